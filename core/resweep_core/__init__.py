@@ -1,0 +1,1 @@
+"""The science and the search of resweep, free of Ray and SQL."""

@@ -1,0 +1,1 @@
+"""The search: which candidates to train next, and how far. A pure function of the history."""

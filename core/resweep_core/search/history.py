@@ -1,0 +1,97 @@
+"""What the search is told, and what it answers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from resweep_core.kind import Metrics
+from resweep_core.orders import Order, Outcome
+
+CandidateStatus = Literal[
+    "queued", "running", "completed", "discarded", "diverged", "failed", "cancelled"
+]
+
+HISTORY_LIMIT = 500
+"""The search sees this many of the best earlier candidates, and as many of the latest."""
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """A metric over the `n` trials that gave it a value."""
+
+    mean: float | None
+    median: float | None
+    sd: float | None
+    n: int
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    id: int
+    """Counts from 0 in the order drawn."""
+    round: int
+    """Counts from 1."""
+    params: dict[str, Any]
+    status: CandidateStatus = "queued"
+    stage: int = 0
+    """How many stages it has finished."""
+    score: float | None = None
+    stage_scores: tuple[float | None, ...] = ()
+    metrics: dict[str, Summary] = field(default_factory=dict)
+    reason: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A set of orders that must all end before the search decides again.
+
+    `search` steps are the stages of each round; `confirm` trains the finalists on new seeds;
+    `final` scores the winner on test data and exports its model.
+    """
+
+    phase: Literal["search", "confirm", "final"]
+    round: int
+    stage: int
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The winner, or why there is none."""
+
+    winner: int | None
+    note: str | None = None
+    confirm_score: float | None = None
+    test: dict[str, Summary] | None = None
+    baselines: dict[str, Metrics] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class History:
+    """The step that has just ended; all defaults for a sweep that has not begun."""
+
+    step: Step | None = None
+    candidates: Sequence[Candidate] = ()
+    """Those that had orders in it, by id. In a `search` step, as `Search.assess` left them."""
+    outcomes: Mapping[tuple[int, int], Outcome] = field(default_factory=dict)
+    """By candidate and trial; given for `confirm` and `final` steps only."""
+    earlier: Sequence[Candidate] = ()
+    """The best by rank and the latest among all other candidates, by id: see HISTORY_LIMIT."""
+    drawn: int = 0
+    """How many candidates exist."""
+    verdict: Verdict | None = None
+    """That of the last decision that had one."""
+    out_of_time: bool = False
+    """The time budget is spent: go on to a winner among those already completed."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What follows. With no step, the sweep has succeeded."""
+
+    candidates: Sequence[Candidate] = ()
+    """New and changed ones."""
+    step: Step | None = None
+    orders: Sequence[Order] = ()
+    verdict: Verdict | None = None
+    rank_correlation: float | None = None
+    """Spearman's, between the scores of the stage just ended and the stage before."""
