@@ -12,7 +12,7 @@ CandidateStatus = Literal[
 ]
 
 HISTORY_LIMIT = 500
-"""The search sees this many of the best earlier candidates, and as many of the latest."""
+"""Of earlier candidates, the search sees this many each of the best, best completed and latest."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +39,8 @@ class Candidate:
     stage_scores: tuple[float | None, ...] = ()
     metrics: dict[str, Summary] = field(default_factory=dict)
     reason: str | None = None
+    best_trial: int = 0
+    """Its best on validation data, at the last stage it finished."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,13 +77,13 @@ class History:
     outcomes: Mapping[tuple[int, int], Outcome] = field(default_factory=dict)
     """By candidate and trial; given for `confirm` and `final` steps only."""
     earlier: Sequence[Candidate] = ()
-    """The best by rank and the latest among all other candidates, by id: see HISTORY_LIMIT."""
+    """A selection of all other candidates, by id: see HISTORY_LIMIT."""
     drawn: int = 0
     """How many candidates exist."""
     verdict: Verdict | None = None
     """That of the last decision that had one."""
     out_of_time: bool = False
-    """The time budget is spent: go on to a winner among those already completed."""
+    """The time budget is spent, and a `search` step may have been cut short: go on to a winner."""
 
 
 @dataclass(frozen=True)
@@ -95,3 +97,5 @@ class Decision:
     verdict: Verdict | None = None
     rank_correlation: float | None = None
     """Spearman's, between the scores of the stage just ended and the stage before."""
+    full_steps: int = 0
+    """The training that the new candidates would take if none were discarded."""

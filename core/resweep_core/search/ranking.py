@@ -1,0 +1,30 @@
+"""The one order of candidates: by the stage they reached, then score, then number."""
+
+import sys
+from collections.abc import Iterable
+
+from resweep_core.kind import Direction
+from resweep_core.search.history import Candidate
+
+WORST = sys.float_info.max
+"""The loss of a candidate with no score. It is finite, so that any database can sort by it."""
+
+
+def loss(score: float | None, direction: Direction) -> float:
+    """The score turned so that lower is better."""
+    if score is None:
+        return WORST
+    return score if direction == "min" else -score
+
+
+def rank(candidate: Candidate, direction: Direction) -> tuple[int, float, int]:
+    """A sort key, best first. A score cut short is never compared with a fuller one."""
+    return -candidate.stage, loss(candidate.score, direction), candidate.id
+
+
+def ranked(candidates: Iterable[Candidate], direction: Direction) -> list[Candidate]:
+    return sorted(candidates, key=lambda candidate: rank(candidate, direction))
+
+
+def can_win(candidate: Candidate) -> bool:
+    return candidate.status == "completed" and candidate.score is not None
