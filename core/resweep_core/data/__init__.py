@@ -1,0 +1,1 @@
+"""Users' series: reading files, and choosing what a model is given."""

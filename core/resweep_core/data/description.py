@@ -1,0 +1,54 @@
+"""What `resweep inspect` shows of a table."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from resweep_core.arrays import Floats
+from resweep_core.data.column import Column
+from resweep_core.data.markers import Declared, screen
+from resweep_core.data.timeline import arrange
+from resweep_core.errors import InputError
+
+if TYPE_CHECKING:
+    from resweep_core.data.table import Table
+
+
+def describe(table: "Table", declared: Declared) -> dict[str, Any]:
+    """The work of `Table.describe`. A value in doubt counts as missing, and has a note."""
+    columns, notes = [], list(table.notes)
+    for position, column in enumerate(table.columns):
+        values = table.values[:, position]
+        if column.kind != "text" and not column.in_seconds:
+            values, doubts = screen(table, position, declared)
+            notes += [
+                f"Counted as missing here, and refused by a sweep: {doubt}." for doubt in doubts
+            ]
+        columns.append(_summary(column, values))
+    try:
+        notes += arrange(table, None).notes
+    except InputError as error:
+        notes.append(f"{error.message[0].upper()}{error.message[1:]}.")
+    return {"rows": table.rows, "columns": columns, "notes": notes}
+
+
+def _summary(column: Column, values: Floats) -> dict[str, Any]:
+    present = values[~np.isnan(values)]
+    has_mean = len(present) > 0 and column.kind != "text" and not column.in_seconds
+    return {
+        "name": column.name,
+        "kind": column.kind,
+        "missing": len(values) - len(present),
+        "first": _cell(column, present[0]) if len(present) else None,
+        "last": _cell(column, present[-1]) if len(present) else None,
+        # Dividing first keeps the sum of the largest numbers finite.
+        "mean": float(np.sum(present / len(present))) if has_mean else None,
+    }
+
+
+def _cell(column: Column, value: float) -> float | str:
+    if column.kind == "text":
+        return column.labels[int(value)]
+    if column.in_seconds:
+        return str(np.datetime_as_string(np.datetime64(round(value * 1000), "ms"), unit="auto"))
+    return float(value)

@@ -1,0 +1,77 @@
+"""Telling measurements from the columns of numbers that only say when or which row."""
+
+import re
+
+import numpy as np
+
+from resweep_core.arrays import Floats
+from resweep_core.data.column import ColumnKind
+
+_DATE_PARTS = {
+    "year": (r"years?|yr|yyyy", 0, 9999),
+    "month": (r"months?|mon?|mm", 1, 12),
+    "day": (r"day|dd|dy", 1, 31),
+    "hour": (r"hours?|hr|hh", 0, 24),
+    "minute": (r"minutes?", 0, 59),
+    "other": (r"seconds?|week|weekday|quarter|doy|day.?of.?(year|week)", 0, 366),
+}
+_TIME_NAME = re.compile(r"(.*[ _.])?(t|time|timestamp|date|datetime|epoch|days?|year)([ _(\[].*)?")
+_ROW_NAME = re.compile(r"|#|no\.?|n|i|id|idx|index|row|step|sample|frame|unnamed: 0")
+_YEARS = (1600, 2200)
+
+
+def date_part(name: str, values: Floats) -> str | None:
+    """Which part of a date a column is, by its name or, for years and months, by its values."""
+    values = values[~np.isnan(values)]
+    if not len(values) or np.any(values != np.round(values)):
+        return None
+    least, greatest = values.min(), values.max()
+    for part, (names, low, high) in _DATE_PARTS.items():
+        if re.fullmatch(names, name.casefold()) and low <= least and greatest <= high:
+            return part
+    changes = np.diff(values)
+    changes = changes[changes != 0]
+    if _YEARS[0] <= least < greatest <= _YEARS[1] and _one_way(changes) and _even(changes):
+        return "year" if np.median(np.abs(changes)) == 1 else None
+    if (least, greatest) == (1, 12) and len(changes) >= 11 and _even(changes % 12):
+        return "month"
+    return None
+
+
+def tells_time(name: str, values: Floats) -> bool:
+    """Whether a column is a time in plain numbers, such as seconds or decimal years."""
+    changes = np.diff(values)
+    changes = changes[changes != 0]
+    if not len(changes) or np.isnan(values).any():
+        return False
+    in_years = _YEARS[0] <= values.min() and values.max() <= _YEARS[1]
+    if _TIME_NAME.fullmatch(name.casefold()):
+        # `T` is a temperature as often as a time.
+        irregular = len(name) > 1 and len(changes) >= 3 and _one_way(changes)
+        return irregular or _even(changes)
+    return bool(in_years) and len(changes) >= 5 and _one_way(changes) and _even(changes)
+
+
+def number_kind(name: str, values: Floats, position: int) -> ColumnKind:
+    """What a column of numbers is, in a table that has other columns."""
+    if date_part(name, values) or tells_time(name, values):
+        return "date"
+    steps = np.diff(values[~np.isnan(values)])
+    changes = steps[steps != 0]
+    if len(changes) < 2:
+        return "number"
+    if _ROW_NAME.fullmatch(name.casefold()) and (_one_way(changes) or _even(changes)):
+        return "counter"
+    # Without a telling name, a steady ramp is a counter only where counters stand or as they count.
+    counts = np.all(steps == 1) or (position == 0 and _one_way(changes) and _even(changes))
+    return "counter" if counts and len(changes) >= 5 else "number"
+
+
+def _one_way(changes: Floats) -> bool:
+    return bool(np.all(changes > 0) or np.all(changes < 0))
+
+
+def _even(changes: Floats) -> bool:
+    """Whether nearly all changes are alike, allowing for rounding and for months' lengths."""
+    usual = np.median(changes)
+    return bool(np.mean(np.abs(changes - usual) <= 0.12 * abs(usual)) >= 0.9)

@@ -1,0 +1,22 @@
+"""Phrases that messages about a file share."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+_SHOWN = 5
+_CELL_WIDTH = 70
+
+
+def quoted(text: str) -> str:
+    """A user's text, cut short and with its control characters spelt out."""
+    return repr(text if len(text) <= _CELL_WIDTH else text[:_CELL_WIDTH] + "…")
+
+
+def listed(items: Iterable[str], total: int, shown: int = _SHOWN) -> str:
+    """The first few of `total` items."""
+    text = ", ".join(islice(items, shown))
+    return text if total <= shown else f"{text} and {total - shown:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
