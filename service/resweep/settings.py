@@ -1,0 +1,51 @@
+"""What an operator can set. Each field is also a `RESWEEP_` variable."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="RESWEEP_",
+        env_ignore_empty=True,
+        frozen=True,
+        use_attribute_docstrings=True,
+        hide_input_in_errors=True,
+    )
+
+    home: Path = Field(default=Path("~/.resweep"), validate_default=True)
+    """The private folder that holds the SQLite database."""
+    host: str = "127.0.0.1"
+    port: int = Field(default=8642, ge=0, le=65535)
+    cpus: int | None = Field(default=None, ge=0)
+    """Workers on this machine. By default, one for each CPU that the process may use."""
+    database_url: str | None = Field(default=None, repr=False)
+    """`postgresql://…` or `sqlite:///…`. By default, SQLite in `home`."""
+    ray_address: str | None = None
+    """`host:port` of a cluster's head. By default, a private Ray on this machine."""
+    token: SecretStr | None = None
+    """What clients of the API must send."""
+    ray_token: SecretStr | None = None
+    """What the machines of a cluster must send each other. By default, `token`."""
+    job_timeout: float = Field(default=30, gt=0)
+    """Seconds of silence after which a job is sent again. It grows for work that needs more."""
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().absolute()
+
+    def prepare_database_url(self) -> str:
+        """The database to use, making `home` if that is where it lives."""
+        if self.database_url is not None:
+            return self.database_url
+        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # The folder may be one that others can read. SQLite's side files copy this file's mode.
+        path = self.home / "resweep.db"
+        if not path.exists():
+            path.touch(mode=0o600)
+        return f"sqlite:///{path}"

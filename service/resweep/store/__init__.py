@@ -1,0 +1,1 @@
+"""Everything that touches SQL. The same code serves SQLite and PostgreSQL."""

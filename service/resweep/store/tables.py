@@ -1,0 +1,191 @@
+"""The schema. Times are seconds since the epoch on the database's clock: see `database.now`."""
+
+import sys
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+UNSCORED = sys.float_info.max
+"""The `rank_score` of a candidate with no score."""
+
+# Not JSONB, which would reorder parameters and turn 1e20 into a whole number.
+_Json = JSON(none_as_null=True)
+
+
+def _sweep_id() -> Column[str]:
+    return Column("sweep_id", Text, ForeignKey("sweeps.id", ondelete="CASCADE"), primary_key=True)
+
+
+def _number(name: str) -> Column[int]:
+    return Column(name, Integer, primary_key=True, autoincrement=False)
+
+
+def _counter(name: str, kind: type[BigInteger] | type[Double[Any]]) -> Column[Any]:
+    return Column(name, kind, nullable=False, server_default="0")
+
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("description", _Json, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
+sweeps = Table(
+    "sweeps",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text),
+    Column("status", Text, nullable=False, server_default="queued"),
+    Column("spec", _Json, nullable=False),
+    Column("data", _Json),  # What was read and chosen from the user's data.
+    Column("idempotency_key", Text, unique=True),
+    Column("error", Text),
+    Column("created_at", Double, nullable=False),
+    Column("started_at", Double),
+    Column("ended_at", Double),
+    Column("lease", Text),  # Drawn anew by each claim; fences the owner's writes.
+    _counter("lease_expires_at", Double),
+    Column("step", Integer),  # The number of its latest row in steps.
+    Column("verdict", _Json),
+    # Kept up with every result, so that reading a sweep never counts rows.
+    Column("candidate_counts", _Json, nullable=False, server_default="{}"),
+    _counter("fraction_done", Double),
+    _counter("orders_done", BigInteger),
+    _counter("train_steps", BigInteger),
+    _counter("train_steps_without_discard", BigInteger),
+    _counter("busy_seconds", Double),
+    _counter("offered_seconds", Double),
+    _counter("wall_seconds", Double),
+    Index("ix_sweeps_status", "status"),
+    Index("ix_sweeps_created", "created_at", "id"),
+)
+
+steps = Table(
+    "steps",
+    metadata,
+    _sweep_id(),
+    _number("number"),
+    Column("phase", Text, nullable=False),
+    Column("round", Integer, nullable=False),
+    Column("stage", Integer, nullable=False),
+    Column("candidates", Integer, nullable=False),
+    Column("orders", Integer, nullable=False),
+    # Set when a step of the search ends.
+    Column("kept", Integer),
+    Column("cut", Double),  # The worst score that was kept.
+    Column("rank_correlation", Double),
+)
+
+candidates = Table(
+    "candidates",
+    metadata,
+    _sweep_id(),
+    _number("id"),
+    Column("round", Integer, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("stage", Integer, nullable=False),
+    Column("score", Double),
+    # Ascending (rank_stage, rank_score, id) is best first, whatever the objective's direction.
+    Column("rank_stage", Integer, nullable=False),
+    Column("rank_score", Double, nullable=False),
+    Column("scored_after", Double),  # The sweep's wall_seconds at its latest score.
+    Column("params", _Json, nullable=False),
+    Column("stage_scores", _Json, nullable=False),
+    Column("metrics", _Json, nullable=False),
+    Column("reason", Text),
+    Index("ix_candidates_rank", "sweep_id", "rank_stage", "rank_score", "id"),
+    Index("ix_candidates_status", "sweep_id", "status", "rank_stage", "rank_score", "id"),
+)
+
+trials = Table(
+    "trials",
+    metadata,
+    _sweep_id(),
+    _number("candidate"),
+    _number("trial"),
+    Column("phase", Text, primary_key=True),
+    Column("step", Integer, nullable=False),
+    Column("stage", Integer, nullable=False),
+    Column("stop", BigInteger, nullable=False),
+    Column("part", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("score", Double),
+    Column("metrics", _Json, nullable=False),
+    Column("baselines", _Json),
+    Column("reason", Text),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    _sweep_id(),
+    _number("id"),
+    Column("attempt", Integer, nullable=False),
+    Column("orders", _Json, nullable=False),  # Those that have no outcome yet.
+)
+
+models = Table("models", metadata, _sweep_id(), Column("content", LargeBinary, nullable=False))
+
+traces = Table(
+    "traces",
+    metadata,
+    _sweep_id(),
+    _number("candidate"),
+    _number("trial"),
+    Column("part", Text, primary_key=True),
+    Column("status", Text, nullable=False, server_default="queued"),
+    Column("lease", Text),
+    _counter("lease_expires_at", Double),
+    Column("stop", BigInteger),  # The training step that the replay reached.
+    Column("reason", Text),
+    Column("trace", _Json),
+    Index("ix_traces_status", "status"),
+)
+
+nodes = Table(
+    "nodes",
+    metadata,
+    Column("dispatcher", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("host", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("reason", Text),
+    Column("cpus", Integer, nullable=False),
+    Column("busy_cpus", Integer, nullable=False),
+    Column("memory_bytes", BigInteger, nullable=False),
+    Column("jobs_done", BigInteger, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
+
+dispatchers = Table(
+    "dispatchers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("host", Text, nullable=False),
+    Column("pid", Integer, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
