@@ -10,6 +10,7 @@ from resweep_core.orders import Order, Outcome
 CandidateStatus = Literal[
     "queued", "running", "completed", "discarded", "diverged", "failed", "cancelled"
 ]
+Phase = Literal["search", "confirm", "final"]
 
 HISTORY_LIMIT = 500
 """Of earlier candidates, the search sees this many each of the best, best completed and latest."""
@@ -51,7 +52,7 @@ class Step:
     `final` scores the winner on test data and exports its model.
     """
 
-    phase: Literal["search", "confirm", "final"]
+    phase: Phase
     round: int
     stage: int
 

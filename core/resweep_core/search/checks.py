@@ -1,0 +1,185 @@
+"""What a spec must meet beyond the types of its fields."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from resweep_core.errors import InputError
+from resweep_core.search import fields
+from resweep_core.search.dimensions import Choice, is_number
+from resweep_core.search.problems import Problem, SpecError, refuse
+from resweep_core.search.settings import Axis
+from resweep_core.search.space import Arm, Params, Space, is_whole
+from resweep_core.search.strategy import discard_of, sampler_of
+
+if TYPE_CHECKING:
+    from resweep_core.spec import Spec
+
+
+def check(spec: "Spec") -> None:
+    """Raises SpecError. Each group of checks relies on those before it."""
+    refuse([*_metric_problems(spec), *_axis_problems(spec)])
+    space = Space(spec.experiment, spec.arms)
+    refuse(_sampler_problems(spec, space))
+    refuse(impossible_values(spec, space, space.settle))
+    refuse([*_idle_axes(spec, space), *_task_problems(spec, space)])
+
+
+def swept_task_fields(space: Space) -> list[str]:
+    """The fields that differ between candidates and change the task. Any rules out a winner."""
+    examples = list(space.examples())
+    return [
+        path
+        for path in sorted(space.base.task_fields)
+        if any(fields.value_at(e, path) != fields.value_at(examples[0], path) for e in examples)
+    ]
+
+
+def impossible_values(
+    spec: "Spec", space: Space, attempt: Callable[[Params], object]
+) -> list[Problem]:
+    """Values for which `attempt` raises InputError, whatever the other fields are.
+
+    A value that fails in some combinations only is left to fail those candidates.
+    """
+    problems = []
+    for where, arm in zip(_arm_paths(spec), space.arms, strict=True):
+        if errors := _errors_if_all_fail(attempt, iter(arm.sample)):
+            problems += [_placed(problem, where, arm) for problem in errors]
+            continue
+        for each in arm.dimensions:
+            for value in each.extremes:
+                for path, message in _errors_if_all_fail(attempt, arm.around(each.path, value)):
+                    cause = message if path == each.path else str(Problem(path, message))
+                    problems.append(Problem(f"{where}.{each.path}", f"{value!r:.80}: {cause}"))
+    return problems
+
+
+def _errors_if_all_fail(
+    attempt: Callable[[Params], object], points: Iterator[Params]
+) -> list[Problem]:
+    problems: list[Problem] = []
+    for point in points:
+        try:
+            attempt(point)
+        except InputError as error:
+            own = [Problem(error.path, error.message)]
+            problems = problems or (error.problems if isinstance(error, SpecError) else own)
+        else:
+            return []
+    return problems
+
+
+def _placed(problem: Problem, where: str, arm: Arm) -> Problem:
+    """A problem of an experiment, at the place in the spec that its value came from."""
+    swept = any(fields.covers(each.path, problem.path) for each in arm.dimensions)
+    path = f"{where if swept else 'experiment'}.{problem.path}"
+    return Problem(path.removesuffix("."), problem.message)
+
+
+def _arm_paths(spec: "Spec") -> list[str]:
+    if isinstance(spec.space, list):
+        return [f"space.{index}" for index in range(len(spec.space))]
+    return ["space"]
+
+
+def _metric_problems(spec: "Spec") -> Iterator[Problem]:
+    known = spec.experiment.metrics
+    named = {} if spec.objective is None else {"objective": spec.objective}
+    if discard := spec.search.discard:
+        named |= {f"search.discard.require.{name}": name for name in discard.require}
+        if len(discard.thresholds) != len(discard.shares):
+            counts = f"{len(discard.thresholds)} values for {len(discard.shares)} stages"
+            yield Problem("search.discard.threshold", f"has {counts}, the full training included")
+    for path, name in named.items():
+        if name not in known:
+            message = f"should be one of this kind's metrics ({', '.join(known)})"
+            yield Problem(path, message + fields.suggestion(name, known))
+
+
+def _axis_problems(spec: "Spec") -> Iterator[Problem]:
+    for where, arm in zip(_arm_paths(spec), spec.arms, strict=True):
+        for path, axis in arm.items():
+            if message := _path_fault(spec, path, arm) or _axis_fault(spec, path, axis):
+                yield Problem(f"{where}.{path:.200}", message)
+
+
+def _path_fault(spec: "Spec", path: str, arm: dict[str, Axis]) -> str | None:
+    experiment = spec.experiment
+    if path == "kind":
+        return "cannot be swept: run one sweep for each kind"
+    if not fields.types_at(type(experiment), path):
+        known = fields.all_paths([type(experiment)])
+        return "is no field of this kind" + fields.suggestion(path, known)
+    section = path.rpartition(".")[0]
+    turned_off = fields.is_set(experiment, section) and fields.value_at(experiment, section) is None
+    if turned_off and not any(fields.covers(swept, section) for swept in arm):
+        return f"does nothing, since {section} is null"
+    return None
+
+
+def _axis_fault(spec: "Spec", path: str, axis: Axis) -> str | None:
+    options = set(fields.types_at(type(spec.experiment), path))
+    if axis.values is None and not options & {int, float}:
+        return "is not a number, so it takes values and not a range"
+    given = [value for value in axis.values or (axis.low, axis.high) if value is not None]
+    if options <= {int, float}:
+        whole = is_whole(spec.experiment, path)
+        for value in given:
+            if not is_number(value) or (whole and isinstance(value, float) and value % 1):
+                return f"takes {'whole ' * whole}numbers, not {value!r:.80}"
+    return None
+
+
+def _sampler_problems(spec: "Spec", space: Space) -> Iterator[Problem]:
+    sampler = sampler_of(spec.search, space)
+    if sampler == "grid" and (spec.search.rounds or 1) > 1:
+        yield Problem("search.rounds", "a grid takes every point once, in one round")
+    if sampler != "grid" and len(space.arms) > 1:
+        yield Problem("space", f"only a grid takes a list of maps, and the sampler is {sampler}")
+    for where, arm in zip(_arm_paths(spec), space.arms, strict=True):
+        for each in arm.dimensions:
+            path = f"{where}.{each.path}"
+            if sampler == "grid" and each.size == float("inf"):
+                yield Problem(path, "a grid needs values, or points beside low and high")
+            sections = isinstance(each, Choice) and any(isinstance(v, dict) for v in each.values)
+            if sampler != "grid" and sections:
+                yield Problem(path, f"only a grid takes sections, and the sampler is {sampler}")
+
+
+def _idle_axes(spec: "Spec", space: Space) -> Iterator[Problem]:
+    """Axes that do nothing at any point of their arm."""
+    for where, arm in zip(_arm_paths(spec), space.arms, strict=True):
+        idle = {each.path: "its section is null" for each in arm.dimensions}
+        for params, experiment in space.settled_examples(arm):
+            ignored = experiment.ignored_fields().items()
+            idle = {
+                path: next((why for outer, why in ignored if fields.covers(outer, path)), reason)
+                for path, reason in idle.items()
+                if path not in params
+            }
+            if not idle:
+                break
+        for path, reason in idle.items():
+            yield Problem(f"{where}.{path}", f"does nothing here: {reason}")
+
+
+def _task_problems(spec: "Spec", space: Space) -> Iterator[Problem]:
+    sampler = sampler_of(spec.search, space)
+    is_study = sampler == "grid" and discard_of(spec.search, sampler) is None
+    for task_field in swept_task_fields(space):
+        if not is_study:
+            message = "changes the task and not the model, so only a grid without discard sweeps it"
+            yield Problem(_axis_path(spec, task_field), message)
+        elif spec.confirm and "confirm" in spec.model_fields_set:
+            message = f"has no winner to confirm, since the swept {task_field} changes the task"
+            yield Problem("confirm", message)
+
+
+def _axis_path(spec: "Spec", field: str) -> str:
+    related = (
+        f"{where}.{path}"
+        for where, arm in zip(_arm_paths(spec), spec.arms, strict=True)
+        for path in arm
+        if fields.covers(field, path) or fields.covers(path, field)
+    )
+    return next(related, "space")

@@ -1,0 +1,186 @@
+"""The search of one sweep: what to train next, given what has ended."""
+
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from resweep_core.errors import InputError
+from resweep_core.kind import Experiment, Plan, Tables
+from resweep_core.orders import Order, Outcome
+from resweep_core.search import checks, limits
+from resweep_core.search.dimensions import identity
+from resweep_core.search.discard import Judge
+from resweep_core.search.draw import Drawer
+from resweep_core.search.history import Candidate, Decision, History, Step, Verdict
+from resweep_core.search.problems import refuse
+from resweep_core.search.ranking import can_win, ranked
+from resweep_core.search.schedule import round_steps, stages_of
+from resweep_core.search.space import Params, Space
+from resweep_core.search.strategy import strategy_of
+from resweep_core.search.winner import Finals
+from resweep_core.spec import Spec
+
+_FEW_TRIALS = 64
+
+
+class Search:
+    """Holds nothing that changes: the same history always gets the same decision."""
+
+    def __init__(self, spec: Spec, tables: Tables) -> None:
+        """Raises InputError if the data does not fit the spec, or the sweep is past a limit."""
+        self._spec, self._tables = spec, tables
+        self._space = space = Space(spec.experiment, spec.arms)
+        self._strategy = strategy = strategy_of(spec.search, space)
+        limits.check_counts(spec, strategy)
+        refuse(checks.impossible_values(spec, space, lambda p: self._fit(space.settle(p)[1])))
+        plans = list(self._plans(space.examples()))
+        self._stages = stages = stages_of(strategy.discard, plans)
+        self._task_fields = checks.swept_task_fields(space)
+        self._drawer = Drawer(space, strategy, spec.seed, spec.direction)
+        self._judge = Judge(spec, stages, strategy.discard)
+        self._finals = Finals(spec, self._judge, self._plan)
+
+        self.direction = spec.direction
+        self.has_winner = not self._task_fields
+        self.axes = space.describe()
+        """Each swept path with its range or values."""
+        self.rounds = strategy.rounds
+        self.shares = tuple(stage.share for stage in stages)
+        """Of the training, at the end of each stage; cuts that were too early are left out."""
+        self.stages = len(stages)
+        self.candidates = int(min(space.size, strategy.candidates * strategy.rounds))
+        """In all rounds. Fewer are drawn if some points of the space are the same experiment."""
+        steps = (round_steps(strategy.candidates, stages, strategy.discard, plan) for plan in plans)
+        self.expected_steps = round(statistics.fmean(steps) * spec.seeds * self.rounds)
+        """An estimate of the search's training, as is `confirm_steps` of the confirmation's."""
+        confirm = spec.confirm if self.has_winner else None
+        trials = min(confirm.finalists, self.candidates) * confirm.seeds if confirm else 0
+        self.confirm_steps = round(statistics.fmean(plan.steps for plan in plans) * trials)
+
+    def experiment(self, params: Params) -> Experiment:
+        return self._space.experiment(params)
+
+    def full_steps(self, params: Params) -> int:
+        """The training of all a candidate's trials if it is never discarded; 0 if it is invalid."""
+        try:
+            return self._plan(params).steps * self._spec.seeds
+        except InputError:
+            return 0
+
+    def assess(self, step: Step, candidate: Candidate, outcomes: Sequence[Outcome]) -> Candidate:
+        """The candidate once all its trials of a `search` step have ended, given in trial order."""
+        return self._judge.assess(step.stage, candidate, outcomes)
+
+    def decide(self, history: History) -> Decision:
+        step = history.step
+        if step is None:
+            return self._next_round(0, history, [])
+        if step.phase == "confirm":
+            return self._finals.choose(step.round, history)
+        if step.phase == "final":
+            return self._finals.conclude(history)
+        if history.out_of_time:
+            return self._stop_early(step, history)
+        going_on, discarded = self._judge.cut(history.candidates)
+        if going_on:
+            plans = {candidate.id: self._plan(candidate.params) for candidate in going_on}
+            decision = self._stage(Step("search", step.round, step.stage + 1), plans, discarded)
+        else:
+            decision = self._next_round(step.round, history, _known(history))
+        correlation = self._judge.rank_correlation(step.stage, history.candidates)
+        return replace(decision, rank_correlation=correlation)
+
+    def _next_round(self, ended: int, history: History, known: list[Candidate]) -> Decision:
+        """A round whose candidates are all invalid has nothing to wait for: the next follows."""
+        new: list[Candidate] = []
+        for round in range(ended + 1, self.rounds + 1):
+            drawn, plans = self._draw(round, known + new, history.drawn + len(new))
+            new += drawn
+            if plans:
+                full_steps = sum(plan.steps for plan in plans.values()) * self._spec.seeds
+                decision = self._stage(Step("search", round, 1), plans, new)
+                return replace(decision, full_steps=full_steps)
+            if not drawn:
+                break
+        return replace(self._end(ended, known + new, hurried=False), candidates=new)
+
+    def _draw(
+        self, round: int, known: list[Candidate], first_id: int
+    ) -> tuple[list[Candidate], dict[int, Plan]]:
+        """The round's candidates, and the plans of those that are valid."""
+        count = min(self._strategy.candidates, self.candidates - first_id)
+        seen = {_key(candidate.params) for candidate in known}
+        drawn: list[Candidate] = []
+        plans: dict[int, Plan] = {}
+        for params in self._drawer.points(round, known):
+            id, plan, reason = first_id + len(drawn), None, None
+            try:
+                params, experiment = self._space.settle(params)
+                plan = self._fit(experiment)
+            except InputError as error:
+                reason = str(error)
+            if (key := _key(params)) in seen:
+                continue
+            seen.add(key)
+            drawn.append(
+                Candidate(id, round, params, "queued" if plan else "failed", reason=reason)
+            )
+            if plan:
+                plans[id] = plan
+            if len(drawn) == count:
+                break
+        return drawn, plans
+
+    def _stage(self, step: Step, plans: dict[int, Plan], changed: list[Candidate]) -> Decision:
+        stage, seeds = self._stages[step.stage - 1], self._spec.seeds
+        # With no confirmation the winner's model comes from a trial of the search.
+        may_export = self.has_winner and not self._spec.confirm
+        keep = step.stage < self.stages or (may_export and len(plans) * seeds <= _FEW_TRIALS)
+        stops = {id: stage.stop(plan) for id, plan in plans.items()}
+        orders = [Order(id, t, stops[id], keep_state=keep) for id in stops for t in range(seeds)]
+        return Decision(changed, step, orders)
+
+    def _stop_early(self, step: Step, history: History) -> Decision:
+        unfinished = [c for c in history.candidates if c.status in ("queued", "running")]
+        scored = ranked((c for c in unfinished if c.score is not None), self.direction)
+        rescue = self.has_winner and scored and not any(map(can_win, _known(history)))
+        changed = {
+            c.id: replace(c, status="cancelled", reason="the time budget was spent")
+            for c in unfinished
+        }
+        if rescue:
+            changed[scored[0].id] = replace(scored[0], status="running")
+            decision = self._finals.rescue(step.round, scored[0])
+        else:
+            known = [changed.get(candidate.id, candidate) for candidate in _known(history)]
+            decision = self._end(step.round, known, hurried=True)
+        return replace(decision, candidates=list(changed.values()))
+
+    def _end(self, round: int, known: list[Candidate], hurried: bool) -> Decision:
+        if self.has_winner:
+            return self._finals.begin(round, known, hurried)
+        note = f"Sweeping {', '.join(self._task_fields)} changes the task, so there is no winner."
+        return Decision(verdict=Verdict(None, note))
+
+    def _plan(self, params: Params) -> Plan:
+        return self._fit(self.experiment(params))
+
+    def _fit(self, experiment: Experiment) -> Plan:
+        plan = experiment.plan(self._tables)
+        limits.check_trial(plan)
+        return plan
+
+    def _plans(self, experiments: Iterator[Experiment]) -> Iterator[Plan]:
+        for experiment in experiments:
+            try:
+                yield self._fit(experiment)
+            except InputError:
+                continue
+
+
+def _known(history: History) -> list[Candidate]:
+    return sorted([*history.earlier, *history.candidates], key=lambda candidate: candidate.id)
+
+
+def _key(params: Params) -> tuple[object, ...]:
+    return tuple((path, identity(params[path])) for path in sorted(params))

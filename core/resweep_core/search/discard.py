@@ -1,0 +1,101 @@
+"""What becomes of candidates at the end of a stage."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from resweep_core.orders import Outcome
+from resweep_core.search import scoring
+from resweep_core.search.history import Candidate, CandidateStatus
+from resweep_core.search.ranking import loss, ranked
+from resweep_core.search.schedule import Stage, kept
+from resweep_core.search.settings import Discard
+from resweep_core.spec import Spec
+
+
+@dataclass(frozen=True)
+class Judge:
+    spec: Spec
+    stages: Sequence[Stage]
+    discard: Discard | None
+
+    def assess(self, stage: int, candidate: Candidate, outcomes: Sequence[Outcome]) -> Candidate:
+        """The candidate after all its trials of a stage, given in trial order."""
+        metric, direction = self.spec.metric, self.spec.direction
+        failure = _first_reason(outcomes, "failed")
+        score = None if failure else self._aggregated(outcomes, metric)
+        status: CandidateStatus
+        if reason := failure:
+            status = "failed"
+        elif score is None and (reason := _first_reason(outcomes, "diverged")):
+            status = "diverged"
+        elif reason := self._missed_threshold(stage, score) or self._missed_bounds(outcomes):
+            status = "discarded"
+        else:
+            status = "completed" if stage == len(self.stages) else "running"
+            reason = f"{metric} has no value in some trials" if score is None else None
+        earlier = candidate.stage_scores[: stage - 1]
+        return Candidate(
+            id=candidate.id,
+            round=candidate.round,
+            params=candidate.params,
+            status=status,
+            stage=stage,
+            score=score,
+            stage_scores=(*earlier, *[None] * (stage - 1 - len(earlier)), score),
+            metrics=scoring.summaries([outcome.metrics for outcome in outcomes]),
+            reason=reason,
+            best_trial=scoring.best_of(outcomes, metric, direction),
+        )
+
+    def cut(self, candidates: Sequence[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
+        """Of all that were in a stage: those that go on, by id, and those that `keep` discards."""
+        passed = ranked((c for c in candidates if c.status == "running"), self.spec.direction)
+        count = kept(len(candidates), self.discard)
+        reason = f"not among the best {count} of the {len(candidates)} in its stage"
+        return (
+            sorted(passed[:count], key=lambda candidate: candidate.id),
+            [replace(candidate, status="discarded", reason=reason) for candidate in passed[count:]],
+        )
+
+    def rank_correlation(self, stage: int, candidates: Sequence[Candidate]) -> float | None:
+        """Spearman's, between this stage's scores and the last's; None where it says nothing."""
+        pairs = [c.stage_scores[-2:] for c in candidates if c.stage == stage]
+        if stage < 2 or len(pairs) < 3:
+            return None
+        from scipy.stats import rankdata
+
+        direction = self.spec.direction
+        ranks = rankdata([[loss(score, direction) for score in pair] for pair in pairs], axis=0)
+        return float(np.corrcoef(ranks.T)[0, 1]) if np.ptp(ranks, axis=0).all() else None
+
+    def _aggregated(self, outcomes: Sequence[Outcome], metric: str) -> float | None:
+        direction = self.spec.experiment.metrics[metric]
+        return scoring.aggregated(outcomes, metric, direction, self.spec.aggregate)
+
+    def _missed_threshold(self, stage: int, score: float | None) -> str | None:
+        threshold, direction = self.stages[stage - 1].threshold, self.spec.direction
+        if threshold is None or loss(score, direction) <= loss(threshold, direction):
+            return None
+        return f"{self.spec.metric} is {_shown(score)}, which misses the threshold {threshold:g}"
+
+    def _missed_bounds(self, outcomes: Sequence[Outcome]) -> str | None:
+        for metric, bounds in sorted(self.discard.require.items()) if self.discard else ():
+            value = self._aggregated(outcomes, metric)
+            if bounds.min is not None and (value is None or value < bounds.min):
+                return f"{metric} is {_shown(value)}, and at least {bounds.min:g} is required"
+            if bounds.max is not None and (value is None or value > bounds.max):
+                return f"{metric} is {_shown(value)}, and at most {bounds.max:g} is required"
+        return None
+
+
+def _first_reason(outcomes: Sequence[Outcome], status: str) -> str | None:
+    for trial, outcome in enumerate(outcomes):
+        if outcome.status == status:
+            return f"trial {trial}: {outcome.reason}"
+    return None
+
+
+def _shown(value: float | None) -> str:
+    return "null" if value is None else f"{value:.4g}"

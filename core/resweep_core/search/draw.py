@@ -1,0 +1,80 @@
+"""The points of one round, from the sweep's seed, the round's number and the earlier candidates."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from resweep_core.kind import Direction
+from resweep_core.randomness import TrialSeed
+from resweep_core.search import scatter
+from resweep_core.search.dimensions import Positions
+from resweep_core.search.history import Candidate
+from resweep_core.search.ranking import can_win, rank, ranked
+from resweep_core.search.space import Arm, Params, Space
+from resweep_core.search.strategy import Strategy
+
+_PARENT_SHARE = 1 / 8
+_MOST_PARENTS = 32
+_WIDER = (2, 4, 8)
+
+
+@dataclass(frozen=True)
+class Drawer:
+    space: Space
+    strategy: Strategy
+    seed: int
+    direction: Direction
+
+    def points(self, round: int, earlier: Sequence[Candidate]) -> Iterator[Params]:
+        """The sampler's choice, then ever less choosy points to stand in for duplicates."""
+        arm, count = self.space.arms[0], self.strategy.candidates
+        if self.strategy.sampler == "grid" or arm.size <= count:
+            yield from (point for each in self.space.arms for point in each.points())
+            return
+        rng = TrialSeed(self.seed).stream("search", round)
+        positions = self._learned(arm, round, earlier, rng)
+        if positions is not None:
+            yield from arm.at(positions)
+            for factor in _WIDER:
+                width = factor * scatter.width_in(round)
+                spread = rng.random(positions.shape)
+                yield from arm.at(scatter.around(positions, spread, width, arm.dimensions))
+        for _ in range(4):
+            yield from arm.at(self._spread(arm, rng))
+        if arm.size <= 8 * (count + len(earlier)):
+            everything = list(arm.points())
+            yield from (everything[index] for index in rng.permutation(len(everything)))
+
+    def _spread(self, arm: Arm, rng: np.random.Generator) -> Positions:
+        sample = scatter.uniform if self.strategy.sampler == "random" else scatter.sobol
+        return sample(self.strategy.candidates, len(arm.dimensions), rng)
+
+    def _learned(
+        self, arm: Arm, round: int, earlier: Sequence[Candidate], rng: np.random.Generator
+    ) -> Positions | None:
+        """None while there is nothing to learn from."""
+        count = self.strategy.candidates
+        if self.strategy.sampler in ("random", "sobol"):
+            most = min(_MOST_PARENTS, max(1, int(count * _PARENT_SHARE)))
+            survivors = ranked(filter(can_win, earlier), self.direction)[:most]
+            if not survivors:
+                return None
+            centres = scatter.parents(arm.positions([c.params for c in survivors], rng), count)
+            width = scatter.width_in(round)
+            return scatter.around(centres, self._spread(arm, rng), width, arm.dimensions)
+        if all(candidate.score is None for candidate in earlier):
+            return None
+        lessons = sorted(earlier, key=self._merit)
+        best_first = arm.positions([candidate.params for candidate in lessons], rng)
+        if self.strategy.sampler == "tpe":
+            from resweep_core.search import tpe
+
+            return tpe.draw(count, best_first, arm.dimensions, rng)
+        from resweep_core.search import cma
+
+        return cma.draw(count, best_first, [candidate.id for candidate in lessons], count, rng)
+
+    def _merit(self, candidate: Candidate) -> tuple[bool, bool, int, float, int]:
+        """Its rank, except that missing a requirement or diverging late earns no credit."""
+        return not can_win(candidate), candidate.score is None, *rank(candidate, self.direction)

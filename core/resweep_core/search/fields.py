@@ -1,0 +1,78 @@
+"""Follow dotted paths through the models of a spec."""
+
+import difflib
+from collections.abc import Iterable
+from types import NoneType, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
+
+from pydantic import BaseModel
+
+
+def alternatives(annotation: Any) -> list[Any]:
+    """The types that an annotation allows, None aside."""
+    origin = get_origin(annotation)
+    if origin is Annotated:
+        return alternatives(get_args(annotation)[0])
+    if origin in (Union, UnionType):
+        return [each for member in get_args(annotation) for each in alternatives(member)]
+    return [] if annotation is NoneType else [annotation]
+
+
+def is_section(option: Any) -> bool:
+    return get_origin(option) is None and isinstance(option, type) and issubclass(option, BaseModel)
+
+
+def field_names(options: list[Any]) -> list[str]:
+    return [name for option in options if is_section(option) for name in option.model_fields]
+
+
+def field_types(options: list[Any], name: str) -> list[Any]:
+    """What the field `name` may hold, in any section among `options`."""
+    fields = (option.model_fields.get(name) for option in options if is_section(option))
+    return [each for field in fields if field for each in alternatives(field.annotation)]
+
+
+def types_at(model: type[BaseModel], path: str) -> list[Any]:
+    """Empty if there is no such field."""
+    options: list[Any] = [model]
+    for name in path.split("."):
+        options = field_types(options, name)
+    return options
+
+
+def all_paths(options: list[Any]) -> list[str]:
+    paths = []
+    for name in dict.fromkeys(field_names(options)):
+        paths += [name, *(f"{name}.{below}" for below in all_paths(field_types(options, name)))]
+    return paths
+
+
+def value_at(section: BaseModel, path: str) -> Any:
+    """None if a section on the way is absent."""
+    value: Any = section
+    for name in path.split("."):
+        value = getattr(value, name, None)
+    return value
+
+
+def is_set(section: BaseModel, path: str) -> bool:
+    """Whether the spec gave this field, or null in place of a section above it."""
+    name, _, below = path.partition(".")
+    if name not in section.model_fields_set:
+        return False
+    value = getattr(section, name)
+    return is_set(value, below) if below and isinstance(value, BaseModel) else True
+
+
+def covers(outer: str, path: str) -> bool:
+    """Whether `path` is `outer` or lies within it."""
+    return path == outer or path.startswith(f"{outer}.")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message that names what was probably meant; empty if nothing is near."""
+    known = list(known)
+    last = name.rpartition(".")[2]
+    near = [path for path in known if path.rpartition(".")[2] == last]
+    near = difflib.get_close_matches(name[:200], near or known, n=1, cutoff=0 if near else 0.6)
+    return f"; did you mean {near[0]}?" if near else ""

@@ -1,0 +1,64 @@
+"""How the outcomes of a candidate's trials become its score and its summaries."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from resweep_core.kind import Direction, Metrics
+from resweep_core.orders import Outcome
+from resweep_core.search.history import Summary
+from resweep_core.search.ranking import loss
+from resweep_core.search.settings import Aggregate
+
+
+def aggregated(
+    outcomes: Sequence[Outcome], metric: str, direction: Direction, how: Aggregate
+) -> float | None:
+    """A trial with no value counts as infinitely bad. None if that decides the result."""
+    worst = math.inf if direction == "min" else -math.inf
+    values = [outcome.metrics.get(metric) for outcome in outcomes]
+    combine = _mean if how == "mean" else _median
+    return _finite(combine([worst if value is None else value for value in values]))
+
+
+def best_of(outcomes: Sequence[Outcome], metric: str, direction: Direction) -> int:
+    """The index of the best trial."""
+    losses = [loss(outcome.metrics.get(metric), direction) for outcome in outcomes]
+    return losses.index(min(losses))
+
+
+def summaries(trials: Iterable[Metrics]) -> dict[str, Summary]:
+    """Each metric over the trials that gave it a value."""
+    found: dict[str, list[float]] = {}
+    for metrics in trials:
+        for name, value in metrics.items():
+            values = found.setdefault(name, [])
+            if value is not None:
+                values.append(value)
+    return {name: _summary(values) for name, values in found.items()}
+
+
+def _summary(values: list[float]) -> Summary:
+    count = len(values)
+    if count < 2:
+        only = values[0] if values else None
+        return Summary(only, only, None, count)
+    mean = _mean(values)
+    sd = math.hypot(*(value - mean for value in values)) / math.sqrt(count - 1)
+    return Summary(_finite(mean), _median(values), _finite(sd), count)
+
+
+def _mean(values: list[float]) -> float:
+    # Plain addition in trial order; `sum` rounds differently from Python 3.12 on.
+    total = 0.0
+    for value in values:
+        total += value
+    return total / len(values)
+
+
+def _median(values: list[float]) -> float:
+    ordered, middle = sorted(values), len(values) // 2
+    return ordered[middle] if len(values) % 2 else ordered[middle - 1] / 2 + ordered[middle] / 2
+
+
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None

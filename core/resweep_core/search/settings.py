@@ -1,0 +1,136 @@
+"""The parts of a spec that describe the space and the search."""
+
+from itertools import pairwise
+from typing import Annotated, Literal, Self
+
+from pydantic import Discriminator, Field, JsonValue, Tag, field_validator, model_validator
+
+from resweep_core.section import Section
+
+Sampler = Literal["grid", "random", "sobol", "tpe", "cma"]
+Aggregate = Literal["mean", "median"]
+
+MAX_VALUES = 100_000
+MAX_STAGES = 12
+
+
+class Axis(Section):
+    """What one field is swept over: `low` and `high`, or `values`."""
+
+    low: float | None = None
+    """The least value of a range."""
+    high: float | None = None
+    """The greatest value of a range."""
+    log: bool = False
+    """Spread the range evenly over its logarithm."""
+    points: int | None = Field(None, ge=2, le=MAX_VALUES)
+    """Take only this many evenly spaced values of the range, both ends among them."""
+    values: list[JsonValue] | None = Field(None, min_length=1, max_length=MAX_VALUES)
+    """The values to choose from. In a grid they may be whole sections."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_a_map(cls, given: object) -> object:
+        if not isinstance(given, dict | cls):
+            raise ValueError("write {values: [...]} or {low: ..., high: ...}")
+        return given
+
+    @model_validator(mode="after")
+    def _is_range_or_values(self) -> Self:
+        if self.values is not None:
+            if self.log or (self.low, self.high, self.points) != (None, None, None):
+                raise ValueError("give either values, or a range with low and high, not both")
+        elif self.low is None or self.high is None:
+            raise ValueError("give either values, or a range with low and high")
+        elif self.low >= self.high:
+            raise ValueError(f"low ({self.low:g}) must be less than high ({self.high:g})")
+        elif self.log and self.low <= 0:
+            raise ValueError("a log range needs a low above 0")
+        return self
+
+
+def _list_or_one(given: object) -> str:
+    return "list" if isinstance(given, list) else "one"
+
+
+_Share = Annotated[float, Field(gt=0, le=1)]
+_Stages = Annotated[
+    Annotated[int, Field(ge=1, le=MAX_STAGES), Tag("one")]
+    | Annotated[list[_Share], Field(min_length=1, max_length=MAX_STAGES), Tag("list")],
+    Discriminator(_list_or_one),
+]
+_Thresholds = Annotated[
+    Annotated[float, Tag("one")] | Annotated[list[float | None], Tag("list")],
+    Discriminator(_list_or_one),
+]
+
+
+class Bounds(Section):
+    """What a metric must stay within."""
+
+    min: float | None = None
+    """The least that is allowed."""
+    max: float | None = None
+    """The most that is allowed."""
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("give min, max or both")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min must not exceed max")
+        return self
+
+
+class Discard(Section):
+    """How poor candidates are dropped before they are fully trained."""
+
+    stages: _Stages = 4
+    """Rising shares of the training, or a count S: stage i ends at 3^(i−S). The last is 1."""
+    keep: _Share = 1 / 3
+    """The share of a stage's candidates that may go on to the next."""
+    threshold: _Thresholds | None = None
+    """A worse score is discarded: one number, or one (or null) for each stage."""
+    require: dict[str, Bounds] = Field(default_factory=dict)
+    """Bounds on any metrics, which a candidate must meet after every stage."""
+
+    @property
+    def shares(self) -> list[float]:
+        if isinstance(self.stages, int):
+            return [3.0 ** (stage - self.stages) for stage in range(1, self.stages + 1)]
+        return self.stages if self.stages[-1] == 1 else [*self.stages, 1.0]
+
+    @property
+    def thresholds(self) -> list[float | None]:
+        if isinstance(self.threshold, list):
+            return self.threshold
+        return [self.threshold] * len(self.shares)
+
+    @field_validator("stages")
+    @classmethod
+    def _rise(cls, stages: int | list[float]) -> int | list[float]:
+        if isinstance(stages, list) and any(a >= b for a, b in pairwise(stages)):
+            raise ValueError("each share must be larger than the one before")
+        return stages
+
+
+class SearchSettings(Section):
+    """How candidates are drawn and discarded."""
+
+    sampler: Sampler | None = None
+    """If absent: `grid` where the space only lists values and no count is given, else `sobol`."""
+    candidates: int | None = Field(None, ge=1)
+    """How many are drawn in each round. A grid takes every point once."""
+    rounds: int | None = Field(None, ge=1)
+    """How many times candidates are drawn, each time in the light of the earlier ones."""
+    discard: Discard | None = None
+    """If absent: none for a grid, the defaults for other samplers. Null trains all fully."""
+
+
+class Confirm(Section):
+    """How the winner is chosen among the best, on seeds that the search never used."""
+
+    finalists: int = Field(3, ge=1, le=100)
+    """How many of the best candidates are trained again."""
+    seeds: int = Field(10, ge=1)
+    """New trials for each finalist. The winner's are then scored on test data."""

@@ -1,0 +1,166 @@
+"""The space of a sweep: its points, and the experiment that each one stands for."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from resweep_core.errors import InputError
+from resweep_core.kind import Experiment
+from resweep_core.search import fields
+from resweep_core.search.dimensions import Dimension, Positions, dimension
+from resweep_core.search.problems import SpecError, explain
+from resweep_core.search.settings import Axis
+
+Params = dict[str, Any]
+"""A point: values by dotted path."""
+
+_SAMPLE_SIZE = 32
+
+
+@dataclass(frozen=True)
+class Arm:
+    """Every combination of some dimensions."""
+
+    dimensions: Sequence[Dimension]
+
+    @property
+    def size(self) -> float:
+        return math.prod(float(each.size) for each in self.dimensions)
+
+    def points(self) -> Iterator[Params]:
+        """All of them; the size must be finite."""
+        paths = [each.path for each in self.dimensions]
+        for values in itertools.product(*(each.values for each in self.dimensions)):
+            yield dict(zip(paths, values, strict=True))
+
+    def at(self, positions: Positions) -> list[Params]:
+        points: list[Params] = [{} for _ in positions]
+        for each, column in zip(self.dimensions, positions.T, strict=True):
+            for point, value in zip(points, each.at(column), strict=True):
+                point[each.path] = value
+        return points
+
+    def positions(self, points: Sequence[Params], rng: np.random.Generator) -> Positions:
+        """A field that a point left out did nothing there, so any position is as true."""
+        positions = rng.random((len(points), len(self.dimensions)))
+        for row, point in zip(positions, points, strict=True):
+            for column, each in enumerate(self.dimensions):
+                if each.path in point:
+                    row[column] = each.position(point[each.path])
+        return positions
+
+    @cached_property
+    def sample(self) -> list[Params]:
+        """A few points, always the same, that stand for the arm in checks and estimates."""
+        if self.size <= 4 * _SAMPLE_SIZE:
+            return list(self.points())
+        rng = np.random.default_rng(0)
+        strata = np.tile(np.arange(_SAMPLE_SIZE) + 0.5, (len(self.dimensions), 1)) / _SAMPLE_SIZE
+        return self.at(rng.permuted(strata, axis=1).T)
+
+    def around(self, path: str, value: Any) -> Iterator[Params]:
+        """The sample, with one field held at a value."""
+        return ({**point, path: value} for point in self.sample)
+
+
+class Space:
+    """The points of one or more arms, each a change to one experiment."""
+
+    def __init__(self, base: Experiment, arms: Sequence[Mapping[str, Axis]]) -> None:
+        self.base = base
+        # Sorted, since a database need not keep the order of a map; and a section must come
+        # before the fields within it.
+        self.arms = [
+            Arm([dimension(path, arm[path], is_whole(base, path)) for path in sorted(arm)])
+            for arm in arms
+        ]
+        self._given = _given_fields(base)
+
+    @property
+    def size(self) -> float:
+        return sum(arm.size for arm in self.arms)
+
+    def experiment(self, params: Params) -> Experiment:
+        """Raises SpecError, with paths under the experiment, if the combination is invalid."""
+        document = self._given.copy()
+        for path in sorted(params):
+            *sections, name = path.split(".")
+            parent = document
+            default: object = self.base
+            for section in sections:
+                default = getattr(default, section, None)
+                opened = _opened(parent.get(section, default))
+                parent[section] = opened
+                parent = opened
+            parent[name] = params[path]
+        try:
+            return self.base.model_validate(document)
+        except ValidationError as error:
+            raise SpecError(explain(error, type(self.base))) from None
+
+    def settle(self, point: Params) -> tuple[Params, Experiment]:
+        """The point without the fields that do nothing there, and its experiment."""
+        if absent := [path for path, value in point.items() if value is None]:
+            point = _without(point, [f"{path}." for path in absent])
+        experiment = self.experiment(point)
+        if ignored := experiment.ignored_fields():
+            point = _without(point, [f"{path}." for path in ignored])
+            point = {path: value for path, value in point.items() if path not in ignored}
+        return point, experiment
+
+    def examples(self) -> Iterator[Experiment]:
+        """Valid experiments that between them show every extreme of every dimension."""
+        return (experiment for arm in self.arms for _, experiment in self.settled_examples(arm))
+
+    def settled_examples(self, arm: Arm) -> Iterator[tuple[Params, Experiment]]:
+        yield from self._valid(arm.sample)
+        if arm.size > len(arm.sample):
+            for each in arm.dimensions:
+                for value in each.extremes:
+                    yield from itertools.islice(self._valid(arm.around(each.path, value)), 1)
+
+    def _valid(self, points: Iterable[Params]) -> Iterator[tuple[Params, Experiment]]:
+        for point in points:
+            with suppress(InputError):
+                yield self.settle(point)
+
+    def describe(self) -> dict[str, dict[str, Any]]:
+        """Each swept path with its range or values, over all arms."""
+        axes: dict[str, dict[str, Any]] = {}
+        values: dict[str, list[Any]] = {}
+        for each in (each for arm in self.arms for each in arm.dimensions):
+            if each.path not in axes:
+                axes[each.path] = each.describe()
+            if len(self.arms) > 1:
+                values.setdefault(each.path, []).extend(each.values)
+        for path, joined in values.items():
+            axes[path] = dimension(path, Axis.model_construct(values=joined), False).describe()
+        return axes
+
+
+def is_whole(experiment: Experiment, path: str) -> bool:
+    options = fields.types_at(type(experiment), path)
+    return int in options and float not in options
+
+
+def _given_fields(section: BaseModel) -> dict[str, Any]:
+    return {name: getattr(section, name) for name in section.model_fields_set}
+
+
+def _opened(section: object) -> dict[str, Any]:
+    """A copy that may be changed. Sections left closed pass validation unread, which is quick."""
+    if isinstance(section, dict):
+        return section.copy()
+    return _given_fields(section) if isinstance(section, BaseModel) else {}
+
+
+def _without(point: Params, prefixes: list[str]) -> Params:
+    starts = tuple(prefixes)
+    return {path: value for path, value in point.items() if not path.startswith(starts)}

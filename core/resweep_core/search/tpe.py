@@ -1,0 +1,60 @@
+"""The `tpe` sampler: Optuna's, rebuilt in memory for each round."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import optuna
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
+
+from resweep_core.search import scatter
+from resweep_core.search.dimensions import Dimension, Positions
+
+_LESSONS = 200
+_DRAWS = 64
+"""A draw costs milliseconds, and more with each one pending. Further ones go near the first."""
+_FILL_WIDTH = 0.05
+
+
+def draw(
+    count: int, best_first: Positions, dimensions: Sequence[Dimension], rng: np.random.Generator
+) -> Positions:
+    """TPE is told only the order of the earlier points, so scores of different stages never mix."""
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    sampler = optuna.samplers.TPESampler(
+        n_startup_trials=1, multivariate=True, constant_liar=True, seed=int(rng.integers(2**32))
+    )
+    study = optuna.create_study(study_name="round", sampler=sampler)
+    distributions = {each.path: _distribution(each) for each in dimensions}
+    # Worst first: Optuna gives most weight to what it was told last.
+    for place, row in reversed(list(enumerate(_lessons(best_first)))):
+        params = {each.path: _param(each, at) for each, at in zip(dimensions, row, strict=True)}
+        told = optuna.trial.create_trial(params=params, distributions=distributions, value=place)
+        study.add_trial(told)
+    asked = [study.ask(distributions).params for _ in range(min(count, _DRAWS))]
+    drawn = np.array([[_position(each, row[each.path]) for each in dimensions] for row in asked])
+    centres = drawn[np.arange(count - len(drawn)) % len(drawn)]
+    further = scatter.around(centres, rng.random(centres.shape), _FILL_WIDTH, dimensions)
+    return np.vstack([drawn, further])
+
+
+def _lessons(best_first: Positions) -> Positions:
+    """The best, and an even selection of the others."""
+    if len(best_first) <= _LESSONS:
+        return best_first
+    best = _LESSONS // 4
+    others = np.linspace(best, len(best_first) - 1, _LESSONS - best).astype(np.int64)
+    return np.vstack([best_first[:best], best_first[others]])
+
+
+def _distribution(each: Dimension) -> BaseDistribution:
+    if each.ordered:
+        return FloatDistribution(0, 1)
+    return CategoricalDistribution(range(int(each.size)))
+
+
+def _param(each: Dimension, position: float) -> float:
+    return float(np.clip(position, 0, 1)) if each.ordered else int(position * each.size)
+
+
+def _position(each: Dimension, param: float) -> float:
+    return param if each.ordered else (param + 0.5) / each.size

@@ -1,0 +1,137 @@
+"""From the end of the search to a winner with an honest test score."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from resweep_core.kind import Metrics, Plan
+from resweep_core.orders import Order, Outcome
+from resweep_core.search import scoring
+from resweep_core.search.discard import Judge
+from resweep_core.search.history import Candidate, Decision, History, Phase, Step, Verdict
+from resweep_core.search.ranking import can_win, loss, ranked
+from resweep_core.search.space import Params
+from resweep_core.spec import Spec
+
+
+@dataclass(frozen=True)
+class Finals:
+    spec: Spec
+    judge: Judge
+    plan: Callable[[Params], Plan]
+
+    def begin(self, round: int, candidates: Sequence[Candidate], hurried: bool) -> Decision:
+        """Order the finalists' new trials. In a hurry, the best candidate is the only finalist."""
+        confirm = self.spec.confirm
+        count = confirm.finalists if confirm and not hurried else 1
+        finalists = ranked(filter(can_win, candidates), self.spec.direction)[:count]
+        if not finalists:
+            return Decision(verdict=Verdict(None, self._why_none(candidates)))
+        if confirm is None:
+            return self._export(round, finalists[0])
+        orders = self._orders(finalists, self._new_trials)
+        return Decision(step=self._step("confirm", round), orders=orders)
+
+    def rescue(self, round: int, leader: Candidate) -> Decision:
+        """Time ran out with no candidate completed: finish the leader while confirming it."""
+        orders = self._orders([leader], range(self._new_trials.stop))
+        return Decision(step=self._step("confirm", round), orders=orders)
+
+    def choose(self, round: int, history: History) -> Decision:
+        """After `confirm`: the best finalist on the new seeds goes on to the test data."""
+        rescued = [
+            self.judge.assess(len(self.judge.stages), c, _of(history, c, range(self.spec.seeds)))
+            for c in history.candidates
+            if c.status == "running"
+        ]
+        finalists = [c for c in rescued or history.candidates if can_win(c)]
+        if not finalists:
+            decision = Decision(verdict=Verdict(None, self._why_none(rescued)))
+        elif self.spec.confirm is None:
+            decision = self._export(round, finalists[0])
+        else:
+            outcomes = {c.id: _of(history, c, self._new_trials) for c in finalists}
+            finalists = ranked(finalists, self.spec.direction)
+            winner = min(finalists, key=lambda finalist: self._standing(outcomes[finalist.id]))
+            decision = self._test(round, winner, outcomes[winner.id])
+        return replace(decision, candidates=rescued)
+
+    def conclude(self, history: History) -> Decision:
+        """After `final`: the verdict, with the test scores."""
+        verdict = history.verdict
+        assert verdict is not None
+        if self.spec.confirm is None:
+            return Decision(verdict=verdict)
+        outcomes = [history.outcomes[key] for key in sorted(history.outcomes)]
+        notes = [verdict.note] if verdict.note else []
+        if reasons := [outcome.reason for outcome in outcomes if outcome.status != "completed"]:
+            share = f"{len(reasons)} of the winner's {len(outcomes)} trials"
+            notes.append(f"The test scores leave out {share}: {reasons[0]}.")
+        test = scoring.summaries(outcome.metrics for outcome in outcomes)
+        note, baselines = " ".join(notes) or None, self._baselines(outcomes)
+        return Decision(verdict=replace(verdict, note=note, test=test, baselines=baselines))
+
+    @property
+    def _new_trials(self) -> range:
+        count = self.spec.confirm.seeds if self.spec.confirm else 0
+        return range(self.spec.seeds, self.spec.seeds + count)
+
+    def _step(self, phase: Phase, round: int) -> Step:
+        return Step(phase, round, len(self.judge.stages))
+
+    def _orders(self, finalists: Sequence[Candidate], trials: range) -> list[Order]:
+        stops = {finalist.id: self.plan(finalist.params).steps for finalist in finalists}
+        return [Order(id, trial, stops[id], keep_state=True) for id in stops for trial in trials]
+
+    def _export(self, round: int, winner: Candidate) -> Decision:
+        """With no confirmation: the model of the winner's best trial, and no look at test data."""
+        stop = self.plan(winner.params).steps
+        order = Order(winner.id, winner.best_trial, stop, wants_model=True)
+        return Decision(step=self._step("final", round), orders=[order], verdict=Verdict(winner.id))
+
+    def _test(self, round: int, winner: Candidate, outcomes: Sequence[Outcome]) -> Decision:
+        trials, lost = self._new_trials, len(outcomes) - len(self._scored(outcomes))
+        reason = next((o.reason for o in outcomes if o.reason), f"{self.spec.metric} has no value")
+        if lost == len(outcomes):
+            note = f"No finalist had a score on any new seed: {reason}."
+            return Decision(verdict=Verdict(None, note))
+        doubt = f"The winner had no score on {lost} of {len(trials)} new seeds: {reason}."
+        best = trials[scoring.best_of(outcomes, self.spec.metric, self.spec.direction)]
+        stop = self.plan(winner.params).steps
+        return Decision(
+            step=self._step("final", round),
+            orders=[Order(winner.id, t, stop, "test", wants_model=t == best) for t in trials],
+            verdict=Verdict(winner.id, doubt if lost else None, self._score(outcomes)),
+        )
+
+    def _standing(self, outcomes: Sequence[Outcome]) -> tuple[float, int, float]:
+        """Lower is better. Among finalists with no score, the one that diverged least wins."""
+        scored, direction = self._scored(outcomes), self.spec.direction
+        rest = self._score(scored) if scored else None
+        return loss(self._score(outcomes), direction), -len(scored), loss(rest, direction)
+
+    def _scored(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
+        return [o for o in outcomes if o.metrics.get(self.spec.metric) is not None]
+
+    def _score(self, outcomes: Sequence[Outcome]) -> float | None:
+        spec = self.spec
+        return scoring.aggregated(outcomes, spec.metric, spec.direction, spec.aggregate)
+
+    def _baselines(self, outcomes: Sequence[Outcome]) -> dict[str, Metrics]:
+        """Each over the winner's trials, whose test data may differ."""
+        baselines: dict[str, Metrics] = {}
+        for name in dict.fromkeys(name for outcome in outcomes for name in outcome.baselines):
+            found = scoring.summaries(outcome.baselines.get(name, {}) for outcome in outcomes)
+            baselines[name] = {
+                metric: summary.mean if self.spec.aggregate == "mean" else summary.median
+                for metric, summary in found.items()
+            }
+        return baselines
+
+    def _why_none(self, candidates: Sequence[Candidate]) -> str:
+        note = f"No candidate completed with a finite {self.spec.metric}."
+        best = ranked(candidates, self.spec.direction)[0]
+        return f"{note} The furthest was candidate {best.id} ({best.status}): {best.reason}."
+
+
+def _of(history: History, candidate: Candidate, trials: range) -> list[Outcome]:
+    return [history.outcomes[candidate.id, trial] for trial in trials]
