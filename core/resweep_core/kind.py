@@ -97,7 +97,7 @@ class Trial(ABC, Generic[State]):
     Any method may raise DivergenceError.
     """
 
-    together: ClassVar[int] = 1
+    together: int = 1
     """How many trials `advance_together` is best given at once."""
 
     @abstractmethod
@@ -115,7 +115,7 @@ class Trial(ABC, Generic[State]):
     def advance_together(
         cls, trials: Sequence[Self], states: Sequence[State], stop: int
     ) -> list[int]:
-        """`advance` for trials of one seed and batch key. An override leaves divergence to `score`."""
+        """`advance` for trials of one seed and batch key. If it raises, each is run alone."""
         return [trial.advance(state, stop) for trial, state in zip(trials, states, strict=True)]
 
     @abstractmethod

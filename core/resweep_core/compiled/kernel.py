@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
-from numba import njit
+from numba import extending, njit
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -36,3 +36,17 @@ def kernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Res
     function.__qualname__ += "_" + _fingerprint(function.__module__)
     compiled = njit(cache=True, nogil=True, error_model="numpy")(function)
     return cast("Callable[_Arguments, _Result]", compiled)
+
+
+def inner(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Compile a part of kernels, which are cached with it. It may not allocate.
+
+    Without allocation there is no reference counting, which would cost more than a small step.
+    """
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast("Callable[_Arguments, _Result]", njit(error_model="numpy", **options)(function))
+
+
+def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """A function of compiled code that is written in LLVM's own terms."""
+    return cast("Callable[..., Any]", extending.intrinsic(prefer_literal=True)(typer))

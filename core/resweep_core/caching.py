@@ -1,0 +1,32 @@
+"""One cache per process for what many trials read: matrices and data."""
+
+from collections.abc import Callable, Hashable
+from threading import RLock
+from typing import Any, Protocol, TypeVar, cast
+
+from cachetools import LRUCache
+
+_BUDGET = 128 * 2**20
+_LEAST = 2**16
+
+
+class _Sized(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+
+_Value = TypeVar("_Value", bound=_Sized)
+
+# A huge entry is counted as a third of the budget, so that the one in use always stays.
+_cache: LRUCache[Hashable, Any] = LRUCache(
+    _BUDGET, getsizeof=lambda value: min(value.nbytes + _LEAST, _BUDGET // 3)
+)
+_lock = RLock()
+
+
+def remembered(key: Hashable, build: Callable[[], _Value]) -> _Value:
+    """What `build` gives, which must depend on the key alone and is never written to."""
+    with _lock:
+        if key not in _cache:
+            _cache[key] = build()
+        return cast("_Value", _cache[key])

@@ -1,0 +1,15 @@
+"""The kinds of experiment. A new kind is one file here and one member of this union."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from resweep_core.experiments.forecast import Forecast
+from resweep_core.experiments.memory_capacity import MemoryCapacity
+from resweep_core.experiments.narma import Narma
+from resweep_core.experiments.regression import Regression
+
+AnyExperiment = Annotated[
+    Narma | Regression | Forecast | MemoryCapacity,
+    Field(discriminator="kind"),
+]

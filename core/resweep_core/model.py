@@ -1,0 +1,137 @@
+"""A trained model to take away: it predicts and forecasts with no service.
+
+Its file is a NumPy .npz archive of arrays and one JSON header. Nothing in it is ever run.
+"""
+
+import io
+import json
+import pkgutil
+import zlib
+from abc import ABC, abstractmethod
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Self
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from resweep_core.arrays import Floats
+from resweep_core.data.markers import Declared
+from resweep_core.data.table import Table
+from resweep_core.errors import InputError
+
+FORMAT_VERSION = 1
+Arrays = dict[str, NDArray[Any]]
+
+_TYPES = {
+    "reservoir": "resweep_core.series.model:ReservoirModel",
+    "filter": "resweep_core.filters.exported:FilterModel",
+}
+
+
+class Model(ABC):
+    """Works in the data's own units. It starts where the series that it was tuned on ends."""
+
+    type_name: ClassVar[str]
+
+    about: dict[str, Any]
+    """Its `inputs`, `outputs`, `missing` and `real` markers, `experiment`, `seed` and scores."""
+
+    def __repr__(self) -> str:
+        return f"<{self.type_name} model: {list(self.input_names)} -> {list(self.output_names)}>"
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        return tuple(self.about["inputs"])
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(self.about["outputs"])
+
+    @abstractmethod
+    def predict(self, inputs: ArrayLike | Table) -> Floats:
+        """The outputs [steps, outputs] for inputs [steps, inputs], going on from the last call.
+
+        A table's or DataFrame's columns are found by name.
+        """
+
+    @abstractmethod
+    def forecast(
+        self,
+        steps: int,
+        history: ArrayLike | Table | None = None,
+        inputs: ArrayLike | Table | None = None,
+    ) -> Floats:
+        """The next `steps` values [steps, outputs] after the last input seen, or after `history`.
+
+        `inputs` gives the future of any further inputs. The model itself stays as it was.
+        """
+
+    @abstractmethod
+    def reset(self) -> None:
+        """Forget what `predict` has seen."""
+
+    @abstractmethod
+    def to_arrays(self) -> Arrays: ...
+
+    @classmethod
+    @abstractmethod
+    def from_arrays(cls, arrays: Arrays, about: dict[str, Any]) -> Self:
+        """Kernels do not check bounds, so this raises ValueError on any wrong shape or index."""
+
+    def columns_of(self, data: Any, which: slice = slice(None)) -> Floats:
+        """The model's input columns, or some of them, with NaN where a value is missing."""
+        names, missing = self.input_names[which], self.about["missing"]
+        if isinstance(data, Table):
+            # A file with only the needed columns and no header names them by position.
+            by_position = data.names == tuple(map(str, range(len(names))))
+            wanted = list(range(len(names)) if by_position else names)
+            return data.select(wanted, missing, real=self.about["real"]).values
+        if hasattr(data, "columns") and set(names) <= set(data.columns):
+            data = data[list(names)]
+        elif any(isinstance(name, str) for name in getattr(data, "columns", ())):
+            raise InputError(f"the model needs the columns {', '.join(names)}", "inputs")
+        try:
+            values = np.array(data, np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"must be a table of numbers ({error})", "inputs") from None
+        if values.ndim == 1 and len(names) == 1:
+            values = values[:, None]
+        if values.ndim != 2 or values.shape[1] != len(names):
+            shape = f"[steps, {len(names)}] for {', '.join(names)}"
+            raise InputError(f"must have the shape {shape}, not {list(values.shape)}", "inputs")
+        if np.isinf(values).any():
+            raise InputError("holds an infinite value", "inputs")
+        values[np.isin(values, Declared.of(missing, ()).numbers)] = np.nan
+        return values
+
+    def to_bytes(self) -> bytes:
+        header = {"format_version": FORMAT_VERSION, "type": self.type_name, "about": self.about}
+        buffer = io.BytesIO()
+        np.savez(buffer, allow_pickle=False, header=json.dumps(header), **self.to_arrays())
+        return buffer.getvalue()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        Path(path).write_bytes(self.to_bytes())
+
+    @staticmethod
+    def from_bytes(content: bytes) -> "Model":
+        try:
+            with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
+                arrays = dict(archive)
+            header = json.loads(arrays.pop("header").item())
+            if (version := header["format_version"]) == FORMAT_VERSION:
+                model_type: type[Model] = pkgutil.resolve_name(_TYPES[header["type"]])
+                return model_type.from_arrays(arrays, header["about"])
+        except (BadZipFile, KeyError, TypeError, ValueError, zlib.error) as error:
+            raise InputError(f"this is no resweep model file, or it is damaged ({error})") from None
+        raise InputError(
+            f"the model file has format version {version}, and this resweep reads version "
+            f"{FORMAT_VERSION}; a newer resweep may read it"
+        )
+
+
+def load_model(path: str | PathLike[str]) -> Model:
+    """Read a model file. It needs no service."""
+    return Model.from_bytes(Path(path).read_bytes())

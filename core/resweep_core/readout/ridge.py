@@ -1,0 +1,97 @@
+"""Ridge regression on a stream of rows, right at every regularization.
+
+Minimises |features × wᵀ − targets|² + regularization × |w|², in memory that does not grow with
+the rows. The normal equations lose half the digits, so they serve only where the penalty stands
+well above their rounding error; a QR factor, about four times dearer, serves elsewhere.
+"""
+
+from typing import Protocol
+
+import numpy as np
+from scipy.linalg import blas, lapack, lstsq
+
+from resweep_core.arrays import Floats
+from resweep_core.errors import DivergenceError
+
+_GRAM_MARGIN = 1e-14
+"""The least penalty for the normal equations, as a share of the bound on their norm."""
+_PANEL = 16
+_EPSILON = float(np.finfo(float).eps)
+
+
+class Ridge(Protocol):
+    def add(self, features: Floats, targets: Floats) -> None:
+        """Take in rows: [T, F] and [T, M]."""
+
+    def solve(self, regularization: float) -> Floats:
+        """The weights [M, F]. More rows may follow."""
+
+
+def needs_factor(regularization: float, rows: int, features: int) -> bool:
+    """Known before the first row, since features are at most about 1 in size."""
+    return regularization < _GRAM_MARGIN * rows * features
+
+
+def start_ridge(features: int, targets: int, factored: bool) -> Ridge:
+    return _Factor(features, targets) if factored else _Gram(features, targets)
+
+
+class _Gram:
+    def __init__(self, features: int, targets: int) -> None:
+        self.gram = np.zeros((features, features), order="F")
+        self.moments = np.zeros((features, targets), order="F")
+
+    def add(self, features: Floats, targets: Floats) -> None:
+        self.gram = blas.dsyrk(1.0, features.T, 1.0, self.gram, lower=True, overwrite_c=True)
+        self.moments += features.T @ targets
+
+    def solve(self, regularization: float) -> Floats:
+        system = self.gram.copy(order="F")
+        system.ravel("K")[:: len(system) + 1] += regularization
+        _, weights, failed = lapack.dposv(system, self.moments, lower=True, overwrite_a=True)
+        if failed:
+            raise DivergenceError("the readout cannot be solved: the states are not finite")
+        return np.ascontiguousarray(weights.T)
+
+
+class _Factor:
+    """R of the features, and Qᵀ times the targets."""
+
+    def __init__(self, features: int, targets: int) -> None:
+        self.triangle = np.zeros((features, features), order="F")
+        self.rotated = np.zeros((features, targets), order="F")
+
+    def add(self, features: Floats, targets: Floats) -> None:
+        self.triangle, self.rotated = _absorb(self.triangle, self.rotated, features, targets, 0)
+
+    def solve(self, regularization: float) -> Floats:
+        size, norm = len(self.triangle), float(np.linalg.norm(self.triangle))
+        if not np.isfinite(norm):
+            raise DivergenceError("the readout cannot be solved: the states are not finite")
+        if regularization <= (_EPSILON * norm) ** 2 / size:
+            # Such a penalty is lost in rounding; its limit is the solution of least norm.
+            return np.ascontiguousarray(lstsq(self.triangle, self.rotated, 4 * _EPSILON)[0].T)
+        penalty = np.zeros((size, size), order="F")
+        np.fill_diagonal(penalty, np.sqrt(regularization))
+        triangle, rotated = _absorb(
+            self.triangle.copy(order="F"),
+            self.rotated.copy(order="F"),
+            penalty,
+            np.zeros_like(self.rotated),
+            size,
+        )
+        return np.ascontiguousarray(blas.dtrsm(1.0, triangle, rotated, overwrite_b=True).T)
+
+
+def _absorb(
+    triangle: Floats, rotated: Floats, rows: Floats, targets: Floats, triangular_rows: int
+) -> tuple[Floats, Floats]:
+    """Rotate further rows into the factor, which is overwritten."""
+    panel = min(_PANEL, len(triangle))
+    triangle, vectors, scales, _ = lapack.dtpqrt(
+        triangular_rows, panel, triangle, rows, overwrite_a=True
+    )
+    rotated, _, _ = lapack.dtpmqrt(
+        triangular_rows, vectors, scales, rotated, targets, trans="T", overwrite_a=True
+    )
+    return triangle, rotated

@@ -1,0 +1,1 @@
+"""The recurrent network: its weights, its dynamics and sensitivity adjustment."""

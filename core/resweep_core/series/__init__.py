@@ -1,0 +1,1 @@
+"""What the kinds that map an input series to a target series have in common."""

@@ -1,0 +1,104 @@
+"""What simple methods score on the test part, seeing only what the reservoir sees."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from resweep_core.arrays import Floats, Integers
+from resweep_core.kind import Metrics
+from resweep_core.series.fit import Fit
+from resweep_core.series.metrics import Tally, count_valid, free_run_starts
+from resweep_core.series.outline import Outline
+from resweep_core.series.prepared import Series
+
+# Each of these holds a season that data often has: a week or year of days, a day or week of hours.
+_LAGS = (1, 2, 4, 8, 14, 28, 56, 112, 200, 400, 800)
+_PENALTIES_PER_ROW = (1e-12, 1e-8, 1e-5, 1e-3, 1e-2, 1e-1, 1.0)
+_MOST_FEATURES = 3000
+_MOST_ROWS = 20_000
+_GENERATED_LAGS = 56
+"""Generated data has no season."""
+_CHUNK = 1024
+
+_scored: WeakKeyDictionary[Series, dict[str, Metrics]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class _Linear:
+    """output = weights × (the last `lags` inputs, newest first, and a 1)"""
+
+    lags: int
+    weights: Floats
+
+
+def score_baselines(series: Series, outline: Outline) -> dict[str, Metrics]:
+    """`persistence` for a forecast, and `linear` with its lags chosen on validation data."""
+    if series not in _scored:
+        models = {"linear": _best_linear(series, outline)}
+        if outline.horizon:
+            repeat = np.eye(series.targets.shape[1], series.inputs.shape[1] + 1)
+            models = {"persistence": _Linear(1, repeat), **models}
+        _scored[series] = {name: _test(series, outline, model) for name, model in models.items()}
+    return _scored[series]
+
+
+def _lagged(series: Series, rows: Integers, lags: int) -> Floats:
+    """Before a recording's first row, its first input stands in."""
+    starts = series.starts[np.searchsorted(series.starts, rows, "right") - 1]
+    windows = series.inputs[np.maximum(rows[:, None] - np.arange(lags), starts[:, None])]
+    return np.hstack([windows.reshape(len(rows), -1), np.ones((len(rows), 1))])
+
+
+def _each_chunk(
+    series: Series, rows: range, lags: int, use: Callable[[Floats, Floats], None]
+) -> None:
+    for first in rows[::_CHUNK]:
+        chunk = np.arange(first, min(first + _CHUNK, rows.stop))
+        use(_lagged(series, chunk, lags), series.targets[chunk])
+
+
+def _errors(series: Series, rows: range, lags: int, weights: Floats) -> list[Metrics]:
+    """For several models [models, M, F] with the same lags."""
+    tally = Tally(*weights.shape[:2])
+    _each_chunk(series, rows, lags, lambda features, y: tally.add(features @ weights.mT, y))
+    return [tally.metrics(model, series.target_scaling.scale) for model in range(len(weights))]
+
+
+def _best_linear(series: Series, outline: Outline) -> _Linear:
+    rows, inputs = range(series.split.train)[-_MOST_ROWS:], series.inputs.shape[1]
+    most = min(_MOST_FEATURES, len(rows) // 2) // inputs
+    if outline.lengths is None:
+        most = min(most, max(_GENERATED_LAGS, 2 * series.targets.shape[1]))
+    validation = series.rows("validation")[:_MOST_ROWS]
+    scale = len(rows) * max(1.0, float(np.mean(series.inputs[rows.start : rows.stop] ** 2)))
+    tried = []
+    for lags in [lags for lags in _LAGS if lags <= max(1, most)]:
+        fit = Fit(lags * inputs + 1, series.target_groups, factored=False)
+        _each_chunk(series, rows, lags, fit.add)
+        weights = np.array([fit.solve(share * scale) for share in _PENALTIES_PER_ROW])
+        for each, errors in zip(weights, _errors(series, validation, lags, weights), strict=True):
+            tried.append((errors["nmse"] or errors["rmse"] or 0.0, _Linear(lags, each)))
+    return min(tried, key=lambda entry: entry[0])[1]
+
+
+def _test(series: Series, outline: Outline, model: _Linear) -> Metrics:
+    metrics = _errors(series, series.rows("test"), model.lags, model.weights[None])[0]
+    if outline.free_run and (starts := free_run_starts(series, "test", outline.free_run)).size:
+        valid = map(partial(_valid_steps, series, model, outline.free_run), starts)
+        metrics["valid_time"] = float(np.mean(list(valid))) * outline.time_per_step
+    return metrics
+
+
+def _valid_steps(series: Series, model: _Linear, length: int, start: int) -> int:
+    features, inputs = _lagged(series, np.array([start]), model.lags)[0], series.inputs.shape[1]
+    for row in range(start, start + length):
+        output = model.weights @ features
+        if not count_valid(output[None, None], series.targets[row : row + 1], series.target_sd)[0]:
+            return row - start
+        features[inputs:-1] = features[: -inputs - 1]
+        features[:inputs] = series.inputs[min(row + 1, len(series.inputs) - 1)]
+        features[: output.size] = output
+    return length

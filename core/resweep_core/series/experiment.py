@@ -1,0 +1,192 @@
+"""The fields and the sizing that the series kinds share."""
+
+from abc import abstractmethod
+from collections.abc import Hashable
+from functools import lru_cache
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from resweep_core.caching import remembered
+from resweep_core.errors import InputError
+from resweep_core.kind import Direction, Experiment, Plan, Tables, Trial
+from resweep_core.learner import NETWORK_METRICS
+from resweep_core.randomness import TrialSeed
+from resweep_core.readout.ridge import needs_factor
+from resweep_core.readout.settings import Readout
+from resweep_core.reservoir.cost import network_cost
+from resweep_core.reservoir.settings import MAX_STEPS, Reservoir, Sal
+from resweep_core.series.outline import Outline
+from resweep_core.series.prepared import Series, Signals, prepare
+from resweep_core.series.split import PARTS, Split, split_rows
+from resweep_core.series.trial import SeriesTrial
+
+Steps = Annotated[int, Field(ge=2, le=MAX_STEPS)]
+
+ERROR_METRICS: dict[str, Direction] = {
+    **dict.fromkeys(("nmse", "nrmse", "rmse", "mae"), "min"),
+    "r2": "max",
+    "summed_error": "min",
+    **NETWORK_METRICS,
+}
+SPLIT_FIELDS = frozenset({"washout", *PARTS})
+
+_MODEL_SECTIONS = {"reservoir", "sal", "readout"}
+_GENERATED_WASHOUT = 500
+_TEST_WARM_UP = 200
+_split_rows = lru_cache(64)(split_rows)
+
+
+class SeriesExperiment(Experiment):
+    """A reservoir that learns to map an input series to a target series."""
+
+    washout: Annotated[int, Field(ge=0, le=MAX_STEPS)] | None = None
+    """Steps at the start of each recording that only drive the reservoir. By default 500 for
+    generated data; for a file 100 or a tenth of a recording, if less; plus the horizon."""
+    train_steps: Steps | None = None
+    """By default 5,000 for generated data. A file's parts share what is left as 3 : 1 : 1."""
+    validation_steps: Steps | None = None
+    """What candidates are scored on. By default 2,000 for generated data, plus the free run."""
+    test_steps: Steps | None = None
+    """What only the winner is scored on; the same default. Generated data is drawn afresh."""
+    normalize: bool = True
+    """Standardise inputs and targets by the training part."""
+    reservoir: Reservoir = Reservoir()
+    sal: Sal | None = None
+    readout: Readout = Readout()
+
+    @model_validator(mode="after")
+    def _force_can_start(self) -> Self:
+        if self.readout.method == "force" and self.readout.penalty == 0:
+            raise ValueError("FORCE starts from I / readout.regularization, which cannot be 0")
+        return self
+
+    @abstractmethod
+    def outline(self, tables: Tables) -> Outline: ...
+
+    @abstractmethod
+    def signals(self, seed: TrialSeed, tables: Tables, stream: str, steps: int) -> Signals:
+        """A user's whole series, or that many generated steps from the named random stream."""
+
+    def ignored_fields(self) -> dict[str, str]:
+        return self.reservoir.ignored_fields() | self.readout.ignored_fields()
+
+    def auto_space(self) -> dict[str, dict[str, Any]]:
+        space: dict[str, dict[str, Any]] = {
+            "reservoir.spectral_radius": {"low": 0.01, "high": 1.5, "log": True},
+            "reservoir.input_scale": {"low": 1e-3, "high": 3, "log": True},
+            "reservoir.bias_scale": {"low": 0.01, "high": 3, "log": True},
+            "reservoir.leak_rate": {"low": 0.05, "high": 1},
+            "readout.regularization": {"low": 1e-12, "high": 1e3, "log": True},
+        } | self.auto_ranges()
+        if self.readout.method == "force":
+            space["readout.regularization"] = {"low": 1e-6, "high": 100, "log": True}
+        return {path: axis for path, axis in space.items() if axis}
+
+    def auto_ranges(self) -> dict[str, dict[str, Any]]:
+        """Where the kind's best models lie, if not where those for measured data do.
+
+        An empty range leaves its field out of the space.
+        """
+        return {}
+
+    def sizes(self, outline: Outline) -> tuple[tuple[int, ...], Split]:
+        """The lengths of the recordings, and where the parts end."""
+        sizes = (self.train_steps, self.validation_steps, self.test_steps)
+        washout = self.washout
+        if outline.lengths is not None:
+            if washout is None:
+                washout = min(100, sum(outline.lengths) // len(outline.lengths) // 10)
+                washout += outline.memory
+            return outline.lengths, _split_rows(outline.lengths, washout, sizes)
+        if washout is None:
+            washout = _GENERATED_WASHOUT + outline.memory
+        train = washout + (sizes[0] or 5000)
+        validation = train + (sizes[1] or 2000 + outline.free_run)
+        test = max(washout, _TEST_WARM_UP + outline.memory) + (sizes[2] or 2000 + outline.free_run)
+        return (validation, test), Split(washout, train, validation, validation + test)
+
+    def series(self, seed: TrialSeed, tables: Tables) -> Series:
+        outline = self.outline(tables)
+        key = (self._task_key(), outline.target_names, seed if outline.lengths is None else None)
+        return remembered(key, lambda: self._prepare(seed, tables, outline))
+
+    def _prepare(self, seed: TrialSeed, tables: Tables, outline: Outline) -> Series:
+        lengths, split = self.sizes(outline)
+        if outline.lengths is None:
+            draws = [
+                self.signals(seed, tables, stream, steps)
+                for stream, steps in zip(("data", "test data"), lengths, strict=True)
+            ]
+            draws[1].targets[: max(split.washout, _TEST_WARM_UP + outline.memory)] = np.nan
+            pairs = zip(*draws, strict=True)
+            signals = Signals(*(np.vstack([first[: lengths[0]], test]) for first, test in pairs))
+        else:
+            signals = self.signals(seed, tables, "", 0)
+        shared = len(outline.target_names) if outline.horizon else 0
+        return prepare(signals, np.cumsum((0, *lengths[:-1])), split, self.normalize, shared)
+
+    def describe_data(self, tables: Tables) -> dict[str, Any] | None:
+        outline = self.outline(tables)
+        if outline.source is None or outline.source.dataset is None:
+            return None
+        split = self.series(TrialSeed(0), tables).split
+        source, table = outline.source, tables[outline.source.dataset]
+        return table.describe(source.missing, source.real) | {
+            "dataset": source.dataset,
+            "inputs": list(outline.input_names),
+            "targets": list(outline.target_names),
+            "split": dict(zip(("washout", *PARTS), np.diff((0, *split)).tolist(), strict=True)),
+            "notes": list(dict.fromkeys((*table.notes, *outline.notes))),
+        }
+
+    @property
+    def features(self) -> int:
+        return self.reservoir.units + self.readout.intercept
+
+    @property
+    def recurrent_rate(self) -> float:
+        return self.readout.recurrent_rate if self.readout.method == "force" else 0.0
+
+    def is_factored(self, split: Split) -> bool:
+        """Whether the ridge fit needs the dearer of its two routes."""
+        return needs_factor(self.readout.penalty, split.train, self.features)
+
+    def plan(self, tables: Tables) -> Plan:
+        outline = self.outline(tables)
+        lengths, split = self.sizes(outline)
+        scored = min(split.validation - split.train, split.test - split.validation)
+        if outline.free_run > scored:
+            raise InputError(f"is longer than the {scored:,} steps of a scored part", "free_run")
+        inputs, targets = len(outline.input_names), len(outline.target_names)
+        is_force = self.readout.method == "force"
+        cost = network_cost(self.reservoir, inputs + 1, targets, self.recurrent_rate > 0)
+        fitting = cost.fit_seconds * (5 if is_force else 3 if self.is_factored(split) else 1)
+        return Plan(
+            preparation=(self.sal.steps if self.sal else 0) + split.washout,
+            training=split.train - split.washout,
+            # With fewer rows than a few per unit, a fit shows mostly how it overfits.
+            earliest_cut=max(200, (8 if is_force else 3) * self.features),
+            step_seconds=cost.step_seconds + fitting,
+            score_seconds=2e-4
+            + (split.validation - split.train + 5 * outline.free_run) * cost.step_seconds
+            + (0 if is_force else self.features * fitting / 2),
+            state_bytes=cost.state_bytes,
+            memory_bytes=cost.memory_bytes + 32 * sum(lengths) * (inputs + targets),
+        )
+
+    def _task_key(self) -> str:
+        return self.model_dump_json(exclude=_MODEL_SECTIONS)
+
+    def batch_key(self) -> Hashable:
+        reservoir, readout, sal = self.reservoir, self.readout, self.sal
+        return (
+            self._task_key(),
+            (reservoir.units, reservoir.topology, reservoir.density, reservoir.feedback_scale > 0),
+            (readout.method, readout.intercept, self.recurrent_rate > 0),
+            sal and (sal.steps, sal.weights, sal.during_training),
+        )
+
+    def trial(self, seed: TrialSeed, tables: Tables) -> Trial[Any]:
+        return SeriesTrial(self, seed, tables)

@@ -1,0 +1,104 @@
+"""How close outputs come to their targets, summed as they arrive."""
+
+import math
+
+import numpy as np
+
+from resweep_core.arrays import Floats, Integers
+from resweep_core.compiled.kernel import kernel
+from resweep_core.kind import Metrics, Part
+from resweep_core.reservoir.dynamics import LEARN
+from resweep_core.series.prepared import Series
+
+VALID_ERROR = 0.3
+"""A free run is valid until its error, in training standard deviations, first exceeds this."""
+_FREE_RUNS = 10
+
+
+class Tally:
+    """Running sums for several models' outputs against the same targets."""
+
+    def __init__(self, models: int, targets: int) -> None:
+        self._sums = np.zeros((models, 9, targets))
+
+    def add(self, outputs: Floats, targets: Floats) -> None:
+        """[models, T, M] and [T, M]. Missing targets are left out."""
+        _add(outputs, targets, self._sums)
+
+    def metrics(self, model: int, scale: Floats) -> Metrics:
+        """`scale` turns each target's errors into the data's own units."""
+        count, squared, absolute, _, y, yy, z, zz, yz = self._sums[model]
+        spread, output_spread = yy - y * y / count, zz - z * z / count
+        varies = spread > 0
+        nmse = float(np.mean(squared[varies] / spread[varies])) if varies.any() else None
+        related = varies & (output_spread > 0)
+        correlations = (yz - y * z / count)[related] ** 2 / (spread * output_spread)[related]
+        summed_error, scored = float(absolute @ scale), float(count.sum())
+        return {
+            "nmse": nmse,
+            "nrmse": None if nmse is None else math.sqrt(nmse),
+            "rmse": math.sqrt(squared @ scale**2 / scored),
+            "mae": summed_error / scored,
+            "r2": None if nmse is None else 1 - nmse,
+            "summed_error": summed_error,
+            "capacity": float(correlations.sum()) if math.isfinite(summed_error) else math.nan,
+        }
+
+
+@kernel
+def _add(outputs: Floats, targets: Floats, sums: Floats) -> None:
+    for model in range(outputs.shape[0]):
+        count, squared, absolute, origin = (
+            sums[model, 0],
+            sums[model, 1],
+            sums[model, 2],
+            sums[model, 3],
+        )
+        for t in range(targets.shape[0]):
+            for k in range(targets.shape[1]):
+                target, output = targets[t, k], outputs[model, t, k]
+                if math.isnan(target):
+                    continue
+                # Moments about the first target keep their digits however far the mean is from 0.
+                if count[k] == 0:
+                    origin[k] = target
+                y, z = target - origin[k], output - origin[k]
+                count[k] += 1
+                squared[k] += (output - target) ** 2
+                absolute[k] += abs(output - target)
+                sums[model, 4, k] += y
+                sums[model, 5, k] += y * y
+                sums[model, 6, k] += z
+                sums[model, 7, k] += z * z
+                sums[model, 8, k] += y * z
+
+
+def free_run_starts(series: Series, part: Part, length: int) -> Integers:
+    """Evenly spread scored rows from which a free run stays within the part and one recording."""
+    rows = series.rows(part)
+    ends = [*series.starts[1:], rows.stop]
+    possible = np.concatenate(
+        [
+            np.arange(max(start, rows.start), min(end, rows.stop) - length + 1)
+            for start, end in zip(series.starts, ends, strict=True)
+        ]
+    )
+    possible = possible[series.cues[possible] & LEARN != 0]
+    return possible[np.linspace(0, possible.size - 1, min(_FREE_RUNS, possible.size), dtype=int)]
+
+
+@kernel
+def count_valid(outputs: Floats, targets: Floats, sd: Floats) -> Integers:
+    """How many steps each model's outputs [models, T, M] stay valid."""
+    valid = np.zeros(outputs.shape[0], np.int64)
+    for model in range(outputs.shape[0]):
+        for t in range(targets.shape[0]):
+            squared, present = 0.0, 0
+            for k in range(targets.shape[1]):
+                if not math.isnan(targets[t, k]):
+                    squared += ((outputs[model, t, k] - targets[t, k]) / sd[k]) ** 2
+                    present += 1
+            if not squared <= VALID_ERROR**2 * present:
+                break
+            valid[model] += 1
+    return valid

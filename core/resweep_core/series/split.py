@@ -1,0 +1,46 @@
+"""Cutting a series in time: washout, training, validation, test."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from resweep_core.errors import InputError
+
+PARTS = ("train_steps", "validation_steps", "test_steps")
+_SHARES = (3, 1, 1)
+_LEAST = 2
+
+
+class Split(NamedTuple):
+    """Rows at which the parts end. Each begins where the one before ends."""
+
+    washout: int
+    train: int
+    validation: int
+    test: int
+
+
+def split_rows(lengths: Sequence[int], washout: int, sizes: Sequence[int | None]) -> Split:
+    """Cut recordings that lie end to end. Sizes count the rows after each one's washout."""
+    usable = np.cumsum(np.maximum(np.asarray(lengths) - washout, 0))
+    available = int(usable[-1])
+    left = available - sum(size or 0 for size in sizes)
+    shares = sum(share for share, size in zip(_SHARES, sizes, strict=True) if size is None)
+    counts = []
+    for share, size in zip(_SHARES, sizes, strict=True):
+        if size is None:
+            size = left * share // shares
+            left, shares = left - size, shares - share
+        counts.append(size)
+    if left < 0 or min(counts) < _LEAST:
+        given = [name for name, size in zip(PARTS, sizes, strict=True) if size is not None]
+        needed = sum(size or _LEAST for size in sizes)
+        raise InputError(
+            f"the data has {available:,} steps after a washout of {washout:,}, but training, "
+            f"validation and test need at least {needed:,}",
+            given[0] if given else "washout",
+        )
+    ends = np.cumsum(counts)
+    last = np.searchsorted(usable, ends)
+    return Split(washout, *(np.cumsum(lengths)[last] - (usable[last] - ends)).tolist())
