@@ -19,7 +19,7 @@ def describe(table: "Table", declared: Declared) -> dict[str, Any]:
     columns, notes = [], list(table.notes)
     for position, column in enumerate(table.columns):
         values = table.values[:, position]
-        if column.kind != "text" and not column.in_seconds:
+        if column.is_numeric:
             values, doubts = screen(table, position, declared)
             notes += [
                 f"Counted as missing here, and refused by a sweep: {doubt}." for doubt in doubts
@@ -34,7 +34,7 @@ def describe(table: "Table", declared: Declared) -> dict[str, Any]:
 
 def _summary(column: Column, values: Floats) -> dict[str, Any]:
     present = values[~np.isnan(values)]
-    has_mean = len(present) > 0 and column.kind != "text" and not column.in_seconds
+    has_mean = len(present) > 0 and column.is_numeric
     return {
         "name": column.name,
         "kind": column.kind,
@@ -49,6 +49,9 @@ def _summary(column: Column, values: Floats) -> dict[str, Any]:
 def _cell(column: Column, value: float) -> float | str:
     if column.kind == "text":
         return column.labels[int(value)]
-    if column.in_seconds:
-        return str(np.datetime_as_string(np.datetime64(round(value * 1000), "ms"), unit="auto"))
-    return float(value)
+    if column.is_numeric:
+        return float(value)
+    moment = np.datetime64(round(value * 1000), "ms")
+    if column.time_of_day:
+        return str(moment).partition("T")[2].removesuffix(".000")
+    return str(np.datetime_as_string(moment, unit="auto"))

@@ -8,20 +8,25 @@ from resweep_core.arrays import Floats
 from resweep_core.data.column import ColumnKind
 
 _DATE_PARTS = {
-    "year": (r"years?|yr|yyyy", 0, 9999),
-    "month": (r"months?|mon?|mm", 1, 12),
+    "year": (r"year|yr|yyyy", 0, 9999),
+    "month": (r"month|mon?", 1, 12),
     "day": (r"day|dd|dy", 1, 31),
-    "hour": (r"hours?|hr|hh", 0, 24),
-    "minute": (r"minutes?", 0, 59),
-    "other": (r"seconds?|week|weekday|quarter|doy|day.?of.?(year|week)", 0, 366),
+    "day of year": (r"doy|day|day.?of.?year", 1, 366),
+    "hour": (r"hour|hr|hh", 0, 24),
+    "minute": (r"minute", 0, 59),
+    "second": (r"second", 0, 60),
+    "other": (r"week|weekday|quarter|day.?of.?week", 0, 53),
 }
+_CYCLES = {(1, 12): "month", (1, 31): "day", (0, 23): "hour"}
 _TIME_NAME = re.compile(r"(.*[ _.])?(t|time|timestamp|date|datetime|epoch|days?|year)([ _(\[].*)?")
-_ROW_NAME = re.compile(r"|#|no\.?|n|i|id|idx|index|row|step|sample|frame|unnamed: 0")
+_ROW_NAME = re.compile(
+    r"|#|no\.?|n|i|id|idx|index|row|step|sample|frame|unnamed: 0|__index_level_0__"
+)
 _YEARS = (1600, 2200)
 
 
 def date_part(name: str, values: Floats) -> str | None:
-    """Which part of a date a column is, by its name or, for years and months, by its values."""
+    """Which part of a date a column is, by its name or, for the plainest, by its values."""
     values = values[~np.isnan(values)]
     if not len(values) or np.any(values != np.round(values)):
         return None
@@ -33,9 +38,31 @@ def date_part(name: str, values: Floats) -> str | None:
     changes = changes[changes != 0]
     if _YEARS[0] <= least < greatest <= _YEARS[1] and _one_way(changes) and _even(changes):
         return "year" if np.median(np.abs(changes)) == 1 else None
-    if (least, greatest) == (1, 12) and len(changes) >= 11 and _even(changes % 12):
-        return "month"
+    part_of_cycle = _CYCLES.get((int(least), int(greatest)))
+    if part_of_cycle and len(changes) >= greatest - least:
+        turns = changes % (greatest - least + 1)
+        return (
+            part_of_cycle
+            if max(np.mean(turns == 1), np.mean(turns == greatest - least)) >= 0.9
+            else None
+        )
     return None
+
+
+def packed_date(values: Floats) -> dict[str, Floats] | None:
+    """The parts of dates that are written as one number, from 202401 to 20240131235959."""
+    if not len(values) or not 190001 <= values[0] < 1e14 or np.any(values != np.round(values)):
+        return None
+    digits = len(str(int(values[0])))
+    full = values * 10 ** (14 - digits) + (1e6 if digits == 6 else 0)
+    year, month, day, hour, minute, second = (
+        full // 10**place % size
+        for place, size in ((10, 1e9), (8, 100), (6, 100), (4, 100), (2, 100), (0, 100))
+    )
+    ranges = ((year, 1900, 2100), (month, 1, 12), (day, 1, 31), (hour, 0, 24), (minute, 0, 59))
+    if digits % 2 or not all(low <= p.min() and p.max() <= high for p, low, high in ranges):
+        return None
+    return {"year": year, "month": month, "day": day, "time": 3600 * hour + 60 * minute + second}
 
 
 def tells_time(name: str, values: Floats) -> bool:
@@ -54,7 +81,7 @@ def tells_time(name: str, values: Floats) -> bool:
 
 def number_kind(name: str, values: Floats, position: int) -> ColumnKind:
     """What a column of numbers is, in a table that has other columns."""
-    if date_part(name, values) or tells_time(name, values):
+    if date_part(name, values) or tells_time(name, values) or packed_date(values):
         return "date"
     steps = np.diff(values[~np.isnan(values)])
     changes = steps[steps != 0]

@@ -53,8 +53,8 @@ def select(
     doubts = []
     for index, position in enumerate(positions):
         column = table.columns[position]
-        if column.kind == "text" or column.in_seconds:
-            held = "text" if column.kind == "text" else "dates"
+        if not column.is_numeric:
+            held = f"text such as {quoted(column.labels[0])}" if column.labels else "times"
             raise InputError(f"column {quoted(column.name)} holds {held}, not numbers")
         screened = screen(table, position, declared)
         doubts += screened.doubts
@@ -103,7 +103,7 @@ def _measurements(
     for position, column in enumerate(table.columns):
         if position == series:
             continue
-        reason = None if column.kind == "number" else column.kind
+        reason: str | None = None if column.kind == "number" else column.kind
         if reason is None:
             screened = screen(table, position, declared)
             distinct = np.unique(screened.values[~np.isnan(screened.values)])

@@ -15,6 +15,7 @@ from resweep_core.data.column import Column
 from resweep_core.data.description import describe
 from resweep_core.data.markers import Declared
 from resweep_core.data.selection import Selection, select
+from resweep_core.data.wording import place
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ class Table:
         """A digest of the content."""
         digest = hashlib.sha256(self._header())
         for array in (self.values, self.lines, self.clock):
-            digest.update(np.ascontiguousarray(array))
+            digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()[:32]
 
     def __hash__(self) -> int:
@@ -100,7 +101,7 @@ class Table:
 
     def place(self, row: int) -> str:
         """Where a user finds a row in their file."""
-        return f"line {self.lines[row]}" if len(self.lines) else f"row {row}"
+        return place(self.lines, row)
 
     def _header(self) -> bytes:
         columns = [vars(column) for column in self.columns]

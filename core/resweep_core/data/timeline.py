@@ -76,7 +76,11 @@ def _refuse_mixed_series(table: "Table") -> None:
     culprit = None
     for position, column in enumerate(table.columns):
         labels, label = np.unique(table.values[:, position], return_inverse=True)
-        could_label = column.kind != "date" and len(labels) * len(times) <= 2 * table.rows
+        # Numbers may also count the hours or half hours of a day.
+        could_label = column.kind == "text" or (
+            column.kind != "date" and len(labels) not in (24, 48, 96)
+        )
+        could_label = could_label and len(labels) * len(times) <= 2 * table.rows
         if could_label and len(np.unique(moment * len(labels) + label)) == table.rows:
             culprit = column.name
             break
@@ -103,7 +107,9 @@ def _oldest_first(table: "Table", rows: Integers, notes: dict[str, str]) -> Inte
     repeats = len(rows) - len(np.unique(table.clock[rows]))
     # When clocks go back, times recur in rows that are in their true order.
     if repeats and np.sum(intervals < 0) <= min(repeats, (1 - _REGULAR_SHARE) * len(rows)):
-        notes.setdefault("repeats", f"Times recur (first at {place}); each row is one step.")
+        notes.setdefault(
+            "repeats", f"Times recur (first at {place}); each row is one step of one series."
+        )
         return rows
     notes.setdefault("sorted", f"Rows are out of order (first at {place}), and are sorted by time.")
     return rows[np.argsort(table.clock[rows], kind="stable")]

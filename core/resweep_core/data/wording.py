@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from itertools import islice
 
+from resweep_core.arrays import Integers
+
 _SHOWN = 5
 _CELL_WIDTH = 70
 
@@ -20,3 +22,8 @@ def listed(items: Iterable[str], total: int, shown: int = _SHOWN) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def place(lines: Integers, row: int) -> str:
+    """Where a user finds a row: lines of text count from 1, the rows of an array from 0."""
+    return f"line {lines[row]}" if len(lines) else f"row {row}"

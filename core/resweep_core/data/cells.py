@@ -1,0 +1,114 @@
+"""From columns of text to numbers, dates and labels."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from resweep_core.arrays import Flags, Floats, Integers
+from resweep_core.data.building import Parsed, numbers
+from resweep_core.data.column import Column
+from resweep_core.data.dates import by_row, distinct_cells, parse_dates
+from resweep_core.data.spelling import EMPTY_WORDS, GROUPING, WITH_COMMA, WITH_POINT
+from resweep_core.data.wording import place, quoted
+from resweep_core.errors import InputError
+
+_SAMPLE = 2000
+_GROUPED = r"^[-+−]?[1-9]\d{0,2}[.,]\d{3}$"
+"""1,234 and 1.234 are fractions or thousands, by the file's decimal mark."""
+_KEPT_OF_A_STRAY = 100
+
+
+class _Marks(NamedTuple):
+    """How many cells make sense with only one decimal mark."""
+
+    point: int
+    comma: int
+
+
+def parse_cells(
+    names: Sequence[str], columns: Sequence[pa.Array], lines: Integers, comma_separated: bool
+) -> list[Parsed]:
+    """Read each column as what most of its cells are."""
+    columns = [_without_empty_words(cells) for cells in columns]
+    marks = [_count_marks(cells) for cells in columns]
+    in_file = _Marks(sum(count.point for count in marks), sum(count.comma for count in marks))
+    parsed: list[Parsed] = []
+    for name, cells, own in zip(names, columns, marks, strict=True):
+        after_dates = bool(parsed) and parsed[-1].column.in_seconds
+        entry = parse_dates(name, cells, after_dates)
+        if entry is None:
+            evidence = own if any(own) else in_file
+            if not any(own) and bool(in_file.point) == bool(in_file.comma):
+                _refuse_ambiguous(cells, lines, comma_separated)
+                evidence = own
+            entry = _numbers_or_text(name, cells, evidence.comma > evidence.point)
+        parsed.append(entry)
+    return parsed
+
+
+def _without_empty_words(cells: pa.Array) -> pa.Array:
+    cells = pc.utf8_trim_whitespace(cells)
+    is_empty = pc.is_in(pc.ascii_lower(cells), pa.array(sorted(EMPTY_WORDS), cells.type))
+    return pc.if_else(is_empty, None, cells)
+
+
+def _matches(cells: pa.Array, pattern: str) -> Flags:
+    found = pc.match_substring_regex(cells, pattern).fill_null(False)
+    return np.asarray(found.to_numpy(zero_copy_only=False))
+
+
+def _count_marks(cells: pa.Array) -> _Marks:
+    """Counted over a sample: a rare cell with the other mark is reported as no number."""
+    cells = cells.drop_null()
+    sample = cells.take(np.arange(0, len(cells), len(cells) // _SAMPLE + 1))
+    point, comma = _matches(sample, f"^{WITH_POINT}$"), _matches(sample, f"^{WITH_COMMA}$")
+    return _Marks(int(np.sum(point & ~comma)), int(np.sum(comma & ~point)))
+
+
+def _refuse_ambiguous(cells: pa.Array, lines: Integers, comma_separated: bool) -> None:
+    grouped = _matches(cells, _GROUPED)
+    if not grouped.any():
+        return
+    with_comma = grouped & _matches(cells, ",")
+    # Three decimals throughout are ordinary. Beside whole numbers, points may mark thousands.
+    if with_comma.any() or (not comma_separated and _matches(cells, r"^-?[1-9]\d\d$").any()):
+        row = int(grouped.argmax())
+        cell = cells[row].as_py()
+        raise InputError(
+            f"{quoted(cell)} at {place(lines, row)} may be a fraction or a number in the "
+            "thousands, and nothing else in the file tells which. Save the file with decimal "
+            "points and without marks between thousands"
+        )
+
+
+def _numbers_or_text(name: str, cells: pa.Array, decimal_comma: bool) -> Parsed:
+    if not decimal_comma:
+        with suppress(pa.ArrowInvalid):
+            return numbers(name, _floats(cells))
+    distinct, positions = distinct_cells(cells)
+    values = _written_numbers(distinct, decimal_comma)
+    is_stray = ~np.isfinite(values)
+    stray_rows = np.flatnonzero(np.append(is_stray, False)[positions])
+    few_strays = 2 * len(stray_rows) <= np.sum(positions >= 0) or is_stray.mean() <= 0.5
+    if not few_strays:
+        column = Column(name, "text", labels=tuple(distinct.to_pylist()))
+        return Parsed(column, by_row(np.arange(len(distinct), dtype=np.float64), positions))
+    strays = pc.utf8_slice_codeunits(cells.take(stray_rows), 0, _KEPT_OF_A_STRAY).to_pylist()
+    column = Column(name, stray_rows=tuple(stray_rows.tolist()), stray_cells=tuple(strays))
+    return Parsed(column, by_row(np.where(is_stray, np.nan, values), positions))
+
+
+def _written_numbers(cells: pa.Array, decimal_comma: bool) -> Floats:
+    """NaN for a cell that is no number."""
+    pattern, grouping = (WITH_COMMA, ".") if decimal_comma else (WITH_POINT, ",")
+    plain = pc.if_else(_matches(cells, f"^{pattern}$"), cells, None)
+    plain = pc.replace_substring_regex(plain, f"[{grouping}{GROUPING}]", "")
+    return _floats(pc.replace_substring(pc.replace_substring(plain, ",", "."), "−", "-"))
+
+
+def _floats(cells: pa.Array) -> Floats:
+    return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
