@@ -71,9 +71,13 @@ def _errors_if_all_fail(
 
 def _placed(problem: Problem, where: str, arm: Arm) -> Problem:
     """A problem of an experiment, at the place in the spec that its value came from."""
-    swept = any(fields.covers(each.path, problem.path) for each in arm.dimensions)
-    path = f"{where if swept else 'experiment'}.{problem.path}"
-    return Problem(path.removesuffix("."), problem.message)
+    path, message = problem
+    for each in arm.dimensions:
+        if fields.covers(each.path, path):
+            return Problem(f"{where}.{path}", message)
+        if fields.covers(path, each.path):
+            return Problem(f"{where}.{each.path}", message)
+    return Problem(f"experiment.{path}".removesuffix("."), message)
 
 
 def _arm_paths(spec: "Spec") -> list[str]:

@@ -72,7 +72,9 @@ def explain(error: ValidationError, annotation: Any) -> list[Problem]:
     messages: dict[str, str] = {}
     for details in error.errors(include_url=False)[: 10 * _MAX_PROBLEMS]:
         path, message = _explain(details, annotation)
-        messages.setdefault(path, message)
+        # A list whose only items were refused is also reported as empty, which would mislead.
+        if not any(fields.covers(path, earlier) for earlier in messages):
+            messages[path] = message
     return [Problem(*entry) for entry in messages.items()]
 
 

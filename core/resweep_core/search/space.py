@@ -107,13 +107,12 @@ class Space:
 
     def settle(self, point: Params) -> tuple[Params, Experiment]:
         """The point without the fields that do nothing there, and its experiment."""
-        if absent := [path for path, value in point.items() if value is None]:
-            point = _without(point, [f"{path}." for path in absent])
+        if absent := tuple(f"{path}." for path, value in point.items() if value is None):
+            point = {path: value for path, value in point.items() if not path.startswith(absent)}
         experiment = self.experiment(point)
-        if ignored := experiment.ignored_fields():
-            point = _without(point, [f"{path}." for path in ignored])
-            point = {path: value for path, value in point.items() if path not in ignored}
-        return point, experiment
+        ignored = tuple(f"{path}." for path in experiment.ignored_fields())
+        used = {path: value for path, value in point.items() if not f"{path}.".startswith(ignored)}
+        return used, experiment if len(used) == len(point) else self.experiment(used)
 
     def examples(self) -> Iterator[Experiment]:
         """Valid experiments that between them show every extreme of every dimension."""
@@ -159,8 +158,3 @@ def _opened(section: object) -> dict[str, Any]:
     if isinstance(section, dict):
         return section.copy()
     return _given_fields(section) if isinstance(section, BaseModel) else {}
-
-
-def _without(point: Params, prefixes: list[str]) -> Params:
-    starts = tuple(prefixes)
-    return {path: value for path, value in point.items() if not path.startswith(starts)}
