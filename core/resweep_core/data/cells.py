@@ -19,6 +19,8 @@ from resweep_core.errors import InputError
 _SAMPLE = 2000
 _GROUPED = r"^[-+−]?[1-9]\d{0,2}[.,]\d{3}$"
 """1,234 and 1.234 are fractions or thousands, by the file's decimal mark."""
+_DECORATED = r"^\W*\d[\d.,]*\W*$"
+"""Such as (2.5) or <0.1: no numbers, but no sign of a column of text either."""
 _KEPT_OF_A_STRAY = 100
 
 
@@ -93,8 +95,9 @@ def _numbers_or_text(name: str, cells: pa.Array, decimal_comma: bool) -> Parsed:
     values = _written_numbers(distinct, decimal_comma)
     is_stray = ~np.isfinite(values)
     stray_rows = np.flatnonzero(np.append(is_stray, False)[positions])
-    few_strays = 2 * len(stray_rows) <= np.sum(positions >= 0) or is_stray.mean() <= 0.5
-    if not few_strays:
+    is_word = is_stray & ~_matches(distinct, _DECORATED)
+    few_strays = 2 * len(stray_rows) <= np.sum(positions >= 0) or is_word.mean() <= 0.5
+    if not few_strays or (len(distinct) and is_stray.all()):
         column = Column(name, "text", labels=tuple(distinct.to_pylist()))
         return Parsed(column, by_row(np.arange(len(distinct), dtype=np.float64), positions))
     strays = pc.utf8_slice_codeunits(cells.take(stray_rows), 0, _KEPT_OF_A_STRAY).to_pylist()

@@ -10,7 +10,15 @@ import pyarrow.csv
 from resweep_core.arrays import Flags, Integers
 from resweep_core.data.building import build_table
 from resweep_core.data.cells import parse_cells
-from resweep_core.data.layout import BLANKS, Line, Shape, count_footer, find_shape, find_start
+from resweep_core.data.layout import (
+    BLANKS,
+    Line,
+    Shape,
+    find_footer,
+    find_shape,
+    find_start,
+    joined,
+)
 from resweep_core.data.limits import check_shape
 from resweep_core.data.spelling import is_value
 from resweep_core.data.table import Table
@@ -40,19 +48,19 @@ def read_delimited(content: bytes) -> Table:
     def lines(chosen: Integers) -> list[Line]:
         return list(map(Line, chosen.tolist(), texts.take(chosen - 1).to_pylist()))
 
-    head = lines(numbers[:_HEAD_LINES])
-    shape = find_shape(head, lines(numbers[:: len(numbers) // _SAMPLE_LINES + 1]))
-    check_shape(len(numbers) - len(head), shape.width)
+    head = joined(lines(numbers[:_HEAD_LINES]))
+    shape = find_shape(head, joined(lines(numbers[:: len(numbers) // _SAMPLE_LINES + 1])))
     start, header = find_start(head, shape)
-    footer = count_footer(lines(numbers[start:][-_SAMPLE_LINES:]), shape)
-    body = numbers[start : len(numbers) - footer]
+    body = numbers[numbers >= head[start].number]
+    footer = find_footer(joined(lines(body[-_SAMPLE_LINES:])), shape)
+    body = body[body < footer[0].number] if footer else body
+    check_shape(len(body), shape.width)
     if header is None and body[0] > 1 and is_comment[body[0] - 2]:
         header = _commented_header(lines(body[:1] - 1)[0], shape)
     columns, row_lines = _split(texts.take(body - 1), body, shape)
     names, columns = _name(columns, header, shape, int(body[0]))
 
-    outside = lines(np.concatenate([numbers[:start], numbers[len(numbers) - footer :]]))
-    notes = _skipped([line for line in outside if line != header], body)
+    notes = _skipped([line for line in (*head[:start], *footer) if line != header], body)
     if header is None:
         notes += _headerless_notes(head[start], shape)
     parsed = parse_cells(names, columns, row_lines, shape.separator == ",")

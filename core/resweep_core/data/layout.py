@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from resweep_core.data.spelling import EMPTY_WORDS, is_value
@@ -17,13 +18,16 @@ ONE_COLUMN = "\x1f"
 _SEPARATORS = ("\t", ";", "|", ",", BLANKS)
 _TOTAL = re.compile(r"(grand |sub)?totals?|sum(me)?|mean|average|avg|gesamt", re.IGNORECASE)
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|\W?\w?|\S*[°%/²³]\S*|deg ?\w|ppm|hpa|k?wh?|[mck][mg]|units?|y+\W.*"
+    r"[(\[].*[)\]]|\W|[cfkmsvw]|\S*[°%/²³]\S*|deg ?\w|ppm|hpa|k?wh?|[mck][mg]|units?|y+\W.*"
 )
 
 
 class Line(NamedTuple):
     number: int
     text: str
+
+    def adjoins(self, following: "Line") -> bool:
+        return self.number + self.text.count("\n") + 1 == following.number
 
 
 @dataclass(frozen=True)
@@ -53,8 +57,25 @@ class Shape:
 def split(text: str, separator: str) -> list[str]:
     if separator == BLANKS:
         text = " ".join(text.split())
-    cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+    cells = next(
+        csv.reader([text.replace("\n", " ")], delimiter=separator, skipinitialspace=True), []
+    )
     return [cell.strip() for cell in cells]
+
+
+def joined(lines: Sequence[Line]) -> list[Line]:
+    """Consecutive lines, with those that one quoted cell runs over made into one."""
+    result: list[Line] = []
+    odd = [index for index, line in enumerate(lines) if line.text.count('"') % 2]
+    ends = {
+        first: last for first, last in zip(odd[::2], odd[1::2], strict=False) if last - first < 5
+    }
+    index = 0
+    while index < len(lines):
+        end = ends.get(index, index) + 1
+        result.append(Line(lines[index].number, "\n".join(line.text for line in lines[index:end])))
+        index = end
+    return result
 
 
 def find_shape(head: Sequence[Line], sample: Sequence[Line]) -> Shape:
@@ -98,11 +119,12 @@ def _value_columns(rows: Sequence[Sequence[str]]) -> tuple[int, ...]:
 def find_start(head: Sequence[Line], shape: Shape) -> tuple[int, Line | None]:
     """The index of the first row of data among the first lines, and the header if there is one."""
     rows = [shape.cells(line) for line in head]
-    start = next((index for index, cells in enumerate(rows) if shape.is_clean(cells)), None)
-    if start is None:
-        start = next((index for index, cells in enumerate(rows) if shape.has_values(cells)), None)
-    if start is None:
+    filled = [index for index, cells in enumerate(rows) if any(map(is_value, cells))]
+    clean = [index for index in filled if shape.is_clean(rows[index])]
+    candidates = clean or [index for index, cells in enumerate(rows) if shape.has_values(cells)]
+    if not candidates:
         raise InputError(f"the first {head[-1].number:,} lines hold no row of numbers")
+    start = candidates[0]
     while start > 0 and _is_damaged_row(head, rows, start - 1, shape):
         start -= 1
     if start + 1 < len(rows) and _is_numbered_header(rows[start], rows[start + 1], start):
@@ -114,12 +136,12 @@ def _is_damaged_row(
     head: Sequence[Line], rows: Sequence[Sequence[str]], index: int, shape: Shape
 ) -> bool:
     """Whether the line above the data is data too, which must be reported and not dropped."""
-    cells, adjoins = rows[index], head[index].number + 1 == head[index + 1].number
+    cells, adjoins = rows[index], head[index].adjoins(head[index + 1])
     if shape.width == 1:
-        under_a_name = index > 0 and head[index - 1].number + 1 == head[index].number
+        under_a_name = index > 0 and head[index - 1].adjoins(head[index])
         lettered = re.search(r"[^\W\d]", cells[0]) is not None
         numeric = re.search(r"\d[.,]\d|^#|^-?inf", cells[0], re.IGNORECASE) is not None
-        return adjoins and (not lettered or (under_a_name and numeric))
+        return adjoins and (shape.is_clean(cells) or not lettered or (under_a_name and numeric))
     values = sum(map(is_value, cells))
     if len(cells) != shape.width:
         return is_value(cells[0]) and 2 * values >= len(cells)
@@ -134,8 +156,11 @@ def _is_numbered_header(cells: Sequence[str], following: Sequence[str], index: i
     if not is_value(first) and is_value(following[0]):
         if first == "":
             return list(rest) == [str(position) for position in range(len(rest))]
-        named = first.casefold() not in EMPTY_WORDS and not re.search(r"\d", first)
-        return named and len(set(rest)) == len(rest)
+        named = first.casefold() not in EMPTY_WORDS and not re.search(r"\d|^#|inf$", first)
+        if not (named and all(re.fullmatch(r"\d+(\.\d+)?", cell) for cell in rest)):
+            return False
+        rising = all(float(left) < float(right) for left, right in pairwise(rest))
+        return rising and (len(rest) > 4 or all(map(str.isdecimal, rest)))
     positions = [str(position) for position in range(len(cells))]
     return len(cells) > 2 and list(cells) == positions and not all(map(str.isdecimal, following))
 
@@ -147,7 +172,7 @@ def _header(
     if not above:
         return None
     if shape.width > 1 and len(rows[-1]) != shape.width:
-        apart = above[-1].number + 1 < first_row.number
+        apart = not above[-1].adjoins(first_row)
         is_title = apart or sum(map(bool, rows[-1])) < 2 or shape.separator == BLANKS
         if not is_title:
             return above[-1]
@@ -158,13 +183,13 @@ def _header(
         fits = len(rows[index]) == shape.width and (len(names) > 1 or shape.width <= 2)
         if fits and score > most:
             best, most = above[index], score
-        if index > 0 and above[index - 1].number + 1 < above[index].number:
+        if not names or (index > 0 and not above[index - 1].adjoins(above[index])):
             break
     return best
 
 
-def count_footer(tail: Sequence[Line], shape: Shape) -> int:
-    """How many of the last lines are remarks or totals."""
+def find_footer(tail: Sequence[Line], shape: Shape) -> Sequence[Line]:
+    """Those of the last lines that are remarks or totals."""
     rows = [shape.cells(line) for line in tail]
     labels = Counter(cell for cells in rows for cell in set(cells))
     count = 0
@@ -172,7 +197,7 @@ def count_footer(tail: Sequence[Line], shape: Shape) -> int:
         cells = rows[index]
         is_total = any(_TOTAL.fullmatch(cell.rstrip(":")) and labels[cell] == 1 for cell in cells)
         if shape.width == 1:
-            apart = tail[index - 1].number + 1 < tail[index].number
+            apart = not tail[index - 1].adjoins(tail[index])
             is_row = shape.is_clean(cells) or not (apart or re.search(r"\w \w+ \w|`", cells[0]))
         elif len(cells) == shape.width:
             is_row = shape.has_values(cells) or sum(map(bool, cells)) > 1
@@ -181,4 +206,4 @@ def count_footer(tail: Sequence[Line], shape: Shape) -> int:
         if is_row and not is_total:
             break
         count += 1
-    return count
+    return tail[len(tail) - count :]

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 ANY_TEXT = "text"
 """The marker that counts every cell that is no number as missing."""
 _INTEGER_LIMITS = {2.0**bits + offset for bits in (15, 16, 31, 32) for offset in (-1, 0)}
+_MOST_MARKERS = 3
+"""More round numbers in a row than this are readings of a coarse scale."""
 _FILL_VALUE = 1e20
 """Scientific formats fill holes with numbers this large or larger."""
 
@@ -88,6 +90,7 @@ def suspects(values: Floats) -> list[float]:
     low, high = 0, len(distinct)
     while low < high - 1 and (_has_marker_shape(distinct[low]) and distinct[low] < 0):
         low += 1
+    low = 1 if low > _MOST_MARKERS else low
     while low < high - 1 and _has_marker_shape(distinct[high - 1]):
         high -= 1
     while low > 0 and not _lies_below(values, distinct[low - 1 : high], counts[low - 1 : high]):

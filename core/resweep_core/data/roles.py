@@ -18,7 +18,9 @@ _DATE_PARTS = {
     "other": (r"week|weekday|quarter|day.?of.?week", 0, 53),
 }
 _CYCLES = {(1, 12): "month", (1, 31): "day", (0, 23): "hour"}
-_TIME_NAME = re.compile(r"(.*[ _.])?(t|time|timestamp|date|datetime|epoch|days?|year)([ _(\[].*)?")
+_TIME_NAME = re.compile(
+    r"(.*[ _.])?(t|time|timestamp|date|datetime|epoch|day|month|year)([ _(\[].*)?"
+)
 _ROW_NAME = re.compile(
     r"|#|no\.?|n|i|id|idx|index|row|step|sample|frame|unnamed: 0|__index_level_0__"
 )
@@ -67,9 +69,10 @@ def packed_date(values: Floats) -> dict[str, Floats] | None:
 
 def tells_time(name: str, values: Floats) -> bool:
     """Whether a column is a time in plain numbers, such as seconds or decimal years."""
+    values = values[~np.isnan(values)]
     changes = np.diff(values)
     changes = changes[changes != 0]
-    if not len(changes) or np.isnan(values).any():
+    if not len(changes):
         return False
     in_years = _YEARS[0] <= values.min() and values.max() <= _YEARS[1]
     if _TIME_NAME.fullmatch(name.casefold()):

@@ -1,0 +1,95 @@
+import io
+import pickle
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from resweep_core.data.reading import read_table
+from resweep_core.data.table import Table
+from resweep_core.errors import InputError
+
+
+def npy(array):
+    buffer = io.BytesIO()
+    np.save(buffer, array)
+    return buffer.getvalue()
+
+
+def parquet(columns, **options):
+    buffer = io.BytesIO()
+    pq.write_table(pa.table(columns), buffer, compression="zstd", **options)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("dtype", ["<f8", ">f4", "u1", "i8"])
+@pytest.mark.parametrize("shape", [(6,), (6, 1), (3, 2)])
+def test_arrays_keep_their_values(dtype, shape):
+    array = np.asfortranarray(np.array([3, 1, 4, 1, 5, 9], dtype).reshape(shape))
+    assert read_table(npy(array)).values.tolist() == array.reshape(shape[0], -1).tolist()
+
+
+def test_the_fields_of_an_array_are_columns():
+    array = np.array([(1.5, "a"), (0.5, "b")], [("x", ">f4"), ("site", "U1")])
+    assert read_table(npy(array)).select().names == ("x",)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (npy(np.array([{}, 1], object)), "holds object"),
+        (npy(np.ones(3, complex)), "holds complex128"),
+        (npy(np.ones((2, 2, 2))), r"shape \(2, 2, 2\)"),
+        (npy(np.ones((2, 3000))), "Each row must be one step"),
+        (npy(np.ones((0, 2))), "no rows"),
+        (npy(np.ones(100))[:-8], "cut short"),
+        (npy(np.ones(100))[:20], "damaged"),
+        (parquet({"x": [1.0, 2.0]})[:-9], "damaged"),
+    ],
+    ids=range(8),
+)
+def test_unfit_files_are_refused(content, message):
+    with pytest.raises(InputError, match=message):
+        read_table(content)
+
+
+def test_a_data_frame_keeps_its_dates_labels_and_holes():
+    frame = pd.DataFrame(
+        {
+            "site": pd.Categorical(["a", "b", "a", "b"]),
+            "x": pd.array([1, None, 3, 7], "Int64"),
+            "y": np.float32([0.5, -99.99, 2.5, 1.5]),
+            "nested": [[1], [2], [3], [4]],
+        },
+        pd.date_range("2024-01-01", periods=2, tz="Europe/Paris", name="when").repeat(2),
+    )
+    table = read_table(frame.to_parquet())
+    assert [column.kind for column in table.columns] == ["text", "number", "number", "date"]
+    assert "Skipped column 'nested'" in table.notes[0]
+    selection = table.select(missing=[-99.99], series="site")
+    np.testing.assert_array_equal(selection.values, [[1, 0.5], [3, 2.5], [np.nan] * 2, [7, 1.5]])
+
+
+def test_a_small_parquet_file_of_too_many_rows_is_refused():
+    content = parquet({"x": pa.nulls(10_000_001, pa.int8())})
+    assert len(content) < 100_000
+    with pytest.raises(InputError, match="10,000,001 rows"):
+        read_table(content)
+
+
+def test_a_small_parquet_file_of_too_much_text_is_refused():
+    text = pa.DictionaryArray.from_arrays(np.zeros(10_000, np.int8), ["long" * 25_000])
+    content = parquet({"x": np.zeros(10_000), "text": text}, store_schema=False)
+    assert len(content) < 10_000
+    with pytest.raises(InputError, match="unpacked, the file has 953"):
+        read_table(content)
+
+
+def test_a_table_travels_whole():
+    table = read_table(b"day,site,x\n2024-01-01,a,1\n2024-01-02,b,?\n2024-01-03,b,2\n")
+    for copy in (Table.from_bytes(table.to_bytes()), pickle.loads(pickle.dumps(table))):
+        assert (copy.id, copy.columns) == (table.id, table.columns)
+        assert copy.describe() == table.describe()
+    assert read_table(b"1\n2\n").id != read_table(b"1\n3\n").id

@@ -1,0 +1,196 @@
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from resweep_core.data import limits
+from resweep_core.data.reading import read_table
+from resweep_core.errors import InputError
+
+CLEAN = """\
+date,site,temp,load
+2024-01-11,North Bay,-1.5,1200.25
+2024-01-12,North Bay,0,980
+2024-01-13,North Bay,2.75,1410.5
+2024-01-14,North Bay,-3.25,1033
+"""
+VALUES = [[-1.5, 1200.25], [0, 980], [2.75, 1410.5], [-3.25, 1033]]
+HEADER, *ROWS = CLEAN.splitlines()
+SEMICOLONS = CLEAN.replace(",", ";")
+
+
+def read(text):
+    return read_table(text.encode())
+
+
+def lines(*texts):
+    return "\n".join(texts) + "\n"
+
+
+def dated(spelling):
+    return re.sub(r"2024-01-(\d\d)", spelling, CLEAN)
+
+
+SAVED_OTHERWISE = {
+    "semicolons": SEMICOLONS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", " | "),
+    "blanks": CLEAN.replace("North Bay", '"North Bay"').replace(",", " \t  "),
+    "decimal commas": SEMICOLONS.replace(".", ","),
+    "thousands points": SEMICOLONS.replace(".", ",").replace(";1", ";1."),
+    "thousands commas": re.sub(r",1(\d{3}.*)", r',"1,\1"', CLEAN),
+    "typographic minus": CLEAN.replace(",-", ",−"),
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r").rstrip(),
+    "all quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN).replace(",", ", "),
+    "capitals": CLEAN.upper(),
+    "title": "Readings of January\n\n" + CLEAN,
+    "padded title": "Readings,,,\n,,,\n" + CLEAN,
+    "export details": "Exported,2024-02-01\nRows,4\n" + CLEAN,
+    "comments": "# made, by; a logger\n#\n" + CLEAN,
+    "commented header": "# " + CLEAN,
+    "units": lines(HEADER, "yyyy-mm-dd,-,°C,kW", *ROWS),
+    "groups": lines("where,,what,", HEADER, *ROWS),
+    "line break in a name": CLEAN.replace("site", '"site\nname"'),
+    "line break in a cell": CLEAN.replace("North Bay", '"North\nBay"', 1),
+    "empty rows": lines(HEADER, ROWS[0], "", "  ", ",,,", *ROWS[1:], ",,,", ""),
+    "empty columns": CLEAN.replace("\n", ",,\n"),
+    "separator after rows only": lines(HEADER, *(row + "," for row in ROWS)),
+    "footer": CLEAN + "\nReadings at North Bay, January 2024\n\n",
+    "totals": CLEAN + "Total,,-2,4623.75\n",
+    "newest first": lines(HEADER, *ROWS[::-1]),
+    "shuffled": lines(HEADER, ROWS[0], ROWS[2], ROWS[1], ROWS[3]),
+    "day first": dated(r"\1.01.2024"),
+    "month first": dated(r"1/\1/24"),
+    "month name": dated(r'"January \1, 2024"'),
+    "packed date": dated(r"202401\1"),
+    "with a time": dated(r"\1/01/2024 6:30 PM"),
+    "with a zone": dated(r"2024-01-\1T06:30:00+01:00"),
+}
+
+
+@pytest.mark.parametrize("text", SAVED_OTHERWISE.values(), ids=SAVED_OTHERWISE)
+def test_a_file_saved_otherwise_reads_the_same(text):
+    table = read(text)
+    assert len(table.names) == 4
+    assert np.diff(np.sort(table.clock)).tolist() == [86400] * 3
+    assert [name.lower() for name in table.select().names] == ["temp", "load"]
+    assert table.select().values.tolist() == VALUES
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "values"),
+    [
+        ("86 \n 141 \n  95 \n", ("0",), [[86], [141], [95]]),
+        ("1749;  96.7\n1750; 104.3\n", ("0", "1"), [[1749, 96.7], [1750, 104.3]]),
+        ("# one two three\n 1   2.5\n 3   4.5\n", ("0", "1"), [[1, 2.5], [3, 4.5]]),
+        ("1,5 2,5\n3,5 4\n", ("0", "1"), [[1.5, 2.5], [3.5, 4]]),
+        ("temp\n13,6\n14\n12,25\n", ("temp",), [[13.6], [14], [12.25]]),
+        ("a,b\n13,6\n12,25\n", ("a", "b"), [[13, 6], [12, 25]]),
+        ('Report\n""\nx\nNaN\n1\n""\n2\n', ("x",), [[np.nan], [1], [np.nan], [2]]),
+        (",0,1\n0,0.5,1.5\n1,2.5,3.5\n", ("0", "0 (1)", "1"), [[0, 0.5, 1.5], [1, 2.5, 3.5]]),
+        ("time,1,2\n0.5,7,3\n0.7,2,9\n", ("time", "1", "2"), [[0.5, 7, 3], [0.7, 2, 9]]),
+        (
+            "inf,1.5,2.5\n1,2,3\n4,5,6\n",
+            ("0", "1", "2"),
+            [[np.nan, 1.5, 2.5], [1, 2, 3], [4, 5, 6]],
+        ),
+        ("x\n0.1234567890123456789\n1e-3\n", ("x",), [[0.1234567890123456789], [0.001]]),
+    ],
+)
+def test_the_first_row_is_a_header_only_if_it_is_one(text, names, values):
+    table = read(text)
+    assert table.names == names
+    np.testing.assert_array_equal(table.values, values)
+
+
+def test_a_loggers_file_is_described():
+    text = (
+        "Date;Time;CO;T;;\r\n10/03/2004;22.00.00;2,6;-200;;\r\n10/03/2004;23.00.00;-200,0;-1,5;;\r\n"
+        "11/03/2004;00.00.00;2;4,5;;\r\n13/03/2004;00.00.00;3,2;6;;\r\n;;;;;\r\n;;;;;\r\n"
+    )
+    document = read(text).describe([-200])
+    assert document["rows"] == 4
+    assert [tuple(column.values()) for column in document["columns"]] == [
+        ("Date", "date", 0, "2004-03-10", "2004-03-13", None),
+        ("Time", "date", 0, "22:00:00", "00:00:00", None),
+        ("CO", "number", 1, 2.6, 3.2, pytest.approx(2.6)),
+        ("T", "number", 1, -1.5, 6, pytest.approx(3)),
+    ]
+
+
+def test_what_is_skipped_is_said():
+    notes = " ".join(read(lines("Title", "", HEADER, ROWS[0], "", *ROWS[1:], "The end")).notes)
+    assert "line 1 ('Title'), line 9 ('The end')" in notes
+    assert "first: line 5" in notes
+
+
+def test_dates_that_fit_two_orders_take_the_even_one_or_say_so():
+    months = [
+        f"01/{month:02}/{year},{month % 5}" for year in (2020, 2021) for month in range(1, 13)
+    ]
+    assert np.diff(read(lines("d,x", *months)).clock).tolist() == [1] * 23
+    assert not read(lines("d,x", *months)).notes
+    assert "month, day, year fits as well" in read(lines("d,x", *months[:5])).notes[0]
+
+
+def test_a_name_in_another_encoding_loses_no_number():
+    table = read_table("T °C;p\n1,5;2\n2,5;1\n".encode("cp1252"))
+    assert table.names == ("T \\xb0C", "p")
+    assert table.values.tolist() == [[1.5, 2], [2.5, 1]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no rows"),
+        (HEADER, "no rows of numbers"),
+        (CLEAN.replace(",load", ""), "line 1 has 3 names, but the rows from line 2 on have 4"),
+        (CLEAN.replace("load", "load,more"), "line 1 has 5 names"),
+        (CLEAN.replace(",980", ""), "line 3 has 3 cells, and most have 4"),
+        (CLEAN.replace(",1200.25", ""), "line 2 has 3 cells"),
+        (CLEAN + "2024-01-15,Nor", "line 6 has 2 cells"),
+        (CLEAN.replace("2.75", "2,75"), "line 4 has 5 cells"),
+        (CLEAN.replace(",980", ',"980'), "line 3 opens a quotation mark"),
+        (CLEAN.replace("2024-01-12", "2024-13-32"), "line 3 has no date"),
+        (CLEAN + ",,-2,4623.75\n", "line 6 has no date"),
+        ("a;b\n1,234;5\n2,345;6\n", "'1,234' at line 2 may be a fraction"),
+        ("a;b\n1.234;5\n987;6\n", "'1.234' at line 2 may be a fraction"),
+        ("1," * 60_000, "line 1 is longer"),
+        ("1," * 2_500 + "1\n", "2,501 columns"),
+        ("PK\x03\x04", "workbook"),
+        (CLEAN.encode("utf-16").decode("latin-1"), "save it as UTF-8"),
+    ],
+    ids=lambda case: case[:30],
+)
+def test_a_file_that_cannot_be_read_is_refused_with_the_cause(text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("limit", "size"), [("MAX_FILE_BYTES", 999), ("MAX_ROWS", 999), ("MAX_CELLS", 1999)]
+)
+def test_a_file_past_a_limit_is_refused(monkeypatch, limit, size):
+    monkeypatch.setattr(limits, limit, size)
+    with pytest.raises(InputError, match="the limit is"):
+        read("1;2\n" * 1000)
+
+
+PIECES = st.sampled_from(
+    [*'\n\n\n,,;\t "#-.:0112x', "1.5", "NaN", "2024-01-31", "1e999", "t", "\r", "é"]
+)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(st.lists(PIECES, max_size=40))
+def test_any_text_is_read_or_refused(pieces):
+    try:
+        table = read("".join(pieces))
+        selection = table.select(missing=["text"])
+    except InputError:
+        return
+    assert table.describe()["rows"] == len(table.lines) <= len(selection.values)
+    assert not np.isinf(selection.values).any()
