@@ -57,6 +57,10 @@ class Learner:
     recurrent_rate: float
 
     @property
+    def sal_steps(self) -> int:
+        return self.sal.steps if self.sal else 0
+
+    @property
     def weights_keep_moving(self) -> bool:
         """Whether the network's own weights change while the readout learns."""
         return self.recurrent_rate > 0 or (self.sal is not None and self.sal.during_training)

@@ -86,7 +86,7 @@ class Model(ABC):
         if isinstance(data, Table):
             # A file with only the needed columns and no header names them by position.
             by_position = data.names == tuple(map(str, range(len(names))))
-            wanted = list(range(len(names)) if by_position else names)
+            wanted = range(len(names)) if by_position else names
             return data.select(wanted, missing, real=self.about["real"]).values
         if hasattr(data, "columns") and set(names) <= set(data.columns):
             data = data[list(names)]
@@ -103,7 +103,7 @@ class Model(ABC):
             raise InputError(f"must have the shape {shape}, not {list(values.shape)}", "inputs")
         if np.isinf(values).any():
             raise InputError("holds an infinite value", "inputs")
-        values[np.isin(values, Declared.of(missing, ()).numbers)] = np.nan
+        values[np.isin(values, list(Declared.of(missing, ()).numbers))] = np.nan
         return values
 
     def to_bytes(self) -> bytes:

@@ -1,8 +1,11 @@
 """What a trial did over time, in one form for every kind."""
 
+import math
 from typing import Literal
 
 from pydantic import BaseModel
+
+from resweep_core.arrays import Floats
 
 MAX_POINTS = 2000
 """The most points a kind puts in one line."""
@@ -27,3 +30,8 @@ class Trace(BaseModel):
     time_label: str
     time: list[float]
     panels: list[Panel]
+
+
+def finite_values(values: Floats) -> list[float | None]:
+    """A line's values, with gaps where JSON has no number."""
+    return [value if math.isfinite(value) else None for value in values.tolist()]

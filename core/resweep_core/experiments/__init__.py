@@ -7,9 +7,10 @@ from pydantic import Field
 from resweep_core.experiments.forecast import Forecast
 from resweep_core.experiments.memory_capacity import MemoryCapacity
 from resweep_core.experiments.narma import Narma
+from resweep_core.experiments.pattern import Pattern
 from resweep_core.experiments.regression import Regression
 
 AnyExperiment = Annotated[
-    Narma | Regression | Forecast | MemoryCapacity,
+    Narma | Pattern | Regression | Forecast | MemoryCapacity,
     Field(discriminator="kind"),
 ]

@@ -72,7 +72,7 @@ def width_for(count: int) -> int:
 
 def interleave(columns: Sequence[Floats] | Sequence[float], width: int) -> Floats:
     """One column per lane; spare lanes repeat the last, which keeps them well-behaved."""
-    return np.array([*columns, *columns[-1:] * (width - len(columns))]).T.copy()
+    return np.array([*columns, *[columns[-1]] * (width - len(columns))]).T.copy()
 
 
 def side_by_side(networks: Sequence[Network], activities: Sequence[Floats]) -> Lanes:

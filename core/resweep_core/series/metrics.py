@@ -84,7 +84,8 @@ def free_run_starts(series: Series, part: Part, length: int) -> Integers:
         ]
     )
     possible = possible[series.cues[possible] & LEARN != 0]
-    return possible[np.linspace(0, possible.size - 1, min(_FREE_RUNS, possible.size), dtype=int)]
+    chosen = np.linspace(0, possible.size - 1, min(_FREE_RUNS, possible.size), dtype=int)
+    return np.asarray(possible[chosen])
 
 
 @kernel

@@ -55,11 +55,11 @@ class Playback:
         """The errors over a part, and each lane's mean number of valid steps in free runs."""
         rows = self.series.rows(part)
         tally = Tally(self.lanes.used, self.readouts.shape[1])
-        starts = free_run_starts(self.series, part, free_run) if free_run else []
+        starts = free_run_starts(self.series, part, free_run).tolist() if free_run else []
         valid = []
         self.go_to(rows.start)
         for stop in [*starts, rows.stop]:
-            for outputs, targets in self.play(int(stop)):
+            for outputs, targets in self.play(stop):
                 tally.add(outputs, targets)
             if stop < rows.stop:
                 valid.append(self._valid_steps(free_run))

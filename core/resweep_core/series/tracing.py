@@ -1,15 +1,12 @@
 """Predictions against targets, for plotting."""
 
-import math
-
 import numpy as np
 
-from resweep_core.arrays import Floats
 from resweep_core.kind import Part
 from resweep_core.reservoir.dynamics import LEARN
 from resweep_core.series.outline import Outline
 from resweep_core.series.scoring import Playback
-from resweep_core.trace import MAX_POINTS, Line, Panel, Trace
+from resweep_core.trace import MAX_POINTS, Line, Panel, Trace, finite_values
 
 _PANELS = 6
 _STEPS = 500
@@ -31,14 +28,10 @@ def trace_of(playback: Playback, outline: Outline, part: Part) -> Trace:
         Panel(
             title=outline.target_names[k],
             lines=[
-                Line(name="target", role="target", values=_finite(targets[:, k])),
-                Line(name=output_name, role="output", values=_finite(outputs[:, k])),
+                Line(name="target", role="target", values=finite_values(targets[:, k])),
+                Line(name=output_name, role="output", values=finite_values(outputs[:, k])),
             ],
         )
         for k in shown
     ]
     return Trace(time_label="step", time=list(range(first, first + steps)), panels=panels)
-
-
-def _finite(values: Floats) -> list[float | None]:
-    return [value if math.isfinite(value) else None for value in values.tolist()]

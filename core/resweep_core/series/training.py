@@ -68,7 +68,7 @@ def train(members: Team, stop: int) -> None:
 
 def _train_team(team: Team, stop: int) -> None:
     trial, state = team[0]
-    step, sal_steps = state.step, trial.sal_steps
+    step, sal_steps = state.step, trial.learner.sal_steps
     if step < min(stop, sal_steps):
         first, step = step, min(stop, sal_steps)
         pupils = [(each.learner, own.learned) for each, own in team]
@@ -115,7 +115,9 @@ def _lessons(team: Team, first: int, stop: int) -> Iterator[Lesson]:
     for start, end in pairwise([*range(first, stop, _BLOCK), stop]):
         script = series.script(start, end)
         if state.fit and trial.learner.drawn.feedback:
-            script = script._replace(cues=script.cues | TEACH, teacher=series.teacher[start:end])
+            script = script._replace(
+                cues=script.cues | np.uint8(TEACH), teacher=series.teacher[start:end]
+            )
         if any(noise_sd):
             draws = trial.seed.stream("state noise", start).standard_normal((end - start, units, 1))
             noise = draws * interleave(noise_sd, width_for(len(team)))

@@ -39,7 +39,6 @@ class SeriesTrial(Trial[SeriesState]):
             reservoir, seed, inputs, feedback, reservoir.feedback_scale, reservoir.leak_rate
         )
         self.learner = Learner(reservoir, seed, network, outputs, sal, experiment.recurrent_rate)
-        self.sal_steps = sal.steps if sal else 0
 
         self._is_force = experiment.readout.method == "force"
         weights_move = self._is_force and self.learner.weights_keep_moving
@@ -134,4 +133,4 @@ def _playback(team: Team) -> Playback:
     trial, state = team[0]
     lanes = lanes_of([(each.learner, own.learned) for each, own in team])
     readouts = np.array([each.readout(own) for each, own in team])
-    return Playback(trial.series, lanes, readouts, max(0, state.step - trial.sal_steps))
+    return Playback(trial.series, lanes, readouts, max(0, state.step - trial.learner.sal_steps))

@@ -1,0 +1,1 @@
+"""Pattern generation: a network in continuous time learns a waveform by FORCE."""
