@@ -133,4 +133,9 @@ def _playback(team: Team) -> Playback:
     trial, state = team[0]
     lanes = lanes_of([(each.learner, own.learned) for each, own in team])
     readouts = np.array([each.readout(own) for each, own in team])
+    if state.fit and lanes.feedback:
+        # Ridge trains on the target: its own output starts here.
+        for lane, readout in enumerate(readouts):
+            features = np.append(lanes.rates[lane :: lanes.width], 1.0)
+            lanes.outputs[lane :: lanes.width] = readout @ features[: readout.shape[1]]
     return Playback(trial.series, lanes, readouts, max(0, state.step - trial.learner.sal_steps))

@@ -1,0 +1,119 @@
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from resweep_core.data.building import table_from_array
+from resweep_core.errors import InputError
+from resweep_core.model import Model
+from tests.core.test_series import waves
+from tests.core.trials import dataset, outcomes
+
+SMALL = {"units": 40, "density": 0.2, "spectral_radius": 0.5, "leak_rate": 0.9, "input_scale": 0.5}
+
+
+def exported(values, names=None, missing=(), **document):
+    data, tables = dataset(values, names, missing=missing)
+    document = {"kind": "forecast", "data": data, "reservoir": SMALL, **document}
+    return outcomes([document], tables, part="test", wants_model=True)[0].model
+
+
+@pytest.fixture(scope="module")
+def content():
+    return exported(waves(800), ["a", "b"], [-200], horizon=3, test_steps=100, sal={"steps": 200})
+
+
+@pytest.mark.parametrize("horizon", [1, 2, 5])
+def test_a_forecast_starts_with_the_step_after_the_series(horizon):
+    model = Model.from_bytes(exported(np.tile([0.0, 1, 2, 3], 200)[:, None], horizon=horizon))
+    np.testing.assert_allclose(model.forecast(1), [[0]], atol=0.01)
+    np.testing.assert_allclose(model.forecast(5)[:, 0], [0, 1, 2, 3, 0], atol=0.01)
+    np.testing.assert_allclose(
+        model.forecast(7, history=[0, 1])[:, 0], [2, 3, 0, 1, 2, 3, 0], atol=0.01
+    )
+    np.testing.assert_allclose(model.forecast(1), [[0]], atol=0.01)
+
+
+def test_the_model_gives_the_test_score_that_it_records(content):
+    model, values = Model.from_bytes(content), waves(800)
+    misses = model.predict(values)[-103:-3] - values[-100:]
+    assert np.sqrt(np.mean(misses**2)) == pytest.approx(model.about["test"]["rmse"], rel=1e-9)
+    assert (model.about["seed"], model.about["trial"]) == (0, 0)
+
+
+def test_predictions_are_the_same_in_one_call_or_in_pieces(content):
+    model, values = Model.from_bytes(content), waves(100, seed=3)
+    values[[0, 30, 31], 0] = np.nan
+    whole, onward = model.predict(values), model.forecast(8)
+    model.reset()
+    pieces = [model.predict(piece) for piece in np.split(values, [1, 30, 30, 99])]
+    np.testing.assert_array_equal(np.vstack(pieces), whole)
+    np.testing.assert_array_equal(model.forecast(8), onward)
+
+
+def test_columns_are_found_by_name_and_markers_stay_missing(content):
+    values = waves(50, seed=4)
+    values[20] = values[19]
+    expected = Model.from_bytes(content).predict(values)
+    values[20] = -200
+    frame = pd.DataFrame({"b": values[:, 1], "other": 1.5, "a": values[:, 0]})
+    for inputs in (values, frame, table_from_array(frame.to_numpy(), list(frame))):
+        np.testing.assert_array_equal(Model.from_bytes(content).predict(inputs), expected)
+    with pytest.raises(InputError, match="needs the columns a, b"):
+        Model.from_bytes(content).predict(frame[["b", "other"]])
+    with pytest.raises(InputError, match=r"shape \[steps, 2\]"):
+        Model.from_bytes(content).predict(values[:, :1])
+
+
+def test_further_inputs_are_needed_past_the_horizon():
+    values = waves(700)
+    model = Model.from_bytes(
+        exported(values[:600], ["a", "b"], columns=["a"], inputs=["b"], horizon=2)
+    )
+    assert model.forecast(2).shape == (2, 1)
+    with pytest.raises(InputError, match="next 4 values of b"):
+        model.forecast(6)
+    np.testing.assert_allclose(
+        model.forecast(6, inputs=values[600:, 1]), values[600:606, :1], atol=1
+    )
+
+
+def test_a_fresh_process_predicts_the_same(content, tmp_path):
+    (tmp_path / "model.npz").write_bytes(content)
+    np.save(tmp_path / "inputs.npy", waves(100, seed=2))
+    code = (
+        "import numpy, resweep;"
+        "numpy.save('out.npy', resweep.load_model('model.npz').predict(numpy.load('inputs.npy')))"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    expected = Model.from_bytes(content).predict(waves(100, seed=2))
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), expected)
+
+
+def changed(content, **arrays):
+    buffer = io.BytesIO()
+    np.savez(buffer, **(dict(np.load(io.BytesIO(content))) | arrays))
+    return buffer.getvalue()
+
+
+def test_an_unknown_format_version_is_named(content):
+    with pytest.raises(InputError, match="format version 7"):
+        Model.from_bytes(changed(content, header=json.dumps({"format_version": 7})))
+
+
+def test_damaged_files_are_refused(content):
+    sources = np.load(io.BytesIO(content))["weight_sources"]
+    for damaged in (
+        b"",
+        content[:-40],
+        changed(content, weight_sources=sources + 1000),
+        changed(content, readout=np.zeros((2, 7))),
+        changed(content, activity=np.zeros(3)),
+        changed(content, gains=np.array([{"pickled": 1}])),
+    ):
+        with pytest.raises(InputError, match="damaged"):
+            Model.from_bytes(damaged)
