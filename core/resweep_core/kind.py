@@ -68,6 +68,10 @@ class Experiment(Section, ABC):
         """Dotted paths that do nothing with the present settings, each with the reason."""
         return {}
 
+    def absent_metrics(self) -> dict[str, str]:
+        """Metrics that are always None with the present settings, each with the reason."""
+        return {}
+
     def describe_data(self, tables: Tables) -> dict[str, Any] | None:
         """What was read and chosen from the user's data, for the sweep's record."""
         return None

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from resweep_core.arrays import Floats
 from resweep_core.data.markers import Declared
+from resweep_core.data.selection import Selection
 from resweep_core.data.table import Table
 from resweep_core.errors import InputError
 
@@ -80,14 +81,21 @@ class Model(ABC):
     def from_arrays(cls, arrays: Arrays, about: dict[str, Any]) -> Self:
         """Kernels do not check bounds, so this raises ValueError on any wrong shape or index."""
 
+    def select(
+        self, table: Table, series: int | str | None = None, which: slice = slice(None)
+    ) -> Selection:
+        """The model's input columns of a user's file, read as its training data was."""
+        names = self.input_names[which]
+        # A file with only the needed columns and no header names them by position.
+        by_position = table.names == tuple(map(str, range(len(names))))
+        wanted = range(len(names)) if by_position else names
+        return table.select(wanted, self.about["missing"], series, self.about["real"])
+
     def columns_of(self, data: Any, which: slice = slice(None)) -> Floats:
         """The model's input columns, or some of them, with NaN where a value is missing."""
-        names, missing = self.input_names[which], self.about["missing"]
         if isinstance(data, Table):
-            # A file with only the needed columns and no header names them by position.
-            by_position = data.names == tuple(map(str, range(len(names))))
-            wanted = range(len(names)) if by_position else names
-            return data.select(wanted, missing, real=self.about["real"]).values
+            return self.select(data, which=which).values
+        names, missing = self.input_names[which], self.about["missing"]
         if hasattr(data, "columns") and set(names) <= set(data.columns):
             data = data[list(names)]
         elif any(isinstance(name, str) for name in getattr(data, "columns", ())):

@@ -40,6 +40,9 @@ class Forecast(SourcedExperiment):
     def default_objective(self) -> str:
         return "valid_time" if self.free_run else "nmse"
 
+    def absent_metrics(self) -> dict[str, str]:
+        return {} if self.free_run else {"valid_time": "it is measured only with free_run"}
+
     def outline(self, tables: Tables) -> Outline:
         further = self.choose(tables, "inputs").names if self.inputs else ()
         columns = self.choose(tables, "columns", taken=further)
