@@ -127,3 +127,9 @@ def test_losing_cached_states_costs_training_and_changes_nothing():
     cached, replayed = run_sweep(spec), run_sweep(spec, cache=False)
     assert cached.decisions == replayed.decisions
     assert cached.train_steps < replayed.train_steps
+
+
+def test_a_trial_with_no_training_has_one_stage():
+    sweep = toy_sweep({"training": 0}, space=BOWL, search=sobol(candidates=4))
+    assert statuses(sweep) == ["completed"] * 4
+    assert sweep.search.shares == (1,)

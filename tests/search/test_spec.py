@@ -53,6 +53,14 @@ REFUSED = [
     (narma(seed=-1), "seed", "greater than"),
     (narma(seeds=10**400), "seeds", "too large"),
     (narma(objective="nmes"), "objective", "did you mean nmse?"),
+    (
+        {
+            "experiment": {"kind": "forecast", "data": {"system": "lorenz63"}},
+            "objective": "valid_time",
+        },
+        "objective",
+        "free_run",
+    ),
     (narma(space="atuo"), "space", "did you mean auto?"),
     (narma(space=[]), "space", "at least 1"),
     (narma(space={"reservoir.units": [1, 2]}), "space.reservoir.units", "{values"),

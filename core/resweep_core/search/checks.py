@@ -21,7 +21,7 @@ def check(spec: "Spec") -> None:
     space = Space(spec.experiment, spec.arms)
     refuse(_sampler_problems(spec, space))
     refuse(impossible_values(spec, space, space.settle))
-    refuse([*_idle_axes(spec, space), *_task_problems(spec, space)])
+    refuse([*_idle_axes(spec, space), *_absent_metrics(spec, space), *_task_problems(spec, space)])
 
 
 def swept_task_fields(space: Space) -> list[str]:
@@ -86,18 +86,30 @@ def _arm_paths(spec: "Spec") -> list[str]:
     return ["space"]
 
 
+def _named_metrics(spec: "Spec") -> dict[str, str]:
+    """By their path in the spec."""
+    named = {} if spec.objective is None else {"objective": spec.objective}
+    required = spec.search.discard.require if spec.search.discard else {}
+    return named | {f"search.discard.require.{name}": name for name in required}
+
+
 def _metric_problems(spec: "Spec") -> Iterator[Problem]:
     known = spec.experiment.metrics
-    named = {} if spec.objective is None else {"objective": spec.objective}
-    if discard := spec.search.discard:
-        named |= {f"search.discard.require.{name}": name for name in discard.require}
-        if len(discard.thresholds) != len(discard.shares):
-            counts = f"{len(discard.thresholds)} values for {len(discard.shares)} stages"
-            yield Problem("search.discard.threshold", f"has {counts}, the full training included")
-    for path, name in named.items():
+    for path, name in _named_metrics(spec).items():
         if name not in known:
             message = f"should be one of this kind's metrics ({', '.join(known)})"
             yield Problem(path, message + fields.suggestion(name, known))
+    if (discard := spec.search.discard) and len(discard.thresholds) != len(discard.shares):
+        counts = f"{len(discard.thresholds)} values for {len(discard.shares)} stages"
+        yield Problem("search.discard.threshold", f"has {counts}, the full training included")
+
+
+def _absent_metrics(spec: "Spec", space: Space) -> Iterator[Problem]:
+    """Metrics that the search goes by, and that no candidate would have."""
+    for path, name in _named_metrics(spec).items():
+        reasons = [experiment.absent_metrics().get(name) for experiment in space.examples()]
+        if all(reasons):
+            yield Problem(path, f"{name} is not measured here: {reasons[0]}")
 
 
 def _axis_problems(spec: "Spec") -> Iterator[Problem]:
