@@ -9,6 +9,7 @@ SweepStatus = Literal["queued", "running", "paused", "succeeded", "failed", "can
 CandidateStatus = Literal[
     "queued", "running", "completed", "discarded", "diverged", "failed", "cancelled"
 ]
+TrialStatus = Literal["completed", "diverged", "failed"]
 Phase = Literal["search", "confirm", "final"]
 Item = TypeVar("Item")
 
@@ -65,12 +66,17 @@ class Usage(Result):
     """Seconds of work whose result was used, over the CPU seconds on offer to the sweep."""
 
 
-class RankCorrelation(Result):
-    """Spearman's, between the scores of one stage and those of the stage before."""
+class Stage(Result):
+    """One stage of one round. Its last three fields are set when it ends."""
 
     round: int
     stage: int
-    value: float
+    candidates: int
+    kept: int | None
+    cut: float | None
+    """The worst score that was kept."""
+    rank_correlation: float | None
+    """Spearman's, between its scores and those of the stage before."""
 
 
 class Sweep(Result):
@@ -80,19 +86,27 @@ class Sweep(Result):
     kind: str
     objective: str
     direction: Literal["min", "max"]
+    has_winner: bool
+    """False for a study of several tasks, whose scores do not compare."""
+    has_model: bool
+    """Whether the trained winner can be downloaded."""
+    metrics: dict[str, Literal["min", "max"]]
+    """The kind's metrics, each with its direction."""
     spec: dict[str, Any]
+    axes: dict[str, dict[str, Any]]
+    """The range or values of each swept field, with `auto` spelt out."""
     data: dict[str, Any] | None
     """What was read and chosen from the user's data."""
     progress: Progress
     usage: Usage
-    rank_correlations: list[RankCorrelation]
+    stages: list[Stage]
     error: str | None
     """Why the sweep failed."""
     note: str | None
     """Why it has no winner, or why it ended early."""
     created_at: datetime
     started_at: datetime | None
-    finished_at: datetime | None
+    ended_at: datetime | None
 
 
 class Candidate(Result):
@@ -107,8 +121,8 @@ class Candidate(Result):
     stage_scores: list[float | None]
     metrics: dict[str, Summary]
     reason: str | None
-    scored_at: datetime | None
-    """When it got its latest score."""
+    scored_after: float | None
+    """The sweep's `wall_seconds` when it got its latest score."""
 
 
 class Trial(Result):
@@ -118,7 +132,8 @@ class Trial(Result):
     phase: Phase
     """`final` trials are scored on test data, the others on validation data."""
     stage: int
-    status: Literal["completed", "diverged", "failed"]
+    status: TrialStatus
+    score: float | None
     metrics: dict[str, float | None]
     reason: str | None
 
@@ -142,12 +157,11 @@ class Report(Result):
 
 class Column(Result):
     name: str
+    kind: str
     missing: int
     first: float | str | None
     last: float | str | None
     mean: float | None
-
-    model_config = ConfigDict(extra="allow")
 
 
 class Dataset(Result):
@@ -155,8 +169,8 @@ class Dataset(Result):
     """A digest of the content: the same data always gets the same id."""
     rows: int
     columns: list[Column]
-
-    model_config = ConfigDict(extra="allow")
+    notes: list[str]
+    """What the reader skipped, decided or suspects."""
 
 
 class Prediction(Result):
@@ -166,17 +180,22 @@ class Prediction(Result):
 
 
 class Node(Result):
+    host: str
     address: str
-    cpus: float
+    status: Literal["checking", "ready", "set_aside"]
+    reason: str | None
+    """Why it is set aside."""
+    cpus: int
+    busy_cpus: int
     memory_bytes: int
-    set_aside: str | None
-    """Why it is given no work."""
+    jobs_done: int
 
 
 class Cluster(Result):
     dispatchers: int
     """With none, sweeps are accepted and wait."""
-    cpus: float
+    cpus: int
+    """Those of the nodes that are ready."""
     nodes: list[Node]
     sweeps: dict[SweepStatus, int]
 

@@ -1,0 +1,3 @@
+from resweep.cli import main
+
+main()

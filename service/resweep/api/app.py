@@ -1,0 +1,59 @@
+"""The routes, assembled behind their guard."""
+
+from importlib.metadata import version
+from threading import Event
+from typing import Any
+
+from anyio import CapacityLimiter
+from fastapi import FastAPI
+from prometheus_client import CollectorRegistry
+from pydantic import BaseModel
+from starlette.middleware.gzip import GZipMiddleware
+
+from resweep.api import candidates, datasets, downloads, events, metrics, models, service, sweeps
+from resweep.api.guard import Guard
+from resweep.api.problems import answer_problems, documented
+from resweep.results import Problem
+from resweep.store.database import Database
+from resweep_core.spec import Spec
+
+_READ_BY_HAND: tuple[type[BaseModel], ...] = (Spec, models.PredictionRequest, Problem)
+
+
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """FastAPI's document, with what it cannot see in the routes' signatures."""
+        document = super().openapi()
+        components = document["components"]
+        if "securitySchemes" not in components:
+            for model in _READ_BY_HAND:
+                schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
+                components["schemas"] |= {**schema.pop("$defs", {}), model.__name__: schema}
+            components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+            document["security"] = [{}, {"token": []}]
+        return document
+
+
+def create_app(database: Database, token: str | None = None) -> FastAPI:
+    app = _Api(
+        title="resweep",
+        summary="A sweep service for reservoir computing.",
+        version=version("resweep"),
+        # FastAPI's own pages load their scripts from the internet.
+        docs_url=None,
+        redoc_url=None,
+        responses=documented(401, 403, 422, 503, 507),
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.database = database
+    app.state.stopping = Event()
+    app.state.heavy_work = CapacityLimiter(2)
+    app.state.registry = CollectorRegistry()
+    app.state.registry.register(metrics.StoreCollector(database))
+    for routes in (sweeps, events, candidates, downloads, models, datasets, service, metrics):
+        app.include_router(routes.router)
+    answer_problems(app)
+    app.add_middleware(GZipMiddleware, minimum_size=50_000, compresslevel=1)
+    app.add_middleware(Guard, token=token)
+    app.add_middleware(metrics.RequestTimer, registry=app.state.registry)
+    return app

@@ -1,0 +1,74 @@
+"""Request bodies, read no further than their limit."""
+
+from collections.abc import AsyncGenerator
+from typing import Any
+
+from fastapi import HTTPException, Request
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect
+
+from resweep import documents
+from resweep_core.data.limits import MAX_FILE_BYTES
+from resweep_core.errors import InputError
+
+MAX_INPUT_BYTES = 16 * 2**20
+
+
+async def spec_document(request: Request) -> Any:
+    """YAML if the request says so, and otherwise JSON."""
+    content = await _read(request, documents.MAX_BYTES, "a spec")
+    is_yaml = _media_type(request).endswith("yaml")
+    return await run_in_threadpool(documents.read_yaml if is_yaml else documents.read_json, content)
+
+
+async def prediction_json(request: Request) -> bytes:
+    return await _read(request, MAX_INPUT_BYTES, "inputs that are not uploaded as a dataset")
+
+
+async def file_content(request: Request) -> bytes:
+    """The body itself, or the one file of a form."""
+    if _media_type(request) != "multipart/form-data":
+        return await _read(request, MAX_FILE_BYTES, "a file")
+    chunks = _chunks(request, MAX_FILE_BYTES, "a file")
+    try:
+        form = await MultiPartParser(request.headers, chunks, max_files=1, max_fields=0).parse()
+    except (MultiPartException, ValueError) as error:
+        raise InputError(f"the form must hold one file and nothing else: {error}") from error
+    try:
+        for file in form.values():
+            if isinstance(file, UploadFile):
+                return await file.read()
+        raise InputError("the form holds no file")
+    finally:
+        await form.close()
+
+
+def described(schemas: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """A body that is read here, for the OpenAPI document: its schema by media type."""
+    content = {media_type: {"schema": schema} for media_type, schema in schemas.items()}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def _media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+async def _read(request: Request, limit: int, what: str) -> bytes:
+    return b"".join([chunk async for chunk in _chunks(request, limit, what)])
+
+
+async def _chunks(request: Request, limit: int, what: str) -> AsyncGenerator[bytes, None]:
+    too_large = HTTPException(413, f"the body is over {limit / 2**20:g} MiB, the limit for {what}")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    size = 0
+    try:
+        async for chunk in request.stream():
+            size += len(chunk)
+            if size > limit:
+                raise too_large
+            yield chunk
+    except ClientDisconnect as error:
+        raise InputError("the body was cut short") from error

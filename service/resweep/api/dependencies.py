@@ -1,0 +1,36 @@
+"""What several routes take."""
+
+from collections.abc import Callable
+from typing import Annotated, TypeVar
+
+from anyio import to_thread
+from fastapi import Depends, Query, Request
+
+from resweep.store.database import Database
+from resweep.store.paging import Window
+
+Result = TypeVar("Result")
+
+MAX_NUMBER = 2**31 - 1
+"""The largest number of a candidate or a trial."""
+
+
+async def _database(request: Request) -> Database:
+    database: Database = request.app.state.database
+    return database
+
+
+async def _window(
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    cursor: Annotated[str | None, Query(description="The `next` of the page before.")] = None,
+) -> Window:
+    return Window(limit, cursor)
+
+
+Store = Annotated[Database, Depends(_database)]
+Paged = Annotated[Window, Depends(_window)]
+
+
+async def heavy(request: Request, work: Callable[[], Result]) -> Result:
+    """Run work that takes much memory or time in a short queue of its own, apart from queries."""
+    return await to_thread.run_sync(work, limiter=request.app.state.heavy_work)

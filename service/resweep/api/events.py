@@ -1,0 +1,55 @@
+"""A sweep's progress as server-sent events."""
+
+import time
+from asyncio import sleep
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from threading import Event
+
+from fastapi import APIRouter, Request
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from resweep.api.dependencies import Store
+from resweep.api.problems import documented
+from resweep.results import ENDED, Sweep
+from resweep.store.database import Database, StoreError
+from resweep.store.errors import MissingError
+from resweep.store.sweeps import read_status, read_sweep
+
+router = APIRouter(prefix="/v1/sweeps", tags=["sweeps"])
+
+_POLL_SECONDS = 0.1
+_REPORT_SECONDS = 0.5
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+@router.get("/{sweep_id}/events", response_class=EventStream, responses=documented(404))
+def follow_sweep(request: Request, store: Store, sweep_id: str) -> EventStream:
+    """The sweep as `progress` events, twice a second, and as an `end` event once it has ended."""
+    events = _events(store, read_sweep(store, sweep_id), request.app.state.stopping)
+    return EventStream(events, headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
+
+
+async def _events(store: Database, sweep: Sweep, stopping: Event) -> AsyncIterator[str]:
+    # The stream just closes on trouble: a client that connects again is told the cause.
+    with suppress(MissingError, StoreError):
+        while sweep.status not in ENDED:
+            yield _event("progress", sweep)
+            due = time.monotonic() + _REPORT_SECONDS
+            while time.monotonic() < due:
+                await sleep(_POLL_SECONDS)
+                if stopping.is_set():
+                    return
+                if await run_in_threadpool(read_status, store, sweep.id) != sweep.status:
+                    break
+            sweep = await run_in_threadpool(read_sweep, store, sweep.id)
+        yield _event("end", sweep)
+
+
+def _event(name: str, sweep: Sweep) -> str:
+    # As ASCII, since some clients break lines at Unicode's separators too.
+    return f"event: {name}\ndata: {sweep.model_dump_json(ensure_ascii=True)}\n\n"

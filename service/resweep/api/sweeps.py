@@ -1,0 +1,72 @@
+"""Routes that start, read and steer sweeps."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Header, Query, Response
+
+from resweep.api import bodies
+from resweep.api.dependencies import Paged, Store
+from resweep.api.problems import documented
+from resweep.results import Page, Sweep, SweepStatus
+from resweep.store import sweeps
+from resweep.store.submission import submit
+
+router = APIRouter(prefix="/v1/sweeps", tags=["sweeps"])
+
+_SPEC = {"$ref": "#/components/schemas/Spec"}
+
+
+@router.post(
+    "",
+    status_code=201,
+    responses=documented(409, 413),
+    openapi_extra=bodies.described({"application/json": _SPEC, "application/yaml": _SPEC}),
+)
+def submit_sweep(
+    store: Store,
+    response: Response,
+    document: Annotated[Any, Depends(bodies.spec_document)],
+    idempotency_key: Annotated[
+        str | None, Header(alias="Idempotency-Key", min_length=1, max_length=255)
+    ] = None,
+) -> Sweep:
+    """Store a spec as a sweep. A key that was seen before gets the sweep that it started."""
+    sweep = submit(store, document, idempotency_key)
+    response.headers["Location"] = f"/v1/sweeps/{sweep.id}"
+    return sweep
+
+
+@router.get("")
+def list_sweeps(
+    store: Store, window: Paged, status: Annotated[tuple[SweepStatus, ...], Query()] = ()
+) -> Page[Sweep]:
+    """Newest first."""
+    return sweeps.list_sweeps(store, status, window)
+
+
+@router.get("/{sweep_id}", responses=documented(404))
+def read_sweep(store: Store, sweep_id: str) -> Sweep:
+    return sweeps.read_sweep(store, sweep_id)
+
+
+@router.delete("/{sweep_id}", status_code=204, responses=documented(404))
+def delete_sweep(store: Store, sweep_id: str) -> None:
+    """Stop the sweep if it is running, and remove it with its results and its model."""
+    sweeps.delete(store, sweep_id)
+
+
+@router.post("/{sweep_id}/cancel", responses=documented(404, 409))
+def cancel_sweep(store: Store, sweep_id: str) -> Sweep:
+    """End the sweep for good. Finished results stay."""
+    return sweeps.cancel(store, sweep_id)
+
+
+@router.post("/{sweep_id}/pause", responses=documented(404, 409))
+def pause_sweep(store: Store, sweep_id: str) -> Sweep:
+    """Free the sweep's CPUs. Its results will be those of an unbroken run."""
+    return sweeps.pause(store, sweep_id)
+
+
+@router.post("/{sweep_id}/resume", responses=documented(404, 409))
+def resume_sweep(store: Store, sweep_id: str) -> Sweep:
+    return sweeps.resume(store, sweep_id)

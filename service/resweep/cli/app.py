@@ -1,0 +1,81 @@
+"""The commands, and how they end."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from resweep.cli import files, running, services, sweeps
+from resweep_core.errors import InputError
+
+app = typer.Typer(
+    name="resweep",
+    help="A sweep service for reservoir computing. Start with `resweep example` or `resweep tune`.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+app.command()(running.run)
+app.command()(running.tune)
+app.command()(files.inspect)
+app.command("list")(sweeps.list_sweeps)
+app.command()(sweeps.show)
+app.command()(sweeps.pause)
+app.command()(running.resume)
+app.command()(sweeps.cancel)
+app.command()(sweeps.delete)
+app.command()(sweeps.export)
+app.command()(files.predict)
+app.command()(files.example)
+app.command()(files.schema)
+app.command()(services.serve)
+app.command()(services.dispatcher)
+app.command()(services.worker)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"resweep {version('resweep')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None: ...
+
+
+def main() -> None:
+    """Exit status: 0 succeeded, 1 failed or cancelled, 2 bad input, 130 interrupted."""
+    # Each of these unwinds as Ctrl-C does, so that what was started is stopped.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        app(prog_name="resweep")
+    except Exception as error:
+        sys.exit(_explain(error))
+
+
+def _explain(error: Exception) -> int:
+    """Name the cause of an expected failure. Any other keeps its traceback."""
+    from resweep.cli.terminal import tell
+    from resweep.client.errors import InvalidInputError, NotFoundError, ResweepError
+
+    if not isinstance(error, ResweepError | InputError | OSError):
+        raise error
+    if isinstance(error, ResweepError) and len(error.errors) > 1:
+        for each in error.errors:
+            tell(f"error: {each.path}: {each.message}", "red")
+    elif isinstance(error, OSError) and error.filename:
+        tell(f"error: {error.filename}: {error.strerror}", "red")
+    else:
+        tell(f"error: {error}", "red")
+    return 2 if isinstance(error, InvalidInputError | NotFoundError | InputError) else 1

@@ -1,0 +1,62 @@
+"""Arguments and options that several commands take."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+
+def _writable(path: Path | None) -> Path | None:
+    """Checked at the start, so that a long run does not end with nowhere to write."""
+    if path is not None and not path.absolute().parent.is_dir():
+        raise BadParameter("its folder does not exist")
+    return path
+
+
+def output(meaning: str) -> object:
+    return Option("--output", "-o", dir_okay=False, writable=True, callback=_writable, help=meaning)
+
+
+def check_apart(output: Path | None, *inputs: Path | None) -> None:
+    if output and output.exists() and any(each and output.samefile(each) for each in inputs):
+        raise BadParameter("it would overwrite a file that is read", param_hint="--output")
+
+
+SweepId = Annotated[str, Argument(metavar="ID", help="A sweep's id, from `resweep list`.")]
+DataFile = Annotated[
+    Path,
+    Argument(metavar="FILE", exists=True, dir_okay=False, help="Delimited text, .npy or Parquet."),
+]
+Server = Annotated[
+    str | None,
+    Option(metavar="URL", envvar="RESWEEP_SERVER", help="A running server, in place of --home."),
+]
+Home = Annotated[
+    Path | None,
+    Option(metavar="DIR", file_okay=False, help="Where sweeps are kept. [default: ~/.resweep]"),
+]
+Cpus = Annotated[
+    int | None, Option(metavar="N", min=0, help="Workers on this machine. [default: all CPUs]")
+]
+DatabaseUrl = Annotated[
+    str | None, Option(metavar="URL", help="postgresql://… [default: SQLite in the home]")
+]
+RayAddress = Annotated[str | None, Option(metavar="HOST:PORT", help="The head of a cluster.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
+Missing = Annotated[
+    list[str] | None,
+    Option(metavar="VALUE", help="A marker of a missing value, or `text` for any. Repeatable."),
+]
+Real = Annotated[
+    list[float] | None,
+    Option(metavar="VALUE", help="A measurement that looks like a marker. Repeatable."),
+]
+Series = Annotated[
+    str | None, Option(metavar="COLUMN", help="A column that tells separate recordings apart.")
+]
+
+
+def column(given: str, names: Sequence[str]) -> int | str:
+    """A header if there is one of that name, and otherwise a position if it is a number."""
+    return int(given) if given not in names and given.isdecimal() else given

@@ -1,0 +1,173 @@
+"""A sweep's result, for reading."""
+
+from itertools import islice
+
+from resweep.cli.terminal import cell, print_table, say
+from resweep.client.client import Client
+from resweep.client.progress import describe, duration
+from resweep.results import ENDED, Best, Candidate, Summary, Sweep
+
+_LEADERS = 5
+_STUDY_ROWS = 100
+"""A grid is a study, which is read whole."""
+_COLOURS = {"succeeded": "green", "failed": "red"}
+
+
+def print_report(client: Client, sweep: Sweep) -> None:
+    _print_state(sweep)
+    _print_candidates(client, sweep)
+    if best := client.best(sweep):
+        _print_best(sweep, best)
+        _print_test(sweep, best)
+    if sweep.note:
+        say()
+        say(f"{sweep.note[0].upper()}{sweep.note[1:].rstrip('.')}.", "yellow")
+
+
+def _print_state(sweep: Sweep) -> None:
+    title = f"{sweep.name} ({sweep.id})" if sweep.name else f"Sweep {sweep.id}"
+    usage, counts = sweep.usage, sweep.progress.candidates
+    if sweep.status == "running":
+        state = f"running, {sweep.progress.fraction:.0%} done: {describe(sweep)}"
+    elif sweep.status == "paused":
+        state = f"paused at {sweep.progress.fraction:.0%}"
+    elif sweep.status == "queued":
+        state = "queued"
+    else:
+        state = f"{sweep.status} after {duration(usage.wall_seconds)}"
+    say(f"{title}: {state}", f"bold {_COLOURS.get(sweep.status, '')}")
+    if sweep.error:
+        say(sweep.error, "red")
+    if counts:
+        by_status = ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items()))
+        say(f"  Candidates: {by_status}")
+    if sweep.status == "succeeded" and sweep.progress.stages > 1 and usage.train_steps:
+        ratio = usage.train_steps_without_discard / usage.train_steps
+        saving = f", {ratio:.1f}x less than without discarding" if ratio >= 1.05 else ""
+        say(f"  Training: {usage.train_steps:,} steps{saving}")
+    if sweep.status in ENDED and usage.parallel_efficiency is not None:
+        say(f"  Parallel efficiency: {usage.parallel_efficiency:.0%}")
+    if correlations := _correlations(sweep):
+        say(f"  Rank correlation between stages: {correlations}")
+
+
+def _correlations(sweep: Sweep) -> str:
+    """Each stage with the one before, averaged over the rounds."""
+    by_stage: dict[int, list[float]] = {}
+    for stage in sweep.stages:
+        if stage.rank_correlation is not None:
+            by_stage.setdefault(stage.stage, []).append(stage.rank_correlation)
+    return ", ".join(f"{sum(each) / len(each):.2f}" for _, each in sorted(by_stage.items()))
+
+
+def _print_candidates(client: Client, sweep: Sweep) -> None:
+    is_study = sweep.spec.get("search", {}).get("sampler") == "grid" or not sweep.has_winner
+    rows = _STUDY_ROWS if is_study else _LEADERS
+    shown = list(islice(client.candidates(sweep, sort="rank" if sweep.has_winner else "id"), rows))
+    if not shown:
+        return
+    total = sum(sweep.progress.candidates.values())
+    which = "All candidates" if len(shown) == total else f"The first {len(shown)} candidates"
+    better = "lower" if sweep.direction == "min" else "higher"
+    say()
+    say(f"{which}, on validation data ({better} {sweep.objective} is better)", "bold")
+    all_completed = all(each.status == "completed" for each in shown)
+    headers = ["#", sweep.objective, "sd", *_short_names(list(sweep.axes))]
+    table = [
+        [each.id, each.score, _spread(sweep, each), *(each.params.get(path) for path in sweep.axes)]
+        for each in shown
+    ]
+    if not all_completed:
+        headers.append("status")
+        for row, each in zip(table, shown, strict=True):
+            row.append(_status(sweep, each))
+    print_table(headers, table)
+    broken = [each for each in shown if each.status in ("diverged", "failed") and each.reason]
+    for each in broken[:3]:
+        say(f"  Candidate {each.id} {each.status}: {each.reason}", "yellow")
+
+
+def _short_names(paths: list[str]) -> list[str]:
+    """Each path's last part, where that tells them apart."""
+    ends = [path.rpartition(".")[2] for path in paths]
+    return ends if len(set(ends)) == len(ends) else paths
+
+
+def _spread(sweep: Sweep, candidate: Candidate) -> str | None:
+    summary = candidate.metrics.get(sweep.objective)
+    return None if summary is None or summary.sd is None else f"{summary.sd:.2g}"
+
+
+def _status(sweep: Sweep, candidate: Candidate) -> str:
+    if candidate.status == "completed" or sweep.progress.stages == 1 or not candidate.stage:
+        return candidate.status
+    return f"{candidate.status}, stage {candidate.stage}/{sweep.progress.stages}"
+
+
+def _print_best(sweep: Sweep, best: Best) -> None:
+    title = "Winner" if sweep.status == "succeeded" else "Best so far"
+    if best.confirm_score is None:
+        score = cell(best.candidate.score)
+    else:
+        score = f"{cell(best.confirm_score)} on new seeds"
+    say()
+    say(f"{title}: candidate {best.candidate.id}, validation {sweep.objective} {score}", "bold")
+    for path, value in best.candidate.params.items():
+        say(f"  {path}: {cell(value)}")
+
+
+def _print_test(sweep: Sweep, best: Best) -> None:
+    """The objective first, then the metrics that a baseline has too."""
+    if not best.test or sweep.objective not in best.test:
+        return
+    test, baselines = best.test, best.baselines
+    compared = [
+        name for name in test if any(each.get(name) is not None for each in baselines.values())
+    ]
+    names = dict.fromkeys([sweep.objective, *(compared or (name for name in test if test[name].n))])
+    say()
+    say(f"On test data (mean ± sd over {test[sweep.objective].n} seeds)", "bold")
+    print_table(
+        ("", "winner", *baselines),
+        [
+            (name, _mean_and_spread(test[name]), *(each.get(name) for each in baselines.values()))
+            for name in names
+        ],
+    )
+    _print_verdict(sweep, test[sweep.objective], baselines)
+
+
+def _print_verdict(
+    sweep: Sweep, winner: Summary, baselines: dict[str, dict[str, float | None]]
+) -> None:
+    sign = 1 if sweep.direction == "min" else -1
+    rivals = [
+        (sign * score, name)
+        for name, metrics in baselines.items()
+        if (score := metrics.get(sweep.objective)) is not None
+    ]
+    if winner.mean is None:
+        say("The winner has no score on test data: do not rely on it.", "bold red")
+        return
+    if not rivals:
+        return
+    loss, name = min(rivals)
+    lead = loss - sign * winner.mean
+    scores = f"{sweep.objective} {cell(sign * loss)} against {cell(winner.mean)}"
+    if lead <= 0:
+        verdict = "wins" if lead < 0 else "does as well"
+        say(
+            f"The {name} baseline {verdict} ({scores}): the reservoir adds nothing here.",
+            "bold yellow",
+        )
+    elif lead <= (winner.sd or 0):
+        say(f"The {name} baseline is as good, within the spread over seeds ({scores}).", "yellow")
+    else:
+        say(
+            "The winner beats " + ("the baseline." if len(rivals) == 1 else "every baseline."),
+            "green",
+        )
+
+
+def _mean_and_spread(summary: Summary) -> str:
+    return cell(summary.mean) + ("" if summary.sd is None else f" ± {summary.sd:.2g}")

@@ -1,0 +1,155 @@
+"""Commands that run a sweep to its end."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from resweep.cli import options
+from resweep.cli.options import Cpus, DataFile, Home, Json, Missing, Real, Series, Server, SweepId
+
+if TYPE_CHECKING:
+    from resweep.client.client import Client
+    from resweep.results import Sweep
+
+_Columns = list[str] | None
+
+
+def run(
+    spec: Annotated[Path, Argument(metavar="SPEC", help="A YAML or JSON file.")],
+    cpus: Cpus = None,
+    home: Home = None,
+    server: Server = None,
+    json: Json = False,
+) -> None:
+    """Run a sweep to its end and print the result."""
+    from resweep.client.connection import connect
+    from resweep.client.inputs import load_spec
+
+    document = load_spec(spec)
+    with connect(server, home=home, cpus=cpus, workers=True) as client:
+        follow(client, client.submit(document), server, home, json)
+
+
+def resume(
+    sweep_id: SweepId,
+    cpus: Cpus = None,
+    home: Home = None,
+    server: Server = None,
+    json: Json = False,
+) -> None:
+    """Go on with a paused or interrupted sweep.
+
+    Without --server, run it to its end here and print the result.
+    """
+    from resweep.cli.sweeps import print_state
+    from resweep.client.connection import connect
+
+    with connect(server, home=home, cpus=cpus, workers=True) as client:
+        sweep = client.resume(sweep_id)
+        if server:
+            print_state(sweep, json)
+        else:
+            follow(client, sweep, server, home, json)
+
+
+def tune(
+    file: DataFile,
+    column: Annotated[
+        _Columns,
+        Option(
+            "--column",
+            "--columns",
+            "-c",
+            metavar="COLUMN",
+            help="To forecast, by header or position from 0. Repeatable. [default: all measured]",
+        ),
+    ] = None,
+    input: Annotated[
+        _Columns,
+        Option("--input", "--inputs", metavar="COLUMN", help="Seen but not forecast. Repeatable."),
+    ] = None,
+    horizon: Annotated[int, Option(metavar="STEPS", help="How far ahead to forecast.")] = 1,
+    free_run: Annotated[
+        int | None, Option(metavar="STEPS", help="Tune for running on its own output this long.")
+    ] = None,
+    missing: Missing = None,
+    real: Real = None,
+    series: Series = None,
+    units: Annotated[int | None, Option(metavar="N", help="The reservoir's size.")] = None,
+    time_budget: Annotated[
+        float | None, Option(metavar="SECONDS", help="Then go on with the best so far.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="The source of all that is random.")] = 0,
+    output: Annotated[Path | None, options.output("Write the model to this file.")] = None,
+    cpus: Cpus = None,
+    home: Home = None,
+    server: Server = None,
+    json: Json = False,
+) -> None:
+    """Find a forecaster for a series, with no spec to write."""
+    from resweep.cli.reading import print_choice
+    from resweep.cli.sweeps import save
+    from resweep.client.connection import connect
+
+    options.check_apart(output, file)
+    with connect(server, home=home, cpus=cpus, workers=True) as client:
+        dataset = client.upload(file)
+        names = [each.name for each in dataset.columns]
+        recordings = None if series is None else options.column(series, names)
+        experiment = _given(
+            kind="forecast",
+            data=_given(dataset=dataset.id, missing=missing, real=real, series=recordings),
+            columns=column and [options.column(each, names) for each in column],
+            inputs=input and [options.column(each, names) for each in input],
+            horizon=horizon,
+            free_run=free_run,
+            reservoir=None if units is None else {"units": units},
+        )
+        spec = _given(experiment=experiment, space="auto", time_budget=time_budget, seed=seed)
+        sweep = client.submit({"name": file.name, **spec})
+        if not json:
+            print_choice(sweep)
+        follow(client, sweep, server, home, json, suggest_export=output is None)
+        if output:
+            save(client, sweep.id, output, "model")
+
+
+def follow(
+    client: "Client",
+    sweep: "Sweep",
+    server: str | None,
+    home: Path | None,
+    json: bool,
+    *,
+    suggest_export: bool = True,
+    steering: bool = True,
+) -> None:
+    """Show progress, then the result. Exits unless the sweep succeeds."""
+    from resweep.cli.report import print_report
+    from resweep.cli.terminal import print_json, tell
+    from resweep.client.run import command, how_to_go_on
+
+    try:
+        tell(f"Sweep {sweep.id}", "dim")
+        sweep = client.wait(sweep)
+    except KeyboardInterrupt:
+        if steering:
+            tell(how_to_go_on(sweep, server, home))
+        raise
+    if json:
+        print_json(client.report(sweep))
+    else:
+        print_report(client, sweep)
+        if suggest_export and sweep.status == "succeeded":
+            tell("")
+            if sweep.has_model:
+                tell(f"The model:   {command('export', sweep.id, server=server, home=home)}", "dim")
+            table = command("export", sweep.id, "-o", "results.csv", server=server, home=home)
+            tell(f"All results: {table}", "dim")
+    if sweep.status != "succeeded":
+        raise Exit(1)
+
+
+def _given(**fields: object) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,107 @@
+"""Commands that run a part of the service until they are stopped."""
+
+from contextlib import ExitStack, closing, suppress
+from typing import Annotated
+
+from typer import BadParameter, Option
+
+from resweep.cli.options import Cpus, DatabaseUrl, Home, RayAddress
+from resweep_core.errors import InputError
+
+
+def serve(
+    host: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Off loopback, set RESWEEP_TOKEN. [default: 127.0.0.1]"),
+    ] = None,
+    port: Annotated[
+        int | None, Option(metavar="N", help="0 takes a free one. [default: 8642]")
+    ] = None,
+    cpus: Cpus = None,
+    home: Home = None,
+    database_url: DatabaseUrl = None,
+    ray_address: RayAddress = None,
+    api_only: Annotated[
+        bool, Option("--api-only", envvar="RESWEEP_API_ONLY", help="Start no dispatcher.")
+    ] = False,
+) -> None:
+    """Serve the API and the dashboard, and run sweeps."""
+    from resweep.addresses import is_loopback, listen, url_of
+    from resweep.cli.terminal import tell
+    from resweep.client.connection import read_settings, service_errors
+    from resweep.logs import configure_logging
+    from resweep.supervisor import supervised_dispatcher
+
+    settings = read_settings(
+        host=host,
+        port=port,
+        cpus=cpus,
+        home=home,
+        database_url=database_url,
+        ray_address=ray_address,
+    )
+    token = settings.token.get_secret_value() if settings.token else None
+    if not token and not is_loopback(settings.host):
+        raise InputError(
+            f"other machines can reach {settings.host!r}: set RESWEEP_TOKEN to a secret"
+        )
+    configure_logging(settings.log_level)
+    with suppress(KeyboardInterrupt), ExitStack() as stack, service_errors():
+        listener = stack.enter_context(listen(settings.host, settings.port))
+        if not api_only:
+            stack.enter_context(supervised_dispatcher(settings))
+
+        from resweep.api.app import create_app
+        from resweep.api.server import Server
+        from resweep.store.database import open_database
+
+        database = stack.enter_context(closing(open_database(settings.prepare_database_url())))
+        server = Server(create_app(database, token))
+        tell(f"resweep is serving at {url_of(listener)} (Ctrl-C stops it)")
+        server.run([listener])
+
+
+def dispatcher(
+    cpus: Cpus = None,
+    home: Home = None,
+    database_url: DatabaseUrl = None,
+    ray_address: RayAddress = None,
+) -> None:
+    """Run the sweeps of a database, with no API."""
+    from resweep.client.connection import read_settings, service_errors
+    from resweep.supervisor import run_dispatcher
+
+    settings = read_settings(
+        cpus=cpus, home=home, database_url=database_url, ray_address=ray_address
+    )
+    with suppress(KeyboardInterrupt), service_errors():
+        run_dispatcher(settings)
+
+
+def worker(
+    head: Annotated[bool, Option("--head", help="Start a cluster, for others to join.")] = False,
+    ray_address: RayAddress = None,
+    node_address: Annotated[
+        str | None,
+        Option(
+            metavar="ADDRESS",
+            envvar="RESWEEP_NODE_ADDRESS",
+            help="Where others reach this machine.",
+        ),
+    ] = None,
+    ray_port: Annotated[
+        int,
+        Option(metavar="N", min=1, max=65535, envvar="RESWEEP_RAY_PORT", help="The head's port."),
+    ] = 6379,
+    cpus: Cpus = None,
+    home: Home = None,
+) -> None:
+    """Lend this machine's CPUs to a cluster."""
+    from resweep.client.connection import read_settings, service_errors
+    from resweep.supervisor import run_worker
+
+    settings = read_settings(cpus=cpus, home=home, ray_address=ray_address)
+    if (head and ray_address) or not (head or settings.ray_address):
+        raise BadParameter("give --head to start a cluster, or --ray-address to join one")
+    with suppress(KeyboardInterrupt), service_errors():
+        run_worker(settings, head, node_address, ray_port)

@@ -1,0 +1,135 @@
+"""Commands that read and steer stored sweeps."""
+
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+from resweep.cli import options
+from resweep.cli.options import Home, Json, Server, SweepId
+
+if TYPE_CHECKING:
+    from resweep.client.client import Client
+    from resweep.results import Sweep
+
+_File = Literal["model", "results.csv", "results.parquet"]
+_BY_SUFFIX: dict[str, _File] = {".csv": "results.csv", ".parquet": "results.parquet"}
+
+
+def list_sweeps(
+    status: Annotated[
+        list[str] | None, Option("--status", metavar="STATUS", help="Only these. Repeatable.")
+    ] = None,
+    limit: Annotated[int, Option(metavar="N", min=1, help="The most to list.")] = 50,
+    home: Home = None,
+    server: Server = None,
+    json: Json = False,
+) -> None:
+    """List sweeps, newest first."""
+    from resweep.cli.terminal import print_json, print_table, say, tell
+    from resweep.client.connection import connect
+
+    with connect(server, home=home) as client:
+        found = list(islice(client.sweeps(status or ()), limit + 1))
+    if json:
+        print_json(found[:limit])
+    elif found:
+        print_table(("id", "created", "status", "kind", "best", "name"), map(_row, found[:limit]))
+    else:
+        say("No sweeps.")
+    if len(found) > limit:
+        tell("There are more: raise --limit.", "dim")
+
+
+def show(
+    sweep_id: SweepId,
+    wait: Annotated[bool, Option("--wait", help="Follow it to its end first.")] = False,
+    home: Home = None,
+    server: Server = None,
+    json: Json = False,
+) -> None:
+    """Show a sweep's state and its results so far."""
+    from resweep.cli.report import print_report
+    from resweep.cli.running import follow
+    from resweep.cli.terminal import print_json
+    from resweep.client.connection import connect
+
+    with connect(server, home=home) as client:
+        sweep = client.sweep(sweep_id)
+        if wait:
+            follow(client, sweep, server, home, json, steering=False)
+        elif json:
+            print_json(client.report(sweep))
+        else:
+            print_report(client, sweep)
+
+
+def pause(sweep_id: SweepId, home: Home = None, server: Server = None, json: Json = False) -> None:
+    """Free a sweep's CPUs until it is resumed."""
+    from resweep.client.connection import connect
+
+    with connect(server, home=home) as client:
+        print_state(client.pause(sweep_id), json)
+
+
+def cancel(sweep_id: SweepId, home: Home = None, server: Server = None, json: Json = False) -> None:
+    """End a sweep for good. Finished results stay."""
+    from resweep.client.connection import connect
+
+    with connect(server, home=home) as client:
+        print_state(client.cancel(sweep_id), json)
+
+
+def delete(sweep_id: SweepId, home: Home = None, server: Server = None) -> None:
+    """Remove a sweep with its results and its model."""
+    from resweep.cli.terminal import say
+    from resweep.client.connection import connect
+
+    with connect(server, home=home) as client:
+        client.delete(sweep_id)
+    say(f"Sweep {sweep_id} is deleted.")
+
+
+def export(
+    sweep_id: SweepId,
+    output: Annotated[
+        Path | None, options.output("A .csv or .parquet file gets the results. [default: ID.npz]")
+    ] = None,
+    home: Home = None,
+    server: Server = None,
+) -> None:
+    """Write a sweep's model, or its results, to a file."""
+    from resweep.client.connection import connect
+
+    with connect(server, home=home) as client:
+        path = output or Path(f"{client.sweep(sweep_id).id}.npz")
+        save(client, sweep_id, path, _BY_SUFFIX.get(path.suffix.lower(), "model"))
+
+
+def save(client: "Client", sweep_id: str, path: Path, file: _File) -> None:
+    from resweep.cli.terminal import tell
+
+    path.write_bytes(client.download(sweep_id, file))
+    tell(f"Wrote the {file.partition('.')[0]} to {path}.")
+
+
+def print_state(sweep: "Sweep", json: bool) -> None:
+    from resweep.cli.terminal import print_json, say
+
+    if json:
+        print_json(sweep)
+    else:
+        say(f"Sweep {sweep.id} is {sweep.status}.")
+
+
+def _row(sweep: "Sweep") -> tuple[object, ...]:
+    score, fraction = sweep.progress.best_score, sweep.progress.fraction
+    return (
+        sweep.id,
+        f"{sweep.created_at.astimezone():%Y-%m-%d %H:%M}",
+        f"{sweep.status} {fraction:.0%}" if sweep.status in ("running", "paused") else sweep.status,
+        sweep.kind,
+        None if score is None else f"{sweep.objective} {score:.4g}",
+        sweep.name,
+    )

@@ -1,0 +1,249 @@
+"""The client of a resweep server."""
+
+import io
+import math
+import os
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from urllib.parse import quote
+
+import httpx
+
+from resweep.client.errors import NotFoundError, UnavailableError, WaitTimeoutError
+from resweep.client.inputs import Data, SpecSource, data_content, spec_content
+from resweep.client.progress import displayed
+from resweep.client.session import Session
+from resweep.results import (
+    ENDED,
+    Best,
+    Candidate,
+    Cluster,
+    Dataset,
+    Page,
+    Prediction,
+    Report,
+    Sweep,
+    Trial,
+)
+from resweep_core.trace import Trace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from resweep_core.model import Model
+
+Item = TypeVar("Item")
+Filter = str | Sequence[str]
+
+_PAGE = 1000
+
+
+class Client:
+    """Wherever a method takes a sweep, its id will do.
+
+    `url` and `token` default to RESWEEP_SERVER and RESWEEP_TOKEN. `timeout` is the longest
+    silence that is put up with, in seconds. Every failure is a `ResweepError`.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        timeout: float = 60.0,
+        retries: int = 4,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        url = url or os.environ.get("RESWEEP_SERVER") or "http://127.0.0.1:8642"
+        token = token or os.environ.get("RESWEEP_TOKEN")
+        self._session = Session(url, token, timeout, retries, transport)
+        self._timeout = timeout
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._session.close()
+
+    def submit(self, spec: SpecSource, *, idempotency_key: str | None = None) -> Sweep:
+        """Start a sweep, uploading its `data.file`. One key never starts two sweeps."""
+        content = spec_content(spec, lambda data: self.upload(data).id)
+        key = (idempotency_key or str(uuid.uuid4())).encode()
+        headers = {b"Content-Type": b"application/json", b"Idempotency-Key": key}
+        return self._session.fetch(Sweep, "POST", "/v1/sweeps", content=content, headers=headers)
+
+    def sweep(self, sweep: Sweep | str) -> Sweep:
+        return self._session.fetch(Sweep, "GET", _path(sweep))
+
+    def sweeps(self, status: Filter = ()) -> Iterator[Sweep]:
+        """Newest first."""
+        return self._items(Page[Sweep], "/v1/sweeps", {"status": status, "limit": 100})
+
+    def cancel(self, sweep: Sweep | str) -> Sweep:
+        return self._session.fetch(Sweep, "POST", f"{_path(sweep)}/cancel")
+
+    def pause(self, sweep: Sweep | str) -> Sweep:
+        return self._session.fetch(Sweep, "POST", f"{_path(sweep)}/pause")
+
+    def resume(self, sweep: Sweep | str) -> Sweep:
+        return self._session.fetch(Sweep, "POST", f"{_path(sweep)}/resume")
+
+    def delete(self, sweep: Sweep | str) -> None:
+        self.sweep(sweep)
+        # A retry finds the sweep gone if only the answer was lost.
+        with suppress(NotFoundError):
+            self._session.send("DELETE", _path(sweep))
+
+    def watch(self, sweep: Sweep | str, *, timeout: float = math.inf) -> Iterator[Sweep]:
+        """The sweep, about twice a second, until it ends. Rides out a restart of the server."""
+        deadline = time.monotonic() + timeout
+        latest = self.sweep(sweep)
+        yield latest
+        heard = time.monotonic()
+        while latest.status not in ENDED:
+            try:
+                for latest in self._events(sweep):
+                    heard = time.monotonic()
+                    yield latest
+                    if latest.status in ENDED:
+                        return
+                    if heard > deadline:
+                        break
+            except UnavailableError:
+                if time.monotonic() - heard > self._timeout:
+                    raise
+            if time.monotonic() > deadline:
+                raise WaitTimeoutError(f"sweep {latest.id} is {latest.status} after {timeout:g} s")
+            time.sleep(0.5)
+
+    def wait(
+        self, sweep: Sweep | str, *, timeout: float = math.inf, progress: bool = True
+    ) -> Sweep:
+        """The sweep once it has succeeded, failed or been cancelled."""
+        updates = self.watch(sweep, timeout=timeout)
+        for update in displayed(updates) if progress else updates:
+            latest = update
+        return latest
+
+    def best(self, sweep: Sweep | str) -> Best | None:
+        """The best so far, and the winner once the sweep has succeeded."""
+        try:
+            return self._session.fetch(Best, "GET", f"{_path(sweep)}/best")
+        except NotFoundError:
+            self.sweep(sweep)
+            return None
+
+    def candidates(
+        self, sweep: Sweep | str, *, status: Filter = (), where: Filter = (), sort: str = "rank"
+    ) -> Iterator[Candidate]:
+        """Best first. `where` takes conditions such as "reservoir.units>=100"."""
+        query = {"status": status, "where": where, "sort": sort}
+        return self._items(Page[Candidate], f"{_path(sweep)}/candidates", query)
+
+    def trials(
+        self,
+        sweep: Sweep | str,
+        *,
+        candidate: int | None = None,
+        status: Filter = (),
+        where: Filter = (),
+        sort: str = "candidate",
+    ) -> Iterator[Trial]:
+        query: dict[str, Any] = {"status": status, "where": where, "sort": sort}
+        if candidate is not None:
+            query["candidate"] = candidate
+        return self._items(Page[Trial], f"{_path(sweep)}/trials", query)
+
+    def report(self, sweep: Sweep | str) -> Report:
+        """The sweep, its best and all its candidates, in the order drawn."""
+        return Report(
+            sweep=self.sweep(sweep),
+            best=self.best(sweep),
+            candidates=list(self.candidates(sweep, sort="id")),
+        )
+
+    def dataframe(self, sweep: Sweep | str) -> "pd.DataFrame":
+        """Every candidate, a row each."""
+        import pandas as pd
+
+        return pd.read_parquet(io.BytesIO(self.download(sweep, "results.parquet")))
+
+    def model(self, sweep: Sweep | str) -> "Model":
+        """The trained winner, which predicts with no service."""
+        from resweep_core.model import Model
+
+        return Model.from_bytes(self.download(sweep, "model"))
+
+    def download(
+        self, sweep: Sweep | str, file: Literal["model", "results.csv", "results.parquet"]
+    ) -> bytes:
+        return self._session.send("GET", f"{_path(sweep)}/{file}").content
+
+    def predict(
+        self, sweep: Sweep | str, inputs: "Data | None" = None, *, steps: int | None = None
+    ) -> Prediction:
+        """The winner's outputs for `inputs`, or with `steps` its forecast onward from them."""
+        body = {"dataset": None if inputs is None else self.upload(inputs).id, "steps": steps}
+        return self._session.fetch(Prediction, "POST", f"{_path(sweep)}/predict", json=body)
+
+    def trace(
+        self,
+        sweep: Sweep | str,
+        candidate: int,
+        *,
+        trial: int = 0,
+        part: Literal["validation", "test"] = "validation",
+        timeout: float = 600.0,
+    ) -> Trace:
+        """What one trial does over time. A worker replays it from its seed."""
+        deadline = time.monotonic() + timeout
+        path = f"{_path(sweep)}/candidates/{candidate}/trace"
+        query = {"trial": trial, "part": part}
+        while (answer := self._session.send("GET", path, params=query)).status_code == 202:
+            if time.monotonic() > deadline:
+                raise WaitTimeoutError(f"no worker has replayed the trial after {timeout:g} s")
+            time.sleep(0.2)
+        return self._session.parse(Trace, answer.content)
+
+    def upload(self, data: Data) -> Dataset:
+        """Store a series, to be named in specs as `data: {dataset: ID}`."""
+        return self._session.fetch(Dataset, "POST", "/v1/datasets", content=data_content(data))
+
+    def dataset(
+        self, dataset_id: str, *, missing: Sequence[float | str] = (), real: Sequence[float] = ()
+    ) -> Dataset:
+        """What was read from an upload, given `missing` and `real` as in a spec's `data`."""
+        path = f"/v1/datasets/{_segment(dataset_id)}"
+        return self._session.fetch(Dataset, "GET", path, params={"missing": missing, "real": real})
+
+    def cluster(self) -> Cluster:
+        return self._session.fetch(Cluster, "GET", "/v1/cluster")
+
+    def _items(self, page: type[Page[Item]], path: str, query: dict[str, Any]) -> Iterator[Item]:
+        query = {"limit": _PAGE, **query}
+        while True:
+            answer = self._session.fetch(page, "GET", path, params=query)
+            yield from answer.items
+            if answer.next is None:
+                return
+            query["cursor"] = answer.next
+
+    def _events(self, sweep: Sweep | str) -> Iterator[Sweep]:
+        with self._session.stream("GET", f"{_path(sweep)}/events") as response:
+            for line in response.iter_lines():
+                if line.startswith("data:"):
+                    yield self._session.parse(Sweep, line.removeprefix("data:"))
+
+
+def _path(sweep: Sweep | str) -> str:
+    return f"/v1/sweeps/{_segment(sweep.id if isinstance(sweep, Sweep) else sweep)}"
+
+
+def _segment(name: str) -> str:
+    return quote(name, safe="").replace(".", "%2E")

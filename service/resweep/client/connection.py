@@ -1,0 +1,106 @@
+"""A client of a running server, or of a private service inside this process."""
+
+import math
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from os import PathLike
+
+from pydantic import ValidationError
+
+from resweep.addresses import listen, url_of
+from resweep.client.client import Client
+from resweep.client.errors import InvalidInputError, ResweepError, UnavailableError
+from resweep.client.inputs import SpecSource
+from resweep.results import Sweep
+from resweep.settings import Settings
+from resweep.supervisor import Dispatcher, SupervisorError, supervised_dispatcher
+
+
+@contextmanager
+def connect(
+    server: str | None = None,
+    *,
+    home: str | PathLike[str] | None = None,
+    cpus: int | None = None,
+    workers: bool = False,
+) -> Iterator[Client]:
+    """A client of `server`, or without one of the sweeps in `home`.
+
+    The latter is served on a free loopback port with a random token, for as long as the block
+    lasts. With `workers` its sweeps run too, and those that it leaves unfinished are paused.
+    """
+    if server:
+        with Client(server) as client:
+            yield client
+        return
+    settings = read_settings(home=home, cpus=cpus, log_level="WARNING")
+    if workers and settings.cpus == 0 and settings.ray_address is None:
+        raise InvalidInputError("cpus: a sweep needs at least 1, or a cluster")
+    with ExitStack() as stack, service_errors():
+        # First, so that Ray starts while the rest is imported.
+        dispatcher = stack.enter_context(supervised_dispatcher(settings)) if workers else None
+
+        from resweep.api.app import create_app
+        from resweep.api.server import serving_in_background
+        from resweep.store.database import open_database
+
+        database = stack.enter_context(closing(open_database(settings.prepare_database_url())))
+        listener = stack.enter_context(listen("127.0.0.1", 0))
+        token = secrets.token_urlsafe()
+        stack.enter_context(serving_in_background(create_app(database, token), listener))
+        yield stack.enter_context(_EmbeddedClient(url_of(listener), token, dispatcher))
+
+
+def read_settings(**given: object) -> Settings:
+    """What is given, over the `RESWEEP_` variables. None is not given."""
+    try:
+        return Settings(**{name: value for name, value in given.items() if value is not None})  # type: ignore[arg-type]
+    except ValidationError as error:
+        faults = [f"{each['loc'][0]}: {each['msg']}" for each in error.errors()]
+        raise InvalidInputError("; ".join(faults)) from error
+
+
+@contextmanager
+def service_errors() -> Iterator[None]:
+    """Turn the failures of the service's own parts into the client's family."""
+    try:
+        yield
+    except Exception as error:
+        from resweep.store.database import StoreError
+
+        if isinstance(error, StoreError | SupervisorError):
+            raise UnavailableError(str(error)) from error
+        raise
+
+
+class _EmbeddedClient(Client):
+    def __init__(self, url: str, token: str, dispatcher: Dispatcher | None) -> None:
+        # A first submission or prediction may compile kernels, and nothing here can be cut off.
+        super().__init__(url, token, timeout=600, retries=1)
+        self._dispatcher = dispatcher
+        self._started: list[Sweep] = []
+
+    def submit(self, spec: SpecSource, *, idempotency_key: str | None = None) -> Sweep:
+        return self._own(super().submit(spec, idempotency_key=idempotency_key))
+
+    def resume(self, sweep: Sweep | str) -> Sweep:
+        return self._own(super().resume(sweep))
+
+    def watch(self, sweep: Sweep | str, *, timeout: float = math.inf) -> Iterator[Sweep]:
+        for update in super().watch(sweep, timeout=timeout):
+            if self._dispatcher:
+                self._dispatcher.check()
+            yield update
+
+    def close(self) -> None:
+        """Left running, a sweep would take CPUs from the next one in this home."""
+        for sweep in self._started:
+            with suppress(ResweepError):
+                self.pause(sweep)
+        super().close()
+
+    def _own(self, sweep: Sweep) -> Sweep:
+        if self._dispatcher:
+            self._started.append(sweep)
+        return sweep

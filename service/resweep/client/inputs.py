@@ -1,0 +1,97 @@
+"""Specs and data on the user's side, made ready to send."""
+
+import io
+import json
+from collections.abc import Callable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from resweep import documents
+from resweep.client.errors import InvalidInputError
+from resweep.results import FieldError
+from resweep_core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from numpy.typing import ArrayLike
+
+SpecSource: TypeAlias = Mapping[str, Any] | str | PathLike[str]
+"""A spec, or the path of a YAML or JSON file that holds one."""
+Data: TypeAlias = "str | PathLike[str] | bytes | pd.DataFrame | ArrayLike"
+"""A file's path or content, a DataFrame, or an array with a row per step."""
+
+
+def read_file(path: str | PathLike[str], limit: int = -1) -> bytes:
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            return file.read(limit)
+    except OSError as error:
+        raise InvalidInputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def load_spec(source: SpecSource) -> Mapping[str, Any]:
+    """The spec, with the data files that a spec file names taken from that file's folder."""
+    if isinstance(source, Mapping):
+        return source
+    path = Path(source).expanduser()
+    content = read_file(path, documents.MAX_BYTES + 1)
+    if len(content) > documents.MAX_BYTES:
+        raise InvalidInputError(f"{path} is larger than 1 MiB, the limit for a spec")
+    try:
+        spec = (documents.read_json if path.suffix == ".json" else documents.read_yaml)(content)
+    except InputError as error:
+        field = FieldError(path=error.path, message=error.message)
+        raise InvalidInputError(f"{path}: {error}", [field]) from error
+    if not isinstance(spec, dict):
+        raise InvalidInputError(f"{path} holds no spec: expected a map with an `experiment`")
+    return dict(
+        _replace_files(spec, "file", lambda file: path.parent / Path(str(file)).expanduser())
+    )
+
+
+def spec_content(source: SpecSource, upload: Callable[[Data], str]) -> bytes:
+    """The spec as JSON, with each `file` uploaded and named as a `dataset`."""
+    spec = _replace_files(load_spec(source), "dataset", upload)
+    try:
+        # numpy's numbers and arrays are welcome in a spec.
+        return json.dumps(spec, default=lambda value: value.tolist()).encode()
+    except (AttributeError, TypeError) as error:
+        raise InvalidInputError(f"the spec cannot be written as JSON: {error}") from error
+
+
+def _replace_files(node: Any, name: str, replace: Callable[[Any], object]) -> Any:
+    """Data is named in the experiment, or among the `values` of a grid."""
+    if isinstance(node, list):
+        return [_replace_files(item, name, replace) for item in node]
+    if not isinstance(node, Mapping):
+        return node
+    replaced: dict[str, Any] = {}
+    for key, value in node.items():
+        if key == "file" and value is not None and "dataset" not in node:
+            replaced[name] = replace(value)
+        elif key == "data.file" and isinstance(value, Mapping) and "values" in value:
+            replaced[f"data.{name}"] = {**value, "values": list(map(replace, value["values"]))}
+        else:
+            replaced[key] = _replace_files(value, name, replace)
+    return replaced
+
+
+def data_content(data: Data) -> bytes:
+    if isinstance(data, bytes):
+        return data
+    if isinstance(data, str | PathLike):
+        return read_file(data)
+
+    import numpy as np
+    import pandas as pd
+
+    buffer = io.BytesIO()
+    try:
+        if isinstance(data, pd.DataFrame | pd.Series):
+            pd.DataFrame(data).rename(columns=str).to_parquet(buffer, index=False)
+        else:
+            np.save(buffer, np.asarray(data), allow_pickle=False)
+    except (TypeError, ValueError) as error:
+        raise InvalidInputError(f"cannot upload this {type(data).__name__}: {error}") from error
+    return buffer.getvalue()

@@ -1,0 +1,61 @@
+"""A sweep's progress, shown on standard error."""
+
+import sys
+from collections.abc import Iterable, Iterator
+
+from tqdm import tqdm
+
+from resweep.results import Sweep
+
+
+def displayed(updates: Iterable[Sweep]) -> Iterator[Sweep]:
+    """A bar in a terminal or a notebook; in a log, a line for each step of the search."""
+    live = sys.stderr.isatty() or "ipykernel" in sys.modules
+    layout = "{percentage:3.0f}% |{bar:20}| {elapsed}  {desc}"
+    logged = ""
+    with tqdm(
+        total=1.0, bar_format=layout, leave=False, dynamic_ncols=True, disable=not live
+    ) as bar:
+        for sweep in updates:
+            if live:
+                bar.n = sweep.progress.fraction
+                bar.set_description_str(describe(sweep))
+            elif (step := _step(sweep)) != logged:
+                print(f"{sweep.progress.fraction:4.0%}  {describe(sweep)}", file=sys.stderr)
+                logged = step
+            yield sweep
+
+
+def describe(sweep: Sweep) -> str:
+    progress = sweep.progress
+    parts = [_step(sweep)]
+    if progress.best_score is not None:
+        parts.append(f"best {sweep.objective} {progress.best_score:.4g}")
+    if progress.seconds_left is not None:
+        parts.append(f"{duration(progress.seconds_left)} left")
+    return ", ".join(parts)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 10:
+        return f"{seconds:.1f} s"
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def _step(sweep: Sweep) -> str:
+    progress = sweep.progress
+    if sweep.status == "queued" or (sweep.status == "running" and progress.phase is None):
+        return "waiting for workers"
+    if sweep.status != "running":
+        return sweep.status
+    if progress.phase == "confirm":
+        return "confirming the finalists"
+    if progress.phase == "final":
+        return "testing the winner"
+    counts = [
+        ("round", progress.round, progress.rounds),
+        ("stage", progress.stage, progress.stages),
+    ]
+    return " ".join(f"{name} {at}/{of}" for name, at, of in counts if of > 1) or "training"

@@ -1,0 +1,89 @@
+"""Run one sweep from start to end."""
+
+import io
+import os
+import shlex
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from resweep.client.connection import connect
+from resweep.client.errors import NotFoundError, ResweepError
+from resweep.client.inputs import SpecSource, load_spec
+from resweep.results import Best, Candidate, Sweep
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from resweep_core.model import Model
+
+
+@dataclass(frozen=True)
+class Run:
+    """A sweep that has ended, with all that it left. It needs no service."""
+
+    sweep: Sweep
+    best: Best | None
+    candidates: list[Candidate] = field(repr=False)
+    _parquet: bytes = field(repr=False)
+    _model: bytes | None = field(repr=False)
+
+    def dataframe(self) -> "pd.DataFrame":
+        """Every candidate, a row each."""
+        import pandas as pd
+
+        return pd.read_parquet(io.BytesIO(self._parquet))
+
+    def model(self) -> "Model":
+        """The trained winner."""
+        from resweep_core.model import Model
+
+        if self._model is None:
+            raise NotFoundError(f"sweep {self.sweep.id} has no model")
+        return Model.from_bytes(self._model)
+
+
+def run(
+    spec: SpecSource,
+    *,
+    cpus: int | None = None,
+    home: str | PathLike[str] | None = None,
+    server: str | None = None,
+    progress: bool = True,
+) -> Run:
+    """Run a spec or spec file on `server`, or without one on this machine.
+
+    Raises ResweepError if the sweep fails or is cancelled.
+    """
+    spec, server = load_spec(spec), server or os.environ.get("RESWEEP_SERVER")
+    with connect(server, home=home, cpus=cpus, workers=True) as client:
+        sweep = client.submit(spec)
+        try:
+            sweep = client.wait(sweep, progress=progress)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(how_to_go_on(sweep, server, home))
+            raise
+        if sweep.status != "succeeded":
+            raise ResweepError(f"sweep {sweep.id} {sweep.status}: {sweep.error or 'on request'}")
+        report = client.report(sweep)
+        model = client.download(sweep, "model") if sweep.has_model else None
+        parquet = client.download(sweep, "results.parquet")
+        return Run(report.sweep, report.best, report.candidates, parquet, model)
+
+
+def how_to_go_on(sweep: Sweep, server: str | None, home: str | PathLike[str] | None) -> str:
+    if server:
+        follow = command("show", sweep.id, "--wait", server=server, home=home)
+        return f"The sweep goes on at the server. To follow it: {follow}"
+    resume = command("resume", sweep.id, server=server, home=home)
+    return f"The sweep is paused, and its results are kept. To go on: {resume}"
+
+
+def command(*words: str, server: str | None, home: str | PathLike[str] | None) -> str:
+    """A command line that reaches the same sweeps, from any folder."""
+    if server:
+        words = (*words, "--server", server)
+    elif home:
+        words = (*words, "--home", str(Path(home).expanduser().absolute()))
+    return shlex.join(["resweep", *words])

@@ -1,0 +1,107 @@
+"""HTTP for the client: timeouts, retries, and httpx's errors turned into ours."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from resweep.addresses import is_loopback
+from resweep.client import errors
+from resweep.results import Problem
+
+Answer = TypeVar("Answer", bound=BaseModel)
+
+_ERRORS: dict[int, type[errors.ResweepError]] = {
+    400: errors.InvalidInputError,
+    401: errors.AccessError,
+    403: errors.AccessError,
+    404: errors.NotFoundError,
+    409: errors.ConflictError,
+    413: errors.InvalidInputError,
+    422: errors.InvalidInputError,
+    502: errors.UnavailableError,
+    503: errors.UnavailableError,
+    504: errors.UnavailableError,
+    507: errors.UnavailableError,
+}
+
+
+class Session:
+    def __init__(
+        self,
+        url: str,
+        token: str | None,
+        timeout: float,
+        retries: int,
+        transport: httpx.BaseTransport | None,
+    ) -> None:
+        try:
+            address = httpx.URL(url if "://" in url else f"http://{url}")
+        except httpx.InvalidURL as error:
+            raise errors.InvalidInputError(f"{url!r} is not a URL: {error}") from error
+        if address.scheme not in ("http", "https") or not address.host:
+            raise errors.InvalidInputError(f"{url!r} is not an http or https URL")
+        if token and not (token.isascii() and token.isprintable() and token == token.strip()):
+            raise errors.InvalidInputError("a token is printable ASCII with no blanks around it")
+        if transport is None and is_loopback(address.host):
+            # With a transport of its own, httpx leaves the environment's proxies alone.
+            transport = httpx.HTTPTransport(verify=address.scheme == "https")
+        self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
+        self._retries = retries
+        self._http = httpx.Client(
+            base_url=address,
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
+            transport=transport,
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def send(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """Every request of the API is safe to repeat, a submission by its idempotency key."""
+        attempt = 0
+        while True:
+            try:
+                with self.stream(method, path, **options) as response:
+                    response.read()
+                    return response
+            except errors.UnavailableError:
+                if attempt == self._retries:
+                    raise
+            time.sleep(min(0.25 * 2**attempt, 5))
+            attempt += 1
+
+    def fetch(self, answer: type[Answer], method: str, path: str, **options: Any) -> Answer:
+        return self.parse(answer, self.send(method, path, **options).content)
+
+    def parse(self, answer: type[Answer], content: str | bytes) -> Answer:
+        try:
+            return answer.model_validate_json(content)
+        except ValidationError as error:
+            message = f"{self.url} does not answer like this version of resweep"
+            raise errors.ResweepError(message) from error
+
+    @contextmanager
+    def stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        try:
+            with self._http.stream(method, path, **options) as response:
+                if not response.is_success:
+                    raise self._refusal(response)
+                yield response
+        except (httpx.InvalidURL, httpx.LocalProtocolError) as error:
+            raise errors.InvalidInputError(f"cannot send that request: {error}") from error
+        except httpx.HTTPError as error:
+            raise errors.UnavailableError(f"no answer from {self.url}: {error}") from error
+
+    def _refusal(self, response: httpx.Response) -> errors.ResweepError:
+        try:
+            problem = Problem.model_validate_json(response.read())
+        except ValidationError:
+            status = f"{response.status_code} {response.reason_phrase}"
+            problem = Problem(detail=f"{self.url} answered {status}")
+        error = _ERRORS.get(response.status_code, errors.ResweepError)
+        return error(problem.detail, problem.errors)

@@ -1,0 +1,146 @@
+"""Read a sweep's candidates, trials and winner. Whatever takes an id raises MissingError."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, Select, select
+
+from resweep.results import ENDED, Best, Candidate, Page, Trial
+from resweep.store.database import Database
+from resweep.store.errors import MissingError
+from resweep.store.filters import condition, ordering, parameter_fields
+from resweep.store.outline import Outline, find_sweep
+from resweep.store.paging import Ordering, Window, read_page
+from resweep.store.tables import candidates, models, trials
+
+_RANK = (candidates.c.rank_stage, candidates.c.rank_score, candidates.c.id)
+_BATCH = 2000
+
+
+@dataclass(frozen=True)
+class Query:
+    sort: str
+    status: Sequence[str] = ()
+    where: Sequence[str] = ()
+
+
+def list_candidates(
+    database: Database, sweep_id: str, query: Query, window: Window
+) -> Page[Candidate]:
+    """Raises InputError for a query that names what the sweep does not have."""
+    with database.read() as connection:
+        outline = Outline.model_validate(find_sweep(connection, sweep_id).outline)
+        fields = {
+            **{name: candidates.c[name] for name in ("id", "round", "stage", "score")},
+            **parameter_fields(outline),
+            **{
+                f"metrics.{name}": candidates.c.metrics[name, "mean"].as_float()
+                for name in outline.metrics
+            },
+        }
+        rows = _of(sweep_id).where(*(condition(fields, text) for text in query.where))
+        if query.status:
+            rows = rows.where(candidates.c.status.in_(query.status))
+        if query.sort in ("rank", "-rank"):
+            order = Ordering(_RANK, descending=query.sort == "-rank")
+        else:
+            order = ordering(fields, query.sort, candidates)
+        page, cursor = read_page(connection, rows, order, window)
+    return Page[Candidate](items=[_candidate(row) for row in page], next=cursor)
+
+
+def candidate_batches(database: Database, sweep_id: str) -> Iterator[list[Candidate]]:
+    """All of them in the order drawn. No transaction stays open between batches."""
+    window = Window(_BATCH)
+    while True:
+        page = list_candidates(database, sweep_id, Query("id"), window)
+        yield page.items
+        if page.next is None:
+            return
+        window = Window(_BATCH, page.next)
+
+
+def read_candidate(database: Database, sweep_id: str, candidate_id: int) -> Candidate:
+    with database.read() as connection:
+        find_sweep(connection, sweep_id)
+        row = connection.execute(_of(sweep_id).where(candidates.c.id == candidate_id)).first()
+    if row is None:
+        raise MissingError(f"sweep {sweep_id} has no candidate {candidate_id}")
+    return _candidate(row)
+
+
+def list_trials(database: Database, sweep_id: str, query: Query, window: Window) -> Page[Trial]:
+    """Raises InputError for a query that names what the sweep does not have."""
+    with database.read() as connection:
+        outline = Outline.model_validate(find_sweep(connection, sweep_id).outline)
+        parameters = parameter_fields(outline)
+        fields = {
+            **{name: trials.c[name] for name in ("candidate", "trial", "phase", "stage", "score")},
+            **parameters,
+            **{f"metrics.{name}": trials.c.metrics[name].as_float() for name in outline.metrics},
+        }
+        rows = select(trials).where(trials.c.sweep_id == sweep_id)
+        rows = rows.where(*(condition(fields, text) for text in query.where))
+        if query.status:
+            rows = rows.where(trials.c.status.in_(query.status))
+        if any(path in text for path in parameters for text in (query.sort, *query.where)):
+            own = (candidates.c.sweep_id == sweep_id) & (candidates.c.id == trials.c.candidate)
+            rows = rows.join(candidates, own)
+        page, cursor = read_page(connection, rows, ordering(fields, query.sort, trials), window)
+    return Page[Trial](items=[Trial.model_validate(row._asdict()) for row in page], next=cursor)
+
+
+def read_best(database: Database, sweep_id: str) -> Best:
+    """The winner once there is one, and until then the best completed candidate."""
+    with database.read() as connection:
+        sweep = find_sweep(connection, sweep_id)
+        verdict = sweep.verdict or {}
+        if verdict:
+            query = _of(sweep_id).where(candidates.c.id == verdict["winner"])
+        elif sweep.outline["has_winner"]:
+            query = _leader(sweep_id)
+        else:
+            raise MissingError("this sweep compares tasks, not models, so it has no winner")
+        row = connection.execute(query).first()
+    if row is None:
+        pending = "was completed" if sweep.status in ENDED else "is completed yet"
+        raise MissingError(verdict.get("note") or f"no candidate {pending}")
+    return Best(
+        candidate=_candidate(row),
+        confirm_score=verdict.get("confirm_score"),
+        test=verdict.get("test"),
+        baselines=verdict.get("baselines", {}),
+    )
+
+
+def read_model(database: Database, sweep_id: str) -> bytes:
+    with database.read() as connection:
+        sweep = find_sweep(connection, sweep_id)
+        content = connection.scalar(select(models.c.content).where(models.c.sweep_id == sweep_id))
+    if sweep.status != "succeeded":
+        raise MissingError(f"a sweep has a model once it has succeeded; this one is {sweep.status}")
+    if content is None:
+        verdict = sweep.verdict or {}
+        cause = verdict.get("note") or f"this {sweep.outline['kind']} experiment exports none"
+        raise MissingError(f"sweep {sweep_id} has no model: {cause}")
+    return bytes(content)
+
+
+def leading_score(connection: Connection, sweep_id: str) -> float | None:
+    query = _leader(sweep_id).with_only_columns(candidates.c.score)
+    score: float | None = connection.scalar(query)
+    return score
+
+
+def _leader(sweep_id: str) -> Select[*tuple[Any, ...]]:
+    can_win = (candidates.c.status == "completed") & candidates.c.score.is_not(None)
+    return _of(sweep_id).where(can_win).order_by(*_RANK).limit(1)
+
+
+def _of(sweep_id: str) -> Select[*tuple[Any, ...]]:
+    return select(candidates).where(candidates.c.sweep_id == sweep_id)
+
+
+def _candidate(row: Row[*tuple[Any, ...]]) -> Candidate:
+    return Candidate.model_validate(row._asdict())

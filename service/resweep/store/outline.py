@@ -1,0 +1,43 @@
+"""What a spec comes to, worked out once at submission so that reading a sweep stays cheap."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, Row, select
+
+from resweep.store.errors import MissingError
+from resweep.store.tables import sweeps
+
+
+class Outline(BaseModel):
+    kind: str
+    objective: str
+    direction: Literal["min", "max"]
+    has_winner: bool
+    metrics: dict[str, Literal["min", "max"]]
+    axes: dict[str, dict[str, Any]]
+    rounds: int
+    stages: int
+
+
+def value_type(axis: Mapping[str, Any]) -> Literal["number", "text", "flag", "mixed"]:
+    """What a swept field holds, nulls aside. Whole sections count as mixed."""
+    types = {type(value) for value in axis.get("values", ()) if value is not None}
+    if types <= {int, float}:
+        return "number"
+    if "low" in axis:
+        return "mixed"
+    return "text" if types == {str} else "flag" if types == {bool} else "mixed"
+
+
+def find_sweep(
+    connection: Connection, sweep_id: str, *, lock: bool = False
+) -> Row[*tuple[Any, ...]]:
+    """The sweep's row. Raises MissingError."""
+    query = select(sweeps).where(sweeps.c.id == sweep_id)
+    query = query.with_for_update() if lock else query
+    # PostgreSQL takes a NUL character for an error, and no id holds one.
+    if "\0" in sweep_id or (row := connection.execute(query).first()) is None:
+        raise MissingError(f"there is no sweep {sweep_id!r}")
+    return row

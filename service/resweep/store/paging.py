@@ -1,0 +1,64 @@
+"""Pages that go on from the last row's sort key, so that each costs the same however deep."""
+
+import base64
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_core import from_json
+from sqlalchemy import BigInteger, ColumnElement, Connection, Row, Select, literal, tuple_
+
+from resweep_core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Window:
+    limit: int = 100
+    cursor: str | None = None
+
+
+@dataclass(frozen=True)
+class Ordering:
+    """Keys that are never null, and that together tell any two rows apart."""
+
+    keys: Sequence[ColumnElement[Any]]
+    descending: bool = False
+
+
+def read_page(
+    connection: Connection, query: Select[*tuple[Any, ...]], ordering: Ordering, window: Window
+) -> tuple[Sequence[Row[*tuple[Any, ...]]], str | None]:
+    """The rows in the window, and the cursor of the next."""
+    keys = ordering.keys
+    if window.cursor:
+        row, last = tuple_(*keys), tuple_(*_decode(window.cursor, keys))
+        query = query.where(row < last if ordering.descending else row > last)
+    query = query.add_columns(*(key.label(f"key_{index}") for index, key in enumerate(keys)))
+    query = query.order_by(*(key.desc() if ordering.descending else key for key in keys))
+    rows = connection.execute(query.limit(window.limit + 1)).all()
+    if len(rows) <= window.limit:
+        return rows, None
+    position = json.dumps(rows[-2][-len(keys) :]).encode()
+    return rows[:-1], base64.urlsafe_b64encode(position).decode().rstrip("=")
+
+
+def _decode(cursor: str, keys: Sequence[ColumnElement[Any]]) -> list[ColumnElement[Any]]:
+    try:
+        values = from_json(base64.urlsafe_b64decode(f"{cursor}=="))
+        return [_bound(value, key) for value, key in zip(values, keys, strict=True)]
+    except (ValueError, TypeError, OverflowError) as error:
+        raise InputError("is not the `next` of a page with this sort", "cursor") from error
+
+
+def _bound(value: object, key: ColumnElement[Any]) -> ColumnElement[Any]:
+    expected = key.type.python_type
+    match value:
+        case str() if expected is str and "\0" not in value:
+            return literal(value, key.type)
+        case int() if expected is int and abs(value) < 2**63:
+            return literal(int(value), BigInteger)
+        case int() | float() if expected is float and math.isfinite(value):
+            return literal(float(value), key.type)
+    raise ValueError(value)

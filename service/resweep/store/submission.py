@@ -1,0 +1,59 @@
+"""Check a spec and store it as a sweep."""
+
+import secrets
+from contextlib import suppress
+from typing import Any
+
+from resweep.results import Sweep
+from resweep.store.database import Database, now, upsert
+from resweep.store.datasets import load_table
+from resweep.store.errors import MissingError, StateError
+from resweep.store.outline import Outline
+from resweep.store.sweeps import describe_sweep
+from resweep.store.tables import sweeps
+from resweep_core.search.decide import Search
+from resweep_core.spec import parse_spec
+
+
+def submit(database: Database, document: Any, idempotency_key: str | None = None) -> Sweep:
+    """The new sweep, or the one that the key has started before.
+
+    Raises InputError for a bad spec, and StateError if the key came with another spec.
+    """
+    spec = parse_spec(document)
+    tables = {}
+    for dataset_id in spec.datasets:
+        with suppress(MissingError):  # The search names the field that asks for it.
+            tables[dataset_id] = load_table(database, dataset_id)
+    search = Search(spec, tables)
+    outline = Outline(
+        kind=spec.experiment.kind,
+        objective=spec.metric,
+        direction=spec.direction,
+        has_winner=search.has_winner,
+        metrics=dict(spec.experiment.metrics),
+        axes=search.axes,
+        rounds=search.rounds,
+        stages=search.stages,
+    )
+    row = {
+        "id": secrets.token_hex(6),
+        "name": spec.name,
+        "spec": spec.document(),
+        "outline": outline.model_dump(mode="json"),
+        "data": spec.experiment.describe_data(tables),
+        "idempotency_key": idempotency_key,
+        "created_at": now(),
+    }
+    with database.write() as connection:
+        # On a conflict, an update that changes nothing locks and returns the earlier sweep.
+        insert = upsert(connection, sweeps).values(row)
+        stored = connection.execute(
+            insert.on_conflict_do_update(
+                index_elements=[sweeps.c.idempotency_key],
+                set_={"idempotency_key": idempotency_key},
+            ).returning(sweeps)
+        ).one()
+        if stored.spec != row["spec"]:
+            raise StateError(f"that Idempotency-Key started sweep {stored.id}, with another spec")
+        return describe_sweep(connection, stored)

@@ -1,0 +1,131 @@
+"""Read sweeps and change their state. Whatever takes an id raises MissingError."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy
+from sqlalchemy import Connection, Row, select, update
+
+from resweep.results import ENDED, Page, Progress, Stage, Sweep, SweepStatus, Usage
+from resweep.store.candidates import leading_score
+from resweep.store.database import Database
+from resweep.store.ending import end_sweep
+from resweep.store.errors import StateError
+from resweep.store.outline import Outline, find_sweep
+from resweep.store.paging import Ordering, Window, read_page
+from resweep.store.tables import models, steps, sweeps
+
+_PACE_SECONDS = 1.0
+"""How long a sweep runs before its pace says anything."""
+
+
+def read_sweep(database: Database, sweep_id: str) -> Sweep:
+    with database.read() as connection:
+        return describe_sweep(connection, find_sweep(connection, sweep_id))
+
+
+def read_status(database: Database, sweep_id: str) -> SweepStatus | None:
+    """Cheap enough to poll. None once the sweep is deleted."""
+    with database.read() as connection:
+        query = select(sweeps.c.status).where(sweeps.c.id == sweep_id)
+        status: SweepStatus | None = connection.scalar(query)
+    return status
+
+
+def list_sweeps(database: Database, status: Sequence[SweepStatus], window: Window) -> Page[Sweep]:
+    query = select(sweeps).where(sweeps.c.status.in_(status)) if status else select(sweeps)
+    newest_first = Ordering([sweeps.c.created_at, sweeps.c.id], descending=True)
+    with database.read() as connection:
+        rows, cursor = read_page(connection, query, newest_first, window)
+        return Page[Sweep](items=[describe_sweep(connection, row) for row in rows], next=cursor)
+
+
+def cancel(database: Database, sweep_id: str) -> Sweep:
+    """Raises StateError if it has succeeded or failed."""
+    with database.write() as connection:
+        row = find_sweep(connection, sweep_id, lock=True)
+        if row.status != "cancelled":
+            _require_unfinished(row)
+            end_sweep(connection, sweep_id, "cancelled")
+        return describe_sweep(connection, find_sweep(connection, sweep_id))
+
+
+def pause(database: Database, sweep_id: str) -> Sweep:
+    """Raises StateError if it has ended."""
+    with database.write() as connection:
+        _require_unfinished(find_sweep(connection, sweep_id, lock=True))
+        return _change(connection, sweep_id, status="paused", lease=None, lease_expires_at=0)
+
+
+def resume(database: Database, sweep_id: str) -> Sweep:
+    """Raises StateError if it has ended."""
+    with database.write() as connection:
+        row = find_sweep(connection, sweep_id, lock=True)
+        _require_unfinished(row)
+        if row.status != "paused":
+            return describe_sweep(connection, row)
+        return _change(connection, sweep_id, status="running" if row.started_at else "queued")
+
+
+def delete(database: Database, sweep_id: str) -> None:
+    with database.write() as connection:
+        find_sweep(connection, sweep_id, lock=True)
+        connection.execute(sqlalchemy.delete(sweeps).where(sweeps.c.id == sweep_id))
+
+
+def describe_sweep(connection: Connection, row: Row[*tuple[Any, ...]]) -> Sweep:
+    outline = Outline.model_validate(row.outline)
+    taken = connection.execute(
+        select(steps).where(steps.c.sweep_id == row.id).order_by(steps.c.number)
+    ).all()
+    latest = taken[-1] if taken else None
+    fraction = 1.0 if row.status == "succeeded" else row.fraction_done
+    has_pace = row.status == "running" and fraction > 0 and row.wall_seconds >= _PACE_SECONDS
+    its_model = select(models.c.sweep_id).where(models.c.sweep_id == row.id)
+    return Sweep(
+        id=row.id,
+        name=row.name,
+        status=row.status,
+        spec=row.spec,
+        data=row.data,
+        has_model=row.status == "succeeded" and bool(connection.scalar(its_model)),
+        **outline.model_dump(exclude={"rounds", "stages"}),
+        progress=Progress(
+            fraction=fraction,
+            seconds_left=row.wall_seconds * (1 - fraction) / fraction if has_pace else None,
+            phase=latest.phase if latest else None,
+            round=latest.round if latest else 0,
+            rounds=outline.rounds,
+            stage=latest.stage if latest else 0,
+            stages=outline.stages,
+            candidates=row.candidate_counts,
+            best_score=leading_score(connection, row.id) if outline.has_winner else None,
+        ),
+        usage=_usage(row),
+        stages=[Stage.model_validate(step._asdict()) for step in taken if step.phase == "search"],
+        error=row.error,
+        note=row.verdict["note"] if row.verdict else None,
+        created_at=row.created_at,
+        started_at=row.started_at,
+        ended_at=row.ended_at,
+    )
+
+
+def _usage(row: Row[*tuple[Any, ...]]) -> Usage:
+    return Usage(
+        train_steps=row.train_steps,
+        train_steps_without_discard=row.train_steps_without_discard,
+        busy_seconds=row.busy_seconds,
+        wall_seconds=row.wall_seconds,
+        parallel_efficiency=row.busy_seconds / row.offered_seconds if row.offered_seconds else None,
+    )
+
+
+def _require_unfinished(row: Row[*tuple[Any, ...]]) -> None:
+    if row.status in ENDED:
+        raise StateError(f"sweep {row.id} has ended: its status is {row.status}")
+
+
+def _change(connection: Connection, sweep_id: str, **values: object) -> Sweep:
+    changed = update(sweeps).where(sweeps.c.id == sweep_id).values(values).returning(sweeps)
+    return describe_sweep(connection, connection.execute(changed).one())
