@@ -1,0 +1,1 @@
+"""Ensemble filters, and the forecast models that they move."""

@@ -1,0 +1,129 @@
+"""A filter trained on a user's series, as a model."""
+
+import copy
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from resweep_core.arrays import Floats
+from resweep_core.data.table import Table
+from resweep_core.errors import InputError
+from resweep_core.filters.cycle import Ensemble, Estimates, Filter, Run, Tuning
+from resweep_core.filters.learning import LAG, smooth, start_smoothing
+from resweep_core.filters.reservoirs import Coupling, ReservoirForecast
+from resweep_core.filters.settings import FilterSettings
+from resweep_core.model import Arrays, Model
+from resweep_core.randomness import TrialSeed
+from resweep_core.reservoir.storage import floats, network_from_arrays, network_to_arrays
+from resweep_core.series.prepared import Scaling
+
+_BLOCK = 256
+
+
+@dataclass(repr=False, eq=False)
+class FilterModel(Model):
+    """`predict` filters, `smooth` also looks a little ahead, and `forecast` runs on unobserved.
+
+    A filter finds its own bearings, so a series to be filtered may start anywhere.
+    """
+
+    type_name = "filter"
+
+    reservoirs: ReservoirForecast
+    obs_var: Floats
+    scaling: Scaling
+    ending: Floats
+    """The last observations of the series that it was tuned on."""
+    about: dict[str, Any]
+    _ensemble: Ensemble | None = field(default=None, init=False)
+
+    def reset(self) -> None:
+        self._ensemble = None
+
+    def predict(self, inputs: ArrayLike | Table) -> Floats:
+        """Each row's noise-free value, given the observations up to it. NaN is a gap."""
+        return self.estimate(inputs)[0]
+
+    def estimate(self, inputs: ArrayLike | Table) -> tuple[Floats, Floats]:
+        """What `predict` gives, and its standard deviation."""
+        estimates = self._assimilate(self._scaled(inputs))
+        spread = np.sqrt(estimates.variance) * self.scaling.scale
+        return self.scaling.undo(estimates.analysis), spread
+
+    def smooth(self, inputs: ArrayLike | Table) -> Floats:
+        """Each row's noise-free value, given ten later rows too. The model stays as it was."""
+        series, lagging = self._scaled(inputs), replace(self.reservoirs, lag=LAG)
+        smoother = Filter(lagging, Tuning("enkf", self._tuning.particles), self.obs_var)
+        ensemble, means = start_smoothing(smoother, series, self._stream()), np.empty_like(series)
+        for first in range(0, len(series), _BLOCK):
+            stop = min(first + _BLOCK, len(series))
+            means[first:stop] = smooth(smoother, lagging, ensemble, series, stop).mean(axis=2)
+        return self.scaling.undo(means)
+
+    def forecast(
+        self,
+        steps: int,
+        history: ArrayLike | Table | None = None,
+        inputs: ArrayLike | Table | None = None,
+    ) -> Floats:
+        """The ensemble's mean. Until it is shown a series, it goes on from its own."""
+        if steps < 1:
+            raise InputError("must be at least 1", "steps")
+        if inputs is not None:
+            raise InputError("a filter takes no further inputs", "inputs")
+        model = copy.copy(self)
+        if history is not None:
+            model.predict(history)
+        if model._ensemble is None or not model._ensemble.cycle:
+            model._assimilate(self.ending)
+        gaps = np.full((steps, self.obs_var.size), np.nan)
+        return self.scaling.undo(model._assimilate(gaps).forecast)
+
+    @property
+    def _tuning(self) -> Tuning:
+        return Tuning(**self.about["filter"])
+
+    def _stream(self) -> np.random.Generator:
+        return TrialSeed(self.about["seed"], self.about["trial"]).stream("exported filter")
+
+    def _scaled(self, inputs: ArrayLike | Table) -> Floats:
+        return np.ascontiguousarray(self.scaling.apply(self.columns_of(inputs)))
+
+    def _assimilate(self, observations: Floats) -> Estimates:
+        """Works on a copy of the ensemble, so that a failure leaves the model as it was."""
+        ensemble_filter = Filter(self.reservoirs, self._tuning, self.obs_var)
+        ensemble = copy.deepcopy(self._ensemble) or ensemble_filter.start(self._stream())
+        run = Run(ensemble, Estimates.blank(*observations.shape))
+        ensemble_filter.follow(run, observations)
+        self._ensemble = ensemble
+        return run.estimates
+
+    def to_arrays(self) -> Arrays:
+        reservoirs = self.reservoirs
+        return network_to_arrays(reservoirs.network) | {
+            "coupling": np.array(reservoirs.coupling),
+            "readout": reservoirs.readout,
+            "noise_root": np.array(reservoirs.noise_root),
+            "library": reservoirs.library,
+            "obs_var": self.obs_var,
+            "scaling": np.array(self.scaling),
+            "ending": self.ending,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, about: dict[str, Any]) -> Self:
+        size = len(about["inputs"])
+        network = network_from_arrays(arrays, size, 0)
+        FilterSettings(**about["filter"])  # Refuses an ensemble of a size that cannot be run.
+        reservoirs = ReservoirForecast(
+            network,
+            Coupling(*floats(arrays["coupling"], len(Coupling._fields), size)),
+            floats(arrays["readout"], size, network.units + 1),
+            floats(arrays["noise_root"], size, size),
+            floats(arrays["library"], -1, size + network.units),
+        )
+        scaling = Scaling(*floats(arrays["scaling"], 2, size))
+        ending = floats(arrays["ending"], -1, size)
+        return cls(reservoirs, floats(arrays["obs_var"], size), scaling, ending, about)
