@@ -1,7 +1,6 @@
 """From columns of text to numbers, dates and labels."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ import pyarrow.compute as pc
 from resweep_core.arrays import Flags, Floats, Integers
 from resweep_core.data.building import Parsed, numbers
 from resweep_core.data.column import Column
-from resweep_core.data.dates import by_row, distinct_cells, parse_dates
+from resweep_core.data.dates import by_row, cast_whole, distinct_cells, parse_dates
 from resweep_core.data.spelling import EMPTY_WORDS, GROUPING, WITH_COMMA, WITH_POINT
 from resweep_core.data.wording import place, quoted
 from resweep_core.errors import InputError
@@ -88,9 +87,8 @@ def _refuse_ambiguous(cells: pa.Array, lines: Integers, comma_separated: bool) -
 
 
 def _numbers_or_text(name: str, cells: pa.Array, decimal_comma: bool) -> Parsed:
-    if not decimal_comma:
-        with suppress(pa.ArrowInvalid):
-            return numbers(name, _floats(cells))
+    if not decimal_comma and (plain := cast_whole(cells, pa.float64())) is not None:
+        return numbers(name, _floats(plain))
     distinct, positions = distinct_cells(cells)
     values = _written_numbers(distinct, decimal_comma)
     is_stray = ~np.isfinite(values)

@@ -29,6 +29,7 @@ _ORDERS = {
     "%b %y": "month, year",
     "%Y %b": "year, month",
 }
+_DAY_AND_TIME = r"^(?P<day>.{6,}?)(?:[ t_](?P<time>\d\d?[:.]\d\d.*))?$"
 _SAMPLE = 200
 
 
@@ -45,11 +46,9 @@ def parse_dates(name: str, cells: pa.Array, after_dates: bool) -> Parsed | None:
         return None
     column = Column(name, "date", in_seconds=True)
     for zone in (None, "UTC"):
-        try:
-            return Parsed(column, seconds_of(cells.cast(pa.timestamp("us", zone))))
-        except pa.ArrowInvalid:
-            continue
-    parts = pc.extract_regex(pc.utf8_lower(cells), rf"^(?P<day>{DATE})(?:,?[ t_]+(?P<time>.+))?$")
+        if (moments := cast_whole(cells, pa.timestamp("us", zone))) is not None:
+            return Parsed(column, seconds_of(moments))
+    parts = pc.extract_regex(pc.utf8_lower(cells), _DAY_AND_TIME)
     day, time = pc.struct_field(parts, "day"), pc.struct_field(parts, "time")
     seconds, orders = _days(day)
     if not orders:
@@ -62,6 +61,16 @@ def parse_dates(name: str, cells: pa.Array, after_dates: bool) -> Parsed | None:
         "well. To be sure, write them as 2024-01-31."
     )
     return Parsed(column, seconds, (note,))
+
+
+def cast_whole(cells: pa.Array, held: pa.DataType) -> pa.Array | None:
+    """Arrow's own fast conversion, if it suits every cell."""
+    try:
+        # Arrow is slow to fail on a long column, so its first cells go ahead.
+        cells[:_SAMPLE].cast(held)
+        return cells.cast(held)
+    except pa.ArrowInvalid:
+        return None
 
 
 def seconds_of(moments: pa.Array) -> Floats:
@@ -90,7 +99,7 @@ def _days(cells: pa.Array) -> tuple[Floats, list[str]]:
     distinct, positions = distinct_cells(cells)
     spaced = pc.replace_substring_regex(distinct, r"([a-z]{3})[a-z]*", r" \1 ")
     texts = pc.utf8_trim_whitespace(
-        pc.replace_substring_regex(spaced, r"[-/., ]+", " ")
+        pc.replace_substring_regex(spaced, r"[-/.,_ ]+", " ")
     ).to_pandas()
     readings = []
     for pattern, order in _ORDERS.items():

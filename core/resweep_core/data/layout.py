@@ -37,7 +37,7 @@ class Shape:
     separator: str
     width: int
     value_columns: tuple[int, ...]
-    """The positions that mostly hold numbers or dates."""
+    """The positions that often hold numbers or dates."""
 
     def cells(self, line: Line) -> list[str]:
         return split(line.text, self.separator)
@@ -111,7 +111,7 @@ def _value_columns(rows: Sequence[Sequence[str]]) -> tuple[int, ...]:
     positions = []
     for position, cells in enumerate(zip(*rows, strict=True)):
         filled = [cell for cell in cells if cell.casefold() not in EMPTY_WORDS]
-        if filled and 2 * sum(map(is_value, filled)) >= len(filled):
+        if 4 * sum(map(is_value, filled)) > len(filled):
             positions.append(position)
     return tuple(positions)
 

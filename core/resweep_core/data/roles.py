@@ -56,13 +56,15 @@ def packed_date(values: Floats) -> dict[str, Floats] | None:
     if not len(values) or not 190001 <= values[0] < 1e14 or np.any(values != np.round(values)):
         return None
     digits = len(str(int(values[0])))
+    if digits % 2 or not 1900 <= int(str(values[0])[:4]) <= 2100:
+        return None
     full = values * 10 ** (14 - digits) + (1e6 if digits == 6 else 0)
     year, month, day, hour, minute, second = (
         full // 10**place % size
         for place, size in ((10, 1e9), (8, 100), (6, 100), (4, 100), (2, 100), (0, 100))
     )
     ranges = ((year, 1900, 2100), (month, 1, 12), (day, 1, 31), (hour, 0, 24), (minute, 0, 59))
-    if digits % 2 or not all(low <= p.min() and p.max() <= high for p, low, high in ranges):
+    if not all(low <= p.min() and p.max() <= high for p, low, high in ranges):
         return None
     return {"year": year, "month": month, "day": day, "time": 3600 * hour + 60 * minute + second}
 

@@ -13,6 +13,6 @@ from resweep_core.experiments.pattern import Pattern
 from resweep_core.experiments.regression import Regression
 
 AnyExperiment = Annotated[
-    Narma | Pattern | Regression | Forecast | MemoryCapacity | Assimilation,
+    Narma | Pattern | Regression | Forecast | MemoryCapacity | Assimilation | DelayedRecognition,
     Field(discriminator="kind"),
 ]
