@@ -1,19 +1,18 @@
 """JSON and YAML from users, read as plain data within limits."""
 
+from itertools import chain
 from typing import Any
 
 from pydantic_core import from_json
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from resweep_core.errors import InputError
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 32
-MAX_VALUES = 500_000
-"""About what MAX_BYTES can spell out, so that only aliases can pass it."""
 
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
@@ -38,9 +37,10 @@ def read_yaml(content: bytes) -> Any:
     yaml.Constructor = _Constructor
     yaml.max_depth = MAX_DEPTH + 1
     try:
-        root = yaml.compose(content)
-        _check_expansion(root)
-        return None if root is None else yaml.constructor.construct_document(root)
+        if (root := yaml.compose(content)) is None:
+            return None
+        _expanded_size(root, 0, {})
+        return yaml.constructor.construct_document(root)
     except InputError:
         raise
     except MarkedYAMLError as error:
@@ -52,21 +52,16 @@ def read_yaml(content: bytes) -> Any:
         raise InputError(f"not valid YAML: {error}") from error
 
 
-def _check_expansion(root: Node | None) -> None:
-    """Aliases can make a short text stand for a huge or endless document."""
-    pending, values, characters = [(root, 0)], 0, 0
-    while pending:
-        node, depth = pending.pop()
-        if depth > MAX_DEPTH:
-            raise InputError(_TOO_DEEP)
-        if isinstance(node, MappingNode):
-            children = [child for pair in node.value for child in pair]
-        elif isinstance(node, SequenceNode):
-            children = node.value
-        else:
-            children = []
-            characters += len(node.value) if node else 0
-        values += len(children)
-        if values > MAX_VALUES or characters > MAX_BYTES:
-            raise InputError(f"its aliases expand to over {MAX_VALUES:,} values or 1 MiB of text")
-        pending.extend((child, depth + 1) for child in children)
+def _expanded_size(node: Node, depth: int, known: dict[tuple[int, int], int]) -> int:
+    """At most its length if written out. Aliases can make a short text huge or endless."""
+    if depth > MAX_DEPTH:
+        raise InputError(_TOO_DEEP)
+    if isinstance(node, ScalarNode):
+        return 1 + len(node.value)
+    if (id(node), depth) not in known:
+        children = chain(*node.value) if isinstance(node, MappingNode) else node.value
+        size = 1 + sum(_expanded_size(child, depth + 1, known) for child in children)
+        if size > MAX_BYTES:
+            raise InputError("its aliases expand to over 1 MiB, the limit for a spec")
+        known[id(node), depth] = size
+    return known[id(node), depth]

@@ -5,12 +5,13 @@ from threading import Event
 from typing import Any
 
 from anyio import CapacityLimiter
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from prometheus_client import CollectorRegistry
 from pydantic import BaseModel
 from starlette.middleware.gzip import GZipMiddleware
 
 from resweep.api import candidates, datasets, downloads, events, metrics, models, service, sweeps
+from resweep.api.dependencies import no_unknown_parameter
 from resweep.api.guard import Guard
 from resweep.api.problems import answer_problems, documented
 from resweep.results import Problem
@@ -51,7 +52,7 @@ def create_app(database: Database, token: str | None = None) -> FastAPI:
     app.state.registry = CollectorRegistry()
     app.state.registry.register(metrics.StoreCollector(database))
     for routes in (sweeps, events, candidates, downloads, models, datasets, service, metrics):
-        app.include_router(routes.router)
+        app.include_router(routes.router, dependencies=[Depends(no_unknown_parameter)])
     answer_problems(app)
     app.add_middleware(GZipMiddleware, minimum_size=50_000, compresslevel=1)
     app.add_middleware(Guard, token=token)

@@ -8,6 +8,7 @@ from fastapi import Depends, Query, Request
 
 from resweep.store.database import Database
 from resweep.store.paging import Window
+from resweep_core.errors import InputError
 
 Result = TypeVar("Result")
 
@@ -29,6 +30,17 @@ async def _window(
 
 Store = Annotated[Database, Depends(_database)]
 Paged = Annotated[Window, Depends(_window)]
+
+
+async def no_unknown_parameter(request: Request) -> None:
+    """A misspelt filter that was ignored would pass for one that all rows meet."""
+    known, pending = [], [request.scope["route"].dependant]
+    for dependant in pending:
+        known += [parameter.alias for parameter in dependant.query_params]
+        pending += dependant.dependencies
+    for name in request.query_params:
+        if name not in known:
+            raise InputError(f"this route's parameters are: {', '.join(known) or 'none'}", name)
 
 
 async def heavy(request: Request, work: Callable[[], Result]) -> Result:

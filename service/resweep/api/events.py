@@ -21,13 +21,31 @@ router = APIRouter(prefix="/v1/sweeps", tags=["sweeps"])
 
 _POLL_SECONDS = 0.1
 _REPORT_SECONDS = 0.5
+_EVENT = {
+    "type": "object",
+    "properties": {
+        "event": {"enum": ["progress", "end"]},
+        "data": {
+            "type": "string",
+            "contentMediaType": "application/json",
+            "contentSchema": {"$ref": "#/components/schemas/Sweep"},
+        },
+    },
+}
 
 
 class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
 
-@router.get("/{sweep_id}/events", response_class=EventStream, responses=documented(404))
+@router.get(
+    "/{sweep_id}/events",
+    response_class=EventStream,
+    responses={
+        200: {"content": {EventStream.media_type: {"itemSchema": _EVENT}}},
+        **documented(404),
+    },
+)
 def follow_sweep(request: Request, store: Store, sweep_id: str) -> EventStream:
     """The sweep as `progress` events, twice a second, and as an `end` event once it has ended."""
     events = _events(store, read_sweep(store, sweep_id), request.app.state.stopping)

@@ -61,6 +61,7 @@ class Client:
         token = token or os.environ.get("RESWEEP_TOKEN")
         self._session = Session(url, token, timeout, retries, transport)
         self._timeout = timeout
+        self.url = self._session.url
 
     def __enter__(self) -> Self:
         return self

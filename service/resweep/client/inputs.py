@@ -89,7 +89,11 @@ def data_content(data: Data) -> bytes:
     buffer = io.BytesIO()
     try:
         if isinstance(data, pd.DataFrame | pd.Series):
-            pd.DataFrame(data).rename(columns=str).to_parquet(buffer, index=False)
+            frame = pd.DataFrame(data)
+            # Dates show where rows were skipped. Any other index only counts or labels them.
+            if isinstance(frame.index, pd.DatetimeIndex):
+                frame = frame.reset_index(names=frame.index.name or "time")
+            frame.rename(columns=str).to_parquet(buffer, index=False)
         else:
             np.save(buffer, np.asarray(data), allow_pickle=False)
     except (TypeError, ValueError) as error:

@@ -42,7 +42,8 @@ def list_candidates(
         rows = _of(sweep_id).where(*(condition(fields, text) for text in query.where))
         if query.status:
             rows = rows.where(candidates.c.status.in_(query.status))
-        if query.sort in ("rank", "-rank"):
+        best_first = "score" if outline.direction == "min" else "-score"
+        if query.sort in ("rank", "-rank", best_first):
             order = Ordering(_RANK, descending=query.sort == "-rank")
         else:
             order = ordering(fields, query.sort, candidates)

@@ -1,0 +1,60 @@
+"""Whole sweeps, on real workers."""
+
+import json
+import os
+import re
+import shlex
+import signal
+import subprocess
+from pathlib import Path
+
+import psutil
+
+from tests.api.stored import SPEC
+from tests.cli.commands import RESWEEP, resweep
+
+LONG = {
+    "experiment": {"kind": "narma", "train_steps": 20_000, "reservoir": {"units": 100}},
+    "space": {"reservoir.input_scale": {"low": 0.01, "high": 1, "log": True}},
+    "search": {"sampler": "sobol", "candidates": 16, "rounds": 3, "discard": None},
+    "seeds": 2,
+}
+
+
+def test_ctrl_c_leaves_no_process_and_one_command_goes_on(tmp_path, service, cli):
+    home, spec = tmp_path / "a home", tmp_path / "spec.json"
+    spec.write_text(json.dumps(LONG))
+    command = [*RESWEEP, "run", spec, "--home", home, "--cpus", "1"]
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as run:
+        assert any("round 1/3" in line for line in run.stderr)
+        children = run.children(recursive=True)
+        os.killpg(run.pid, signal.SIGINT)
+        said = run.stderr.read()
+        assert run.wait() == 130
+    assert "Traceback" not in said
+    assert children
+    assert psutil.wait_procs(children, timeout=5)[1] == []
+
+    [paused] = json.loads(cli("list", "--home", home, "--json").out)
+    assert paused["status"] == "paused"
+    hint = shlex.split(re.search("To go on: resweep (.*)", said)[1])
+    resumed = json.loads(resweep(*hint, "--json").stdout)
+    unbroken = json.loads(cli("run", spec, "--server", service.url, "--json").out)
+    assert resumed["sweep"]["id"] == paused["id"]
+    assert len(resumed["candidates"]) == 48
+    for field in ("params", "score"):
+        assert [each[field] for each in resumed["candidates"]] == [
+            each[field] for each in unbroken["candidates"]
+        ]
+
+    assert "Winner: candidate" in cli("show", paused["id"], "--home", home).out
+    cli("export", paused["id"], "--home", home)
+    assert Path(f"{paused['id']}.npz").exists()
+
+
+def test_a_bad_spec_exits_with_2_and_names_each_field(cli, service):
+    Path("spec.json").write_text(json.dumps({**SPEC, "seeds": 0, "sead": 1}))
+    printed = cli("run", "spec.json", "--server", service.url, "--json", status=2)
+    assert printed.out == ""
+    assert "error: seeds: " in printed.err
+    assert "error: sead: " in printed.err

@@ -1,0 +1,98 @@
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from resweep.addresses import listen
+from resweep.settings import Settings
+from resweep.store.database import open_database
+from resweep_core.model import Model
+from tests.api.stored import SPEC, lorenz_model, stored_sweep, succeeded_sweep
+
+
+@pytest.fixture
+def home(cli):
+    database = open_database(Settings().prepare_database_url())
+    yield database
+    database.close()
+
+
+def numbers(csv):
+    return np.loadtxt(io.StringIO(csv), delimiter=",", skiprows=1, ndmin=2)
+
+
+def test_inspect_shows_what_is_read(cli):
+    Path("a.csv").write_text("[red]t\x1b[2J,rh\n1,-200\n2,40\n6,50\n")
+    read = json.loads(cli("inspect", "a.csv", "--missing", "-200", "--json").out)
+    assert read["rows"] == 3
+    assert [(each["missing"], each["mean"]) for each in read["columns"]] == [(0, 3), (1, 45)]
+    shown = cli("inspect", "a.csv").out
+    assert "[red]t" in shown
+    assert "\x1b" not in shown
+
+
+def test_a_name_stays_text_in_the_terminal(cli, home):
+    name = "[bold]x[/] :smile: \x1b]0;title\x07\x9b\nnext"
+    sweep = stored_sweep(home, spec={**SPEC, "name": name})
+    for command in (["list"], ["show", sweep]):
+        assert r"[bold]x[/] :smile: \x1b]0;title\x07\x9b\nnext" in cli(*command).out
+    document = cli("show", sweep, "--json").out
+    assert document.isascii()
+    assert json.loads(document)["sweep"]["name"] == name
+
+
+@pytest.mark.parametrize(
+    ("baseline", "verdict"),
+    [(0.05, "linear baseline wins"), (0.125, "within the spread"), (0.5, "winner beats")],
+)
+def test_the_report_is_plain_about_the_baseline(cli, home, baseline, verdict):
+    shown = cli("show", succeeded_sweep(home, test=0.12, baseline=baseline)).out
+    assert verdict in shown
+    assert "0.12 ± 0.01" in shown
+
+
+def test_sweeps_are_steered_with_no_server(cli, home):
+    sweep = stored_sweep(home, status="queued")
+    assert "is paused" in cli("pause", sweep).out
+    assert "is cancelled" in cli("cancel", sweep).out
+    assert "has ended" in cli("pause", sweep, status=1).err
+    assert "cancelled" in cli("show", sweep, "--wait", status=1).out
+    assert "once it has succeeded" in cli("export", sweep, status=2).err
+    cli("export", sweep, "-o", "results.csv")
+    assert len(Path("results.csv").read_text().splitlines()) == 7
+    cli("delete", sweep)
+    assert "no sweep" in cli("show", sweep, status=2).err
+
+
+def test_predict_gives_the_models_own_numbers(cli):
+    model = Model.from_bytes(lorenz_model())
+    model.save("model.npz")
+    onward = cli("predict", "model.npz", "--steps", 30).out
+    np.testing.assert_array_equal(numbers(onward), model.forecast(30))
+    Path("new.csv").write_text(onward)
+    further = cli("predict", "model.npz", "new.csv", "--steps", 2).out
+    np.testing.assert_array_equal(numbers(further), model.forecast(2, numbers(onward)))
+    cli("predict", "model.npz", "new.csv", "-o", "out.csv")
+    np.testing.assert_array_equal(
+        numbers(Path("out.csv").read_text()), model.predict(numbers(onward))
+    )
+    assert "overwrite" in cli("predict", "model.npz", "new.csv", "-o", "new.csv", status=2).err
+    assert "no resweep model" in cli("predict", "new.csv", "--steps", 1, status=2).err
+
+
+def test_examples_and_the_schema_are_printed(cli):
+    assert "first-sweep" in cli("example").out
+    assert "experiment:" in cli("example", "first-sweep").out
+    assert "first-sweep" in cli("example", "../README", status=2).err
+    assert "experiment" in json.loads(cli("schema").out)["properties"]
+
+
+def test_serve_refuses_to_start_unsafely_or_on_a_taken_port(cli, monkeypatch):
+    with listen("127.0.0.1", 0) as taken:
+        port = taken.getsockname()[1]
+        assert "already in use" in cli("serve", "--port", port, status=1).err
+    monkeypatch.setattr("resweep.addresses.listen", lambda *_: pytest.fail("it listened"))
+    assert "RESWEEP_TOKEN" in cli("serve", "--host", "0.0.0.0", status=2).err
+    assert "port" in cli("serve", "--port", 70000, status=2).err

@@ -1,0 +1,44 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from resweep.client.errors import InvalidInputError
+from resweep.client.inputs import data_content, spec_content
+from resweep_core.data.reading import read_table
+
+
+def test_files_are_found_beside_their_spec_and_sent_as_datasets(tmp_path):
+    (tmp_path / "spec.yaml").write_text(
+        "experiment: {data: {file: a.csv, missing: -1e3}}\n"
+        "space: [{data.file: {values: [b.csv]}}, {data: {values: [{file: /c.csv}]}}]"
+    )
+    assert json.loads(spec_content(tmp_path / "spec.yaml", str)) == {
+        "experiment": {"data": {"dataset": f"{tmp_path}/a.csv", "missing": -1000}},
+        "space": [
+            {"data.dataset": {"values": [f"{tmp_path}/b.csv"]}},
+            {"data": {"values": [{"dataset": "/c.csv"}]}},
+        ],
+    }
+
+
+def test_numpy_values_are_welcome_in_a_spec():
+    spec = {"seed": np.int64(3), "values": np.arange(2.0)}
+    assert json.loads(spec_content(spec, str)) == {"seed": 3, "values": [0, 1]}
+    with pytest.raises(InvalidInputError):
+        spec_content({"seed": object()}, str)
+
+
+def test_arrays_and_frames_arrive_to_the_last_bit():
+    values = np.random.default_rng(0).normal(size=(30, 2))
+    for data in (values, values.tolist(), pd.DataFrame(values)):
+        np.testing.assert_array_equal(read_table(data_content(data)).values, values)
+    assert read_table(data_content(pd.Series(values[:, 0], name="flow"))).names == ("flow",)
+
+
+def test_a_frame_keeps_its_dates_so_that_a_skipped_day_is_a_gap():
+    days = pd.date_range("2020-01-01", periods=40).delete(7)
+    frame = pd.DataFrame({"flow": np.sin(np.arange(39))}, index=days)
+    values = read_table(data_content(frame)).select().values
+    assert (values.shape, np.flatnonzero(np.isnan(values)).tolist()) == ((40, 1), [7])
