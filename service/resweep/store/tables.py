@@ -1,6 +1,5 @@
 """The schema. Times are seconds since the epoch on the database's clock: see `database.now`."""
 
-import sys
 from typing import Any
 
 from sqlalchemy import (
@@ -24,9 +23,6 @@ metadata = MetaData(
         "uq": "uq_%(table_name)s_%(column_0_name)s",
     }
 )
-
-UNSCORED = sys.float_info.max
-"""The `rank_score` of a candidate with no score."""
 
 # Not JSONB, which would reorder parameters and turn 1e20 into a whole number.
 _Json = JSON(none_as_null=True)
@@ -61,6 +57,7 @@ sweeps = Table(
     Column("status", Text, nullable=False, server_default="queued"),
     Column("spec", _Json, nullable=False),
     Column("data", _Json),  # What was read and chosen from the user's data.
+    Column("outline", _Json),  # The shape of its search, so that reading never builds one.
     Column("idempotency_key", Text, unique=True),
     Column("error", Text),
     Column("created_at", Double, nullable=False),
@@ -113,6 +110,7 @@ candidates = Table(
     Column("rank_score", Double, nullable=False),
     Column("scored_after", Double),  # The sweep's wall_seconds at its latest score.
     Column("params", _Json, nullable=False),
+    _counter("best_trial", BigInteger),
     Column("stage_scores", _Json, nullable=False),
     Column("metrics", _Json, nullable=False),
     Column("reason", Text),
