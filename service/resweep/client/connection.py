@@ -1,6 +1,7 @@
 """A client of a running server, or of a private service inside this process."""
 
 import math
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -14,7 +15,7 @@ from resweep.client.errors import InvalidInputError, ResweepError, UnavailableEr
 from resweep.client.inputs import SpecSource
 from resweep.results import Sweep
 from resweep.settings import Settings
-from resweep.supervisor import Dispatcher, SupervisorError, supervised_dispatcher
+from resweep.supervisor import Supervised, SupervisorError, supervised_dispatcher
 
 
 @contextmanager
@@ -34,7 +35,8 @@ def connect(
         with Client(server) as client:
             yield client
         return
-    settings = read_settings(home=home, cpus=cpus, log_level="WARNING")
+    log_level = os.environ.get("RESWEEP_LOG_LEVEL") or "WARNING"
+    settings = read_settings(home=home, cpus=cpus, log_level=log_level)
     if workers and settings.cpus == 0 and settings.ray_address is None:
         raise InvalidInputError("cpus: a sweep needs at least 1, or a cluster")
     with ExitStack() as stack, service_errors():
@@ -75,7 +77,7 @@ def service_errors() -> Iterator[None]:
 
 
 class _EmbeddedClient(Client):
-    def __init__(self, url: str, token: str, dispatcher: Dispatcher | None) -> None:
+    def __init__(self, url: str, token: str, dispatcher: Supervised | None) -> None:
         # A first submission or prediction may compile kernels, and nothing here can be cut off.
         super().__init__(url, token, timeout=600, retries=1)
         self._dispatcher = dispatcher
