@@ -1,5 +1,6 @@
 """The example specs that come with the package."""
 
+from itertools import takewhile
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
@@ -14,10 +15,6 @@ def examples() -> dict[str, str]:
 
 
 def summary(yaml: str) -> str:
-    """The first sentence of the comment that an example opens with."""
-    comment = []
-    for line in yaml.splitlines():
-        if not line.startswith("# "):
-            break
-        comment.append(line.removeprefix("# "))
-    return " ".join(comment).partition(". ")[0].removesuffix(".")
+    """The comment that an example opens with."""
+    comment = takewhile(lambda line: line.startswith("# "), yaml.splitlines())
+    return " ".join(line.removeprefix("# ") for line in comment)

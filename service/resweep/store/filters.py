@@ -11,8 +11,9 @@ from sqlalchemy import ColumnElement, Double, Integer, Table, cast, func, litera
 
 from resweep.store.outline import Outline, value_type
 from resweep.store.paging import Ordering
-from resweep.store.tables import UNSCORED, candidates
+from resweep.store.tables import candidates
 from resweep_core.errors import InputError
+from resweep_core.search.ranking import WORST
 
 Fields = Mapping[str, ColumnElement[Any]]
 """What a query may name."""
@@ -66,7 +67,7 @@ def ordering(fields: Fields, sort: str, table: Table) -> Ordering:
         return Ordering(ties, descending)
     if _is_text(field):
         return Ordering([func.coalesce(field, "" if descending else "~"), *ties], descending)
-    last = literal(-UNSCORED if descending else UNSCORED, Double)
+    last = literal(-WORST if descending else WORST, Double)
     keys = [type_coerce(func.coalesce(field, last), Double), *ties]
     if name == "score" or name.startswith("metrics."):
         return Ordering([table.c.stage if descending else -table.c.stage, *keys], descending)
