@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from resweep_core.data import limits
 from resweep_core.data.reading import read_table
 from resweep_core.data.table import Table
 from resweep_core.errors import InputError
@@ -84,6 +85,15 @@ def test_a_small_parquet_file_of_too_much_text_is_refused():
     content = parquet({"x": np.zeros(10_000), "text": text}, store_schema=False)
     assert len(content) < 10_000
     with pytest.raises(InputError, match="unpacked, the file has 953"):
+        read_table(content)
+
+
+def test_text_stored_as_differences_is_read_within_the_limit(monkeypatch):
+    options = {"use_dictionary": False, "column_encoding": {"text": "DELTA_BYTE_ARRAY"}}
+    content = parquet({"x": np.zeros(1000), "text": ["long" * 1000] * 1000}, **options)
+    assert read_table(content).columns[1].labels == ("long" * 1000,)
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 100_000)
+    with pytest.raises(InputError, match="unpacked, the file"):
         read_table(content)
 
 

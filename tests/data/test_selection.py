@@ -139,8 +139,11 @@ def test_a_wrong_column_is_refused(column, message):
             "at": [f"{h % 24}:00" for h in range(40)],
         },
         {"time": np.arange(40) * 0.02},
+        {"logged": 1_700_000_000_000 + 60_000 * np.arange(40)},
+        {"period": [f"{2010 + step // 4}-Q{step % 4 + 1}" for step in range(40)]},
+        {"date": pd.date_range("2023-12-20", periods=40).strftime("%a, %d %b %Y %H:%M")},
     ],
-    ids=range(6),
+    ids=range(9),
 )
 @pytest.mark.parametrize("direction", [1, -1])
 def test_steps_run_forward_and_skipped_times_are_missing(times, direction):
@@ -151,6 +154,19 @@ def test_steps_run_forward_and_skipped_times_are_missing(times, direction):
     assert selection.rows[[0, 20]].tolist() == [0 if direction == 1 else 37, -1]
     assert "missing steps: 2 in all" in " ".join(selection.notes)
     assert ("in reverse" in " ".join(selection.notes)) == (direction == -1)
+
+
+@pytest.mark.parametrize(
+    ("other", "note"),
+    [
+        (np.arange(600)[::-1], "counts down"),
+        ([f"Woche {step} 2024" for step in range(600)], "dates in an unknown spelling"),
+        (["west", "east"] * 300, "give it as the series"),
+    ],
+    ids=range(3),
+)
+def test_an_order_that_cannot_be_checked_is_said(other, note):
+    assert note in table_of(other=other, x=WAVE).select().notes[1]
 
 
 def test_working_days_are_steps_as_they_stand():

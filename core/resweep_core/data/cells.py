@@ -90,6 +90,11 @@ def _numbers_or_text(name: str, cells: pa.Array, decimal_comma: bool) -> Parsed:
     if not decimal_comma and (plain := cast_whole(cells, pa.float64())) is not None:
         return numbers(name, _floats(plain))
     distinct, positions = distinct_cells(cells)
+    if len(distinct) <= 2 and set(words := pc.ascii_lower(distinct).to_pylist()) <= {
+        "true",
+        "false",
+    }:
+        return numbers(name, by_row(np.array([word == "true" for word in words], float), positions))
     values = _written_numbers(distinct, decimal_comma)
     is_stray = ~np.isfinite(values)
     stray_rows = np.flatnonzero(np.append(is_stray, False)[positions])

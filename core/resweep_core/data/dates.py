@@ -9,7 +9,7 @@ from resweep_core.arrays import Floats, Integers
 from resweep_core.data.building import Parsed
 from resweep_core.data.clock import evenly
 from resweep_core.data.column import Column
-from resweep_core.data.spelling import DATE, TIME
+from resweep_core.data.spelling import DATE, TIME, WEEKDAY
 from resweep_core.data.wording import quoted
 
 _ORDERS = {
@@ -97,6 +97,9 @@ def _mostly(cells: pa.Array, pattern: str) -> bool:
 def _days(cells: pa.Array) -> tuple[Floats, list[str]]:
     """The reading that fits most cells and spaces them most evenly, and the orders as good."""
     distinct, positions = distinct_cells(cells)
+    distinct = pc.replace_substring_regex(distinct, f"^{WEEKDAY}", "")
+    for quarter in range(4):
+        distinct = pc.replace_substring(distinct, f"q{quarter + 1}", f" {3 * quarter + 1}")
     spaced = pc.replace_substring_regex(distinct, r"([a-z]{3})[a-z]*", r" \1 ")
     texts = pc.utf8_trim_whitespace(
         pc.replace_substring_regex(spaced, r"[-/.,_ ]+", " ")

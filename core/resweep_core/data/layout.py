@@ -16,6 +16,7 @@ BLANKS = " "
 ONE_COLUMN = "\x1f"
 """A separator that no text holds."""
 _SEPARATORS = ("\t", ";", "|", ",", BLANKS)
+_OPENS_QUOTE = re.compile(r'(^|[,;|\s])"[^"]*$')
 _TOTAL = re.compile(r"(grand |sub)?totals?|sum(me)?|mean|average|avg|gesamt", re.IGNORECASE)
 _UNIT = re.compile(
     r"[(\[].*[)\]]|\W|[cfkmsvw]|\S*[°%/²³]\S*|deg ?\w|ppm|hpa|k?wh?|[mck][mg]|units?|y+\W.*"
@@ -67,6 +68,7 @@ def joined(lines: Sequence[Line]) -> list[Line]:
     """Consecutive lines, with those that one quoted cell runs over made into one."""
     result: list[Line] = []
     odd = [index for index, line in enumerate(lines) if line.text.count('"') % 2]
+    odd = odd if any(_OPENS_QUOTE.search(lines[index].text) for index in odd) else []
     ends = {
         first: last for first, last in zip(odd[::2], odd[1::2], strict=False) if last - first < 5
     }

@@ -80,6 +80,7 @@ def screen(table: "Table", position: int, declared: Declared) -> Screened:
     return Screened(values, doubts)
 
 
+@np.errstate(over="ignore")
 def suspects(values: Floats) -> list[float]:
     """The values of a series that look like markers: of a marker's shape, and out of place."""
     values = values[~np.isnan(values)]

@@ -13,7 +13,7 @@ from resweep_core.data.cells import parse_cells
 from resweep_core.data.column import Column
 from resweep_core.data.dates import seconds_of
 from resweep_core.data.delimited import read_delimited
-from resweep_core.data.limits import check_bytes, check_shape
+from resweep_core.data.limits import MAX_FILE_BYTES, check_bytes, check_shape
 from resweep_core.data.table import Table
 from resweep_core.data.wording import quoted
 from resweep_core.errors import InputError
@@ -27,6 +27,7 @@ _OTHER_FORMATS = {
 }
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def read_table(content: bytes) -> Table:
     """Read delimited text, .npy or Parquet, told apart by content. Raises InputError."""
     check_bytes(len(content))
@@ -85,15 +86,30 @@ def _read_parquet(content: bytes) -> Table:
 
 
 def _unpack(content: bytes, file: pq.ParquetFile, names: list[str]) -> pa.Table:
-    """Read within the limit. Parquet stores a recurring text once, and states only that size."""
-    texts = [field.name for field in file.schema_arrow if _is_text(field.type)]
-    packed = pq.ParquetFile(pa.BufferReader(content), read_dictionary=texts)
-    table = packed.read(names, use_threads=False)
+    """Read within the limit. Parquet stores recurring text once, and states only that size."""
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
+    texts = {field.name for field in file.schema_arrow if _is_text(field.type)}
+    # Arrow cannot keep these encodings packed, so they are measured a few rows at a time.
+    deltas = {
+        chunk.path_in_schema
+        for chunk in chunks
+        if chunk.path_in_schema in texts and any("DELTA" in name for name in chunk.encodings)
+    }
     size = 0
+    if deltas:
+        stored = sum(c.total_uncompressed_size for c in chunks if c.path_in_schema in deltas)
+        for batch in file.iter_batches(
+            max(8, MAX_FILE_BYTES // (stored + 1)), columns=list(deltas)
+        ):
+            size += batch.nbytes
+            check_bytes(size, "unpacked, the file")
+    packed = pq.ParquetFile(pa.BufferReader(content), read_dictionary=list(texts - deltas))
+    table = packed.read(names, use_threads=False)
     for column in table.columns:
         if pa.types.is_dictionary(column.type) and _is_text(column.type):
-            for chunk in column.chunks:
-                size += pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0
+            for piece in column.chunks:
+                size += pc.sum(pc.binary_length(piece.dictionary).take(piece.indices)).as_py() or 0
     check_bytes(size, "unpacked, the file")
     return table
 

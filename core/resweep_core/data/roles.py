@@ -19,12 +19,14 @@ _DATE_PARTS = {
 }
 _CYCLES = {(1, 12): "month", (1, 31): "day", (0, 23): "hour"}
 _TIME_NAME = re.compile(
-    r"(.*[ _.])?(t|time|timestamp|date|datetime|epoch|day|month|year)([ _(\[].*)?"
+    r"(.*[ _.])?(t|ts|time|timestamp|date|datetime|epoch|day|month|year)([ _(\[].*)?"
 )
 _ROW_NAME = re.compile(
     r"|#|no\.?|n|i|id|idx|index|row|step|sample|frame|unnamed: 0|__index_level_0__"
 )
 _YEARS = (1600, 2200)
+_EPOCH_UNITS = (1, 1e3, 1e6, 1e9)
+"""Unix time counts seconds, or their thousandths down to nanoseconds."""
 
 
 def date_part(name: str, values: Floats) -> str | None:
@@ -80,8 +82,14 @@ def tells_time(name: str, values: Floats) -> bool:
     if _TIME_NAME.fullmatch(name.casefold()):
         # `T` is a temperature as often as a time.
         irregular = len(name) > 1 and len(changes) >= 3 and _one_way(changes)
-        return irregular or _even(changes)
-    return bool(in_years) and len(changes) >= 5 and _one_way(changes) and _even(changes)
+        return irregular or _even(changes, share=0.7)
+    in_epoch = any(
+        1e9 * unit <= values.min() and values.max() < 2.2e9 * unit for unit in _EPOCH_UNITS
+    )
+    if len(changes) < 5 or not _one_way(changes):
+        return False
+    # Unlike a growing total of that size, a record spans a small part of the time since 1970.
+    return bool((in_epoch and np.ptp(values) < values.min() / 2) or (in_years and _even(changes)))
 
 
 def number_kind(name: str, values: Floats, position: int) -> ColumnKind:
@@ -103,7 +111,7 @@ def _one_way(changes: Floats) -> bool:
     return bool(np.all(changes > 0) or np.all(changes < 0))
 
 
-def _even(changes: Floats) -> bool:
-    """Whether nearly all changes are alike, allowing for rounding and for months' lengths."""
+def _even(changes: Floats, share: float = 0.9) -> bool:
+    """Whether that share of the changes is alike, allowing for rounding and for months' lengths."""
     usual = np.median(changes)
-    return bool(np.mean(np.abs(changes - usual) <= 0.12 * abs(usual)) >= 0.9)
+    return bool(np.mean(np.abs(changes - usual) <= 0.12 * abs(usual)) >= share)

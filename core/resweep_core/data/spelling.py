@@ -20,8 +20,10 @@ TIME = (
     r" ?(?:z|utc|gmt)?(?:(?P<zone_hours>[-+]\d\d):?(?P<zone_minutes>\d\d)?)?"
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 DATE = (
-    r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{4}[-/]\d\d?|\d\d?[-/]\d{4}"
+    rf"(?:{WEEKDAY})?"
+    r"(?:\d{4}[- ]?q[1-4]|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{4}[-/]\d\d?|\d\d?[-/]\d{4}"
     rf"|(?:\d{{1,4}}\.?[- /]?)?{_MONTH}[- /]?(?:\d\d?,?[- /])?\d{{2,4}}|\d{{4}}[- ]{_MONTH})"
 )
 _VALUE = re.compile(

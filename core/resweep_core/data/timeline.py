@@ -1,5 +1,7 @@
 """From the rows of a file to steps in time: grouped by series, oldest first, evenly spaced."""
 
+import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -36,11 +38,13 @@ def arrange(table: "Table", series: int | None) -> Timeline:
         if series is None:
             _refuse_mixed_series(table)
         groups = [_spaced(table, _oldest_first(table, rows, notes), notes) for rows in groups]
+    else:
+        notes["unchecked"] = " ".join(_doubts_of_order(table, series))
     starts = np.cumsum([0] + [len(rows) for rows in groups[:-1]])
     rows = np.concatenate(groups)
     if skipped := int(np.sum(rows == SKIPPED)):
         notes["skipped"] += f" Skipped times count as missing steps: {skipped:,} in all."
-    return Timeline(rows, tuple(starts.tolist()), list(notes.values()))
+    return Timeline(rows, tuple(starts.tolist()), list(filter(None, notes.values())))
 
 
 def _groups(table: "Table", series: int) -> list[Integers]:
@@ -64,6 +68,26 @@ def _groups(table: "Table", series: int) -> list[Integers]:
             "series",
         )
     return sorted(groups, key=lambda rows: int(rows[0]))
+
+
+def _doubts_of_order(table: "Table", series: int | None) -> Iterator[str]:
+    """Without a clock the file's order stands, even where a column hints at another."""
+    for position, column in enumerate(table.columns):
+        name, values = quoted(column.name), table.values[:, position]
+        if column.kind == "counter" and np.all(np.diff(values) < 0):
+            yield f"Column {name} counts down, but rows are taken in the file's order."
+        elif column.labels and position != series and len(column.labels) > 1:
+            if re.search(r"\b(19|20)\d\d", column.labels[0]):
+                yield (
+                    f"Column {name} seems to hold dates in an unknown spelling, so rows are taken "
+                    "in the file's order, unchecked. Write dates as 2024-01-31."
+                )
+            elif (
+                series is None
+                and np.ptp(np.unique(values, return_counts=True)[1]) == 0
+                and 10 * len(column.labels) <= table.rows
+            ):
+                yield f"If column {name} tells recordings apart, give it as the series."
 
 
 def _refuse_mixed_series(table: "Table") -> None:
