@@ -13,7 +13,7 @@ from resweep.results import FieldError, Problem
 from resweep.store.database import StoreError
 from resweep.store.errors import MissingError, StateError, is_disk_full
 from resweep_core.errors import InputError
-from resweep_core.spec import SpecError
+from resweep_core.search.problems import SpecError
 
 _log = logging.getLogger(__name__)
 

@@ -9,7 +9,6 @@ from resweep.api.dependencies import Store
 from resweep.documents import read_yaml
 from resweep.results import Cluster, Example, Page
 from resweep.store import overview
-from resweep_core.spec import Spec
 
 router = APIRouter(tags=["service"])
 
@@ -28,6 +27,8 @@ def read_cluster(store: Store) -> Cluster:
 @router.get("/v1/schema")
 def read_schema() -> dict[str, Any]:
     """The spec's JSON Schema."""
+    from resweep_core.spec import Spec
+
     return Spec.model_json_schema()
 
 

@@ -9,7 +9,6 @@ from resweep.api.dependencies import Paged, Store
 from resweep.api.problems import documented
 from resweep.results import Page, Sweep, SweepStatus
 from resweep.store import sweeps
-from resweep.store.submission import submit
 
 router = APIRouter(prefix="/v1/sweeps", tags=["sweeps"])
 
@@ -31,6 +30,8 @@ def submit_sweep(
     ] = None,
 ) -> Sweep:
     """Store a spec as a sweep. A key that was seen before gets the sweep that it started."""
+    from resweep.store.submission import submit  # Reading sweeps needs none of the kinds.
+
     sweep = submit(store, document, idempotency_key)
     response.headers["Location"] = f"/v1/sweeps/{sweep.id}"
     return sweep

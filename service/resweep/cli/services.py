@@ -51,6 +51,7 @@ def serve(
         if not api_only:
             stack.enter_context(supervised_dispatcher(settings))
 
+        import resweep.store.submission  # noqa: F401  Now, so that no request waits for the kinds.
         from resweep.api.app import create_app
         from resweep.api.server import Server
         from resweep.store.database import open_database

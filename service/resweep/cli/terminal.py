@@ -25,7 +25,11 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
         table.add_column(plain(header), overflow="fold")
     for row in rows:
         table.add_row(*(plain(cell(value)) for value in row))
-    _console(stderr=False).print(Padding(table, (0, 0, 0, 2), expand=False))
+    console = _console(stderr=False)
+    with console.capture() as drawn:
+        console.print(Padding(table, (0, 0, 0, 2), expand=False))
+    for line in drawn.get().splitlines():
+        print(line.rstrip(), flush=True)
 
 
 def print_json(document: BaseModel | object) -> None:
