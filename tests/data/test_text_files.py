@@ -123,6 +123,11 @@ def test_a_loggers_file_is_described():
     ]
 
 
+def test_a_time_with_points_may_stand_before_its_date():
+    table = read("at;on;x\n22.00.00;10/03/2004;1\n23.00.00;10/03/2004;5\n00.00.00;11/03/2004;2\n")
+    assert np.diff(table.clock).tolist() == [3600, 3600]
+
+
 def test_what_is_skipped_is_said():
     notes = " ".join(read(lines("Title", "", HEADER, ROWS[0], "", *ROWS[1:], "The end")).notes)
     assert "line 1 ('Title'), line 9 ('The end')" in notes
@@ -160,6 +165,7 @@ def test_a_name_in_another_encoding_loses_no_number():
         (CLEAN + ",,-2,4623.75\n", "line 6 has no date"),
         ("a;b\n1,234;5\n2,345;6\n", "'1,234' at line 2 may be a fraction"),
         ("a;b\n1.234;5\n987;6\n", "'1.234' at line 2 may be a fraction"),
+        ("a;b\n1,234;5,5\n987;6\n", "'1,234' at line 2 may be a fraction"),
         ("1," * 60_000, "line 1 is longer"),
         ("1," * 2_500 + "1\n", "2,501 columns"),
         ("PK\x03\x04", "workbook"),

@@ -30,9 +30,7 @@ class _Marks(NamedTuple):
     comma: int
 
 
-def parse_cells(
-    names: Sequence[str], columns: Sequence[pa.Array], lines: Integers, comma_separated: bool
-) -> list[Parsed]:
+def parse_cells(names: Sequence[str], columns: Sequence[pa.Array], lines: Integers) -> list[Parsed]:
     """Read each column as what most of its cells are."""
     columns = [_without_empty_words(cells) for cells in columns]
     marks = [_count_marks(cells) for cells in columns]
@@ -42,11 +40,8 @@ def parse_cells(
         after_dates = bool(parsed) and parsed[-1].column.in_seconds
         entry = parse_dates(name, cells, after_dates)
         if entry is None:
-            evidence = own if any(own) else in_file
-            if not any(own) and bool(in_file.point) == bool(in_file.comma):
-                _refuse_ambiguous(cells, lines, comma_separated)
-                evidence = own
-            entry = _numbers_or_text(name, cells, evidence.comma > evidence.point)
+            comma = own.comma > own.point if any(own) else _borrow_mark(cells, in_file, lines)
+            entry = _numbers_or_text(name, cells, comma)
         parsed.append(entry)
     return parsed
 
@@ -70,20 +65,25 @@ def _count_marks(cells: pa.Array) -> _Marks:
     return _Marks(int(np.sum(point & ~comma)), int(np.sum(comma & ~point)))
 
 
-def _refuse_ambiguous(cells: pa.Array, lines: Integers, comma_separated: bool) -> None:
+def _borrow_mark(cells: pa.Array, in_file: _Marks, lines: Integers) -> bool:
+    """Whether the decimal mark is a comma, for a column whose own cells do not tell."""
+    is_settled = bool(in_file.point) != bool(in_file.comma)
+    comma = is_settled and in_file.comma > 0
     grouped = _matches(cells, _GROUPED)
     if not grouped.any():
-        return
-    with_comma = grouped & _matches(cells, ",")
-    # Three decimals throughout are ordinary. Beside whole numbers, points may mark thousands.
-    if with_comma.any() or (not comma_separated and _matches(cells, r"^-?[1-9]\d\d$").any()):
+        return comma
+    with_comma = _matches(cells, ",")[grouped].any()
+    # Three decimals throughout are ordinary, but 1.046 beside 955 is hardly a fraction.
+    is_unlikely = with_comma == comma and _matches(cells, r"^-?[1-9]\d\d$").any()
+    if is_unlikely or (with_comma and not is_settled):
         row = int(grouped.argmax())
         cell = cells[row].as_py()
         raise InputError(
             f"{quoted(cell)} at {place(lines, row)} may be a fraction or a number in the "
-            "thousands, and nothing else in the file tells which. Save the file with decimal "
+            "thousands, and the file does not tell which. Save the file with decimal "
             "points and without marks between thousands"
         )
+    return comma
 
 
 def _numbers_or_text(name: str, cells: pa.Array, decimal_comma: bool) -> Parsed:

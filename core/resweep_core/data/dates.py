@@ -30,6 +30,7 @@ _ORDERS = {
     "%Y %b": "year, month",
 }
 _DAY_AND_TIME = r"^(?P<day>.{6,}?)(?:[ t_](?P<time>\d\d?[:.]\d\d.*))?$"
+_ONLY_A_TIME = r"^00\.|\.00\.|^(1[3-9]|2\d)\.(1[3-9]|[2-5]\d)\."
 _SAMPLE = 200
 
 
@@ -39,7 +40,8 @@ def parse_dates(name: str, cells: pa.Array, after_dates: bool) -> Parsed | None:
     `after_dates` says that the column before holds dates, which makes 18.10.05 a time.
     """
     sample = pc.utf8_lower(cells.drop_null()[:_SAMPLE])
-    marks = r"^\d+(:|\.\d\d\.)" if after_dates else r"^\d+:"
+    cannot_be_dates = pc.any(pc.match_substring_regex(sample, _ONLY_A_TIME)).as_py()
+    marks = r"^\d+(:|\.\d\d\.)" if after_dates or cannot_be_dates else r"^\d+:"
     if _mostly(sample, f"^{TIME}$") and _mostly(sample, marks):
         return Parsed(Column(name, "date", time_of_day=True), _times(pc.utf8_lower(cells)))
     if not _mostly(sample, rf"^{DATE}(,?[ t_]+{TIME})?$"):

@@ -63,7 +63,7 @@ def read_delimited(content: bytes) -> Table:
     notes = _skipped([line for line in (*head[:start], *footer) if line != header], body)
     if header is None:
         notes += _headerless_notes(head[start], shape)
-    parsed = parse_cells(names, columns, row_lines, shape.separator == ",")
+    parsed = parse_cells(names, columns, row_lines)
     return build_table(parsed, row_lines, notes)
 
 

@@ -129,7 +129,7 @@ def _typed(name: str, cells: pa.Array) -> Parsed:
     """A column whose file says what it holds."""
     held = cells.type
     if _is_text(held):
-        return parse_cells([name], [cells.cast(pa.string())], NO_LINES, comma_separated=True)[0]
+        return parse_cells([name], [cells.cast(pa.string())], NO_LINES)[0]
     if pa.types.is_timestamp(held) or pa.types.is_date(held):
         return Parsed(Column(name, "date", in_seconds=True), seconds_of(cells))
     if pa.types.is_time(held) or pa.types.is_duration(held):

@@ -104,7 +104,7 @@ def _refuse_mixed_series(table: "Table") -> None:
         could_label = column.kind == "text" or (
             column.kind != "date" and len(labels) not in (24, 48, 96)
         )
-        could_label = could_label and len(labels) * len(times) <= 2 * table.rows
+        could_label = could_label and len(labels) * max(4, len(times)) <= 2 * table.rows
         if could_label and len(np.unique(moment * len(labels) + label)) == table.rows:
             culprit = column.name
             break
