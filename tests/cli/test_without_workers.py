@@ -55,6 +55,7 @@ def test_the_report_is_plain_about_the_baseline(cli, home, baseline, verdict):
 
 def test_sweeps_are_steered_with_no_server(cli, home):
     sweep = stored_sweep(home, status="queued")
+    assert f"resweep resume {sweep}" in cli("show", sweep).err
     assert "is paused" in cli("pause", sweep).out
     assert "is cancelled" in cli("cancel", sweep).out
     assert "has ended" in cli("pause", sweep, status=1).err

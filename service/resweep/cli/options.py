@@ -60,3 +60,11 @@ Series = Annotated[
 def column(given: str, names: Sequence[str]) -> int | str:
     """A header if there is one of that name, and otherwise a position if it is a number."""
     return int(given) if given not in names and given.isdecimal() else given
+
+
+def columns(given: Sequence[str] | None, names: Sequence[str]) -> list[int | str] | None:
+    """Each is a column, or several with commas between them."""
+    if not given:
+        return None
+    parts = [part for each in given for part in ([each] if each in names else each.split(","))]
+    return [column(part, names) for part in parts]

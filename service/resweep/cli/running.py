@@ -100,8 +100,8 @@ def tune(
         experiment = _given(
             kind="forecast",
             data=_given(dataset=dataset.id, missing=missing, real=real, series=recordings),
-            columns=column and [options.column(each, names) for each in column],
-            inputs=input and [options.column(each, names) for each in input],
+            columns=options.columns(column, names),
+            inputs=options.columns(input, names),
             horizon=horizon,
             free_run=free_run,
             reservoir=None if units is None else {"units": units},

@@ -28,7 +28,7 @@ def serve(
     """Serve the API and the dashboard, and run sweeps."""
     from resweep.addresses import is_loopback, listen, url_of
     from resweep.cli.terminal import tell
-    from resweep.client.connection import read_settings, service_errors
+    from resweep.client.connection import open_store, read_settings, supervisor_errors
     from resweep.logs import configure_logging
     from resweep.supervisor import supervised_dispatcher
 
@@ -46,7 +46,7 @@ def serve(
             f"other machines can reach {settings.host!r}: set RESWEEP_TOKEN to a secret"
         )
     configure_logging(settings.log_level)
-    with suppress(KeyboardInterrupt), ExitStack() as stack, service_errors():
+    with suppress(KeyboardInterrupt), ExitStack() as stack, supervisor_errors():
         listener = stack.enter_context(listen(settings.host, settings.port))
         if not api_only:
             stack.enter_context(supervised_dispatcher(settings))
@@ -54,9 +54,8 @@ def serve(
         import resweep.store.submission  # noqa: F401  Now, so that no request waits for the kinds.
         from resweep.api.app import create_app
         from resweep.api.server import Server
-        from resweep.store.database import open_database
 
-        database = stack.enter_context(closing(open_database(settings.prepare_database_url())))
+        database = stack.enter_context(closing(open_store(settings)))
         server = Server(create_app(database, token))
         tell(f"resweep is serving at {url_of(listener)} (Ctrl-C stops it)")
         server.run([listener])
@@ -69,13 +68,13 @@ def dispatcher(
     ray_address: RayAddress = None,
 ) -> None:
     """Run the sweeps of a database, with no API."""
-    from resweep.client.connection import read_settings, service_errors
+    from resweep.client.connection import read_settings, supervisor_errors
     from resweep.supervisor import run_dispatcher
 
     settings = read_settings(
         cpus=cpus, home=home, database_url=database_url, ray_address=ray_address
     )
-    with suppress(KeyboardInterrupt), service_errors():
+    with suppress(KeyboardInterrupt), supervisor_errors():
         run_dispatcher(settings)
 
 
@@ -98,11 +97,11 @@ def worker(
     home: Home = None,
 ) -> None:
     """Lend this machine's CPUs to a cluster."""
-    from resweep.client.connection import read_settings, service_errors
+    from resweep.client.connection import read_settings, supervisor_errors
     from resweep.supervisor import run_worker
 
     settings = read_settings(cpus=cpus, home=home, ray_address=ray_address)
     if (head and ray_address) or not (head or settings.ray_address):
         raise BadParameter("give --head to start a cluster, or --ray-address to join one")
-    with suppress(KeyboardInterrupt), service_errors():
+    with suppress(KeyboardInterrupt), supervisor_errors():
         run_worker(settings, head, node_address, ray_port)

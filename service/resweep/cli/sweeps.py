@@ -52,11 +52,16 @@ def show(
     """Show a sweep's state and its results so far."""
     from resweep.cli.report import print_report
     from resweep.cli.running import follow
-    from resweep.cli.terminal import print_json
+    from resweep.cli.terminal import print_json, tell
     from resweep.client.connection import connect
+    from resweep.client.run import command
 
     with connect(server, home=home) as client:
         sweep = client.sweep(sweep_id)
+        is_open = sweep.status in ("queued", "running")
+        if sweep.status == "paused" or (is_open and not (server or client.cluster().dispatchers)):
+            resume = command("resume", sweep.id, server=server, home=home)
+            tell(f"Nothing is running this sweep. To go on: {resume}", "yellow")
         if wait:
             follow(client, sweep, server, home, json, steering=False)
         elif json:

@@ -28,6 +28,8 @@ from resweep.results import (
     Sweep,
     Trial,
 )
+from resweep.views.chart import View
+from resweep.views.names import ViewName
 from resweep_core.trace import Trace
 
 if TYPE_CHECKING:
@@ -75,9 +77,7 @@ class Client:
     def submit(self, spec: SpecSource, *, idempotency_key: str | None = None) -> Sweep:
         """Start a sweep, uploading its `data.file`. One key never starts two sweeps."""
         content = spec_content(spec, lambda data: self.upload(data).id)
-        key = (idempotency_key or str(uuid.uuid4())).encode()
-        headers = {b"Content-Type": b"application/json", b"Idempotency-Key": key}
-        return self._session.fetch(Sweep, "POST", "/v1/sweeps", content=content, headers=headers)
+        return self._start(content, idempotency_key or str(uuid.uuid4()))
 
     def sweep(self, sweep: Sweep | str) -> Sweep:
         return self._session.fetch(Sweep, "GET", _path(sweep))
@@ -203,14 +203,17 @@ class Client:
         timeout: float = 600.0,
     ) -> Trace:
         """What one trial does over time. A worker replays it from its seed."""
-        deadline = time.monotonic() + timeout
         path = f"{_path(sweep)}/candidates/{candidate}/trace"
         query = {"trial": trial, "part": part}
-        while (answer := self._session.send("GET", path, params=query)).status_code == 202:
-            if time.monotonic() > deadline:
-                raise WaitTimeoutError(f"no worker has replayed the trial after {timeout:g} s")
-            time.sleep(0.2)
-        return self._session.parse(Trace, answer.content)
+        return self._session.parse(Trace, self._replayed(path, query, timeout))
+
+    def view(
+        self, sweep: Sweep | str, name: ViewName, *, timeout: float = 600.0, **options: object
+    ) -> View:
+        """Charts of the sweep, as the dashboard draws them. `options` are `ViewOptions`."""
+        path = f"{_path(sweep)}/views/{_segment(name)}"
+        query = {option: value for option, value in options.items() if value is not None}
+        return self._session.parse(View, self._replayed(path, query, timeout))
 
     def upload(self, data: Data) -> Dataset:
         """Store a series, to be named in specs as `data: {dataset: ID}`."""
@@ -225,6 +228,18 @@ class Client:
 
     def cluster(self) -> Cluster:
         return self._session.fetch(Cluster, "GET", "/v1/cluster")
+
+    def _replayed(self, path: str, query: dict[str, Any], timeout: float) -> bytes:
+        deadline = time.monotonic() + timeout
+        while (answer := self._session.send("GET", path, params=query)).status_code == 202:
+            if time.monotonic() > deadline:
+                raise WaitTimeoutError(f"no worker has replayed the trial after {timeout:g} s")
+            time.sleep(0.2)
+        return answer.content
+
+    def _start(self, spec: bytes, key: str) -> Sweep:
+        headers = {b"Content-Type": b"application/json", b"Idempotency-Key": key.encode()}
+        return self._session.fetch(Sweep, "POST", "/v1/sweeps", content=spec, headers=headers)
 
     def _items(self, page: type[Page[Item]], path: str, query: dict[str, Any]) -> Iterator[Item]:
         query = {"limit": _PAGE, **query}

@@ -6,16 +6,19 @@ import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from os import PathLike
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
 from resweep.addresses import listen, url_of
 from resweep.client.client import Client
 from resweep.client.errors import InvalidInputError, ResweepError, UnavailableError
-from resweep.client.inputs import SpecSource
 from resweep.results import Sweep
 from resweep.settings import Settings
 from resweep.supervisor import Supervised, SupervisorError, supervised_dispatcher
+
+if TYPE_CHECKING:
+    from resweep.store.database import Database
 
 
 @contextmanager
@@ -39,15 +42,17 @@ def connect(
     settings = read_settings(home=home, cpus=cpus, log_level=log_level)
     if workers and settings.cpus == 0 and settings.ray_address is None:
         raise InvalidInputError("cpus: a sweep needs at least 1, or a cluster")
-    with ExitStack() as stack, service_errors():
+    with ExitStack() as stack, supervisor_errors():
         # First, so that Ray starts while the rest is imported.
         dispatcher = stack.enter_context(supervised_dispatcher(settings)) if workers else None
 
         from resweep.api.app import create_app
         from resweep.api.server import serving_in_background
-        from resweep.store.database import open_database
 
-        database = stack.enter_context(closing(open_database(settings.prepare_database_url())))
+        if workers:
+            import resweep.store.submission  # noqa: F401  Here, where an interrupt stops it.
+
+        database = stack.enter_context(closing(open_store(settings)))
         listener = stack.enter_context(listen("127.0.0.1", 0))
         token = secrets.token_urlsafe()
         stack.enter_context(serving_in_background(create_app(database, token), listener))
@@ -63,17 +68,24 @@ def read_settings(**given: object) -> Settings:
         raise InvalidInputError("; ".join(faults)) from error
 
 
+def open_store(settings: Settings) -> "Database":
+    from resweep.store.database import StoreError, open_database
+
+    try:
+        return open_database(settings.prepare_database_url())
+    except OSError as error:
+        raise InvalidInputError(f"cannot use the home {settings.home}: {error.strerror}") from error
+    except StoreError as error:
+        raise UnavailableError(str(error)) from error
+
+
 @contextmanager
-def service_errors() -> Iterator[None]:
-    """Turn the failures of the service's own parts into the client's family."""
+def supervisor_errors() -> Iterator[None]:
+    """Turn a process that cannot be kept running into an error of the client's family."""
     try:
         yield
-    except Exception as error:
-        from resweep.store.database import StoreError
-
-        if isinstance(error, StoreError | SupervisorError):
-            raise UnavailableError(str(error)) from error
-        raise
+    except SupervisorError as error:
+        raise UnavailableError(str(error)) from error
 
 
 class _EmbeddedClient(Client):
@@ -82,9 +94,6 @@ class _EmbeddedClient(Client):
         super().__init__(url, token, timeout=600, retries=1)
         self._dispatcher = dispatcher
         self._started: list[Sweep] = []
-
-    def submit(self, spec: SpecSource, *, idempotency_key: str | None = None) -> Sweep:
-        return self._own(super().submit(spec, idempotency_key=idempotency_key))
 
     def resume(self, sweep: Sweep | str) -> Sweep:
         return self._own(super().resume(sweep))
@@ -101,6 +110,15 @@ class _EmbeddedClient(Client):
             with suppress(ResweepError):
                 self.pause(sweep)
         super().close()
+
+    def _start(self, spec: bytes, key: str) -> Sweep:
+        try:
+            return self._own(super()._start(spec, key))
+        except KeyboardInterrupt:
+            # The request goes on without us. Its key finds the sweep, which `close` then pauses.
+            with suppress(ResweepError):
+                self._own(super()._start(spec, key))
+            raise
 
     def _own(self, sweep: Sweep) -> Sweep:
         if self._dispatcher:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from resweep import documents
 from resweep.client.errors import InvalidInputError
 from resweep.results import FieldError
+from resweep_core.data.limits import MAX_FILE_BYTES
 from resweep_core.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,12 +23,15 @@ Data: TypeAlias = "str | PathLike[str] | bytes | pd.DataFrame | ArrayLike"
 """A file's path or content, a DataFrame, or an array with a row per step."""
 
 
-def read_file(path: str | PathLike[str], limit: int = -1) -> bytes:
+def _read_file(path: Path, limit: int, what: str) -> bytes:
     try:
-        with Path(path).expanduser().open("rb") as file:
-            return file.read(limit)
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
     except OSError as error:
         raise InvalidInputError(f"cannot read {path}: {error.strerror}") from error
+    if len(content) > limit:
+        raise InvalidInputError(f"{path} is over {limit >> 20} MiB, the limit for {what}")
+    return content
 
 
 def load_spec(source: SpecSource) -> Mapping[str, Any]:
@@ -35,9 +39,7 @@ def load_spec(source: SpecSource) -> Mapping[str, Any]:
     if isinstance(source, Mapping):
         return source
     path = Path(source).expanduser()
-    content = read_file(path, documents.MAX_BYTES + 1)
-    if len(content) > documents.MAX_BYTES:
-        raise InvalidInputError(f"{path} is larger than 1 MiB, the limit for a spec")
+    content = _read_file(path, documents.MAX_BYTES, "a spec")
     try:
         spec = (documents.read_json if path.suffix == ".json" else documents.read_yaml)(content)
     except InputError as error:
@@ -81,7 +83,7 @@ def data_content(data: Data) -> bytes:
     if isinstance(data, bytes):
         return data
     if isinstance(data, str | PathLike):
-        return read_file(data)
+        return _read_file(Path(data).expanduser(), MAX_FILE_BYTES, "a file")
 
     import numpy as np
     import pandas as pd
