@@ -7,27 +7,37 @@ from typing import Any
 from anyio import CapacityLimiter
 from fastapi import Depends, FastAPI
 from prometheus_client import CollectorRegistry
-from pydantic import BaseModel
 from starlette.middleware.gzip import GZipMiddleware
 
-from resweep.api import candidates, datasets, downloads, events, metrics, models, service, sweeps
+from resweep.api import (
+    candidates,
+    datasets,
+    downloads,
+    events,
+    metrics,
+    models,
+    service,
+    sweeps,
+    views,
+)
 from resweep.api.dependencies import no_unknown_parameter
 from resweep.api.guard import Guard
 from resweep.api.problems import answer_problems, documented
 from resweep.results import Problem
 from resweep.store.database import Database
-from resweep_core.spec import Spec
-
-_READ_BY_HAND: tuple[type[BaseModel], ...] = (Spec, models.PredictionRequest, Problem)
+from resweep.views.source import Readings
+from resweep.web.pages import serve_pages
 
 
 class _Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
         """FastAPI's document, with what it cannot see in the routes' signatures."""
+        from resweep_core.spec import Spec
+
         document = super().openapi()
         components = document["components"]
         if "securitySchemes" not in components:
-            for model in _READ_BY_HAND:
+            for model in (Spec, models.PredictionRequest, Problem):
                 schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
                 components["schemas"] |= {**schema.pop("$defs", {}), model.__name__: schema}
             components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
@@ -49,10 +59,22 @@ def create_app(database: Database, token: str | None = None) -> FastAPI:
     app.state.database = database
     app.state.stopping = Event()
     app.state.heavy_work = CapacityLimiter(2)
+    app.state.readings = Readings()
     app.state.registry = CollectorRegistry()
     app.state.registry.register(metrics.StoreCollector(database))
-    for routes in (sweeps, events, candidates, downloads, models, datasets, service, metrics):
+    for routes in (
+        sweeps,
+        events,
+        candidates,
+        downloads,
+        models,
+        datasets,
+        service,
+        metrics,
+    ):
         app.include_router(routes.router, dependencies=[Depends(no_unknown_parameter)])
+    app.include_router(views.router)  # Its options are a model, which refuses unknown ones itself.
+    serve_pages(app)
     answer_problems(app)
     app.add_middleware(GZipMiddleware, minimum_size=50_000, compresslevel=1)
     app.add_middleware(Guard, token=token)

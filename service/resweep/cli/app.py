@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from resweep.cli import files, running, services, sweeps
+from resweep.cli import files, plot, running, services, sweeps
 from resweep_core.errors import InputError
 
 app = typer.Typer(
@@ -29,6 +29,7 @@ app.command()(running.resume)
 app.command()(sweeps.cancel)
 app.command()(sweeps.delete)
 app.command()(sweeps.export)
+app.command()(plot.plot)
 app.command()(files.predict)
 app.command()(files.example)
 app.command()(files.schema)

@@ -1,0 +1,96 @@
+"""Bounded readings of a sweep of any size, for charts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from resweep.results import Candidate
+from resweep.store.database import Database
+from resweep.store.filters import condition, parameter_fields
+from resweep.store.outline import Outline, find_sweep
+from resweep.store.tables import candidates
+
+_RANK = (candidates.c.rank_stage, candidates.c.rank_score, candidates.c.id)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Of the candidates that have finished a stage."""
+
+    candidates: list[Candidate]
+    """Best first."""
+    extra: frozenset[int]
+    """Those taken only for being among the best. The others are a fair draw."""
+    total: int
+
+
+@dataclass(frozen=True)
+class Record:
+    """A score that was better than all before it."""
+
+    candidate: int
+    seconds: float
+    score: float
+
+
+def count_finishers(database: Database, sweep_id: str, where: Sequence[str]) -> list[int]:
+    """How many candidates have finished each stage, up to the furthest that any has."""
+    stage = candidates.c.rank_stage
+    with database.read() as connection:
+        query = select(stage, func.count()).where(*_chosen(connection, sweep_id, where))
+        stopped = {-rank: count for rank, count in connection.execute(query.group_by(stage))}
+    return [
+        sum(count for reached, count in stopped.items() if reached >= finished)
+        for finished in range(1, max(stopped, default=0) + 1)
+    ]
+
+
+def read_sample(
+    database: Database, sweep_id: str, where: Sequence[str], stage: int, limit: int
+) -> Sample:
+    with database.read() as connection:
+        chosen = (*_chosen(connection, sweep_id, where), candidates.c.rank_stage <= -stage)
+        ids = connection.scalars(select(candidates.c.id).where(*chosen).order_by(*_RANK)).all()
+        best, drawn = _thin_out(ids, limit)
+        taken = (candidates.c.sweep_id == sweep_id) & candidates.c.id.in_(sorted(best | drawn))
+        rows = connection.execute(select(candidates).where(taken)).all()
+    ranked = sorted(rows, key=lambda row: (row.rank_stage, row.rank_score, row.id))
+    found = [Candidate.model_validate(row._asdict()) for row in ranked]
+    return Sample(found, frozenset(best - drawn), len(ids))
+
+
+def read_records(
+    database: Database, sweep_id: str, where: Sequence[str], stage: int
+) -> list[Record]:
+    """In order of time, among all the candidates at the stage that are not out of the race."""
+    with database.read() as connection:
+        query = select(candidates.c.id, candidates.c.scored_after, candidates.c.score).where(
+            *_chosen(connection, sweep_id, where),
+            candidates.c.rank_stage == -stage,
+            candidates.c.status != "discarded",
+            candidates.c.score.is_not(None),
+        )
+        # From the best down, a record is one that came before every better score.
+        earliest = func.min(candidates.c.scored_after).over(order_by=_RANK, rows=(None, -1))
+        rows = query.add_columns(earliest.label("earliest")).subquery()
+        is_record = rows.c.earliest.is_(None) | (rows.c.scored_after < rows.c.earliest)
+        found = connection.execute(select(rows).where(is_record).order_by(rows.c.scored_after))
+        return [Record(row.id, row.scored_after, row.score) for row in found]
+
+
+def _chosen(
+    connection: Connection, sweep_id: str, where: Sequence[str]
+) -> list[ColumnElement[bool]]:
+    fields = parameter_fields(Outline.model_validate(find_sweep(connection, sweep_id).outline))
+    return [candidates.c.sweep_id == sweep_id, *(condition(fields, text) for text in where)]
+
+
+def _thin_out(ranked: Sequence[int], limit: int) -> tuple[set[int], set[int]]:
+    """The best and a random draw. Each id has one lot for good, so a live chart holds still."""
+    if len(ranked) <= limit:
+        return set(), set(ranked)
+    ids, best = np.array(ranked), limit // 10
+    lots = np.random.default_rng(0).random(ids.max() + 1)[ids]
+    return set(ranked[:best]), set(ids[np.argsort(lots)[: limit - best]].tolist())

@@ -1,0 +1,119 @@
+"""What a view is asked with and comes to: a description of charts that leaves only drawing."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from resweep.results import Result
+
+Mark = Literal["points", "crosses", "star", "line", "steps", "curve", "bars", "columns", "labels"]
+Values = list[float | None]
+
+HUES = 8
+SHADES = 5
+_Number = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class ViewOptions(BaseModel):
+    """A view ignores the options that mean nothing to it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+    stage: Annotated[int, Field(ge=1, lt=2**31)] | None = None
+    """The stage at which candidates are compared. Absent: the latest that enough have finished."""
+    metric: str | None = None
+    """Another metric than the objective. It is known only at the last stage."""
+    parameter: tuple[str, ...] = Field((), max_length=50)
+    """Dotted paths of the parameters to draw."""
+    where: tuple[str, ...] = Field((), max_length=50)
+    """Conditions on parameters, such as `reservoir.units>=100`; all must hold."""
+    scale: Literal["linear", "log"] | None = None
+    """Of the score's axis. Absent: log if the scores span more than a factor of 20."""
+    limit: int = Field(1000, ge=100, le=20_000)
+    """The most candidates to draw. Of more, the best tenth of this and a random draw are shown."""
+    candidate: tuple[_Number, ...] = Field((), max_length=6)
+    """Whose traces to draw. Absent: the best candidate's."""
+    trial: _Number = 0
+    """Which of its trials."""
+    part: Literal["validation", "test"] = "validation"
+    """The data of a trace. Only the winner is shown on test data."""
+
+
+class Tick(Result):
+    at: float
+    label: str
+
+
+class Scale(Result):
+    """An axis of a chart, or its colour bar."""
+
+    title: str = ""
+    log: bool = False
+    range: tuple[float, float] | None = None
+    ticks: list[Tick] | None = None
+    """Null leaves them to the renderer."""
+
+
+class Series(Result):
+    """Marks of one look. A null breaks a line; a `curve` is a line through points."""
+
+    mark: Mark
+    tone: str
+    """`ink`, `muted`, `winner`, `warning`, `hue-0` to `hue-7`, or `shade-0` (best) to `shade-4`."""
+    name: str | None = None
+    """Its entry in the legend."""
+    thin: bool = False
+    x: Values
+    y: Values
+    low: Values | None = None
+    """With `high`, the spread in y: a band around a line, and bars on other marks."""
+    high: Values | None = None
+    text: list[str | None] | None = None
+    """What `labels`, `bars` and `columns` say, and what other marks say when pointed at."""
+    candidates: list[int | None] | None = None
+    """The candidate behind each mark."""
+
+
+class Cells(Result):
+    """A heat map, as rows from the bottom."""
+
+    x_edges: list[float]
+    y_edges: list[float]
+    shades: list[Values]
+    """From 0 to 1, as are the ticks of `scale`."""
+    text: list[list[str | None]]
+    scale: Scale
+    low_is_best: bool
+
+
+class Chart(Result):
+    title: str = ""
+    x: Scale
+    y: Scale
+    series: list[Series] = Field(default_factory=list)
+    cells: Cells | None = None
+
+
+class View(Result):
+    """Charts that belong together. All text in it is plain text."""
+
+    title: str = ""
+    caption: str
+    """How to read it and what it leaves out; or, with no charts, why there are none."""
+    charts: list[Chart] = Field(default_factory=list)
+    stacked: bool = False
+    """The charts share their x axis, one above another. Otherwise they share their y axis."""
+    notes: list[str] = Field(default_factory=list)
+    """What calls for the user's attention."""
+    stage: int | None = None
+    """The stage at which its candidates are compared."""
+    parameters: list[str] = Field(default_factory=list)
+    """Those that it was drawn for, where it chose among them."""
+
+
+class NothingToDrawError(Exception):
+    """The sweep has nothing for a view, or nothing yet. The message says why."""
+
+
+def hue(index: int) -> str:
+    return f"hue-{index % HUES}"

@@ -1,0 +1,201 @@
+"""Candidates compared at one stage: what every view of scores starts from."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from resweep.results import ENDED, Candidate, Sweep
+from resweep.store.samples import Sample
+from resweep.views.chart import Mark, NothingToDrawError, Series
+from resweep.views.score_axis import ScoreAxis, fit_axis
+from resweep.views.source import Source
+from resweep.views.wording import counted, number, sentences, settings
+from resweep_core.errors import InputError
+
+_ENOUGH = 40
+"""With no stage asked for, a later one is preferred while this many have finished it."""
+_MOST_SPREADS = 300
+
+
+@dataclass(frozen=True)
+class Entry:
+    candidate: Candidate
+    score: float | None
+    sd: float | None
+    """Over seeds. It is kept only for a candidate's latest stage."""
+
+    @property
+    def spread(self) -> tuple[float, float] | None:
+        if self.score is None or self.sd is None:
+            return None
+        return self.score - self.sd, self.score + self.sd
+
+
+@dataclass(frozen=True)
+class Comparison:
+    source: Source
+    stage: int
+    metric: str
+    sample: Sample
+    entries: list[Entry]
+    """Best ranked first."""
+
+    @property
+    def low_is_best(self) -> bool:
+        return self.source.sweep.metrics[self.metric] == "min"
+
+    @property
+    def title(self) -> str:
+        stages = self.source.sweep.progress.stages
+        partial = f" after stage {self.stage} of {stages}" if self.stage < stages else ""
+        return f"{self.metric}{partial}"
+
+    @property
+    def fair(self) -> list[Entry]:
+        """Those that statistics may be taken of."""
+        return [each for each in self.entries if each.candidate.id not in self.sample.extra]
+
+    def loss(self, entry: Entry) -> float:
+        if entry.score is None:
+            return math.inf
+        return entry.score if self.low_is_best else -entry.score
+
+    def best(self) -> Entry | None:
+        if (best := self.source.best()) is None:
+            return None
+        return next((each for each in self.entries if each.candidate.id == best.candidate.id), None)
+
+    def axis(self, *, fenced: bool = True, spreads: bool = False) -> ScoreAxis:
+        scores = [each.score for each in self.entries if each.score is not None]
+        ends = [each.spread for each in self.entries if spreads and each.spread]
+        scale = self.source.options.scale
+        return fit_axis(self.title, scores, self.low_is_best, scale, spreads=ends, fenced=fenced)
+
+    def caption(self, *reading: str | None, fair: bool = False) -> str:
+        """What is drawn, at which stage, and then how to read it."""
+        stages = self.source.sweep.progress.stages
+        shown = len(self.fair if fair else self.entries)
+        which = "fully trained" if self.stage == stages else f"as of stage {self.stage} of {stages}"
+        better = "Lower" if self.low_is_best else "Higher"
+        what = f"{counted_sample(shown, self.sample.total, fair)}, {which}, on validation data."
+        return sentences(what, f"{better} is better.", *reading)
+
+    def marks(
+        self,
+        entries: Sequence[Entry],
+        x: Callable[[Candidate], float | None],
+        axis: ScoreAxis,
+        mark: Mark,
+        tone: str,
+        name: str | None = None,
+    ) -> Series:
+        """Crosses stand at the worst edge; other marks at their scores, with their spread."""
+        entries = [each for each in entries if x(each.candidate) is not None]
+        series = Series(
+            mark=mark,
+            tone=tone,
+            name=name,
+            thin=len(entries) > _MOST_SPREADS,
+            x=[x(each.candidate) for each in entries],
+            y=[axis.worst_edge if mark == "crosses" else each.score for each in entries],
+            text=[self.describe(each) for each in entries],
+            candidates=[each.candidate.id for each in entries],
+        )
+        spreads = [each.spread for each in entries]
+        if mark in ("points", "curve") and self.draws_spread and any(spreads):
+            series.low = [each and axis.clipped(each[0]) for each in spreads]
+            series.high = [each and axis.clipped(each[1]) for each in spreads]
+        return series
+
+    @property
+    def draws_spread(self) -> bool:
+        """Among many candidates the bars would hide the points."""
+        return len(self.entries) <= _MOST_SPREADS and any(each.spread for each in self.entries)
+
+    @property
+    def spread_caption(self) -> str | None:
+        if not self.draws_spread:
+            return None
+        partial = any(each.candidate.stage > self.stage for each in self.entries)
+        whose = ", for candidates that went no further" if partial else ""
+        return f"Bars are one standard deviation over seeds{whose}."
+
+    def scatter(
+        self, x: Callable[[Candidate], float | None], axis: ScoreAxis, best: Entry | None
+    ) -> list[Series]:
+        """Every candidate, coloured by its fate."""
+        shown = [each for each in self.entries if axis.shows(each.score)]
+        off = [each for each in self.entries if not axis.shows(each.score)]
+        cut = [each for each in shown if self._was_cut(each.candidate)]
+        kept = [each for each in shown if not self._was_cut(each.candidate)]
+        last = self.stage == self.source.sweep.progress.stages
+        starred = [best] if best and axis.shows(best.score) else []
+        layers = [
+            self.marks(cut, x, axis, "points", "muted", "discarded"),
+            self.marks(
+                kept, x, axis, "points", "hue-0", "completed" if last else "not discarded here"
+            ),
+            self.marks(off, x, axis, "crosses", "warning", "diverged or off the scale"),
+            self.marks(starred, x, axis, "star", "winner", self.source.best_name),
+        ]
+        return [layer for layer in layers if layer.x]
+
+    def describe(self, entry: Entry) -> str:
+        candidate = entry.candidate
+        score = candidate.status if entry.score is None else f"{self.metric} {number(entry.score)}"
+        spread = "" if entry.sd is None else f" ± {number(entry.sd)}"
+        return f"candidate {candidate.id}: {score}{spread}\n{settings(candidate.params, chr(10))}"
+
+    def _was_cut(self, candidate: Candidate) -> bool:
+        return candidate.status == "discarded" and candidate.stage == self.stage
+
+
+def compare(source: Source, stage: int | None = None, limit: int | None = None) -> Comparison:
+    """At `stage` if it is given, and otherwise as the options say."""
+    sweep, metric = source.sweep, metric_of(source)
+    stage = stage or _stage(source, metric)
+    sample = source.sample(stage, limit)
+    entries = [_entry(sweep, each, stage, metric) for each in sample.candidates]
+    if all(each.score is None for each in entries):
+        raise nothing_scored(sweep, f"a value of {metric} at stage {stage}")
+    return Comparison(source, stage, metric, sample, entries)
+
+
+def metric_of(source: Source) -> str:
+    metric = source.options.metric or source.sweep.objective
+    if metric not in source.sweep.metrics:
+        raise InputError(f"{metric!r} is not one of {', '.join(source.sweep.metrics)}", "metric")
+    return metric
+
+
+def counted_sample(shown: int, total: int, fair: bool = False) -> str:
+    if shown == total:
+        return counted(total, "candidate")
+    return f"{shown:,} of {total:,} candidates ({'a' if fair else 'the best and a'} random draw)"
+
+
+def nothing_scored(sweep: Sweep, what: str = "a score") -> NothingToDrawError:
+    return NothingToDrawError(f"No candidate has {what}{'' if sweep.status in ENDED else ' yet'}.")
+
+
+def _stage(source: Source, metric: str) -> int:
+    stages, asked = source.sweep.progress.stages, source.options.stage
+    if asked and asked > stages:
+        raise InputError(f"the sweep has {counted(stages, 'stage')}", "stage")
+    if metric != source.sweep.objective:
+        if asked not in (None, stages):
+            raise InputError("before the last stage, only the objective is kept", "metric")
+        return stages
+    if asked:
+        return asked
+    if not (finishers := source.finishers()):
+        raise nothing_scored(source.sweep)
+    return sum(count >= min(_ENOUGH, finishers[0]) for count in finishers)
+
+
+def _entry(sweep: Sweep, candidate: Candidate, stage: int, metric: str) -> Entry:
+    summary = candidate.metrics.get(metric) if candidate.stage == stage else None
+    score = candidate.stage_scores[stage - 1]
+    if metric != sweep.objective and score is not None:
+        score = getattr(summary, sweep.spec.get("aggregate", "mean"), None)
+    return Entry(candidate, score, summary.sd if summary and score is not None else None)

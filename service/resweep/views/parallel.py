@@ -1,0 +1,72 @@
+"""Parallel coordinates: each candidate as a line across its parameters to its score."""
+
+from collections.abc import Sequence
+
+from resweep.views.chart import SHADES, Chart, Scale, Series, Tick, View
+from resweep.views.comparison import Comparison, Entry, compare
+from resweep.views.parameter import Parameter, parameters_of
+from resweep.views.score_axis import ScoreAxis
+from resweep.views.source import Source
+
+_MOST_LINES = 300
+
+
+def parallel(source: Source) -> View:
+    drawn = parameters_of(source.sweep, source.options.parameter)
+    comparison = compare(source, limit=min(source.options.limit, _MOST_LINES))
+    axis, ranked = comparison.axis(), sorted(comparison.entries, key=comparison.loss)
+    series = []
+    for shade in reversed(range(SHADES)):  # The best are drawn last, on top.
+        band = ranked[len(ranked) * shade // SHADES : len(ranked) * (shade + 1) // SHADES]
+        name = {0: "best fifth", SHADES - 1: "worst fifth"}.get(shade)
+        series.append(_lines(comparison, band, drawn, axis, f"shade-{shade}", name))
+    if best := comparison.best():
+        series.append(_lines(comparison, [best], drawn, axis, "winner", source.best_name))
+    series += _uprights([*(each.ticks(6) for each in drawn), axis.ticks(3)])
+    titles = [
+        *(each.path.replace(".", ".\n") for each in drawn),
+        axis.title.replace(" after", "\nafter"),
+    ]
+    chart = Chart(
+        x=Scale(
+            range=(-0.3, len(drawn) + 0.45),
+            ticks=[Tick(at=index, label=title) for index, title in enumerate(titles)],
+        ),
+        y=Scale(range=(-0.06, 1.06), ticks=[]),
+        series=[each for each in series if each.x],
+    )
+    beyond = not all(axis.shows(each.score) for each in ranked)
+    caption = comparison.caption("Those off the scale end at its worst end." if beyond else None)
+    return View(caption=caption, charts=[chart], stage=comparison.stage)
+
+
+def _lines(
+    comparison: Comparison,
+    entries: Sequence[Entry],
+    drawn: Sequence[Parameter],
+    axis: ScoreAxis,
+    tone: str,
+    name: str | None,
+) -> Series:
+    series = Series(mark="curve", tone=tone, name=name, thin=tone != "winner", x=[], y=[])
+    series.text, series.candidates = [], []
+    for entry in entries:
+        end = axis.share(axis.worst_edge if entry.score is None else entry.score)
+        series.x += [*range(len(drawn) + 1), None]
+        series.y += [*(each.position(entry.candidate) for each in drawn), end, None]
+        series.text += [comparison.describe(entry)] * (len(drawn) + 2)
+        series.candidates += [entry.candidate.id] * (len(drawn) + 2)
+    return series
+
+
+def _uprights(ticks: list[list[Tick]]) -> list[Series]:
+    lines = Series(mark="line", tone="ink", thin=True, x=[], y=[])
+    labels = Series(mark="labels", tone="ink", x=[], y=[])
+    labels.text = []
+    for index, its_ticks in enumerate(ticks):
+        lines.x += [index, index, None]
+        lines.y += [0, 1, None]
+        labels.x += [index] * len(its_ticks)
+        labels.y += [tick.at for tick in its_ticks]
+        labels.text += [tick.label for tick in its_ticks]
+    return [lines, labels]

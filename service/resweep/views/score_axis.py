@@ -1,0 +1,100 @@
+"""The axis that scores are drawn on, which a few runaway candidates must not flatten."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from resweep.views.chart import Scale, Tick
+from resweep.views.wording import number
+from resweep_core.errors import InputError
+
+_LOG_FROM_RATIO = 20
+_FENCE = 4
+"""The axis ends this many times as far from the best score as the third quartile is."""
+_FEW = 12
+_MARGIN = 0.06
+_LARGEST = 1e100
+"""Beyond this, margins and spreads could overflow."""
+
+
+@dataclass(frozen=True)
+class ScoreAxis:
+    title: str
+    log: bool
+    start: float
+    """With `end`, the span that is shown: of logarithms, on a log axis."""
+    end: float
+    low_is_best: bool
+
+    def share(self, score: float) -> float:
+        """From 0 at the start to 1 at the end, where whatever lies beyond them stays."""
+        return min(max(self._share(score), 0), 1)
+
+    def at(self, share: float) -> float:
+        level = self.start * (1 - share) + self.end * share
+        return 10 ** min(max(level, -300), 300) if self.log else level
+
+    def shows(self, score: float | None) -> bool:
+        return score is not None and -1e-9 <= self._share(score) <= 1 + 1e-9
+
+    def clipped(self, value: float, margin: float = 2 * _MARGIN) -> float:
+        """The value, or else the place just off the chart that stands for it."""
+        share = self._share(value)
+        return (
+            value
+            if -margin <= share <= 1 + margin
+            else self.at(-margin if share < 0 else 1 + margin)
+        )
+
+    @property
+    def worst_edge(self) -> float:
+        """Where candidates that are off the scale are marked."""
+        return self.at(1 + _MARGIN / 2 if self.low_is_best else -_MARGIN / 2)
+
+    def scale(self) -> Scale:
+        return Scale(
+            title=self.title, log=self.log, range=(self.at(-_MARGIN), self.at(1 + _MARGIN))
+        )
+
+    def ticks(self, count: int) -> list[Tick]:
+        """At shares."""
+        return [Tick(at=at, label=number(self.at(at))) for at in np.linspace(0, 1, count).tolist()]
+
+    def _share(self, score: float) -> float:
+        if self.log and score <= 0:
+            return -math.inf
+        return ((math.log10(score) if self.log else score) - self.start) / (self.end - self.start)
+
+
+def fit_axis(
+    title: str,
+    scores: Iterable[float],
+    low_is_best: bool,
+    scale: Literal["linear", "log"] | None,
+    *,
+    spreads: Iterable[tuple[float, float]] = (),
+    fenced: bool = True,
+) -> ScoreAxis:
+    """There must be a score. The axis widens for `spreads`, by at most its own length."""
+    values = np.clip(np.fromiter(scores, float), -_LARGEST, _LARGEST)
+    if scale == "log" and values.min() <= 0:
+        raise InputError("a log axis needs scores above 0", "scale")
+    sign = 1 if low_is_best else -1
+    if fenced and len(values) > _FEW:
+        may_be_log = scale != "linear" and values.min() > 0
+        losses = sign * (np.log10(values) if may_be_log else values)
+        reach = _FENCE * (np.quantile(losses, 0.75) - losses.min())
+        values = values[losses <= losses.min() + reach] if reach else values
+    log = scale == "log" if scale else bool(0 < _LOG_FROM_RATIO * values.min() < values.max())
+    levels = np.log10(values) if log else values
+    start, end = float(levels.min()), float(levels.max())
+    room = end - start or abs(start) / 2 or 0.5
+    ends = np.array([value for spread in spreads for value in spread if value > 0 or not log])
+    ends = np.clip(np.log10(ends) if log else ends, start - room / 2, end + room / 2)
+    start, end = float(ends.min(initial=start)), float(ends.max(initial=end))
+    if start == end:
+        start, end = start - room / 2, end + room / 2
+    return ScoreAxis(title, log, start, end, low_is_best)

@@ -1,0 +1,105 @@
+"""Views of the search itself: the best score over time, and the paths through the stages."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from resweep.results import Candidate
+from resweep.views.chart import Chart, NothingToDrawError, Scale, Series, Tick, Values, View
+from resweep.views.comparison import compare, counted_sample, nothing_scored
+from resweep.views.score_axis import ScoreAxis, fit_axis
+from resweep.views.source import Source
+from resweep.views.wording import number, sentences
+
+_MOST_PATHS = 300
+_UNITS = ((7200, 3600, "hours"), (180, 60, "minutes"), (0, 1, "seconds"))
+
+
+def progress(source: Source) -> View:
+    """At the furthest stage, the one at which the time of every score is known."""
+    sweep = source.sweep
+    if not sweep.has_winner:
+        raise NothingToDrawError("This sweep compares tasks, so no score is the best.")
+    if not (stage := len(source.finishers())):
+        raise nothing_scored(sweep)
+    comparison = compare(_of_the_objective(source), stage)
+    # One that has just gone further carries the time of its later score.
+    here = [each for each in comparison.entries if each.candidate.stage == stage]
+    axis, now = comparison.axis(), sweep.usage.wall_seconds
+    seconds, unit = next((size, name) for least, size, name in _UNITS if now >= least)
+    series = replace(comparison, entries=here).scatter(
+        lambda candidate: (candidate.scored_after or 0) / seconds, axis, comparison.best()
+    )
+    for each in series:
+        each.low = each.high = None
+    if records := source.records(stage):
+        times: Values = [record.seconds / seconds for record in records]
+        scores: Values = [axis.clipped(record.score) for record in records]
+        end = max(now, records[-1].seconds) / seconds
+        line = Series(
+            mark="steps", tone="ink", name="best score", x=[*times, end], y=[*scores, scores[-1]]
+        )
+        series.insert(0, line)
+    chart = Chart(x=Scale(title=f"{unit} of running"), y=axis.scale(), series=series)
+    sampled = len(comparison.entries) < comparison.sample.total
+    caption = comparison.caption("The line takes in every candidate." if sampled else None)
+    return View(caption=caption, charts=[chart], stage=stage)
+
+
+def stages(source: Source) -> View:
+    sweep, count = source.sweep, source.sweep.progress.stages
+    if count == 1:
+        raise NothingToDrawError("This sweep trains every candidate in one stage.")
+    sample = source.sample(1, min(source.options.limit, _MOST_PATHS))
+    scores = [s for each in sample.candidates for s in each.stage_scores if s is not None]
+    if not scores:
+        raise nothing_scored(sweep)
+    axis = fit_axis(sweep.objective, scores, sweep.direction == "min", source.options.scale)
+    out = ("discarded", "diverged", "failed")
+    stopped = [each for each in sample.candidates if each.status in out]
+    kept = [each for each in sample.candidates if each.status not in out]
+    best = source.best()
+    series = [
+        _paths(stopped, axis, "muted", "discarded or diverged", thin=True),
+        _paths(kept, axis, "hue-0", "kept", thin=len(kept) > 10),
+        _paths([best.candidate] if best else [], axis, "winner", source.best_name, thin=False),
+        _cuts(source, axis),
+    ]
+    finishers = [*source.finishers(), *[0] * count]
+    ticks = [Tick(at=n, label=f"{n}\n({finishers[n - 1]:,})") for n in range(1, count + 1)]
+    x = Scale(title="stage (candidates that finished it)", range=(0.7, count + 0.3), ticks=ticks)
+    caption = sentences(
+        f"{counted_sample(len(sample.candidates), sample.total)}.",
+        "Scores compare only within a stage. A cut is the worst score that its round kept.",
+        None if all(map(axis.shows, scores)) else "The worst scores lie off the scale.",
+    )
+    chart = Chart(x=x, y=axis.scale(), series=[each for each in series if each.x])
+    return View(caption=caption, charts=[chart])
+
+
+def _of_the_objective(source: Source) -> Source:
+    return replace(source, options=source.options.model_copy(update={"metric": None}))
+
+
+def _paths(
+    candidates: Sequence[Candidate], axis: ScoreAxis, tone: str, name: str, thin: bool
+) -> Series:
+    series = Series(mark="curve", tone=tone, name=name, thin=thin, x=[], y=[])
+    series.text, series.candidates = [], []
+    for candidate in candidates:
+        for stage, score in enumerate([*candidate.stage_scores, None], 1):
+            series.x.append(None if score is None else stage)
+            series.y.append(None if score is None else axis.clipped(score))
+            series.text.append(
+                None if score is None else f"candidate {candidate.id}: {number(score)}"
+            )
+            series.candidates.append(candidate.id)
+    return series
+
+
+def _cuts(source: Source, axis: ScoreAxis) -> Series:
+    series = Series(mark="line", tone="warning", name="cut", x=[], y=[])
+    for stage in source.sweep.stages[-_MOST_PATHS:]:
+        if stage.cut is not None and stage.kept is not None and stage.kept < stage.candidates:
+            series.x += [stage.stage - 0.16, stage.stage + 0.16, None]
+            series.y += [axis.clipped(stage.cut), axis.clipped(stage.cut), None]
+    return series

@@ -1,0 +1,101 @@
+"""The winner against the baselines, and what is odd about it."""
+
+import math
+from collections.abc import Iterator
+
+from resweep.results import ENDED, Best, Candidate, Sweep
+from resweep.views.chart import Chart, NothingToDrawError, Scale, Series, Tick, View
+from resweep.views.comparison import metric_of
+from resweep.views.parameter import parameter_of
+from resweep.views.source import Source
+from resweep.views.wording import counted, label, number
+from resweep_core.errors import InputError
+from resweep_core.search.dimensions import Choice, Dimension
+from resweep_core.search.space import Space
+from resweep_core.spec import Spec
+
+_EDGE = 0.05
+
+
+def winner(source: Source) -> View:
+    sweep, metric = source.sweep, metric_of(source)
+    if (best := source.best()) is None:
+        later = None if sweep.status in ENDED else "No candidate is completed yet."
+        raise NothingToDrawError(sweep.note or later or "This sweep has no winner.")
+    notes = list(_edge_notes(sweep, best.candidate))
+    aggregate = sweep.spec.get("aggregate", "mean")
+    summary = (best.test or {}).get(metric)
+    if summary is None or (score := getattr(summary, aggregate)) is None:
+        pending = "The winner is scored on test data once the search has ended."
+        caption = f"The best candidate has no test {metric}." if sweep.status in ENDED else pending
+        return View(caption=caption, notes=notes)
+    low_is_best, baselines = sweep.metrics[metric] == "min", _baselines(best, metric)
+    notes += [
+        f"The {name} baseline does at least as well as the winner on test data."
+        for name, value in baselines.items()
+        if (value <= score if low_is_best else value >= score)
+    ]
+    caption = (
+        f"The {aggregate} over {counted(summary.n, 'seed')} that the search never used, "
+        f"± one standard deviation. {'Lower' if low_is_best else 'Higher'} is better."
+    )
+    chart = _chart(metric, score, summary.sd or 0, baselines)
+    return View(caption=caption, charts=[chart], notes=notes)
+
+
+def _baselines(best: Best, metric: str) -> dict[str, float]:
+    scores = {name: metrics.get(metric) for name, metrics in best.baselines.items()}
+    return {name: score for name, score in scores.items() if score is not None}
+
+
+def _chart(metric: str, score: float, sd: float, baselines: dict[str, float]) -> Chart:
+    own = Series(
+        mark="columns",
+        tone="winner",
+        x=[0],
+        y=[score],
+        low=[score - sd],
+        high=[score + sd],
+    )
+    others = Series(
+        mark="columns", tone="muted", x=list(range(1, len(baselines) + 1)), y=[*baselines.values()]
+    )
+    names = [f"winner\n{number(score)} ± {number(sd)}"]
+    names += [f"{label(name)}\n{number(value)}" for name, value in baselines.items()]
+    ticks = [Tick(at=index, label=name) for index, name in enumerate(names)]
+    return Chart(
+        x=Scale(range=(-0.7, len(ticks) - 0.3), ticks=ticks),
+        y=Scale(title=f"test {metric}"),
+        series=[own, others] if baselines else [own],
+    )
+
+
+def _edge_notes(sweep: Sweep, best: Candidate) -> Iterator[str]:
+    """Only where the range could be widened: a leak rate of 1 is at no edge of the user's."""
+    spec = Spec.model_validate(sweep.spec)
+    space = Space(spec.experiment, [])
+    for path, value in best.params.items():
+        dimension = parameter_of(sweep, path).dimension
+        if not (side := _side(dimension, value)):
+            continue
+        end = dimension.extremes[0 if side < 0 else -1]
+        beyond = end + side if isinstance(value, int) else math.nextafter(end, side * math.inf)
+        try:
+            space.experiment({**best.params, path: beyond})
+        except InputError:
+            continue
+        low, high = label(dimension.extremes[0]), label(dimension.extremes[-1])
+        yield (
+            f"{path} = {label(value)} is at the {'bottom' if side < 0 else 'top'} of its range, "
+            f"{low} to {high}: a wider range may hold a better model."
+        )
+
+
+def _side(dimension: Dimension, value: float) -> int:
+    """-1 at the bottom of the range, 1 at its top, and otherwise 0."""
+    if not dimension.ordered or dimension.size < 3:
+        return 0
+    if isinstance(dimension, Choice):
+        return int(value == dimension.values[-1]) - int(value == dimension.values[0])
+    position = dimension.position(value)
+    return (position > 1 - _EDGE) - (position < _EDGE)

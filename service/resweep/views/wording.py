@@ -1,0 +1,48 @@
+"""Numbers and users' values as they are written in charts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+_LONGEST = 48
+
+
+def number(value: float) -> str:
+    if 1e3 <= abs(value) < 1e7:
+        return f"{value:,.0f}"
+    return f"{value:.3g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
+
+
+def label(value: Any) -> str:
+    """One short line."""
+    text = "".join(each if each.isprintable() else " " for each in _written(value))
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
+
+
+def settings(params: Mapping[str, Any], separator: str = ", ") -> str:
+    return separator.join(f"{path} = {label(value)}" for path, value in params.items())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def sentences(*parts: str | None) -> str:
+    return " ".join(part for part in parts if part)
+
+
+def _written(value: Any) -> str:
+    match value:
+        case None:
+            return "none"
+        case bool():
+            return str(value).lower()
+        case float():
+            # A value that the user typed keeps all its digits; a drawn one is rounded.
+            typed = float(f"{value:.6g}") == value
+            return f"{value:g}".replace("e-0", "e-") if typed else number(value)
+        case dict():
+            fields = (f"{key}: {_written(item)}" for key, item in value.items())
+            return f"{{{', '.join(fields)}}}" if value else "defaults"
+        case list():
+            return f"[{', '.join(map(_written, value))}]"
+    return str(value)

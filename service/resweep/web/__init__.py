@@ -1,0 +1,1 @@
+"""The pages that a browser loads: the dashboard and the OpenAPI page."""

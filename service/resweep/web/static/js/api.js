@@ -1,0 +1,58 @@
+// Requests to the public routes. The token travels only as a header, and lasts as long as the tab.
+
+const TOKEN = "resweep-token";
+
+/** Fires `unauthorized` when the server wants a token. */
+export const server = new EventTarget();
+
+export class Refusal extends Error {
+  constructor(status, { detail, errors = [] }) {
+    super(detail);
+    Object.assign(this, { status, errors });
+  }
+}
+
+export const token = {
+  get: () => sessionStorage.getItem(TOKEN),
+  set: (value) => sessionStorage.setItem(TOKEN, value),
+  forget: () => sessionStorage.removeItem(TOKEN),
+};
+
+export const sweepPath = (id) => `sweeps/${encodeURIComponent(id)}`;
+
+/** The response, if it is a success. An array in `query` repeats its parameter. */
+export async function send(path, { query = {}, headers = {}, ...options } = {}) {
+  const pairs = Object.entries(query).flatMap(([name, given]) =>
+    [given].flat().filter((each) => each != null && each !== "").map((each) => [name, each]),
+  );
+  const bearer = token.get() ? { Authorization: `Bearer ${token.get()}` } : {};
+  const address = `v1/${path}${pairs.length ? `?${new URLSearchParams(pairs)}` : ""}`;
+  const response = await fetch(address, { headers: { ...bearer, ...headers }, ...options });
+  if (response.ok) return response;
+  if (response.status === 401 && !headers.Authorization) server.dispatchEvent(new Event("unauthorized"));
+  const fallback = { detail: `the server answered ${response.status} ${response.statusText}` };
+  throw new Refusal(response.status, await response.json().catch(() => fallback));
+}
+
+export const read = async (path, options) => (await send(path, options)).json();
+
+/** Each event's data. EventSource cannot send a token. */
+export async function* events(path, signal) {
+  const reader = (await send(path, { signal })).body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const lines = (rest + chunk.value).split("\n");
+    rest = lines.pop();
+    for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
+  }
+}
+
+/** Save a file under the name that the server gives it. A plain link cannot send a token. */
+export async function download(path) {
+  const response = await send(path);
+  const link = document.createElement("a");
+  link.download = /filename="(.+)"/.exec(response.headers.get("Content-Disposition"))[1];
+  link.href = URL.createObjectURL(await response.blob());
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}

@@ -1,0 +1,67 @@
+// Keeping a page up to date at little cost to the machine that runs the sweep.
+
+import { Refusal, events, sweepPath } from "./api.js";
+
+const RETRY_MS = 2000;
+/** Work is followed by a rest this many times as long. */
+const REST = 25;
+
+export const hasEnded = (sweep) => ["succeeded", "failed", "cancelled"].includes(sweep.status);
+
+/** Whether asking again later may succeed. */
+export const isOutage = (error) =>
+  error instanceof Refusal ? [502, 503, 504].includes(error.status) : error.name === "TypeError";
+
+/** Resolves after the time, or as soon as the signal is given. */
+export function sleep(ms, signal) {
+  return new Promise((resolve) => {
+    const wake = () => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", wake);
+      resolve();
+    };
+    const timer = setTimeout(wake, signal.aborted ? 0 : ms);
+    signal.addEventListener("abort", wake);
+  });
+}
+
+/** Do `work` now and again, until the signal or until it returns true. Rides out an outage. */
+export async function repeat(work, leastMs, signal) {
+  while (!signal.aborted) {
+    let rest = RETRY_MS;
+    try {
+      const start = performance.now();
+      const done = await work();
+      showConnection(true);
+      if (done) return;
+      rest = Math.max(leastMs, leastMs && Math.min(REST * (performance.now() - start), 60_000));
+    } catch (error) {
+      if (signal.aborted) return;
+      if (!isOutage(error)) throw error;
+      showConnection(false);
+    }
+    await sleep(rest, signal);
+    while (document.hidden && !signal.aborted) await sleep(250, signal);
+  }
+}
+
+/** Tell `update` of the sweep until it ends. A hidden tab holds no connection. */
+export function follow(id, update, signal) {
+  const listen = async () => {
+    const leaving = new AbortController();
+    for await (const sweep of events(`${sweepPath(id)}/events`, AbortSignal.any([signal, leaving.signal]))) {
+      showConnection(true);
+      update(sweep);
+      if (hasEnded(sweep)) return true;
+      if (document.hidden) break;
+    }
+    leaving.abort();
+    await sleep(500, signal);
+    return false;
+  };
+  return repeat(listen, 0, signal);
+}
+
+function showConnection(isUp) {
+  document.getElementById("connection").hidden = isUp;
+}

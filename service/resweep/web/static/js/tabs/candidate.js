@@ -1,0 +1,71 @@
+// One candidate: its parameters, its metrics and its trace.
+
+import { read, sweepPath } from "../api.js";
+import { fill, h } from "../dom.js";
+import { number, sentence, value } from "../format.js";
+import { viewCard } from "../parts/view-card.js";
+import { card, choice, facts, status, table } from "../parts/widgets.js";
+
+const MOST_TRIALS = 100;
+
+const METRIC_COLUMNS = [
+  { title: "Metric", cell: ([name]) => name },
+  ...[["Mean", "mean"], ["Median", "median"], ["sd", "sd"], ["Seeds", "n"]].map(([title, key]) => (
+    { title, number: true, cell: ([, summary]) => number(summary[key]) }
+  )),
+];
+
+export function candidateTab(element, sweep, signal, id) {
+  const path = sweepPath(sweep.id);
+  const [heading, details, controls] = [h("div"), h("div.columns"), h("div.toolbar")];
+  const trace = viewCard(sweep, "trace", signal, controls);
+  const options = { candidate: id };
+  let tracedStage = 0;
+  element.append(heading, trace.element, details);
+
+  const set = (name) => (given) => {
+    options[name] = given;
+    // A replay takes as long as the trial did, and nothing else waits for it.
+    trace.refresh(options).catch(() => (tracedStage = 0));
+  };
+
+  return async (latest) => {
+    const candidate = await read(`${path}/candidates/${encodeURIComponent(id)}`, { signal });
+    const hasWinner = latest.status === "succeeded" && latest.progress.best_score != null;
+    const best = hasWinner && (await read(`${path}/best`, { signal }).catch(() => null));
+    const isWinner = best?.candidate?.id === candidate.id;
+    fill(
+      heading,
+      h("h2.candidate", {}, `Candidate ${candidate.id}`, status(candidate.status), isWinner && status("winner")),
+      candidate.reason && h("p.soft", {}, `${sentence(candidate.reason)}.`),
+    );
+    fill(details, parametersCard(latest, candidate), metricsCard(latest, candidate, isWinner && best.test));
+    const trials = Array.from({ length: Math.min(latest.spec.seeds ?? 3, MOST_TRIALS) }, (_, each) => [each, String(each)]);
+    const parts = ["validation", "test"].map((part) => [part, part]);
+    fill(controls, choice("Trial", trials, 0, set("trial")), isWinner && best.test && choice("Data", parts, "validation", set("part")));
+    trace.element.hidden = candidate.stage === 0;
+    if (candidate.stage > tracedStage) {
+      tracedStage = candidate.stage;
+      set("candidate")(id);
+    }
+  };
+}
+
+function parametersCard({ objective, progress }, { params, round, stage_scores }) {
+  const scores = stage_scores.map((score, index) => [`${objective} after stage ${index + 1} of ${progress.stages}`, number(score)]);
+  return card(
+    "Parameters",
+    facts(Object.entries(params).map(([name, given]) => [name, value(given)])),
+    facts([["round", String(round)], ...(progress.stages > 1 ? scores : [])]),
+  );
+}
+
+function metricsCard({ progress }, { metrics, stage }, test) {
+  const rows = (summaries) => Object.entries(summaries).filter(([, summary]) => summary.n > 0);
+  const partial = stage < progress.stages ? `, after stage ${stage} of ${progress.stages}` : "";
+  return card(
+    `Validation metrics${partial}`,
+    rows(metrics).length ? table("Validation metrics", METRIC_COLUMNS, rows(metrics)) : h("p.soft", {}, "There are none."),
+    test && [h("h2", {}, "Test metrics"), table("Test metrics", METRIC_COLUMNS, rows(test))],
+  );
+}
