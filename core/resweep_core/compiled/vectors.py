@@ -3,8 +3,10 @@
 Code written with them is generic in the width, and each lane gets the same bits at any width.
 """
 
+import math
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -145,3 +147,11 @@ def add_scaled(target: Floats, scale: float, source: Floats) -> None:
     """target += scale × source"""
     for i in range(target.size):
         target[i] = fma(scale, source[i], target[i])
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """An array that starts on a cache line, so that no vector of 8 straddles two."""
+    size = math.prod(shape)
+    buffer = np.zeros(size + 7)
+    first = -buffer.ctypes.data % 64 // 8
+    return buffer[first : first + size].reshape(shape)

@@ -8,7 +8,8 @@ import numpy as np
 
 from resweep_core.arrays import Floats
 from resweep_core.compiled.kernel import inner, kernel
-from resweep_core.readout.rls import PENDING, correct, initial_inverse, next_gain
+from resweep_core.compiled.vectors import aligned_zeros
+from resweep_core.readout.rls import PENDING, correct, initial_inverse, next_gain, nothing_pending
 from resweep_core.reservoir.dynamics import (
     LEARN,
     Lanes,
@@ -32,7 +33,7 @@ class Force:
     @classmethod
     def untrained(cls, outputs: int, features: int, regularization: float, rate: float) -> "Force":
         inverse = initial_inverse(features, regularization)
-        return cls(np.zeros((outputs, features)), inverse, np.zeros((PENDING, features)), rate)
+        return cls(np.zeros((outputs, features)), inverse, nothing_pending(features), rate)
 
 
 class Learners(NamedTuple):
@@ -49,19 +50,24 @@ class Learners(NamedTuple):
 
 def learners_for(lanes: Lanes, forces: Sequence[Force], feeds_corrected: bool) -> Learners:
     """From here on the forces' arrays are views of the result's, and so follow its learning."""
-    inverses = [force.inverse for force in forces]
     learners = Learners(
         np.array([force.readout for force in forces]),
-        inverses[0][None] if len(forces) == 1 else np.array(inverses),
-        np.array([force.pending for force in forces]),
+        _stacked([force.inverse for force in forces]),
+        _stacked([force.pending for force in forces]),
         np.array([force.rate for force in forces]),
-        feature_buffer(lanes, 1, inverses[0].shape[0]),
+        feature_buffer(lanes, 1, forces[0].readout.shape[1]),
         feeds_corrected,
     )
     for lane, force in enumerate(forces):
         force.readout, force.pending = learners.readouts[lane], learners.pending[lane]
         force.inverse = learners.inverses[lane]
     return learners
+
+
+def _stacked(arrays: Sequence[Floats]) -> Floats:
+    if len(arrays) == 1:
+        return arrays[0][None]  # A large P comes alone, and is not worth a copy.
+    return np.stack(arrays, out=aligned_zeros(len(arrays), *arrays[0].shape))
 
 
 @inner

@@ -12,7 +12,7 @@ import numpy as np
 from resweep_core.arrays import Floats, Integers
 from resweep_core.compiled.kernel import inner, kernel
 from resweep_core.readout.force import Learners, follow
-from resweep_core.readout.rls import PENDING, initial_inverse, next_gain
+from resweep_core.readout.rls import PENDING, initial_inverse, next_gain, nothing_pending
 from resweep_core.reservoir.dynamics import LEARN, Lanes, Script, step
 from resweep_core.reservoir.network import Network
 from resweep_core.reservoir.sal import Adjustment, adjust_once, measure_norms
@@ -41,8 +41,8 @@ def unit_learners(network: Network, mixing: Floats, regularization: float) -> Un
     return UnitLearners(
         table,
         np.ascontiguousarray(mixing),
-        np.tile(initial_inverse(most, regularization), (network.units, 1, 1)),
-        np.zeros((network.units, PENDING, most)),
+        np.tile(initial_inverse(most, regularization), (network.units, 1)),
+        np.tile(nothing_pending(most), (network.units, 1, 1)),
         np.zeros((1, most)),
     )
 

@@ -1,27 +1,40 @@
 """Recursive least squares: k = P r; c = 1 / (1 + r·k); P ← P − c k kᵀ; w ← w + η (T − z) c k.
 
-P is written only once per block. Until then the vectors v = √c k wait in `pending`, and the true
+P is written only once in 16 steps. Until then the vectors v = √c k wait in `pending`, and the true
 P is the stored one less Σ v vᵀ.
 """
 
 import math
 
-import numpy as np
-
 from resweep_core.arrays import Floats
-from resweep_core.compiled.blas import subtract_squares, symmetric_product
 from resweep_core.compiled.kernel import inner, kernel
-from resweep_core.compiled.vectors import add_scaled, dot
+from resweep_core.compiled.symmetric import (
+    padded,
+    scaled_identity,
+    subtract_squares,
+    symmetric_product,
+)
+from resweep_core.compiled.vectors import add_scaled, aligned_zeros, dot
 
 PENDING = 16
-"""Updates between two writes of P, where each step waits for the one before."""
-_LOOKAHEAD = 32
 
 
 def initial_inverse(features: int, regularization: float) -> Floats:
-    inverse = np.zeros((features, features))
-    np.fill_diagonal(inverse, 1 / regularization)
-    return inverse
+    return scaled_identity(features, 1 / regularization)
+
+
+def nothing_pending(features: int) -> Floats:
+    """Room for the waiting vectors, and after them for the rows that they come from."""
+    return aligned_zeros(2 * PENDING, padded(features))
+
+
+@inner
+def _start_gains(inverse: Floats, pending: Floats, held: int, rows: Floats) -> None:
+    """Put (stored P) r for each row into pending[held:]."""
+    for row in range(rows.shape[0]):
+        for i in range(rows.shape[1]):
+            pending[PENDING + row, i] = rows[row, i]
+    symmetric_product(inverse, pending[PENDING : PENDING + rows.shape[0]], pending[held:])
 
 
 @inner
@@ -29,8 +42,8 @@ def _finish_gain(pending: Floats, held: int, features: Floats) -> float:
     """Turn pending[held] from (stored P) r into v; returns √c."""
     gain = pending[held]
     for earlier in range(held):
-        add_scaled(gain, -dot(pending[earlier], features), pending[earlier])
-    root = 1.0 / math.sqrt(1.0 + dot(gain, features))
+        add_scaled(gain, -dot(features, pending[earlier]), pending[earlier])
+    root = 1.0 / math.sqrt(1.0 + dot(features, gain))
     for i in range(gain.size):
         gain[i] *= root
     return root
@@ -39,10 +52,10 @@ def _finish_gain(pending: Floats, held: int, features: Floats) -> float:
 @inner
 def next_gain(inverse: Floats, pending: Floats, held: int, features: Floats) -> float:
     """Take in one row [1, F]. The gain c k is then pending[held] times the result."""
-    symmetric_product(inverse, features, pending[held:])
+    _start_gains(inverse, pending, held, features)
     root = _finish_gain(pending, held, features[0])
-    if held == pending.shape[0] - 1:
-        subtract_squares(inverse, pending)
+    if held == PENDING - 1:
+        subtract_squares(inverse, pending[:PENDING])
     return root
 
 
@@ -56,13 +69,17 @@ def correct(readout: Floats, features: Floats, targets: Floats, scale: float, ga
 
 @kernel
 def learn_rows(
-    inverse: Floats, readout: Floats, features: Floats, targets: Floats, rate: float
+    inverse: Floats,
+    pending: Floats,
+    readout: Floats,
+    features: Floats,
+    targets: Floats,
+    rate: float,
 ) -> None:
-    """Learn from rows that are known ahead, which lets one matrix product serve many steps."""
-    pending = np.empty((_LOOKAHEAD, features.shape[1]))
-    for first in range(0, features.shape[0], _LOOKAHEAD):
-        rows = features[first : first + _LOOKAHEAD]
-        symmetric_product(inverse, rows, pending)
+    """Learn from rows that are known ahead, so that P is also read only once in 16 steps."""
+    for first in range(0, features.shape[0], PENDING):
+        rows = features[first : first + PENDING]
+        _start_gains(inverse, pending, 0, rows)
         for held in range(rows.shape[0]):
             root = _finish_gain(pending, held, rows[held])
             correct(readout, rows[held], targets[first + held], rate * root, pending[held])

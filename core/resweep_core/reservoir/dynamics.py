@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from resweep_core.arrays import Floats
 from resweep_core.compiled.kernel import inner, kernel
 from resweep_core.compiled.tanh import tanh
-from resweep_core.compiled.vectors import dot, fma
+from resweep_core.compiled.vectors import aligned_zeros, dot, fma
 from resweep_core.reservoir.network import Network
 from resweep_core.reservoir.wiring import WIDTHS, Wiring, multiply
 
@@ -87,13 +87,19 @@ def side_by_side(networks: Sequence[Network], activities: Sequence[Floats]) -> L
     gains = interleave([network.gains for network in networks], width).ravel()
     leak = np.empty((first.units, width))
     leak[:] = interleave([network.leak for network in networks], width)
-    sources = np.zeros(gains.size)
+    sources = aligned_zeros(gains.size)
     sources[-2 * width : -width] = gains[-2 * width : -width]
     flat = activity.ravel()
     return Lanes(
         *(count, width, first.inputs, first.feedback, first.time_step),
         *(wiring, gains, leak.ravel(), activity),
-        *(flat[:size], flat[size : 2 * size], flat[2 * size :], sources, np.zeros(size + width)),
+        *(
+            flat[:size],
+            flat[size : 2 * size],
+            flat[2 * size :],
+            sources,
+            aligned_zeros(size + width),
+        ),
     )
 
 

@@ -12,7 +12,7 @@ from scipy.sparse.linalg import ArpackError, LinearOperator, eigs
 from resweep_core.arrays import Floats
 from resweep_core.reservoir.wiring import multiply_repeatedly, wire
 
-_DENSE_UNITS = 90
+_DENSE_UNITS = 70
 _POWER = 24
 
 

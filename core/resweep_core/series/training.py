@@ -104,7 +104,14 @@ def _train_readouts(team: Team, first: int, stop: int) -> None:
                 state.fit.add(features, targets)
             elif force := state.learned.force:
                 rows = slice(None) if (learns := script.cues & LEARN != 0).all() else learns
-                learn_rows(force.inverse, force.readout, features[rows], targets[rows], force.rate)
+                learn_rows(
+                    force.inverse,
+                    force.pending,
+                    force.readout,
+                    features[rows],
+                    targets[rows],
+                    force.rate,
+                )
     keep_activity(lanes, pupils)
 
 

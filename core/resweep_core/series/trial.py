@@ -43,7 +43,7 @@ class SeriesTrial(Trial[SeriesState]):
         self._is_force = experiment.readout.method == "force"
         weights_move = self._is_force and self.learner.weights_keep_moving
         self.learns_in_loop = weights_move or (self._is_force and feedback > 0)
-        fit_bytes = 8 * experiment.features**2
+        fit_bytes = (4 if self._is_force else 8) * experiment.features**2
         room = (_LOOP_BYTES if self.learns_in_loop else _TOGETHER_BYTES) // fit_bytes
         self.lanes = 1 if weights_move or room < 4 else 4 if room < 8 else 8
         # More than one set of lanes at a time lets more penalties share a ridge fit.
