@@ -1,6 +1,7 @@
 """What a noisy, gappy series says about itself before any model is fitted."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,29 +17,40 @@ _DRIFT_SHARE = 0.3
 _FOLLOW = 0.03
 
 
-def guess(values: Floats) -> tuple[Coupling, Floats, Floats]:
+def guess(values: Floats, starts: Sequence[int]) -> tuple[Coupling, Floats, Floats]:
     """Take each standardised column for a damped random walk seen through noise.
 
     Returns the coupling, the variance of a step of u, and that of the observation noise.
     """
-    scale, follow, step_var, obs_var = np.array([_guess(column) for column in values.T]).T.copy()
+    guesses = [_guess(np.split(column, starts[1:])) for column in values.T]
+    scale, follow, step_var, obs_var = np.array(guesses).T.copy()
     # This damping keeps the variance of u at 1, however long a gap is.
     carry = np.clip(1 - step_var / 2, 0, 1)
     return Coupling(np.zeros(scale.size), scale, follow, carry), step_var, obs_var
 
 
-def _guess(column: Floats) -> tuple[float, float, float, float]:
-    present = column[~np.isnan(column)]
-    if np.isfinite(np.diff(column, _ORDERS[-1])).sum() < LEAST_VALUES:
-        column = present
+def _guess(recordings: list[Floats]) -> tuple[float, float, float, float]:
+    packed = [each[~np.isnan(each)] for each in recordings]
+    present, column = np.concatenate(packed), _joined(recordings)
+    # Where too few values are neighbours, the gaps are closed up.
+    for denser in (_joined(packed), present):
+        if np.isfinite(np.diff(column, _ORDERS[-1])).sum() < LEAST_VALUES:
+            column = denser
     scale, follow = 1.0, 0.0
     # A series that drifts will leave the range it was trained on, so its level must follow.
     if np.var([part.mean() for part in np.array_split(present, _DRIFT_PARTS)]) > _DRIFT_SHARE:
-        follow, path = _FOLLOW, present.reshape(-1, 1, 1)
-        scale = float(np.std(path - follow_levels(path, np.array([follow]), path[0].copy())))
+        follow, paths = _FOLLOW, [each.reshape(-1, 1, 1) for each in packed if each.size]
+        around = [path - follow_levels(path, np.array([follow]), path[0].copy()) for path in paths]
+        scale = float(np.std(np.concatenate(around))) or 1.0
     obs_var = max(noise_variance(column), LEAST_VARIANCE)
     step_var = max(float(np.nanmean(np.diff(column) ** 2)) - 2 * obs_var, obs_var / 20)
     return scale, follow, step_var / scale**2, obs_var
+
+
+def _joined(recordings: list[Floats]) -> Floats:
+    """With gaps between them, so that no difference spans two."""
+    gap = np.full(_ORDERS[-1], np.nan)
+    return np.concatenate([part for each in recordings for part in (each, gap)])
 
 
 def noise_variance(column: Floats) -> float:

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from resweep_core.arrays import Floats
+from resweep_core.arrays import Flags, Floats
 from resweep_core.filters.cycle import Ensemble, Estimates, Filter, Tuning
 from resweep_core.filters.first_guess import LEAST_VARIANCE, follow_levels, guess
 from resweep_core.filters.reservoirs import ReservoirForecast, covariance_root
@@ -88,7 +88,7 @@ class Course:
 
     @cached_property
     def _guess(self) -> tuple[ReservoirForecast, Floats]:
-        coupling, step_var, obs_var = guess(self.observations)
+        coupling, step_var, obs_var = guess(self.observations, self.starts)
         size, units = step_var.size, self.network.units
         library = np.zeros((LIBRARY_ROWS, size + units))
         library[:, :size] = self.seed.stream("prior").normal(
@@ -139,22 +139,22 @@ class Course:
         members = smooth(smoother, forecast, known.paths.ensemble, recording, stop)
         known.step += stop - first
 
-        kept = np.arange(first, stop) >= self.washout
-        misses = np.mean((members - recording[first:stop, :, None]) ** 2, axis=2)[kept]
+        block, kept = recording[first:stop], np.arange(first, stop) >= self.washout
+        misses = np.mean((members - block[:, :, None]) ** 2, axis=2)[kept]
         sums.misses += [np.nansum(misses, axis=0), np.isfinite(misses).sum(axis=0)]
         centre = members.mean(axis=2, keepdims=True)
         paths = centre + _SHRINK * (members[:, :, :PATHS] - centre)
-        self._fit_paths(sums, known.paths, paths, first)
-
-    def _fit_paths(self, sums: _Sums, state: _Paths, paths: Floats, first: int) -> None:
-        """Drive the network along paths[steps, variables, paths], each step towards the next."""
-        coupling = self._guess[0].coupling
         if first == 0:
-            state.levels[:] = paths[0] * (coupling.follow[:, None] > 0)
-        steps = np.arange(first - len(state.latest), first + len(paths) - 1)
+            known.paths.levels[:] = paths[0] * (forecast.coupling.follow[:, None] > 0)
+        # In a gap the paths only repeat the model so far, and they jump as its end comes into view.
+        self._fit_paths(sums, known.paths, paths, kept & np.isfinite(block).any(axis=1))
+
+    def _fit_paths(self, sums: _Sums, state: _Paths, paths: Floats, kept: Flags) -> None:
+        """Drive the network along paths[steps, variables, paths]; fit the steps that are kept."""
+        coupling = self._guess[0].coupling
+        kept = kept[1 - len(state.latest) :]
         paths, state.latest = np.vstack([state.latest, paths]), paths[-1:]
         levels = follow_levels(paths[:-1], coupling.follow, state.levels)
-        kept = steps + 1 >= self.washout
         spacing = 1 + len(self.observations) // LIBRARY_ROWS
         for path, activity in enumerate(state.activities):
             inputs = (paths[:-1, :, path] - levels[:, :, path]) / coupling.scale

@@ -1,0 +1,105 @@
+"""The filters' errors in twin experiments, measured by sweeps.
+
+Prints the first table of docs/methods/assimilation.md, and fails if a figure is out of bounds.
+"""
+
+import math
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from resweep.client.connection import connect
+
+SEEDS = 9
+L63, PARTIAL, GAPS = {}, {"observed": ["x"]}, {"missing": 0.3}
+L96, KITAGAWA = {"system": "lorenz96"}, {"system": "kitagawa"}
+LEARNED = {"model": "reservoir"}
+
+
+def particles(method, count, ess_threshold, jitter):
+    return {"method": method, "particles": count, "ess_threshold": ess_threshold, "jitter": jitter}
+
+
+def kalman(count, inflation):
+    return {"method": "enkf", "particles": count, "inflation": inflation}
+
+
+SIR, MERGING = particles("sir", 100, 0.3, 2.4), particles("merging", 100, 0.3, 2.4)
+# The task, the filter, and bounds on the median error. Rows without bounds are only reported.
+ROWS = [
+    (L63, SIR, 0.33, 0.44),
+    (L63, particles("sir", 800, 0.2, 0.9), 0.23, 0.34),
+    (L63, kalman(100, 1.01), 0.50, 0.63),
+    (L63, MERGING, 0.33, 0.45),
+    (L63, particles("merging", 800, 0.3, 0), 0.23, 0.36),
+    (L63, particles("sir", 100, 0.3, 0), 3, math.inf),
+    (L63, particles("merging", 100, 0.3, 0), 3, math.inf),
+    (PARTIAL, SIR, 1.25, 1.70),
+    (PARTIAL, particles("sir", 200, 0.3, 1.5), 0.95, 1.30),
+    (GAPS, SIR, 0.45, 0.70),
+    (LEARNED, SIR, 0.33, 0.46),
+    (LEARNED | PARTIAL, SIR, 1.25, 1.70),
+    (LEARNED | GAPS, SIR, 0.45, 0.80),
+    (LEARNED, MERGING, 0.33, 0.46),
+    (LEARNED, kalman(100, 1.01), 0.50, 0.65),
+    (LEARNED | {"data_noise_var": 0.01}, SIR, 0, math.inf),
+    (LEARNED | {"data_noise_var": 2}, SIR, 0, math.inf),
+    (L96, kalman(40, 1.06), 0.19, 0.25),
+    (L96, particles("sir", 1000, 0.5, 1.5), 0.36, 0.47),
+    (L96, MERGING_L96 := particles("merging", 1000, 0.5, 1.0), 0, math.inf),
+    (L96 | LEARNED, kalman(40, 1.06), 0, math.inf),
+    (KITAGAWA, particles("sir", 1000, 0.5, 0), 2.0, 2.6),
+    (KITAGAWA, particles("merging", 1000, 0.5, 0), 2.0, 2.6),
+    (KITAGAWA, kalman(1000, 1), 3.1, 3.8),
+    (KITAGAWA | LEARNED, particles("sir", 1000, 0.5, 0), 0, math.inf),
+]
+
+
+def measure(client, task, tuning):
+    """Each metric's values over the trials. A trial that diverged is infinitely bad."""
+    experiment = {"kind": "assimilation", **task, "filter": tuning}
+    sweep = client.submit({"experiment": experiment, "seeds": SEEDS, "confirm": None})
+    trials = list(client.trials(client.wait(sweep, progress=False)))
+    assert len(trials) == SEEDS
+    return {
+        name: [trial.metrics.get(name, math.inf) for trial in trials]
+        for name in ("rmse_analysis", "spread", "lost_fraction", "fit_error")
+    }
+
+
+def tune(client, missed):
+    example = Path(__file__).parents[1] / "examples" / "assimilation.yaml"
+    best = client.best(client.wait(client.submit(example), progress=False))
+    error = best.test["rmse_analysis"].median
+    print(f"\n{example.name} finds {best.candidate.params}, with a test error of {error:.3f}")
+    if error > 0.44:
+        missed.append("the tuned filter is worse than the published one")
+
+
+def main():
+    missed, errors = [], []
+    print("| Task | Filter | `rmse_analysis` | `spread` | Lost |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as home, connect(None, home=home, workers=True) as client:
+        for task, tuning, low, high in ROWS:
+            values = measure(client, task, tuning)
+            errors.append(error := median(values["rmse_analysis"]))
+            lost = [share > 0.1 for share in values["lost_fraction"] if share is not None]
+            name = ", ".join(f"{key} {value}" for key, value in task.items()) or "lorenz63"
+            row = f"{name} | {', '.join(map(str, tuning.values()))} | {error:.3f}"
+            print(f"| {row} | {median(values['spread']):.2f} | {sum(lost) if lost else ''} |")
+            if not low <= error <= high:
+                missed.append(f"{row} is not within {low} to {high}")
+            if tuning is MERGING_L96 and min(values["rmse_analysis"]) >= 0.38:
+                missed.append(f"{row}: no trial is under 0.38")
+            if task is LEARNED and tuning is SIR:
+                if error > 1.1 * errors[0]:
+                    missed.append(f"{row} is not within 10% of the equations")
+                if median(values["fit_error"]) >= 0.006:
+                    missed.append(f"{row}: fit_error is not under 0.006")
+        tune(client, missed)
+    sys.exit("\n".join(missed) or 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""How close the default filter brings a noisy, gappy series to the clean one.
+
+Prints the second table of docs/methods/assimilation.md. Name further clean series as FILE:COLUMN.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from scipy.signal import lfilter
+
+from resweep.client.connection import connect
+from resweep_core.data.reading import read_table
+from resweep_core.systems.flows import SYSTEMS
+
+STEPS, NOISE, MISSING = 3000, 0.3, 0.3
+
+
+def made_up(rng):
+    time = np.arange(STEPS)[:, None]
+    return {
+        "Lorenz-63, three variables": SYSTEMS["lorenz63"].sample(rng, STEPS, 0.02),
+        "Lorenz-63, x alone": SYSTEMS["lorenz63"].sample(rng, STEPS, 0.05)[:, :1],
+        "Mackey-Glass": SYSTEMS["mackey_glass"].sample(rng, STEPS, 1),
+        "Two sines": np.sin(time / 4) + 0.6 * np.sin(time / 9.7),
+        "Sine on a trend": time / 300 + np.sin(time / 5),
+        "Random walk": rng.normal(size=(STEPS, 1)).cumsum(axis=0),
+        "AR(1), coefficient 0.9": lfilter([1], [1, -0.9], rng.normal(size=(STEPS, 1)), axis=0),
+    }
+
+
+def read(argument):
+    path, _, column = argument.rpartition(":")
+    return read_table(Path(path).read_bytes()).select([column], missing=[-200]).values
+
+
+def interpolate(values):
+    time = np.arange(len(values))
+    return np.transpose([np.interp(time, time[~np.isnan(c)], c[~np.isnan(c)]) for c in values.T])
+
+
+def errors(client, clean, rng):
+    """In standard deviations, on the last two fifths, which the reservoir was not trained on."""
+    scale = np.nanstd(clean, axis=0)
+    seen = clean + NOISE * scale * rng.standard_normal(clean.shape)
+    seen[rng.random(clean.shape) < MISSING] = np.nan
+    experiment = {"kind": "assimilation", "data": {"dataset": client.upload(seen).id}}
+    model = client.model(client.wait(client.submit({"experiment": experiment}), progress=False))
+    return [
+        np.sqrt(np.nanmean(((estimate - clean) / scale)[3 * len(clean) // 5 :] ** 2))
+        for estimate in (seen, interpolate(seen), model.predict(seen), model.smooth(seen))
+    ]
+
+
+def main():
+    series = made_up(np.random.default_rng(0)) | {name: read(name) for name in sys.argv[1:]}
+    print("| Series | Observations | Interpolated | `predict` | `smooth` |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as home, connect(None, home=home, workers=True) as client:
+        for name, clean in series.items():
+            row = errors(client, clean, np.random.default_rng(1))
+            print(f"| {name} | {' | '.join(f'{error:.3f}' for error in row)} |")
+
+
+if __name__ == "__main__":
+    main()
