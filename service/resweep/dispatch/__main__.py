@@ -1,0 +1,88 @@
+"""The dispatcher's process, as `resweep.supervisor` starts it."""
+
+import gc
+import logging
+import os
+import signal
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+from threading import Thread
+
+from resweep.logs import configure_logging
+from resweep.settings import Settings
+from resweep.supervisor import READY_FILE, SETTINGS_VARIABLE
+from resweep_workers import launch
+
+logger = logging.getLogger("resweep.dispatch")
+
+
+def main(settings: Settings, scratch: Path) -> None:
+    home = Path.home()
+    os.environ.update(launch.ray_variables(scratch, os.environ["RAY_AUTH_TOKEN"]))
+    import ray
+
+    # Ray mostly waits while it starts, which is time enough to load everything else.
+    loader = Thread(target=import_module, args=["resweep.dispatch.dispatcher"])
+    loader.start()
+    if settings.ray_address is None:
+        ray.init(
+            address="local",
+            num_cpus=settings.cpus,
+            num_gpus=0,
+            include_dashboard=False,
+            object_store_memory=launch.object_store_bytes(),
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+            _temp_dir=str(scratch / "ray"),
+        )
+    else:
+        ray.init(
+            address=settings.ray_address,
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+            _node_ip_address=_start_own_node(settings.ray_address, scratch),
+            _temp_dir=str(scratch / "ray"),
+        )
+    os.environ["HOME"] = str(home)  # PostgreSQL's client finds passwords and certificates there.
+    loader.join()
+    _dispatch(settings, scratch)
+
+
+def _start_own_node(head: str, scratch: Path) -> str:
+    """A driver must sit beside a node. One without CPUs lets the dispatcher run anywhere."""
+    address = launch.address_towards(head)
+    variables = launch.ray_variables(scratch, os.environ["RAY_AUTH_TOKEN"], joining=True)
+    subprocess.Popen(launch.node_command(scratch, address, 0, head), env=os.environ | variables)
+    return address
+
+
+def _dispatch(settings: Settings, scratch: Path) -> None:
+    from resweep.dispatch.dispatcher import Dispatcher
+    from resweep.dispatch.link import Inbox, Link
+    from resweep.store.database import open_database
+
+    inbox = Inbox()
+    database = open_database(settings.prepare_database_url())
+    dispatcher = Dispatcher(database, Link(inbox), inbox, settings.job_timeout)
+    signal.signal(signal.SIGTERM, lambda *_: dispatcher.stop())
+    # A large step holds millions of objects, which the collector would walk again and again.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    # The main loop must get its turn quickly while another thread decides.
+    sys.setswitchinterval(0.001)
+    (scratch / READY_FILE).touch()
+    logger.info("The dispatcher is running on %s", settings.ray_address or "this machine")
+    dispatcher.run()
+
+
+if __name__ == "__main__":
+    given = Settings.model_validate_json(os.environ.pop(SETTINGS_VARIABLE))
+    configure_logging(given.log_level)
+    try:
+        main(given, Path(sys.argv[1]))
+    except Exception as error:
+        logger.error("The dispatcher has stopped: %s", error, exc_info=given.log_level != "WARNING")
+        os._exit(1)
+    os._exit(0)  # The keeper ends Ray's processes, far sooner than Ray itself would.

@@ -1,0 +1,95 @@
+"""How orders become jobs, and in what turn jobs run. All is pure, so it can be simulated."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from resweep_core.kind import Plan
+from resweep_core.orders import Order
+
+LANES = 8
+"""Kernels run this many trials through one matrix at once."""
+SLICE_SECONDS = 1.0
+_LAST_SLICE_SECONDS = 0.25
+_LEAST_JOB_SECONDS = 0.02
+_ORDER_SECONDS = 2e-4
+_MOST_ORDERS = 512
+_MOST_STATE_BYTES = 256 << 20
+
+
+class Item(NamedTuple):
+    order: Order
+    plan: Plan
+    key: Hashable
+    """The experiment's batch key."""
+    start: int = 0
+    """The step that the trial is expected to go on from."""
+
+    @property
+    def seconds(self) -> float:
+        training = (self.order.stop - self.start) * self.plan.step_seconds
+        return _ORDER_SECONDS + training + self.plan.score_seconds
+
+
+def batch(items: Sequence[Item], cpus: int, bytes_per_cpu: float) -> list[list[Order]]:
+    """The jobs of one step, in the order to run them.
+
+    A job holds one trial number and one batch key. Jobs take about a slice, and shrink towards
+    the end of the step so that all workers finish together.
+    """
+    alike: dict[Hashable, list[Item]] = defaultdict(list)
+    for item in items:
+        alike[item.order.trial, item.order.stop, item.order.part, item.key].append(item)
+    seconds_left = sum(item.seconds for item in items)
+    # Lanes are given up only where full ones would leave workers with nothing.
+    least = min(LANES, math.ceil(len(items) / cpus))
+    jobs = []
+    for group in sorted(alike.values(), key=lambda group: -group[0].seconds):
+        seconds = sum(item.seconds for item in group) / len(group)
+        most = _most_orders([item.plan for item in group], bytes_per_cpu)
+        start = 0
+        while start < len(group):
+            target = min(SLICE_SECONDS, max(_LEAST_JOB_SECONDS, seconds_left / (2 * cpus)))
+            size = _whole_lanes(min(most, max(least, int(target / seconds))))
+            jobs.append([item.order for item in group[start : start + size]])
+            seconds_left -= seconds * len(jobs[-1])
+            start += size
+    return jobs
+
+
+def divide(orders: list[Order], parts: int) -> list[list[Order]]:
+    """About that many equal jobs, in whole lanes where there are enough orders."""
+    size = math.ceil(len(orders) / parts)
+    if size > LANES:
+        size = LANES * math.ceil(size / LANES)
+    return [orders[start : start + size] for start in range(0, len(orders), size)]
+
+
+def is_ending(waiting: int, cpus: int) -> bool:
+    """Whether a step has so few jobs waiting that they should take turns, to end together."""
+    return waiting < 2 * cpus
+
+
+def slice_seconds(orders: int, waiting: int, cpus: int) -> float:
+    """Short near a step's end, when the next turn or a division could fill an idle worker."""
+    may_rebalance = cpus > 1 and is_ending(waiting, cpus) and (waiting > 0 or orders > 1)
+    return _LAST_SLICE_SECONDS if may_rebalance else SLICE_SECONDS
+
+
+def memory_bytes(plans: Sequence[Plan]) -> int:
+    """A job's peak: the trials that run at once, and every state going in and coming out."""
+    running = min(len(plans), LANES) * max(plan.memory_bytes for plan in plans)
+    return running + 2 * sum(plan.state_bytes for plan in plans)
+
+
+def _most_orders(plans: Sequence[Plan], bytes_per_cpu: float) -> int:
+    largest = max(plans, key=lambda plan: plan.memory_bytes)
+    most = min(_MOST_ORDERS, max(1, _MOST_STATE_BYTES // max(1, largest.state_bytes)))
+    while most > 1 and memory_bytes([largest] * most) > bytes_per_cpu:
+        most //= 2
+    return most
+
+
+def _whole_lanes(size: int) -> int:
+    return size if size < LANES else size - size % LANES

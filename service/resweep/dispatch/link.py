@@ -1,0 +1,138 @@
+"""The dispatcher's only contact with Ray. Answers arrive as callbacks on the main loop."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any
+
+import ray
+from cachetools import LRUCache
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from resweep_workers.messages import VERSION, Request
+from resweep_workers.task import check_worker, run_request
+
+Inbox = SimpleQueue[Callable[[], None]]
+"""What other threads hand the main loop to do."""
+
+# Ray queues tasks by their exact needs, so needs are stated coarsely.
+_MEMORY_UNIT = 256 << 20
+_SILENT_HEAD_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Machine:
+    id: str
+    host: str
+    address: str
+    cpus: int
+    memory_bytes: int
+    store_bytes: int
+
+
+@dataclass(eq=False)
+class Call:
+    """A task on a worker."""
+
+    refs: list[Any]
+    """To its answer, and then to the states that stay in the object store."""
+    answer: Any = None
+    error: BaseException | None = None
+    sent_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def node_was_lost(self) -> bool:
+        errors = ray.exceptions
+        lost = (errors.NodeDiedError, errors.TaskUnschedulableError, errors.ObjectLostError)
+        return isinstance(self.error, lost) and not isinstance(self.error, errors.RayTaskError)
+
+    def kill(self) -> None:
+        """By force, since a polite request cannot reach into a compiled loop."""
+        ray.cancel(self.refs[0], force=True)
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, ray.exceptions.RayTaskError):
+        return str(error.cause) or type(error.cause).__name__
+    if isinstance(error, ray.exceptions.WorkerCrashedError):
+        return "the worker process died"
+    if isinstance(error, ray.exceptions.OutOfMemoryError):
+        return "the machine ran out of memory"
+    return str(error).strip().partition("\n")[0]
+
+
+class Link:
+    def __init__(self, inbox: Inbox) -> None:
+        self._inbox = inbox
+        self._tasks: dict[Any, Any] = {run: ray.remote(run) for run in (run_request, check_worker)}
+        self._shared = LRUCache[str, Any](16)
+        self._machines, self._heard_at = _machines(), time.monotonic()
+        # Asking blocks while the head is away, so the main loop must not be the one to ask.
+        Thread(target=self._watch, name="nodes", daemon=True).start()
+
+    def machines(self) -> list[Machine]:
+        """Raises ConnectionError once the head has been silent for long."""
+        if time.monotonic() - self._heard_at > _SILENT_HEAD_SECONDS:
+            raise ConnectionError("the head of the cluster does not answer")
+        return self._machines
+
+    def share(self, id: str, content: Callable[[], bytes]) -> Any:
+        """A reference by which workers fetch a dataset, once for each machine."""
+        if id not in self._shared:
+            self._shared[id] = ray.put(content())
+        return self._shared[id]
+
+    def run(
+        self, machine: Machine, request: Request, memory: int, then: Callable[[Call], None]
+    ) -> Call:
+        declared = memory - memory % _MEMORY_UNIT
+        options = {"num_returns": 1 + len(request.large), "memory": declared or None}
+        return self._call(run_request, request, machine, then, options)
+
+    def check(self, machine: Machine, train: bool, then: Callable[[Call], None]) -> Call:
+        return self._call(check_worker, train, machine, then, {})
+
+    def _call(
+        self,
+        function: object,
+        argument: object,
+        machine: Machine,
+        then: Callable[[Call], None],
+        options: dict[str, Any],
+    ) -> Call:
+        pinned = NodeAffinitySchedulingStrategy(machine.id, soft=False)
+        task = self._tasks[function].options(scheduling_strategy=pinned, max_retries=0, **options)
+        refs = task.remote(VERSION, argument)
+        call = Call(refs if isinstance(refs, list) else [refs])
+
+        def answered(future: Future[Any]) -> None:
+            call.error = future.exception()
+            call.answer = None if call.error else future.result()
+            self._inbox.put(partial(then, call))
+
+        call.refs[0].future().add_done_callback(answered)
+        return call
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(0.5)
+            self._machines, self._heard_at = _machines(), time.monotonic()
+
+
+def _machines() -> list[Machine]:
+    return [
+        Machine(
+            id=node["NodeID"],
+            host=node["NodeManagerHostname"],
+            address=node["NodeManagerAddress"],
+            cpus=int(node["Resources"].get("CPU", 0)),
+            memory_bytes=int(node["Resources"].get("memory", 0)),
+            store_bytes=int(node["Resources"].get("object_store_memory", 0)),
+        )
+        for node in ray.nodes()  # type: ignore[no-untyped-call]
+        if node["Alive"]
+    ]

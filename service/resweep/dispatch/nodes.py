@@ -1,0 +1,147 @@
+"""The machines of the cluster, and which of them can be trusted with jobs."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal
+
+from resweep.dispatch.link import Call, Link, Machine, describe
+from resweep.dispatch.states import Place, States
+
+logger = logging.getLogger(__name__)
+
+_STRIKES = 5
+_LONGEST_REST = 60.0
+
+
+@dataclass(eq=False)
+class Node:
+    machine: Machine
+    status: Literal["checking", "ready", "set_aside", "gone"] = "checking"
+    reason: str | None = None
+    busy_cpus: int = 0
+    busy_bytes: int = 0
+    jobs_done: int = 0
+    strikes: set[object] = field(default_factory=set)
+    """Its failures since its last good slice, of work that another node then did."""
+    failed_checks: int = 0
+    check: Call | None = None
+    due: float = 0.0
+    """When its check is overdue, or when it is next checked if set aside."""
+
+    def __str__(self) -> str:
+        return f"{self.machine.host} ({self.machine.address})"
+
+    @property
+    def free_cpus(self) -> int:
+        return self.machine.cpus - self.busy_cpus
+
+    @property
+    def place(self) -> Place:
+        # The other half is for datasets, and for states on their way between machines.
+        return Place(self.machine.id, self.machine.store_bytes / 2)
+
+
+class Nodes:
+    """A node gets jobs once it passes a check, and is checked again whenever one goes wrong."""
+
+    def __init__(self, link: Link, states: States, timeout: float) -> None:
+        self._link, self._states, self._timeout = link, states, timeout
+        self._nodes: dict[str, Node] = {}
+
+    @property
+    def ready(self) -> list[Node]:
+        return [node for node in self._nodes.values() if node.status == "ready"]
+
+    @property
+    def usable(self) -> list[Node]:
+        """Those that are ready, or may be soon."""
+        return [node for node in self._nodes.values() if node.status != "set_aside"]
+
+    @property
+    def cpus(self) -> int:
+        return max(1, sum(node.machine.cpus for node in self.usable))
+
+    @property
+    def bytes_per_cpu(self) -> float:
+        shares = (node.machine.memory_bytes / node.machine.cpus for node in self.usable)
+        return min(shares, default=1 << 30)
+
+    def update(self, machines: Iterable[Machine]) -> None:
+        alive = {machine.id: machine for machine in machines if machine.cpus}
+        for id in self._nodes.keys() - alive.keys():
+            node = self._nodes.pop(id)
+            node.status, node.check = "gone", None
+            self._states.forget(node.place)
+            logger.warning("Node %s has left", node)
+        for id in alive.keys() - self._nodes.keys():
+            node = self._nodes[id] = Node(alive[id])
+            logger.info("Node %s has joined, with %d CPUs", node, node.machine.cpus)
+            self._check(node, train=False)
+            for _ in range(node.machine.cpus - 1):  # Every worker loads the core meanwhile.
+                self._link.check(node.machine, False, lambda _: None)
+        for node in self._nodes.values():
+            if node.status != "ready" and time.monotonic() > node.due:
+                self._follow_up(node)
+
+    def suspect(self, node: Node) -> None:
+        if node.status == "ready":
+            node.status = "checking"
+            self._check(node, train=True)
+
+    def strike(self, node: Node, failure: object, reason: str) -> None:
+        node.strikes.add(failure)
+        if len(node.strikes) >= _STRIKES and node.status in ("ready", "checking"):
+            self._set_aside(node, f"it fails work that other nodes do: {reason}", _LONGEST_REST)
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "id": node.machine.id,
+                "host": node.machine.host,
+                "address": node.machine.address,
+                "status": node.status,
+                "reason": node.reason,
+                "cpus": node.machine.cpus,
+                "busy_cpus": node.busy_cpus,
+                "memory_bytes": node.machine.memory_bytes,
+                "jobs_done": node.jobs_done,
+            }
+            for node in self._nodes.values()
+        ]
+
+    def _follow_up(self, node: Node) -> None:
+        if node.check is None:
+            self._check(node, train=True)
+        else:
+            node.check.kill()
+            self._failed_check(node, "it does not answer")
+
+    def _check(self, node: Node, train: bool) -> None:
+        then: Callable[[Call], None] = partial(self._checked, node)
+        node.check = self._link.check(node.machine, train, then)
+        # The first trial on a machine compiles its kernels.
+        node.due = time.monotonic() + 4 * self._timeout * (1 + node.failed_checks)
+
+    def _checked(self, node: Node, call: Call) -> None:
+        if call is not node.check:
+            return
+        if call.error is not None:
+            self._failed_check(node, describe(call.error))
+            return
+        if node.status == "set_aside":
+            logger.info("Node %s is in use again", node)
+        node.status, node.reason, node.check, node.failed_checks = "ready", None, None, 0
+
+    def _failed_check(self, node: Node, reason: str) -> None:
+        node.failed_checks += 1
+        self._set_aside(node, reason, min(_LONGEST_REST, node.failed_checks**2))
+
+    def _set_aside(self, node: Node, reason: str, rest: float) -> None:
+        if reason != node.reason:
+            logger.warning("Node %s is set aside: %s", node, reason)
+        node.status, node.reason, node.check = "set_aside", reason, None
+        node.due = time.monotonic() + rest
+        self._states.forget(node.place)

@@ -1,0 +1,47 @@
+"""Replay one trial from its seed, for its trace."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from resweep.dispatch.tenant import Context, Job, Tenant
+from resweep.store.database import Database
+from resweep.store.replays import Replay, finish_replay
+from resweep_core.orders import Order, Outcome
+
+
+class ReplayRun(Tenant):
+    def __init__(self, database: Database, replay: Replay) -> None:
+        super().__init__(database, replay.lease, owner=replay.lease.token)
+        self._replay = replay
+        self._outcome: Outcome | None = None
+
+    def __str__(self) -> str:
+        return f"The trace of candidate {self._replay.order.candidate} of {self.lease.sweep_id}"
+
+    def params(self, candidate: int) -> dict[str, Any]:
+        return self._replay.params
+
+    def settle(
+        self, job: Job, outcomes: Sequence[tuple[Order, Outcome]], rest: Sequence[Job]
+    ) -> None:
+        if outcomes:
+            [(_, self._outcome)] = outcomes
+
+    def save(self, running: Sequence[Job]) -> None:
+        if self._outcome is not None:
+            finish_replay(self.database, self.lease, self._outcome)
+            self.done = True
+
+    @property
+    def must_think(self) -> bool:
+        return not self.plans
+
+    def think(self, cpus: int, bytes_per_cpu: float) -> None:
+        order = self._replay.order
+        self.context = Context(self.database, self._replay.spec)
+        experiment = self.context.search.experiment(self._replay.params)
+        self.plans = {order.candidate: experiment.plan(self.context.tables)}
+        self.waiting.append(Job(next(self.job_ids), 1, [order]))
+
+    def fail(self, error: str) -> None:
+        finish_replay(self.database, self.lease, Outcome("failed", reason=error))

@@ -1,0 +1,264 @@
+"""Send slices of jobs to workers, fairly, and take in whatever comes of them."""
+
+import logging
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from resweep.dispatch import batching
+from resweep.dispatch.link import Call, Link, describe
+from resweep.dispatch.nodes import Node, Nodes
+from resweep.dispatch.states import IN_DISPATCHER, Saved, States
+from resweep.dispatch.tenant import Failure, Job, Tenant
+from resweep_core.orders import Order, Outcome
+from resweep_core.search.ranking import loss
+from resweep_core.slices import Progress
+from resweep_workers.messages import Report, Request
+
+logger = logging.getLogger(__name__)
+
+# Ray returns smaller objects to the dispatcher in any case.
+_LARGE_STATE_BYTES = 100 << 10
+_GRACE_SECONDS = 2.0
+"""An unwanted slice may end by itself within this time, which spares its worker."""
+_FAILURES = 3
+_MOST_FAILURES = 8
+_SUSPECT_PARTS = 8
+
+
+@dataclass(eq=False)
+class _Flight:
+    tenant: Tenant
+    job: Job
+    node: Node
+    memory: int
+    request: Request
+    deadline: float
+    wanted: bool = True
+
+
+class Scheduler:
+    def __init__(self, link: Link, nodes: Nodes, states: States, timeout: float) -> None:
+        self._link, self._nodes, self._states, self._timeout = link, nodes, states, timeout
+        self._flights: dict[Call, _Flight] = {}
+
+    def send(self, tenants: Collection[Tenant]) -> None:
+        """Give each free CPU to the tenant that has the fewest, or else has had the least."""
+        asking = [tenant for tenant in tenants if not tenant.thinking and tenant.waiting]
+        ready = self._nodes.ready
+        while asking and any(node.free_cpus for node in ready):
+            tenant = min(asking, key=lambda tenant: (tenant.in_flight, tenant.served))
+            job = tenant.waiting[0]
+            memory = batching.memory_bytes([tenant.plans[o.candidate] for o in job.orders])
+            able = [node for node in ready if node.machine.memory_bytes >= memory]
+            failed_on = {failure.node for failure in job.failures}
+            able = [node for node in able if node not in failed_on] or able
+            roomy = [n for n in able if n.machine.memory_bytes - n.busy_bytes >= memory]
+            if free := [node for node in roomy if node.free_cpus]:
+                node = max(free, key=lambda node: node.free_cpus)
+                self._launch(tenant, tenant.waiting.popleft(), node, memory)
+            elif all(node.machine.memory_bytes < memory for node in self._nodes.usable):
+                self._too_large(tenant, tenant.waiting.popleft(), memory)
+            else:
+                asking.remove(tenant)
+                if able and not roomy:  # Smaller jobs must not keep taking the room it waits for.
+                    ready = [node for node in ready if node is not able[0]]
+                continue
+            if not tenant.waiting:
+                asking.remove(tenant)
+
+    def running(self, tenant: Tenant, longer_than: float) -> list[Job]:
+        before = time.monotonic() - longer_than
+        return [
+            flight.job
+            for call, flight in self._flights.items()
+            if flight.tenant is tenant and flight.wanted and call.sent_at < before
+        ]
+
+    def abandon(self, tenant: Tenant) -> None:
+        """None of its jobs is wanted any more."""
+        tenant.waiting.clear()
+        for flight in self._flights.values():
+            if flight.tenant is tenant and flight.wanted:
+                flight.wanted, flight.deadline = False, time.monotonic() + _GRACE_SECONDS
+
+    def expire(self) -> None:
+        """Give up on slices that are overdue, without waiting for Ray to notice."""
+        now = time.monotonic()
+        for call, flight in list(self._flights.items()):
+            if now < flight.deadline and flight.node.status != "gone":
+                continue
+            call.kill()
+            self._land(call)
+            if flight.wanted:
+                flight.job.times_late += flight.node.status != "gone"
+                self._lost(flight, f"no answer after {now - call.sent_at:.0f} s")
+
+    def _launch(self, tenant: Tenant, job: Job, node: Node, memory: int) -> None:
+        orders, context = job.orders, tenant.context
+        usual = batching.slice_seconds(len(orders), len(tenant.waiting), self._nodes.cpus)
+        sizes = (tenant.plans[order.candidate].state_bytes for order in orders)
+        request = Request(
+            spec=context.text,
+            datasets={id: self._link.share(id, t.to_bytes) for id, t in context.tables.items()},
+            orders=orders,
+            params=[tenant.params(order.candidate) for order in orders],
+            states=[self._states.get(tenant.owner, order) for order in orders],
+            seconds=max(usual, job.least_slice),
+            large=[position for position, size in enumerate(sizes) if size > _LARGE_STATE_BYTES],
+        )
+        # Compiling, set-up and scoring cannot be sliced, and how long they take is not known.
+        # Patience doubles until the job fits, so no job is given up on for ever.
+        first = self._timeout if node in tenant.warm else 4 * self._timeout
+        patience = max(first, 4 * tenant.longest_slice) * 2**job.times_late
+        call = self._link.run(node.machine, request, memory, self._returned)
+        deadline = call.sent_at + request.seconds + patience
+        self._flights[call] = _Flight(tenant, job, node, memory, request, deadline)
+        tenant.in_flight += 1
+        node.busy_cpus += 1
+        node.busy_bytes += memory
+
+    def _land(self, call: Call) -> _Flight:
+        flight = self._flights.pop(call)
+        flight.tenant.in_flight -= 1
+        flight.tenant.served += time.monotonic() - call.sent_at
+        flight.node.busy_cpus -= 1
+        flight.node.busy_bytes -= flight.memory
+        return flight
+
+    def _returned(self, call: Call) -> None:
+        if call not in self._flights or not (flight := self._land(call)).wanted:
+            return
+        if call.error is None:
+            self._take_report(flight, call)
+        elif call.node_was_lost:
+            self._lost(flight, describe(call.error))
+        else:
+            self._crashed(flight, describe(call.error))
+
+    def _take_report(self, flight: _Flight, call: Call) -> None:
+        tenant, job, node = flight.tenant, flight.job, flight.node
+        report: Report = call.answer
+        stored = dict(zip(flight.request.large, call.refs[1:], strict=True))
+        ended, failed, unfinished = [], [], []
+        for position, (order, progress) in enumerate(zip(job.orders, report.progress, strict=True)):
+            tenant.tally.train_steps += progress.steps if tenant.is_searching else 0
+            if progress.outcome is None:
+                unfinished.append(order)
+            elif progress.outcome.status == "failed":
+                failed.append((order, progress.outcome))
+                continue
+            else:
+                ended.append((order, progress.outcome))
+            self._keep_state(flight, order, progress, stored.get(position))
+        tenant.tally.busy_seconds += report.seconds * (1 - len(failed) / len(job.orders))
+        tenant.longest_slice = max(tenant.longest_slice, report.seconds * (node in tenant.warm))
+        tenant.warm.add(node)
+        rest = []
+        if not failed:
+            self._credit(job, node, finished=bool(ended))
+        elif retry := self._retry_of_failed(flight, failed):
+            rest.append(retry)
+        else:
+            ended += failed
+        if unfinished:
+            _lengthen_slices(job, flight.request.seconds, report.seconds, finished=bool(ended))
+            idle = 0 if tenant.waiting else sum(each.free_cpus for each in self._nodes.ready)
+            rest += [replace(job, orders=part) for part in batching.divide(unfinished, idle or 1)]
+        self._replace(tenant, job, ended, rest)
+
+    def _keep_state(
+        self, flight: _Flight, order: Order, progress: Progress, reference: object
+    ) -> None:
+        tenant, outcome = flight.tenant, progress.outcome
+        if progress.state is None:
+            if outcome is not None:
+                self._states.discard(tenant.owner, order)
+            return
+        spec = tenant.context.spec
+        worth = loss(outcome.metrics.get(spec.metric), spec.direction) if outcome else None
+        if reference is None:
+            saved = Saved(progress.state, len(progress.state), IN_DISPATCHER, worth, order)
+        else:
+            size = tenant.plans[order.candidate].state_bytes
+            saved = Saved(reference, size, flight.node.place, worth, order)
+        self._states.put(tenant.owner, saved)
+
+    def _credit(self, job: Job, node: Node, finished: bool) -> None:
+        """The work can be done, so those that failed at it before were at fault."""
+        node.jobs_done += 1
+        node.strikes.clear()
+        for failure in job.failures:
+            if failure.node is not node and (failure.crashed or finished):
+                self._nodes.strike(failure.node, failure, failure.reason)
+        job.failures = tuple(failure for failure in job.failures if not failure.crashed)
+
+    def _retry_of_failed(self, flight: _Flight, failed: list[tuple[Order, Outcome]]) -> Job | None:
+        """An error may be the node's, so it counts against a trial only when it is repeated."""
+        job, reason = flight.job, failed[0][1].reason or ""
+        failures = (*job.failures, Failure(flight.node, reason, crashed=False, blamed=True))
+        if self._is_trials_fault(failures):
+            logger.warning("%s: %d trials have failed: %s", flight.tenant, len(failed), reason)
+            return None
+        self._nodes.suspect(flight.node)
+        orders = [order for order, _ in failed]
+        return replace(job, attempt=job.attempt + 1, orders=orders, failures=failures)
+
+    def _crashed(self, flight: _Flight, reason: str) -> None:
+        """Run its orders in ever smaller company, until one is left that crashes alone."""
+        tenant, job, node = flight.tenant, flight.job, flight.node
+        logger.warning("%s: job %d crashed on %s: %s", tenant, job.id, node, reason)
+        alone = len(job.orders) == 1
+        failures = (*job.failures, Failure(node, reason, crashed=True, blamed=alone))
+        if self._is_trials_fault(failures):
+            outcome = Outcome("failed", reason=f"it crashed each time that it ran alone: {reason}")
+            self._replace(tenant, job, [(job.orders[0], outcome)], [])
+            return
+        self._nodes.suspect(node)
+        # One crash is most often chance, and no reason to break up a batch.
+        parts = batching.divide(job.orders, _SUSPECT_PARTS if job.failures else 1)
+        retry = replace(job, attempt=job.attempt + 1, failures=failures)
+        self._replace(tenant, job, [], [replace(retry, orders=part) for part in parts])
+
+    def _is_trials_fault(self, failures: Sequence[Failure]) -> bool:
+        """Only failures on nodes that have since passed a check count, beside the last."""
+        last, ready = failures[-1], set(self._nodes.ready)
+        nodes = [f.node for f in failures if f.blamed and (f.node is last.node or f.node in ready)]
+        needed = _FAILURES if ready <= set(nodes) else _MOST_FAILURES
+        return last.blamed and len(nodes) >= needed
+
+    def _lost(self, flight: _Flight, reason: str) -> None:
+        tenant, job, node = flight.tenant, flight.job, flight.node
+        logger.warning("%s: job %d on %s is sent again: %s", tenant, job.id, node, reason)
+        self._nodes.suspect(node)
+        self._states.forget(node.place)
+        self._replace(tenant, job, [], [replace(job, attempt=job.attempt + 1)])
+
+    def _too_large(self, tenant: Tenant, job: Job, memory: int) -> None:
+        if len(job.orders) > 1:
+            parts = batching.divide(job.orders, 2)
+            self._replace(tenant, job, [], [replace(job, orders=part) for part in parts])
+            return
+        most = max(node.machine.memory_bytes for node in self._nodes.usable)
+        reason = f"it needs {memory / 1e9:.1f} GB, and the largest node has {most / 1e9:.1f} GB"
+        self._replace(tenant, job, [(job.orders[0], Outcome("failed", reason=reason))], [])
+
+    def _replace(
+        self, tenant: Tenant, job: Job, ended: list[tuple[Order, Outcome]], rest: list[Job]
+    ) -> None:
+        for part in rest[1:]:
+            part.id = next(tenant.job_ids)
+        if [part.row for part in rest] != [job.row]:
+            tenant.settle(job, ended, rest)
+        # Going first keeps few states alive; taking turns makes the last jobs end together.
+        if batching.is_ending(len(tenant.waiting), self._nodes.cpus):
+            tenant.waiting.extend(rest)
+        else:
+            tenant.waiting.extendleft(rest)
+
+
+def _lengthen_slices(job: Job, asked: float, took: float, finished: bool) -> None:
+    """Set-up is repeated by every slice, and must not become most of the work."""
+    job.overruns = job.overruns + 1 if took > 2 * asked + 0.25 and not finished else 0
+    if job.overruns >= 2:  # Once may be the compiler.
+        job.least_slice, job.overruns = 4 * took, 0

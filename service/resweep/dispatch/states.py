@@ -1,0 +1,97 @@
+"""Training states between slices and stages. This is only a cache: what is lost is replayed."""
+
+import heapq
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from resweep_core.orders import Order
+
+_Trial = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Place:
+    """The dispatcher's own memory, or one node's object store."""
+
+    name: str
+    budget: float
+
+
+IN_DISPATCHER = Place("dispatcher", 512 << 20)
+
+
+@dataclass(frozen=True, slots=True)
+class Saved:
+    state: Any
+    """Bytes, or a reference to them."""
+    size: int
+    place: Place
+    loss: float | None
+    """That of the trial's score; None in the middle of an order, when it is never evicted."""
+    order: Order
+
+
+class States:
+    """Past a place's budget, the owner that holds most there gives up its worst-scoring state."""
+
+    def __init__(self) -> None:
+        self._saved: dict[Hashable, dict[_Trial, Saved]] = defaultdict(dict)
+        self._bytes: dict[Place, Counter[Hashable]] = defaultdict(Counter)
+        # Heaps of trials. An entry whose state has since changed is skipped when it comes up.
+        self._worst: dict[Hashable, dict[Place, list[tuple[float, int, _Trial]]]] = {}
+        self._arrivals = itertools.count()
+
+    def get(self, owner: Hashable, order: Order) -> Any:
+        saved = self._saved[owner].get((order.candidate, order.trial))
+        # A state left in the middle of another order may hold half of that order's scoring.
+        return saved.state if saved and (saved.loss is not None or saved.order == order) else None
+
+    def put(self, owner: Hashable, saved: Saved) -> None:
+        self.discard(owner, saved.order)
+        trial = (saved.order.candidate, saved.order.trial)
+        self._saved[owner][trial] = saved
+        if saved.loss is None:
+            return
+        heap = self._worst.setdefault(owner, {}).setdefault(saved.place, [])
+        heapq.heappush(heap, (-saved.loss, -next(self._arrivals), trial))
+        held = self._bytes[saved.place]
+        held[owner] += saved.size
+        while held.total() > saved.place.budget:
+            self._evict(max(held, key=held.__getitem__), saved.place)
+
+    def discard(self, owner: Hashable, order: Order) -> None:
+        self._remove(owner, (order.candidate, order.trial))
+
+    def keep_for(self, owner: Hashable, orders: Iterable[Order]) -> None:
+        """Drop an owner's states but those that these orders go on from."""
+        for trial in self._saved[owner].keys() - {(o.candidate, o.trial) for o in orders}:
+            self._remove(owner, trial)
+        for heap in self._worst.get(owner, {}).values():
+            heap[:] = sorted(entry for entry in heap if entry[2] in self._saved[owner])
+
+    def keep_owners(self, owners: Collection[Hashable]) -> None:
+        for owner in [owner for owner in self._saved if owner not in owners]:
+            del self._saved[owner]
+            self._worst.pop(owner, None)
+            for held in self._bytes.values():
+                del held[owner]
+
+    def forget(self, place: Place) -> None:
+        """The node is gone or silent, and waiting for its states would be slower than replay."""
+        for owner, states in self._saved.items():
+            for trial in [trial for trial, saved in states.items() if saved.place == place]:
+                self._remove(owner, trial)
+
+    def _evict(self, owner: Hashable, place: Place) -> None:
+        negated_loss, _, trial = heapq.heappop(self._worst[owner][place])
+        saved = self._saved[owner].get(trial)
+        if saved and saved.place == place and saved.loss == -negated_loss:
+            self._remove(owner, trial)
+
+    def _remove(self, owner: Hashable, trial: _Trial) -> None:
+        saved = self._saved[owner].pop(trial, None)
+        if saved and saved.loss is not None:
+            self._bytes[saved.place][owner] -= saved.size

@@ -1,0 +1,157 @@
+"""A dispatcher's writes to a sweep. Each is one transaction, refused if its lease is stale."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection, Table, case, delete, insert, tuple_, update
+
+from resweep.store.database import Database, upsert
+from resweep.store.ending import end_sweep
+from resweep.store.leases import Lease, StaleError, fence
+from resweep.store.records import JobRow, Tally, candidate_columns, job_columns
+from resweep.store.tables import candidates, jobs, models, steps, sweeps, traces, trials
+from resweep_core.kind import Direction
+from resweep_core.orders import Order, Outcome
+from resweep_core.search.history import Candidate, Decision, Step
+
+
+@dataclass
+class Changes:
+    """What has happened in a step since it was last saved."""
+
+    outcomes: list[tuple[Order, Outcome]] = field(default_factory=list)
+    candidates: dict[int, Candidate] = field(default_factory=dict)
+    ended_jobs: list[tuple[int, int]] = field(default_factory=list)
+    """The id and attempt of each."""
+    new_jobs: dict[int, JobRow] = field(default_factory=dict)
+
+    def replace_job(self, old: JobRow, new: Iterable[JobRow]) -> None:
+        if self.new_jobs.pop(old.id, None) is None:
+            self.ended_jobs.append((old.id, old.attempt))
+        self.new_jobs.update((job.id, job) for job in new)
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Who went on from a stage."""
+
+    kept: int
+    cut: float | None
+
+
+@dataclass(frozen=True)
+class Journal:
+    database: Database
+    lease: Lease
+    metric: str
+    direction: Direction
+
+    def save_changes(self, number: int, step: Step, changes: Changes, tally: Tally) -> None:
+        """Store results together with the end of the jobs that gave them."""
+        results = [self._trial_columns(number, step, *result) for result in changes.outcomes]
+        with self.database.write() as connection:
+            fence(connection, self.lease, number, **tally.columns())
+            self._end_jobs(connection, changes.ended_jobs)
+            self._add_jobs(connection, changes.new_jobs.values())
+            self._put(connection, trials, results)
+            self._put_candidates(connection, changes.candidates.values(), tally)
+            files = [{"content": outcome.model} for _, outcome in changes.outcomes if outcome.model]
+            self._put(connection, models, files)
+
+    def save_decision(
+        self, number: int, cut: Cut | None, decision: Decision, new: Sequence[JobRow], tally: Tally
+    ) -> None:
+        """End step `number` (0 before the first), and begin the next or end the sweep."""
+        id, values = self.lease.sweep_id, tally.columns()
+        if decision.verdict is not None:
+            values["verdict"] = decision.verdict
+        with self.database.write() as connection:
+            fence(connection, self.lease, number, **values)
+            connection.execute(delete(jobs).where(jobs.c.sweep_id == id))
+            # They may show a trial that has since trained further.
+            connection.execute(
+                delete(traces).where(traces.c.sweep_id == id, traces.c.status == "ready")
+            )
+            self._put_candidates(connection, decision.candidates, tally)
+            if cut is not None:
+                connection.execute(
+                    update(steps)
+                    .where(steps.c.sweep_id == id, steps.c.number == number)
+                    .values(**asdict(cut), rank_correlation=decision.rank_correlation)
+                )
+            if decision.step is None:
+                end_sweep(connection, id, "succeeded")
+                return
+            entered = len({order.candidate for order in decision.orders})
+            sizes = {"number": number + 1, "candidates": entered, "orders": len(decision.orders)}
+            self._put(connection, steps, [asdict(decision.step) | sizes])
+            self._add_jobs(connection, new)
+            connection.execute(update(sweeps).where(sweeps.c.id == id).values(step=number + 1))
+            fence(connection, self.lease)  # A large round can take most of a lease to write.
+
+    def _end_jobs(self, connection: Connection, ended: list[tuple[int, int]]) -> None:
+        if not ended:
+            return
+        current = delete(jobs).where(
+            jobs.c.sweep_id == self.lease.sweep_id,
+            jobs.c.id.in_([id for id, _ in ended]),
+            tuple_(jobs.c.id, jobs.c.attempt).in_(ended),
+        )
+        if connection.execute(current).rowcount != len(ended):
+            raise StaleError(f"a job of sweep {self.lease.sweep_id} has already ended")
+
+    def _add_jobs(self, connection: Connection, new: Iterable[JobRow]) -> None:
+        if rows := [job_columns(job) for job in new]:
+            connection.execute(insert(jobs).values(sweep_id=self.lease.sweep_id), rows)
+
+    def _put_candidates(
+        self, connection: Connection, changed: Iterable[Candidate], tally: Tally
+    ) -> None:
+        rows = [candidate_columns(candidate, self.direction) for candidate in changed]
+        if not rows:
+            return
+        for row in rows:
+            row["scored_after"] = tally.wall_seconds if row["stage"] else None
+        statement = upsert(connection, candidates).values(sweep_id=self.lease.sweep_id)
+        new = statement.excluded
+        values: dict[str, Any] = {name: new[name] for name in rows[0] if name != "id"}
+        values["scored_after"] = case(
+            (new.stage == candidates.c.stage, candidates.c.scored_after), else_=new.scored_after
+        )
+        key = list(candidates.primary_key)
+        connection.execute(statement.on_conflict_do_update(index_elements=key, set_=values), rows)
+
+    def _put(self, connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+        if not rows:
+            return
+        statement = upsert(connection, table).values(sweep_id=self.lease.sweep_id)
+        key = list(table.primary_key)
+        values = {
+            name: statement.excluded[name] for name in rows[0] if not table.c[name].primary_key
+        }
+        connection.execute(statement.on_conflict_do_update(index_elements=key, set_=values), rows)
+
+    def _trial_columns(
+        self, number: int, step: Step, order: Order, outcome: Outcome
+    ) -> dict[str, Any]:
+        return {
+            "candidate": order.candidate,
+            "trial": order.trial,
+            "phase": step.phase,
+            "step": number,
+            "stage": step.stage,
+            "stop": order.stop,
+            "part": order.part,
+            "status": outcome.status,
+            "score": outcome.metrics.get(self.metric),
+            "metrics": outcome.metrics,
+            "baselines": outcome.baselines or None,
+            "reason": outcome.reason,
+        }
+
+
+def fail_sweep(database: Database, lease: Lease, error: str) -> None:
+    with database.write() as connection:
+        fence(connection, lease)
+        end_sweep(connection, lease.sweep_id, "failed", error)

@@ -1,0 +1,97 @@
+"""The search's values as rows, and back."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from sqlalchemy import Row
+
+from resweep_core.kind import Direction
+from resweep_core.orders import Order
+from resweep_core.search.history import Candidate, Summary, Verdict
+from resweep_core.search.ranking import rank
+
+AnyRow = Row[*tuple[Any, ...]]
+
+
+@dataclass
+class Tally:
+    """The columns of a sweep's row that its dispatcher keeps up."""
+
+    candidate_counts: Counter[str] = field(default_factory=Counter)
+    fraction_done: float = 0.0
+    orders_done: int = 0
+    train_steps: int = 0
+    train_steps_without_discard: int = 0
+    busy_seconds: float = 0.0
+    offered_seconds: float = 0.0
+    wall_seconds: float = 0.0
+
+    def count(self, before: Candidate | None, after: Candidate) -> None:
+        if before is not None:
+            self.candidate_counts[before.status] -= 1
+        self.candidate_counts[after.status] += 1
+
+    def columns(self) -> dict[str, Any]:
+        return {**vars(self), "candidate_counts": +self.candidate_counts}
+
+
+class JobRow(NamedTuple):
+    id: int
+    attempt: int
+    orders: list[Order]
+
+
+def job_columns(job: JobRow) -> dict[str, Any]:
+    orders = [
+        (o.candidate, o.trial, o.stop, o.part, o.keep_state, o.wants_model) for o in job.orders
+    ]
+    return {"id": job.id, "attempt": job.attempt, "orders": orders}
+
+
+def job_of(row: AnyRow) -> JobRow:
+    return JobRow(row.id, row.attempt, [Order(*fields) for fields in row.orders])
+
+
+def candidate_columns(candidate: Candidate, direction: Direction) -> dict[str, Any]:
+    rank_stage, rank_score, _ = rank(candidate, direction)
+    return {
+        "id": candidate.id,
+        "round": candidate.round,
+        "params": candidate.params,
+        "status": candidate.status,
+        "stage": candidate.stage,
+        "score": candidate.score,
+        "rank_stage": rank_stage,
+        "rank_score": rank_score,
+        "stage_scores": candidate.stage_scores,
+        "metrics": candidate.metrics,
+        "reason": candidate.reason,
+        "best_trial": candidate.best_trial,
+    }
+
+
+def candidate_of(row: AnyRow) -> Candidate:
+    return Candidate(
+        id=row.id,
+        round=row.round,
+        params=row.params,
+        status=row.status,
+        stage=row.stage,
+        score=row.score,
+        stage_scores=tuple(row.stage_scores),
+        metrics=_summaries(row.metrics),
+        reason=row.reason,
+        best_trial=row.best_trial,
+    )
+
+
+def verdict_of(document: dict[str, Any] | None) -> Verdict | None:
+    if document is None:
+        return None
+    test = document["test"]
+    return Verdict(**document | {"test": test and _summaries(test)})
+
+
+def _summaries(document: dict[str, Any]) -> dict[str, Summary]:
+    return {name: Summary(**summary) for name, summary in document.items()}

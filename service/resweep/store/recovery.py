@@ -1,0 +1,88 @@
+"""What a dispatcher reads to go on with a sweep."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from resweep.store.database import Database
+from resweep.store.leases import StaleError
+from resweep.store.records import JobRow, Tally, candidate_of, job_of, verdict_of
+from resweep.store.tables import candidates, jobs, steps, sweeps, trials
+from resweep_core.orders import Outcome
+from resweep_core.search.history import HISTORY_LIMIT, Candidate, Step, Verdict
+
+_IDS_PER_QUERY = 5000
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A sweep as far as its current step."""
+
+    spec: dict[str, Any]
+    tally: Tally
+    verdict: Verdict | None
+    number: int
+    """Of the step; 0 before the first."""
+    step: Step | None
+    jobs: list[JobRow]
+    outcomes: dict[tuple[int, int], Outcome]
+    candidates: dict[int, Candidate]
+
+
+def read_checkpoint(database: Database, sweep_id: str) -> Checkpoint:
+    with database.read() as connection:
+        sweep = connection.execute(select(sweeps).where(sweeps.c.id == sweep_id)).first()
+        if sweep is None:
+            raise StaleError(f"sweep {sweep_id} was deleted")
+        number = sweep.step or 0
+        step = connection.execute(
+            select(steps).where(steps.c.sweep_id == sweep_id, steps.c.number == number)
+        ).first()
+        open_jobs = select(jobs).where(jobs.c.sweep_id == sweep_id).order_by(jobs.c.id)
+        waiting = [job_of(row) for row in connection.execute(open_jobs)]
+        ended = select(trials).where(trials.c.sweep_id == sweep_id, trials.c.step == number)
+        outcomes = {
+            (row.candidate, row.trial): Outcome(
+                row.status, row.metrics, row.reason, row.baselines or {}
+            )
+            for row in connection.execute(ended)
+        }
+        ids = {id for id, _ in outcomes} | {o.candidate for job in waiting for o in job.orders}
+        entered = {candidate.id: candidate for candidate in _read(connection, sweep_id, ids)}
+    tally = Tally(**{column.name: getattr(sweep, column.name) for column in fields(Tally)})
+    tally.candidate_counts = Counter(tally.candidate_counts)
+    current = Step(step.phase, step.round, step.stage) if step else None
+    verdict = verdict_of(sweep.verdict)
+    return Checkpoint(sweep.spec, tally, verdict, number, current, waiting, outcomes, entered)
+
+
+def read_earlier(
+    database: Database, sweep_id: str, current: Collection[int], known: Mapping[int, Candidate]
+) -> dict[int, Candidate]:
+    """The best, the best completed and the latest outside `current`. `known` spares reading."""
+    # Finding one id beyond the limit for each of `current` keeps every query on its index.
+    ids = (
+        select(candidates.c.id)
+        .where(candidates.c.sweep_id == sweep_id)
+        .limit(HISTORY_LIMIT + len(current))
+    )
+    best = ids.order_by(candidates.c.rank_stage, candidates.c.rank_score, candidates.c.id)
+    completed = best.where(candidates.c.status == "completed")
+    chosen: set[int] = set()
+    with database.read() as connection:
+        for query in (best, completed, ids.order_by(candidates.c.id.desc())):
+            found = connection.scalars(query).all()
+            chosen.update([id for id in found if id not in current][:HISTORY_LIMIT])
+        read = {each.id: each for each in _read(connection, sweep_id, chosen - known.keys())}
+    return {id: read.get(id) or known[id] for id in sorted(chosen)}
+
+
+def _read(connection: Connection, sweep_id: str, ids: set[int]) -> Iterator[Candidate]:
+    ordered = sorted(ids)
+    for start in range(0, len(ordered), _IDS_PER_QUERY):
+        some = candidates.c.id.in_(ordered[start : start + _IDS_PER_QUERY])
+        query = select(candidates).where(candidates.c.sweep_id == sweep_id, some)
+        yield from map(candidate_of, connection.execute(query.order_by(candidates.c.id)))

@@ -1,0 +1,57 @@
+"""A dispatcher's side of a request for a trace."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Table, and_, func, select, update
+
+from resweep.store.database import Database, now
+from resweep.store.leases import LEASE_SECONDS, Lease
+from resweep.store.tables import candidates, sweeps, traces, trials
+from resweep_core.orders import Order, Outcome
+
+
+@dataclass(frozen=True)
+class Replay:
+    lease: Lease
+    spec: dict[str, Any]
+    params: dict[str, Any]
+    order: Order
+
+
+def claim_replay(database: Database) -> Replay | None:
+    """Take one request. It is replayed as far as its trial has been trained."""
+    free = select(traces).where(traces.c.status == "queued", traces.c.lease_expires_at < now())
+    with database.write() as connection:
+        row = connection.execute(free.limit(1).with_for_update(skip_locked=True)).first()
+        if row is None:
+            return None
+        lease = Lease(row.sweep_id, secrets.token_hex(8))
+
+        def same_trial(table: Table) -> ColumnElement[bool]:
+            key = ("sweep_id", "candidate", "trial")
+            return and_(*(table.c[name] == getattr(row, name) for name in key))
+
+        stop = connection.scalar(select(func.max(trials.c.stop)).where(same_trial(trials))) or 0
+        connection.execute(
+            update(traces)
+            .where(same_trial(traces), traces.c.part == row.part)
+            .values(lease=lease.token, lease_expires_at=now() + LEASE_SECONDS, stop=stop)
+        )
+        spec, params = connection.execute(
+            select(sweeps.c.spec, candidates.c.params)
+            .join(candidates)
+            .where(sweeps.c.id == row.sweep_id, candidates.c.id == row.candidate)
+        ).one()
+    order = Order(row.candidate, row.trial, stop, row.part, wants_trace=True)
+    return Replay(lease, spec, params, order)
+
+
+def finish_replay(database: Database, lease: Lease, outcome: Outcome) -> None:
+    ours = update(traces).where(traces.c.sweep_id == lease.sweep_id, traces.c.lease == lease.token)
+    status = "failed" if outcome.trace is None else "ready"
+    with database.write() as connection:
+        connection.execute(
+            ours.values(status=status, trace=outcome.trace, reason=outcome.reason, lease=None)
+        )

@@ -1,0 +1,185 @@
+"""Keep a dispatcher, or a machine of a cluster, running. Nothing here imports Ray."""
+
+import json
+import logging
+import os
+import secrets
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from pydantic import SecretStr
+
+from resweep.logs import configure_logging
+from resweep.settings import Settings
+from resweep_workers.keeper import Kept, Scratch
+from resweep_workers.launch import address_towards, node_command, ray_variables
+
+logger = logging.getLogger(__name__)
+
+SETTINGS_VARIABLE = "RESWEEP_DISPATCHER_SETTINGS"
+READY_FILE = "ready"
+"""The dispatcher makes this in its scratch folder once it has a database and a cluster."""
+_FAILED_STARTS = 3
+_LONGEST_PAUSE = 5.0
+
+
+class SupervisorError(Exception):
+    """A process cannot be started, or cannot be kept running."""
+
+
+class Supervised:
+    """A process that is started again whenever it ends, and that never outlives this one."""
+
+    def __init__(self, name: str, start: Callable[[Scratch], Kept]) -> None:
+        self._name, self._start = name, start
+        self._kept: Kept | None = None
+        self._failed_starts = 0
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._supervise, name=name, daemon=True)
+        self._thread.start()
+
+    @property
+    def pid(self) -> int | None:
+        return self._kept.pid if self._kept else None
+
+    def check(self) -> None:
+        """Raises SupervisorError while the process keeps ending before it is ready."""
+        if self._failed_starts >= _FAILED_STARTS:
+            raise SupervisorError(f"the {self._name} cannot start; its messages say why")
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.join()
+
+    def _supervise(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                was_ready = self._run_once()
+            except OSError as error:
+                logger.warning("The %s cannot start yet: %s", self._name, error)
+                was_ready = False
+            self._failed_starts = 0 if was_ready else self._failed_starts + 1
+            self._stopping.wait(min(_LONGEST_PAUSE, 0.5 * self._failed_starts))
+
+    def _run_once(self) -> bool:
+        scratch, was_ready = Scratch(), False
+        try:
+            kept = self._kept = self._start(scratch)
+        except OSError:
+            scratch.remove()
+            raise
+        began = time.monotonic()
+        while (status := kept.poll()) is None and not self._stopping.wait(0.1):
+            was_ready = was_ready or (scratch.path / READY_FILE).exists()
+            if was_ready:
+                self._failed_starts = 0
+        kept.stop()
+        if not self._stopping.is_set():
+            logger.warning(
+                "The %s ended with status %s after %.0f s; starting it again",
+                self._name,
+                status,
+                time.monotonic() - began,
+            )
+        return was_ready
+
+
+Dispatcher = Supervised
+
+
+@contextmanager
+def supervised_dispatcher(settings: Settings) -> Iterator[Supervised]:
+    """Keep a dispatcher running in a process of its own. Entering does not wait for it."""
+    if settings.ray_address is None and settings.cpus == 0:
+        raise SupervisorError("with no cluster to run on, cpus must be at least 1")
+    token = secrets.token_hex(32) if settings.ray_address is None else _cluster_token(settings)
+    document = settings.model_dump(mode="json", exclude={"token", "ray_token"})
+
+    def start(scratch: Scratch) -> Kept:
+        if settings.ray_address is not None:
+            _reach(settings.ray_address)
+        command = [sys.executable, "-P", "-m", "resweep.dispatch", str(scratch.path)]
+        secret = {SETTINGS_VARIABLE: json.dumps(document), "RAY_AUTH_TOKEN": token}
+        return Kept(command, _environment() | secret, scratch)
+
+    dispatcher = Supervised("dispatcher", start)
+    try:
+        yield dispatcher
+    finally:
+        dispatcher.stop()
+
+
+def run_dispatcher(settings: Settings) -> None:
+    """Keep a dispatcher running until SIGINT or SIGTERM."""
+    configure_logging(settings.log_level)
+    with supervised_dispatcher(settings):
+        _wait_for_signal()
+
+
+def run_worker(
+    settings: Settings, head: bool, node_address: str | None = None, ray_port: int = 6379
+) -> None:
+    """Be the head of a cluster, or a machine of the one at `ray_address`, until a signal."""
+    configure_logging(settings.log_level)
+    joined = None if head else settings.ray_address
+    if not head and joined is None:
+        raise SupervisorError("a worker must be the head, or be given the head's address")
+    token = _cluster_token(settings)
+
+    def start(scratch: Scratch) -> Kept:
+        if joined is None:
+            address = socket.gethostbyname(node_address or socket.gethostname())
+            logger.info(
+                "Starting the head. Others join with --ray-address %s:%d", address, ray_port
+            )
+        else:
+            _reach(joined)
+            address = node_address or address_towards(joined)
+            logger.info("Joining %s as %s", joined, address)
+        command = node_command(scratch.path, address, settings.cpus, joined, ray_port)
+        variables = ray_variables(scratch.path, token, joining=not head)
+        return Kept(command, _environment() | variables, scratch)
+
+    node = Supervised("node", start)
+    try:
+        _wait_for_signal()
+    finally:
+        node.stop()
+
+
+def _cluster_token(settings: Settings) -> str:
+    host, _, port = (settings.ray_address or "head:0").rpartition(":")
+    if not (host and port.isdecimal() and int(port) < 65536):
+        raise SupervisorError(f"the Ray address must be HOST:PORT, not {settings.ray_address!r}")
+    token = (settings.ray_token or settings.token or SecretStr("")).get_secret_value()
+    if not token:
+        raise SupervisorError(
+            "whoever reaches a cluster's ports can run code on it, so it needs a token: "
+            "set RESWEEP_RAY_TOKEN or RESWEEP_TOKEN to the same secret on every machine"
+        )
+    return token
+
+
+def _reach(head: str) -> None:
+    """Ray itself would wait minutes for a head that is not there, and say little."""
+    host, _, port = head.rpartition(":")
+    try:
+        socket.create_connection((host, int(port)), timeout=3).close()
+    except OSError as error:
+        raise OSError(f"no head answers at {head} ({error})") from error
+
+
+def _environment() -> dict[str, str]:
+    """Ours, without the settings: workers are not to know the database or the API's token."""
+    return {name: text for name, text in os.environ.items() if not name.startswith("RESWEEP_")}
+
+
+def _wait_for_signal() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        threading.Event().wait()

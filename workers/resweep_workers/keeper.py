@@ -1,0 +1,123 @@
+"""Run a command so that nothing of it outlives its parent, however the parent ends.
+
+The keeper is a small process between the two. It leads a new session, and holds a pipe from the
+parent. When the pipe closes or the command ends, it kills all that is left in the session, such
+as Ray's agents, which would linger for a minute, and removes the command's scratch folder.
+"""
+
+import fcntl
+import os
+import select
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+_PREFIX = "resweep-ray-"
+_MARKER = "in-use"
+# A socket's path holds 103 bytes on some systems, and Ray adds 68 to the scratch folder's.
+_LONGEST_ROOT = 14
+_GRACE_SECONDS = 2
+
+
+class Scratch:
+    """A private folder for one start of Ray. It stays locked while its owner lives."""
+
+    def __init__(self) -> None:
+        root = Path(tempfile.gettempdir())
+        if len(bytes(root)) > _LONGEST_ROOT:
+            root = Path("/tmp")
+        _remove_stale(root)
+        self.path = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=root))
+        self._lock = os.open(self.path, os.O_RDONLY)
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        (self.path / _MARKER).touch()
+
+    def remove(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+        os.close(self._lock)
+
+
+class Kept:
+    """The parent's handle on a command that runs under a keeper."""
+
+    def __init__(self, command: Sequence[str], environment: Mapping[str, str], scratch: Scratch):
+        self._scratch = scratch
+        self._keeper = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, str(scratch.path), *command],
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+    def poll(self) -> int | None:
+        """The command's exit status, once it has ended."""
+        return self._keeper.poll()
+
+    @property
+    def pid(self) -> int | None:
+        """The command's own process, while it runs."""
+        with suppress(psutil.Error, IndexError):
+            return psutil.Process(self._keeper.pid).children()[0].pid
+        return None
+
+    def stop(self) -> None:
+        """Return once nothing is left. This repeats the keeper's work, in case it was killed."""
+        with suppress(subprocess.TimeoutExpired):
+            self._keeper.communicate(timeout=_GRACE_SECONDS + 3)
+        _kill_session(self._keeper.pid)
+        self._keeper.wait()
+        self._scratch.remove()
+
+
+def _remove_stale(root: Path) -> None:
+    for marker in root.glob(f"{_PREFIX}*/{_MARKER}"):
+        with suppress(OSError):
+            lock = os.open(marker.parent, os.O_RDONLY | os.O_NOFOLLOW)
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if os.fstat(lock).st_uid == os.getuid():
+                    shutil.rmtree(marker.parent)
+            finally:
+                os.close(lock)
+
+
+def _kill_session(session: int) -> None:
+    """Repeats, since a process may start another just before it is killed."""
+    for _ in range(200):
+        found = False
+        for pid in set(psutil.pids()) - {os.getpid()}:
+            with suppress(OSError, psutil.Error):
+                if os.getsid(pid) == session and psutil.Process(pid).status() != "zombie":
+                    os.kill(pid, signal.SIGKILL)
+                    found = True
+        if not found:
+            return
+        select.select([], [], [], 0.01)
+
+
+def _keep(scratch: str, command: list[str]) -> int:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+    try:
+        while child.poll() is None and not select.select([sys.stdin], [], [], 0.1)[0]:
+            pass
+    finally:
+        child.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(_GRACE_SECONDS)
+        _kill_session(os.getpid())
+        shutil.rmtree(scratch, ignore_errors=True)
+    status = child.wait()
+    return status if status >= 0 else 128 - status
+
+
+if __name__ == "__main__":
+    sys.exit(_keep(sys.argv[1], sys.argv[2:]))

@@ -1,0 +1,87 @@
+"""The two things that a worker is asked to do: run a slice, and show that it is well."""
+
+import gc
+import time
+from functools import cache
+from typing import Any
+
+import ray
+from cachetools import LRUCache, cached
+
+from resweep_core.data.table import Table
+from resweep_core.kind import Tables
+from resweep_core.orders import Order
+from resweep_core.search.decide import Search
+from resweep_core.slices import Work, run_slice
+from resweep_core.spec import Spec, parse_experiment
+from resweep_workers.messages import VERSION, Report, Request, State
+
+_FETCH_SECONDS = 15
+_KNOWN_GOOD = {
+    "kind": "narma",
+    "train_steps": 200,
+    "validation_steps": 50,
+    "test_steps": 50,
+    "reservoir": {"units": 16, "density": 0.5},
+}
+
+
+def run_request(version: str, request: Request) -> Any:
+    """The report, followed by the large states: as results, they outlive this worker."""
+    began = time.monotonic()
+    _prepare(version)
+    spec, search, tables = _open_sweep(request)
+    states = _fetch(request.states)
+    works = [
+        Work(order, search.experiment(params), state)
+        for order, params, state in zip(request.orders, request.params, states, strict=True)
+    ]
+    progress = run_slice(spec.seed, works, tables, request.seconds)
+    large = [progress[position].state for position in request.large]
+    for position in request.large:
+        # Empty bytes tell the dispatcher that there is a state, and that it travels apart.
+        progress[position].state = progress[position].state and b""
+    report = Report(progress, time.monotonic() - began)
+    return (report, *large) if large else report
+
+
+def check_worker(version: str, train: bool) -> None:
+    """Raise unless this worker can be given jobs. `train` also runs a trial that cannot fail."""
+    _prepare(version)
+    if train:
+        experiment = parse_experiment(_KNOWN_GOOD)
+        order = Order(0, 0, experiment.plan({}).steps)
+        [progress] = run_slice(0, [Work(order, experiment)], {})
+        if progress.outcome and progress.outcome.status != "completed":
+            raise RuntimeError(progress.outcome.reason)
+
+
+@cache
+def _prepare(version: str) -> None:
+    if version != VERSION:
+        raise RuntimeError(f"it runs resweep {VERSION}, and the dispatcher runs {version}")
+    run_slice(0, [], {})
+    gc.freeze()
+
+
+@cached(LRUCache(4), key=lambda request: request.spec)
+def _open_sweep(request: Request) -> tuple[Spec, Search, Tables]:
+    spec = Spec.model_validate_json(request.spec)
+    tables = {id: Table.from_bytes(ray.get(ref)) for id, ref in request.datasets.items()}
+    return spec, Search(spec, tables), tables
+
+
+def _fetch(states: list[State | None]) -> list[bytes | None]:
+    """A state that is lost, or on a machine that does not answer, is replayed from its seed."""
+    stored = [state for state in states if isinstance(state, ray.ObjectRef)]
+    arrived = set(ray.wait(stored, num_returns=len(stored), timeout=_FETCH_SECONDS)[0])
+
+    def content(state: State | None) -> bytes | None:
+        if not isinstance(state, ray.ObjectRef):
+            return state
+        try:
+            return ray.get(state) if state in arrived else None
+        except ray.exceptions.RayError:
+            return None
+
+    return [content(state) for state in states]
