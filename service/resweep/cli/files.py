@@ -70,7 +70,11 @@ def predict(
     model.about["real"] = [*model.about["real"], *(real or ())]
     table = None if file is None else _read(file)
     if steps is not None:
-        values = model.forecast(steps, table, None if future is None else _read(future))
+        history = None if table is None else model.columns_of(table)
+        try:
+            values = model.forecast(steps, history, None if future is None else _read(future))
+        except InputError as error:  # What the model calls `inputs` is --future here.
+            raise InputError(error.message, error.path.replace("inputs", "--future")) from None
     elif table is not None:
         values = _predictions(model, table, series)
     text = csv_text([map(plain, model.output_names), *values.tolist()])

@@ -41,7 +41,9 @@ def _print_state(sweep: Sweep) -> None:
     if counts:
         by_status = ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items()))
         say(f"  Candidates: {by_status}")
-    if sweep.status == "succeeded" and sweep.progress.stages > 1 and usage.train_steps:
+    if sweep.status == "succeeded" and "cancelled" in counts:
+        say("  The time budget ended the search early: more time may find better.", "yellow")
+    elif sweep.status == "succeeded" and sweep.progress.stages > 1 and usage.train_steps:
         ratio = usage.train_steps_without_discard / usage.train_steps
         saving = f", {ratio:.1f}x less than without discarding" if ratio >= 1.05 else ""
         say(f"  Training: {usage.train_steps:,} steps{saving}")
@@ -157,7 +159,7 @@ def _print_verdict(
     if lead <= 0:
         verdict = "wins" if lead < 0 else "does as well"
         say(
-            f"The {name} baseline {verdict} ({scores}): the reservoir adds nothing here.",
+            f"The {name} baseline {verdict} ({scores}): this reservoir adds nothing.",
             "bold yellow",
         )
     elif lead <= (winner.sd or 0):

@@ -11,7 +11,7 @@ from resweep.results import Sweep
 def displayed(updates: Iterable[Sweep]) -> Iterator[Sweep]:
     """A bar in a terminal or a notebook; in a log, a line for each step of the search."""
     live = sys.stderr.isatty() or "ipykernel" in sys.modules
-    layout = "{percentage:3.0f}% |{bar:20}| {elapsed}  {desc}"
+    layout = "{percentage:3.0f}% |{bar:12}| {elapsed}  {desc}"
     logged = ""
     with tqdm(
         total=1.0, bar_format=layout, leave=False, dynamic_ncols=True, disable=not live
@@ -29,10 +29,10 @@ def displayed(updates: Iterable[Sweep]) -> Iterator[Sweep]:
 def describe(sweep: Sweep) -> str:
     progress = sweep.progress
     parts = [_step(sweep)]
-    if progress.best_score is not None:
-        parts.append(f"best {sweep.objective} {progress.best_score:.4g}")
     if progress.seconds_left is not None:
         parts.append(f"{duration(progress.seconds_left)} left")
+    if progress.best_score is not None:
+        parts.append(f"best {sweep.objective} {progress.best_score:.4g}")
     return ", ".join(parts)
 
 
@@ -51,7 +51,7 @@ def _step(sweep: Sweep) -> str:
     if sweep.status != "running":
         return sweep.status
     if progress.phase == "confirm":
-        return "confirming the finalists"
+        return "confirming finalists"
     if progress.phase == "final":
         return "testing the winner"
     counts = [

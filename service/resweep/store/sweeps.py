@@ -15,9 +15,6 @@ from resweep.store.outline import Outline, find_sweep
 from resweep.store.paging import Ordering, Window, read_page
 from resweep.store.tables import models, steps, sweeps
 
-_PACE_SECONDS = 1.0
-"""How long a sweep runs before its pace says anything."""
-
 
 def read_sweep(database: Database, sweep_id: str) -> Sweep:
     with database.read() as connection:
@@ -80,7 +77,8 @@ def describe_sweep(connection: Connection, row: Row[*tuple[Any, ...]]) -> Sweep:
     ).all()
     latest = taken[-1] if taken else None
     fraction = 1.0 if row.status == "succeeded" else row.fraction_done
-    has_pace = row.status == "running" and fraction > 0 and row.wall_seconds >= _PACE_SECONDS
+    # The first seconds, in which workers load their kernels, say little of the pace.
+    has_pace = row.status == "running" and fraction > (0 if row.wall_seconds > 20 else 0.05)
     its_model = select(models.c.sweep_id).where(models.c.sweep_id == row.id)
     return Sweep(
         id=row.id,
