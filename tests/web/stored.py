@@ -23,6 +23,10 @@ def point(scale=0.1, radius=1.0, leak=0.5):
     return {SCALE: scale, RADIUS: radius, LEAK: leak}
 
 
+RESULTS = [(point(radius=n / 20), [1 + n, 0.5 + n] if n < 10 else [1 + n]) for n in range(30)]
+"""For TWO_STAGES: best first, and ten of thirty are completed."""
+
+
 def stored_sweep(database, results, *, sweep=None, **spec):
     """`results` are (params, stage scores). Candidate i is scored after i seconds, with sd 0.01."""
     stored = submit(database, {"experiment": NARMA, "space": RANGES, "search": ONE_STAGE, **spec})

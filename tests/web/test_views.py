@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pytest
 
-from resweep.store.database import open_database
 from resweep.views.chart import View
 from tests.api.stored import api_for
 from tests.web.stored import (
@@ -46,11 +45,9 @@ class Viewer:
 
 
 @pytest.fixture(scope="module")
-def viewer(tmp_path_factory):
-    database = open_database(f"sqlite:///{tmp_path_factory.mktemp('views')}/resweep.db")
-    with api_for(database) as api:
-        yield Viewer(database, api)
-    database.close()
+def viewer(sqlite):
+    with api_for(sqlite) as api:
+        yield Viewer(sqlite, api)
 
 
 def drawn(chart, *marks):
@@ -105,7 +102,7 @@ def test_the_best_score_over_time_counts_only_full_scores(database, objective, t
 
 def test_paths_end_where_their_candidates_did(viewer):
     chart = viewer.store(STAGED, search=TWO_STAGES).view("stages").charts[0]
-    paths = {each.name: [y for y in each.y if y is not None] for each in chart.series}
+    paths = {each.name: [y for y in each.y if y is not None] for each in chart.series if each.name}
     assert paths["discarded or diverged"] == [0.001]
     assert paths["winner"] == [0.7, 0.2]
     assert [tick.label for tick in chart.x.ticks] == ["1\n(5)", "2\n(3)"]

@@ -20,7 +20,7 @@ class ViewOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
     stage: Annotated[int, Field(ge=1, lt=2**31)] | None = None
-    """The stage at which candidates are compared. Absent: the latest that enough have finished."""
+    """The stage at which candidates are compared. Absent: the latest that most have finished."""
     metric: str | None = None
     """Another metric than the objective. It is known only at the last stage."""
     parameter: tuple[str, ...] = Field((), max_length=50)
@@ -72,6 +72,20 @@ class Series(Result):
     """What `labels`, `bars` and `columns` say, and what other marks say when pointed at."""
     candidates: list[int | None] | None = None
     """The candidate behind each mark."""
+
+    def add(
+        self,
+        x: float | None,
+        y: float | None,
+        text: str | None = None,
+        candidate: int | None = None,
+    ) -> None:
+        if self.text is None or self.candidates is None:
+            self.text, self.candidates = [], []
+        self.x.append(x)
+        self.y.append(y)
+        self.text.append(text)
+        self.candidates.append(candidate)
 
 
 class Cells(Result):

@@ -12,8 +12,6 @@ from resweep.views.source import Source
 from resweep.views.wording import counted, number, sentences, settings
 from resweep_core.errors import InputError
 
-_ENOUGH = 40
-"""With no stage asked for, a later one is preferred while this many have finished it."""
 _MOST_SPREADS = 300
 
 
@@ -190,7 +188,8 @@ def _stage(source: Source, metric: str) -> int:
         return asked
     if not (finishers := source.finishers()):
         raise nothing_scored(source.sweep)
-    return sum(count >= min(_ENOUGH, finishers[0]) for count in finishers)
+    # The few that go further say nothing of where the poor regions are.
+    return sum(2 * count > finishers[0] for count in finishers)
 
 
 def _entry(sweep: Sweep, candidate: Candidate, stage: int, metric: str) -> Entry:

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.ticker import NullFormatter
 
 from resweep.views.chart import Cells, Chart, Scale, Series, View
 from resweep.views.names import Format
@@ -94,13 +94,16 @@ def _size(view: View, rows: int) -> tuple[float, float]:
 def _draw_chart(axes: Axes, chart: Chart, legend: dict[tuple[str, str], Artist]) -> None:
     axes.set_title(_plain(chart.title))
     axes.set(xscale="log" if chart.x.log else "linear", yscale="log" if chart.y.log else "linear")
+    if chart.x.range:
+        axes.set_xlim(chart.x.range)
+    if chart.y.range:
+        axes.set_ylim(chart.y.range)
     if chart.cells:
         _draw_cells(axes, chart.cells)
     for series in chart.series:
         artist = _draw_series(axes, series)
         if series.name:
             legend.setdefault((series.name, series.tone), artist)
-    axes.set(xlim=chart.x.range or axes.get_xlim(), ylim=chart.y.range or axes.get_ylim())
     _label(axes.xaxis, chart.x)
     _label(axes.yaxis, chart.y)
     axes.spines["left"].set_visible(chart.y.ticks != [])
@@ -111,11 +114,6 @@ def _label(axis: Axis, scale: Scale) -> None:
     if scale.ticks is not None:
         labels = [_plain(tick.label) for tick in scale.ticks]
         axis.set_ticks([tick.at for tick in scale.ticks], labels)
-    elif scale.log:
-        low, high = axis.get_view_interval()
-        if high < 200 * low:  # Powers of ten alone would leave one label or two.
-            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-            axis.set_major_formatter("{x:g}")
         axis.set_minor_formatter(NullFormatter())
 
 

@@ -14,6 +14,7 @@ from resweep.views.importance import weigh
 from resweep.views.parameter import Parameter, parameters_of
 from resweep.views.score_axis import fit_axis
 from resweep.views.source import Source
+from resweep.views.ticks import scale_between
 from resweep.views.wording import counted, number
 from resweep_core.errors import InputError
 from resweep_core.search.dimensions import Range
@@ -44,7 +45,7 @@ class _Side:
     def scale(self) -> Scale:
         path, ends = self.parameter.path, (self.edges[0], self.edges[-1])
         if isinstance(self.parameter.dimension, Range):
-            return Scale(title=path, log=self.parameter.log, range=ends)
+            return scale_between(path, *ends, self.parameter.log)
         return Scale(title=path, range=ends, ticks=self.parameter.ticks(12))
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import rankdata
 
 from resweep.views.chart import Chart, NothingToDrawError, Scale, Series, Tick, View
 from resweep.views.comparison import Comparison, compare
@@ -51,7 +50,10 @@ def importance(source: Source) -> View:
 def weigh(comparison: Comparison, parameters: Sequence[Parameter]) -> tuple[float, list[float]]:
     """The share of the variance in rank that all explain, and that each alone adds."""
     entries = comparison.fair
-    ranks = rankdata([comparison.loss(each) for each in entries])
+    losses = [comparison.loss(each) for each in entries]
+    # Equal scores share the middle of their ranks.
+    rising = np.sort(losses)
+    ranks = (rising.searchsorted(losses, "left") + rising.searchsorted(losses, "right")) / 2
     if ranks.std() == 0:
         return 0.0, [0.0] * len(parameters)
     ranks = (ranks - ranks.mean()) / ranks.std()

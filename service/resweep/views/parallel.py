@@ -49,24 +49,21 @@ def _lines(
     name: str | None,
 ) -> Series:
     series = Series(mark="curve", tone=tone, name=name, thin=tone != "winner", x=[], y=[])
-    series.text, series.candidates = [], []
     for entry in entries:
         end = axis.share(axis.worst_edge if entry.score is None else entry.score)
-        series.x += [*range(len(drawn) + 1), None]
-        series.y += [*(each.position(entry.candidate) for each in drawn), end, None]
-        series.text += [comparison.describe(entry)] * (len(drawn) + 2)
-        series.candidates += [entry.candidate.id] * (len(drawn) + 2)
+        text = comparison.describe(entry)
+        for x, y in enumerate([*(each.position(entry.candidate) for each in drawn), end]):
+            series.add(x, y, text, entry.candidate.id)
+        series.add(None, None)
     return series
 
 
 def _uprights(ticks: list[list[Tick]]) -> list[Series]:
     lines = Series(mark="line", tone="ink", thin=True, x=[], y=[])
     labels = Series(mark="labels", tone="ink", x=[], y=[])
-    labels.text = []
     for index, its_ticks in enumerate(ticks):
         lines.x += [index, index, None]
         lines.y += [0, 1, None]
-        labels.x += [index] * len(its_ticks)
-        labels.y += [tick.at for tick in its_ticks]
-        labels.text += [tick.label for tick in its_ticks]
+        for tick in its_ticks:
+            labels.add(index, tick.at, tick.label)
     return [lines, labels]

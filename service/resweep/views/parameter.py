@@ -9,9 +9,12 @@ import numpy as np
 
 from resweep.results import Candidate, Sweep
 from resweep.views.chart import NothingToDrawError, Scale, Tick
+from resweep.views.ticks import scale_between
 from resweep.views.wording import label
 from resweep_core.errors import InputError
 from resweep_core.search.dimensions import Choice, Dimension, Range
+
+_MARGIN = 0.04
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,15 @@ class Parameter:
         return self.position(candidate)
 
     def scale(self) -> Scale:
-        if self.dimension.ordered:
-            return Scale(title=self.path, log=self.log)
-        return Scale(title=self.path, range=(0, 1), ticks=self.ticks(12))
+        """All that was on offer, and not only what has been tried or kept."""
+        if not self.dimension.ordered:
+            return Scale(title=self.path, range=(0, 1), ticks=self.ticks(12))
+        low, high = self.dimension.extremes[0], self.dimension.extremes[-1]
+        if self.log:
+            margin = (high / low) ** _MARGIN
+            return scale_between(self.path, low / margin, high * margin, log=True)
+        margin = _MARGIN * (high - low) or 1
+        return scale_between(self.path, low - margin, high + margin, log=False)
 
     def ticks(self, most: int) -> list[Tick]:
         """At positions: the ends of a range, or up to so many of the values."""

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from resweep.views.chart import Scale, Tick
+from resweep.views.ticks import scale_between
 from resweep.views.wording import number
 from resweep_core.errors import InputError
 
@@ -55,9 +56,7 @@ class ScoreAxis:
         return self.at(1 + _MARGIN / 2 if self.low_is_best else -_MARGIN / 2)
 
     def scale(self) -> Scale:
-        return Scale(
-            title=self.title, log=self.log, range=(self.at(-_MARGIN), self.at(1 + _MARGIN))
-        )
+        return scale_between(self.title, self.at(-_MARGIN), self.at(1 + _MARGIN), self.log)
 
     def ticks(self, count: int) -> list[Tick]:
         """At shares."""

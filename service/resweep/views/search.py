@@ -11,6 +11,9 @@ from resweep.views.source import Source
 from resweep.views.wording import number, sentences
 
 _MOST_PATHS = 300
+_FEW = 20
+_WIDTH = 0.24
+_GOLDEN = 0.618034
 _UNITS = ((7200, 3600, "hours"), (180, 60, "minutes"), (0, 1, "seconds"))
 
 
@@ -59,10 +62,10 @@ def stages(source: Source) -> View:
     kept = [each for each in sample.candidates if each.status not in out]
     best = source.best()
     series = [
-        _paths(stopped, axis, "muted", "discarded or diverged", thin=True),
-        _paths(kept, axis, "hue-0", "kept", thin=len(kept) > 10),
-        _paths([best.candidate] if best else [], axis, "winner", source.best_name, thin=False),
+        *_paths(stopped, axis, "muted", "discarded or diverged"),
+        *_paths(kept, axis, "hue-0", "kept"),
         _cuts(source, axis),
+        *_paths([best.candidate] if best else [], axis, "winner", source.best_name),
     ]
     finishers = [*source.finishers(), *[0] * count]
     ticks = [Tick(at=n, label=f"{n}\n({finishers[n - 1]:,})") for n in range(1, count + 1)]
@@ -80,26 +83,26 @@ def _of_the_objective(source: Source) -> Source:
     return replace(source, options=source.options.model_copy(update={"metric": None}))
 
 
-def _paths(
-    candidates: Sequence[Candidate], axis: ScoreAxis, tone: str, name: str, thin: bool
-) -> Series:
-    series = Series(mark="curve", tone=tone, name=name, thin=thin, x=[], y=[])
-    series.text, series.candidates = [], []
+def _paths(candidates: Sequence[Candidate], axis: ScoreAxis, tone: str, name: str) -> list[Series]:
+    """Lines, and a dot where each ends."""
+    lines = Series(mark="curve", tone=tone, name=name, thin=tone != "winner", x=[], y=[])
+    ends = Series(mark="points", tone=tone, thin=len(candidates) > _FEW, x=[], y=[])
     for candidate in candidates:
-        for stage, score in enumerate([*candidate.stage_scores, None], 1):
-            series.x.append(None if score is None else stage)
-            series.y.append(None if score is None else axis.clipped(score))
-            series.text.append(
-                None if score is None else f"candidate {candidate.id}: {number(score)}"
-            )
-            series.candidates.append(candidate.id)
-    return series
+        # Each keeps a little to one side, so that those that stop at one stage can be told apart.
+        aside = _WIDTH * (candidate.id * _GOLDEN % 1 - 0.5)
+        for stage, score in enumerate(candidate.stage_scores, 1):
+            if score is not None:
+                text = f"candidate {candidate.id}: {number(score)}"
+                for series in (lines, ends) if stage == candidate.stage else (lines,):
+                    series.add(stage + aside, axis.clipped(score), text, candidate.id)
+        lines.add(None, None)
+    return [lines, ends]
 
 
 def _cuts(source: Source, axis: ScoreAxis) -> Series:
     series = Series(mark="line", tone="warning", name="cut", x=[], y=[])
     for stage in source.sweep.stages[-_MOST_PATHS:]:
         if stage.cut is not None and stage.kept is not None and stage.kept < stage.candidates:
-            series.x += [stage.stage - 0.16, stage.stage + 0.16, None]
+            series.x += [stage.stage - 0.7 * _WIDTH, stage.stage + 0.7 * _WIDTH, None]
             series.y += [axis.clipped(stage.cut), axis.clipped(stage.cut), None]
     return series

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 from resweep.results import ENDED, Best, Candidate, Sweep
 from resweep.views.chart import Chart, NothingToDrawError, Scale, Series, Tick, View
@@ -11,8 +12,6 @@ from resweep.views.source import Source
 from resweep.views.wording import counted, label, number
 from resweep_core.errors import InputError
 from resweep_core.search.dimensions import Choice, Dimension
-from resweep_core.search.space import Space
-from resweep_core.spec import Spec
 
 _EDGE = 0.05
 
@@ -72,23 +71,31 @@ def _chart(metric: str, score: float, sd: float, baselines: dict[str, float]) ->
 
 def _edge_notes(sweep: Sweep, best: Candidate) -> Iterator[str]:
     """Only where the range could be widened: a leak rate of 1 is at no edge of the user's."""
-    spec = Spec.model_validate(sweep.spec)
-    space = Space(spec.experiment, [])
     for path, value in best.params.items():
         dimension = parameter_of(sweep, path).dimension
         if not (side := _side(dimension, value)):
             continue
         end = dimension.extremes[0 if side < 0 else -1]
         beyond = end + side if isinstance(value, int) else math.nextafter(end, side * math.inf)
-        try:
-            space.experiment({**best.params, path: beyond})
-        except InputError:
+        if not _is_allowed(sweep, {**best.params, path: beyond}):
             continue
         low, high = label(dimension.extremes[0]), label(dimension.extremes[-1])
         yield (
             f"{path} = {label(value)} is at the {'bottom' if side < 0 else 'top'} of its range, "
             f"{low} to {high}: a wider range may hold a better model."
         )
+
+
+def _is_allowed(sweep: Sweep, params: dict[str, Any]) -> bool:
+    # The kinds bring numba with them, which no other view waits for.
+    from resweep_core.search.space import Space
+    from resweep_core.spec import Spec
+
+    try:
+        Space(Spec.model_validate(sweep.spec).experiment, []).experiment(params)
+    except InputError:
+        return False
+    return True
 
 
 def _side(dimension: Dimension, value: float) -> int:

@@ -10,12 +10,10 @@ from starlette.types import Scope
 _STATIC = Path(__file__).parent / "static"
 _LIBRARIES = {"plotly": ("plotly", "package_data"), "swagger": ("fastapi_offline", "static")}
 
-# Plotly adds its rules to an empty style element; this is the hash of nothing.
-_EMPTY = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
 _POLICY = (
     "default-src 'none'",
     "script-src 'self'",
-    f"style-src 'self' {_EMPTY}",
+    "style-src 'self' 'unsafe-inline'",  # Plotly writes styles, which change with its version.
     "img-src 'self' data: blob:",
     "connect-src 'self'",
     "base-uri 'none'",

@@ -7,7 +7,7 @@ import { problem } from "./widgets.js";
 const FIRST = "first-sweep";
 
 export function specForm(examples, submit) {
-  const editor = h("textarea", { rows: 20, spellcheck: "false", wrap: "off" });
+  const editor = h("textarea", { rows: 22, spellcheck: "false" });
   const faults = h("div.notes", { role: "alert" });
   const list = h(
     "select",

@@ -5,7 +5,8 @@ import { fill, h } from "../dom.js";
 import { count, number, sentence, value } from "../format.js";
 import { action, candidateAddress, choice, status, table } from "../parts/widgets.js";
 
-const PAGE = 50;
+const PAGE = 25;
+const ORDERS = ["ascending", "descending"];
 const STATUSES = ["completed", "running", "queued", "discarded", "diverged", "failed", "cancelled"];
 
 export function candidatesTab(element, sweep, signal) {
@@ -34,7 +35,8 @@ export function candidatesTab(element, sweep, signal) {
   const save = (label, file) => action("button", label, () => download(`${path}/${file}`), failures);
 
   function column(title, key, cell, isNumber = true) {
-    const sorted = { [key]: "ascending", [`-${key}`]: "descending" }[query.sort];
+    const [first, second] = key === "rank" && sweep.direction === "max" ? ORDERS.toReversed() : ORDERS;
+    const sorted = { [key]: first, [`-${key}`]: second }[query.sort];
     const onclick = () => change({ sort: query.sort === key ? `-${key}` : key });
     return { title: key ? h("button.sort", { onclick }, title) : title, cell, number: isNumber, sorted };
   }

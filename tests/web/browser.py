@@ -1,0 +1,41 @@
+"""A real Chromium, and a page that records whatever a user would never want of it."""
+
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+_QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@contextmanager
+def chromium():
+    """The system's if it is on PATH, and otherwise Playwright's own."""
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=_QUIET)
+        yield browser
+        browser.close()
+
+
+class Faults(list):
+    """Console errors, broken content policy among them, and requests to other hosts."""
+
+    def __init__(self, page, url):
+        own = (f"{url}/", f"blob:{url}/", "data:")
+        page.on("pageerror", lambda error: self.append(str(error)))
+        page.on("console", lambda line: line.type == "error" and self.append(line.text))
+        page.on("request", lambda sent: sent.url.startswith(own) or self.append(sent.url))
+
+    def expect_refusal(self, status):
+        """Chromium logs each refusal, even one that the page explains to its user."""
+        refusals = [each for each in self if f"status of {status}" in each]
+        assert refusals
+        self[:] = [each for each in self if each not in refusals]
