@@ -1,20 +1,26 @@
-"""What the benchmarks of the search share: two NARMA10 sweeps, and a way to run them."""
+"""What the benchmarks of the search share: their sweeps, and a way to run them."""
 
 import tempfile
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import resweep
+from resweep.client.inputs import load_spec
+from resweep.results import Summary
 
 Document = dict[str, Any]
 
 
 class Result(NamedTuple):
-    params: Document
-    """Of the winner."""
     score: float
-    test: float | None
-    """The winner's median test nmse, if it was confirmed."""
+    """The winner's, in the search."""
+    test: Summary | None
+    """Of the winner's objective, if it was confirmed."""
     train_steps: int
+    busy_seconds: float
+    wall_seconds: float
+    completed: list[tuple[float, float]]
+    """For each completed candidate: the seconds into the sweep at which it was, and its score."""
 
 
 def force_sweep(train_steps: int) -> Document:
@@ -52,7 +58,22 @@ def run(spec: Document) -> Result:
         ended = resweep.run(spec, home=home, progress=False)
     if ended.best is None:
         raise SystemExit(f"a sweep has no winner: {ended.sweep.note}")
-    winner, test = ended.best.candidate, ended.best.test
-    assert winner.score is not None
-    test_nmse = test["nmse"].median if test else None
-    return Result(winner.params, winner.score, test_nmse, ended.sweep.usage.train_steps)
+    best, usage = ended.best, ended.sweep.usage
+    assert best.candidate.score is not None
+    return Result(
+        best.candidate.score,
+        best.test[ended.sweep.objective] if best.test else None,
+        usage.train_steps,
+        usage.busy_seconds,
+        usage.wall_seconds,
+        [
+            (candidate.scored_after or 0.0, candidate.score)
+            for candidate in ended.candidates
+            if candidate.status == "completed" and candidate.score is not None
+        ],
+    )
+
+
+def example(name: str) -> Document:
+    """The spec of a bundled example."""
+    return dict(load_spec(Path(__file__).parent.parent / "examples" / f"{name}.yaml"))

@@ -38,7 +38,7 @@ def main() -> None:
         spec = force_sweep(options.train_steps) | {"seed": seed}
         four = search(spec, options.candidates, ROUNDS)
         one, count = one_round_for(four.train_steps, spec, ROUNDS * options.candidates)
-        pairs.append((four.test or math.inf, one.test or math.inf))
+        pairs.append((four.test.median, one.test.median))
         cost = one.train_steps / four.train_steps
         row = f"| {seed} | {pairs[-1][0]:.4f} | {pairs[-1][1]:.4f} | {count} | {cost:.2f}x |"
         print(row, flush=True)
