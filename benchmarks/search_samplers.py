@@ -1,14 +1,15 @@
 """The default search beside the other samplers, and beside plain random search of equal cost.
 
-python -m benchmarks.search_samplers
+python benchmarks/search_samplers.py
 """
 
 import argparse
 import math
 import statistics
 
-from benchmarks.search_peer import laser
-from benchmarks.search_sweeps import Document, Result, example, run
+from harness import example
+from search_peer import laser
+from search_sweeps import Document, Result, run
 
 FIRST_RANDOM_CANDIDATES = 64
 

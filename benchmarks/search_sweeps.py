@@ -1,11 +1,13 @@
 """What the benchmarks of the search share: their sweeps, and a way to run them."""
 
-import tempfile
-from pathlib import Path
+import atexit
+from contextlib import ExitStack
+from functools import cache
 from typing import Any, NamedTuple
 
+from harness import running_server, sweep
+
 import resweep
-from resweep.client.inputs import load_spec
 from resweep.results import Summary
 
 Document = dict[str, Any]
@@ -52,10 +54,16 @@ def ridge_sweep(train_steps: int) -> Document:
     return {"experiment": experiment, "space": "auto", "seeds": 1}
 
 
+@cache
+def _client() -> resweep.Client:
+    stack = ExitStack()
+    atexit.register(stack.close)
+    return stack.enter_context(running_server())
+
+
 def run(spec: Document) -> Result:
-    """On the server in RESWEEP_SERVER, or else on this machine."""
-    with tempfile.TemporaryDirectory() as home:
-        ended = resweep.run(spec, home=home, progress=False)
+    """All sweeps of a benchmark share one warm server."""
+    ended = sweep(_client(), spec)
     if ended.best is None:
         raise SystemExit(f"a sweep has no winner: {ended.sweep.note}")
     best, usage = ended.best, ended.sweep.usage
@@ -72,8 +80,3 @@ def run(spec: Document) -> Result:
             if candidate.status == "completed" and candidate.score is not None
         ],
     )
-
-
-def example(name: str) -> Document:
-    """The spec of a bundled example."""
-    return dict(load_spec(Path(__file__).parent.parent / "examples" / f"{name}.yaml"))

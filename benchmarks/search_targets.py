@@ -1,12 +1,13 @@
 """The confirmed winner of `space: auto` and the default search, on four standard tasks.
 
-python -m benchmarks.search_targets
+python benchmarks/search_targets.py
 """
 
 import argparse
 
-from benchmarks.search_peer import laser, tune
-from benchmarks.search_sweeps import example, run
+from harness import example
+from search_peer import laser, tune
+from search_sweeps import run
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """How soon the default search reaches the best validation score of ReservoirPy with Optuna.
 
-OPENBLAS_NUM_THREADS=1 python -m benchmarks.search_time_to_score
+OPENBLAS_NUM_THREADS=1 python benchmarks/search_time_to_score.py
 
 Both sides get the same rows. The peer runs 200 TPE trials on one seed and one thread, and is
 given a perfect scale-out over the cores. resweep's score is the mean over its default seeds, and
@@ -14,9 +14,9 @@ import os
 import statistics
 
 from reservoirpy import datasets
+from search_peer import Task, ahead, laser, tune
+from search_sweeps import Result, run
 
-from benchmarks.search_peer import Task, ahead, laser, tune
-from benchmarks.search_sweeps import Result, run
 from resweep_core.randomness import TrialSeed
 from resweep_core.systems.narma import narma
 

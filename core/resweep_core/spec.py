@@ -28,6 +28,8 @@ _Space = Annotated[
     Discriminator(_form_of_space),
 ]
 
+_EXPERIMENT: TypeAdapter[Experiment] = TypeAdapter(AnyExperiment)
+
 
 class Spec(Section):
     """A sweep: an experiment, the space around it, and how that space is searched."""
@@ -109,7 +111,7 @@ def parse_experiment(document: object) -> Experiment:
     """The `experiment` of a spec, on its own. Raises SpecError."""
     refuse(unstorable(document))
     try:
-        experiment: Experiment = TypeAdapter(AnyExperiment).validate_python(document)
+        experiment: Experiment = _EXPERIMENT.validate_python(document)
     except ValidationError as error:
         raise SpecError(explain(error, AnyExperiment)) from None
     return experiment

@@ -76,13 +76,20 @@ class Forecast(SourcedExperiment):
         return Signals(inputs, targets)
 
     def auto_ranges(self) -> dict[str, dict[str, Any]]:
-        if self.data.system is None:
-            return {}
         # Data with no noise rewards a nearly linear reservoir whose last digits are read out.
-        return {
+        # That shows most in a free run, which a user's file of simulated data may ask for too.
+        if not self.free_run:
+            least = 1e-22 if self.data.system else 1e-12
+            return {"readout.regularization": {"low": least, "high": 1e3, "log": True}}
+        ranges: dict[str, dict[str, Any]] = {
             "reservoir.spectral_radius": {"low": 1e-4, "high": 1.5, "log": True},
-            "reservoir.input_scale": {"low": 0.01, "high": 1, "log": True},
-            "reservoir.bias_scale": {"low": 0.1, "high": 3, "log": True},
-            "reservoir.leak_rate": {},
-            "readout.regularization": {"low": 1e-30, "high": 1e-6, "log": True},
+            "readout.regularization": {"low": 1e-30, "high": 1e3, "log": True},
         }
+        if self.data.system:
+            ranges |= {
+                "reservoir.input_scale": {"low": 0.01, "high": 1, "log": True},
+                "reservoir.bias_scale": {"low": 0.1, "high": 3, "log": True},
+                "reservoir.leak_rate": {},
+                "readout.regularization": {"low": 1e-30, "high": 1e-6, "log": True},
+            }
+        return ranges

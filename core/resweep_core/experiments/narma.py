@@ -31,9 +31,9 @@ class Narma(SeriesExperiment):
 
     def auto_ranges(self) -> dict[str, dict[str, Any]]:
         return {
-            "reservoir.spectral_radius": {"low": 0.5, "high": 1.1},
-            "reservoir.input_scale": {"low": 1e-4, "high": 0.3, "log": True},
-            "reservoir.bias_scale": {"low": 0.01, "high": 1, "log": True},
-            "reservoir.leak_rate": {},
-            "readout.regularization": {"low": 1e-22, "high": 1e-4, "log": True},
+            "reservoir.spectral_radius": {"low": 0.5, "high": 1.6},
+            "reservoir.input_scale": {"low": 1e-5, "high": 0.1, "log": True},
+            "reservoir.bias_scale": {"low": 0.1, "high": 3, "log": True},
+            "reservoir.leak_rate": {"low": 0.5, "high": 1},
+            "readout.regularization": {"low": 1e-28, "high": 1e-8, "log": True},
         }

@@ -95,9 +95,9 @@ class Pattern(Experiment):
     def auto_space(self) -> dict[str, dict[str, Any]]:
         return {
             "reservoir.gain": {"low": 0.8, "high": 1.9},
-            "reservoir.input_scale": {"low": 1, "high": 10, "log": True},
+            "reservoir.input_scale": {"low": 1, "high": 20, "log": True},
             "reservoir.feedback_scale": {"low": 0.2, "high": 4, "log": True},
-            "readout.regularization": {"low": 1e-3, "high": 10, "log": True},
+            "readout.regularization": {"low": 1e-5, "high": 10, "log": True},
         }
 
     def _steps(self, duration: float) -> int:

@@ -81,7 +81,9 @@ class SeriesExperiment(Experiment):
             "readout.regularization": {"low": 1e-12, "high": 1e3, "log": True},
         } | self.auto_ranges()
         if self.readout.method == "force":
-            space["readout.regularization"] = {"low": 1e-6, "high": 100, "log": True}
+            # P = I / regularization loses its digits below this, and they cannot be read out.
+            space["readout.regularization"] = {"low": 1e-8, "high": 100, "log": True}
+            space["reservoir.input_scale"] = {"low": 1e-3, "high": 3, "log": True}
         return {path: axis for path, axis in space.items() if axis}
 
     def auto_ranges(self) -> dict[str, dict[str, Any]]:
