@@ -37,5 +37,5 @@ def test_every_example_is_a_spec_that_the_schema_accepts(sqlite):
     assert examples
     for example in examples:
         assert example["summary"], example["name"]
-        jsonschema.validate(example["spec"], schema)
+        jsonschema.Draft202012Validator(schema).validate(example["spec"])
         parse_spec(example["spec"])

@@ -19,6 +19,7 @@ from resweep.store.sweeps import read_status, read_sweep
 
 router = APIRouter(prefix="/v1/sweeps", tags=["sweeps"])
 
+_MEDIA_TYPE = "text/event-stream"
 _POLL_SECONDS = 0.1
 _REPORT_SECONDS = 0.5
 _EVENT = {
@@ -34,22 +35,19 @@ _EVENT = {
 }
 
 
-class EventStream(StreamingResponse):
-    media_type = "text/event-stream"
-
-
 @router.get(
     "/{sweep_id}/events",
-    response_class=EventStream,
+    response_class=StreamingResponse,
     responses={
-        200: {"content": {EventStream.media_type: {"itemSchema": _EVENT}}},
+        200: {"content": {_MEDIA_TYPE: {"itemSchema": _EVENT}}},
         **documented(404),
     },
 )
-def follow_sweep(request: Request, store: Store, sweep_id: str) -> EventStream:
+def follow_sweep(request: Request, store: Store, sweep_id: str) -> StreamingResponse:
     """The sweep as `progress` events, twice a second, and as an `end` event once it has ended."""
     events = _events(store, read_sweep(store, sweep_id), request.app.state.stopping)
-    return EventStream(events, headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(events, headers=headers, media_type=_MEDIA_TYPE)
 
 
 async def _events(store: Database, sweep: Sweep, stopping: Event) -> AsyncIterator[str]:
