@@ -13,6 +13,8 @@ def pytest_configure():
     """A developer's own settings must not point a test at their database or cluster."""
     for name in [name for name in os.environ if name.startswith("RESWEEP_")]:
         del os.environ[name]
+    # Otherwise any call to Ray would start one with its defaults, which are not private.
+    os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
 
 
 @pytest.fixture(scope="session")

@@ -22,6 +22,7 @@ def ray_variables(scratch: Path, token: str, joining: bool = False) -> dict[str,
         "PYTHONUSERBASE": site.getuserbase(),
         "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"),
         "RAY_TMPDIR": str(scratch),
+        "RAY_ENABLE_AUTO_CONNECT": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": token,
         # Off, Ray binds loopback unless given an address, and does not probe for a route outside.

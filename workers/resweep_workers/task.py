@@ -74,6 +74,8 @@ def _open_sweep(request: Request) -> tuple[Spec, Search, Tables]:
 def _fetch(states: list[State | None]) -> list[bytes | None]:
     """A state that is lost, or on a machine that does not answer, is replayed from its seed."""
     stored = [state for state in states if isinstance(state, ray.ObjectRef)]
+    if not stored:
+        return states
     arrived = set(ray.wait(stored, num_returns=len(stored), timeout=_FETCH_SECONDS)[0])
 
     def content(state: State | None) -> bytes | None:
