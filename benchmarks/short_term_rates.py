@@ -1,98 +1,71 @@
 """How often the short-term-memory rule learns each function, measured by sweeps.
 
-Prints the tables of docs/methods/delayed-recognition.md, and fails if a count is out of bounds.
+Prints the table of docs/methods/delayed-recognition.md, and fails if a count is out of bounds.
 """
 
-import sys
-import tempfile
-
-import resweep
+from harness import Checks, print_table, running_server, sweep
 
 SEEDS = 20
 SIX = ["nand", "and", "or", "nor", "not", "order"]
-FUNCTIONS = [*SIX, "xor", "xnor"]
-SETTINGS = {
-    "defaults": {},
-    "hidden_units 5": {"hidden_units": 5},
-    "init_cue 0.75": {"init_cue": 0.75},
-    "init_cue 0.75, eta_hidden 0": {"init_cue": 0.75, "eta_hidden": 0},
-    "stop_early false": {"stop_early": False},
-    "noise_level 0.25": {"noise_level": 0.25},
-    "noise_level 1": {"noise_level": 1},
-    "init_self 0": {"init_self": 0},
-    "eta_hidden 0": {"eta_hidden": 0},
-    "traces no_qr": {"traces": "no_qr"},
-    "traces p_only": {"traces": "p_only"},
-}
-# Setting, functions, metric, and the least and most trials in which it may be 1.
-BOUNDS = [
-    ("defaults", ["nand"], "success", 13, 20),
-    *(("defaults", [function], "success", 18, 20) for function in SIX[1:]),
-    ("defaults", ["xor"], "success", 0, 6),
-    ("defaults", ["xnor"], "success", 0, 9),
-    ("hidden_units 5", SIX, "success", 108, 120),
-    *(("init_cue 0.75", [function], "success", 15, 20) for function in ("xor", "xnor")),
-    *(("noise_level 0.25", [function], "success", 16, 20) for function in ("and", "or")),
-    *((control, SIX, "success", 0, 3) for control in list(SETTINGS)[-3:]),
-    ("init_self 0", SIX, "hold_100x", 0, 3),
+ALL = [*SIX, "xor", "xnor"]
+# Each study: its fields, its functions, and bounds on (functions, metric, least, most trials).
+STUDIES = [
+    (
+        {},
+        ALL,
+        [
+            (["nand"], "success", 13, 20),
+            *(([function], "success", 18, 20) for function in SIX[1:]),
+            (["xor"], "success", 0, 6),
+            (["xnor"], "success", 0, 9),
+        ],
+    ),
+    ({"init_cue": 0.75}, ALL, [(["xor"], "success", 15, 20), (["xnor"], "success", 15, 20)]),
+    ({"init_cue": 0.75, "eta_hidden": 0}, ["xor", "xnor"], []),
+    ({"noise_level": 0.25}, SIX, [(["and"], "success", 16, 20), (["or"], "success", 16, 20)]),
+    ({"hidden_units": 5}, SIX, [(SIX, "success", 108, 120)]),
+    ({"stop_early": False}, ["nand"], []),
+    ({"stop_early": False, "noise_level": 0.25}, ["nand"], []),
+    ({"init_self": 0}, SIX, [(SIX, "hold_100x", 0, 3)]),
+    ({"eta_hidden": 0}, SIX, [(SIX, "success", 0, 3)]),
+    ({"traces": "no_qr"}, SIX, [(SIX, "success", 0, 3)]),
+    ({"traces": "p_only"}, SIX, [(SIX, "success", 0, 3)]),
 ]
 
 
-def sweep(home, experiment, space):
+def count(metrics, functions, metric):
+    summaries = (metrics[function][metric] for function in functions)
+    return round(sum(summary.mean * summary.n for summary in summaries))
+
+
+def study(client, checks, fields, functions, bounds):
     spec = {
-        "experiment": {"kind": "delayed_recognition", **experiment},
-        "space": space,
-        "search": {"sampler": "grid"},
+        "experiment": {"kind": "delayed_recognition", **fields},
+        "space": {"function": {"values": functions}},
         "seeds": SEEDS,
     }
-    return resweep.run(spec, home=home, progress=False)
-
-
-def arm(fields):
-    functions = {"function": {"values": FUNCTIONS}}
-    return functions | {path: {"values": [value]} for path, value in fields.items()}
+    metrics = {each.params["function"]: each.metrics for each in sweep(client, spec).candidates}
+    name = ", ".join(f"`{path}: {value}`".lower() for path, value in fields.items()) or "defaults"
+    for among, metric, least, most in bounds:
+        found = count(metrics, among, metric)
+        checks.within(f"{name}: {metric} of {' '.join(among)}", found, least, most)
+    held, successes = (count(metrics, functions, metric) for metric in ("hold_100x", "success"))
+    if not fields:
+        checks.within("defaults: successes that hold", held, 0.9 * successes)
+    cells = {
+        function: f"{count(metrics, [function], 'success')} ({each['epochs'].median:g})"
+        for function, each in metrics.items()
+    }
+    weight = metrics["nand"]["noise_weight"].median if "nand" in metrics else None
+    return [name, *map(cells.get, ALL), f"{held}/{successes}", weight]
 
 
 def main():
-    with tempfile.TemporaryDirectory() as home:
-        rates = sweep(home, {}, [arm(fields) for fields in SETTINGS.values()])
-        noise = sweep(home, {"stop_early": False}, {"noise_level": {"values": [0, 0.25, 1]}})
-
-    def metrics(setting, function):
-        params = {"function": function, **SETTINGS[setting]}
-        return next(each.metrics for each in rates.candidates if each.params == params)
-
-    def count(setting, functions, metric):
-        summaries = (metrics(setting, function)[metric] for function in functions)
-        return round(sum(summary.mean * summary.n for summary in summaries))
-
-    print(f"| Setting | {' | '.join(FUNCTIONS)} | Held |\n{'|---' * (len(FUNCTIONS) + 2)}|")
-    for setting in SETTINGS:
-        successes = [count(setting, [function], "success") for function in FUNCTIONS]
-        held = f"{count(setting, FUNCTIONS, 'hold_100x')}/{sum(successes)}"
-        print(f"| {setting} | {' | '.join(map(str, successes))} | {held} |")
-    epochs = (f"{metrics('defaults', function)['epochs'].median:g}" for function in FUNCTIONS)
-    print(f"| median epochs at the defaults | {' | '.join(epochs)} | |")
-
-    print("\n| noise_level | median noise_weight | successes |\n|---|---|---|")
-    for each in sorted(noise.candidates, key=lambda each: each.params["noise_level"]):
-        weight, success = each.metrics["noise_weight"].median, each.metrics["success"].mean
-        print(f"| {each.params['noise_level']} | {weight:.2f} | {success * SEEDS:.0f} |")
-
-    usage = rates.sweep.usage
-    print(
-        f"\n{len(rates.candidates) * SEEDS:,} trials, {usage.train_steps:,} epochs: "
-        f"{usage.busy_seconds:.0f} s of work, {usage.wall_seconds:.0f} s in all"
-    )
-
-    missed = [
-        f"{setting}, {' '.join(functions)}: {metric} in {found}, not {least} to {most}"
-        for setting, functions, metric, least, most in BOUNDS
-        if not least <= (found := count(setting, functions, metric)) <= most
-    ]
-    if count("defaults", FUNCTIONS, "hold_100x") < 0.9 * count("defaults", FUNCTIONS, "success"):
-        missed.append("defaults: under 90% of the successes hold at 100 times the delay")
-    sys.exit("\n".join(missed) or 0)
+    checks = Checks()
+    with running_server() as client:
+        rows = (study(client, checks, *each) for each in STUDIES)
+        print_table(["Setting", *ALL, "Held", "`noise_weight`"], rows)
+    checks.finish()
 
 
 if __name__ == "__main__":

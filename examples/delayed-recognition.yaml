@@ -11,5 +11,5 @@ space:
 search:
   sampler: sobol
   candidates: 32
-  rounds: 2
-seeds: 5
+  rounds: 1
+seeds: 3

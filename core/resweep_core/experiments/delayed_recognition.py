@@ -14,7 +14,8 @@ from resweep_core.short_term.trial import HOLD_FACTORS, RecognitionTrial
 
 _MAX_EPISODE_SIZE = 20_000_000
 """Connections times steps. An episode cannot be interrupted, so it must end within seconds."""
-_EARLIEST_CUT = 60
+_EARLIEST_CUT = 300
+"""Before most good trials have learned, a lukewarm output ranks above one that is on its way."""
 
 
 class DelayedRecognition(Experiment):
