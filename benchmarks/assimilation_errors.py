@@ -4,12 +4,9 @@ Prints the first table of docs/methods/assimilation.md, and fails if a figure is
 """
 
 import math
-import sys
-import tempfile
-from pathlib import Path
 from statistics import median
 
-from resweep.client.connection import connect
+from harness import Checks, example, print_table, running_server, sweep, timed_sweep
 
 SEEDS = 9
 L63, PARTIAL, GAPS = {}, {"observed": ["x"]}, {"missing": 0.3}
@@ -59,8 +56,8 @@ ROWS = [
 def measure(client, task, tuning):
     """Each metric's values over the trials. A trial that diverged is infinitely bad."""
     experiment = {"kind": "assimilation", **task, "filter": tuning}
-    sweep = client.submit({"experiment": experiment, "seeds": SEEDS, "confirm": None})
-    trials = list(client.trials(client.wait(sweep, progress=False)))
+    sweep_id, _ = timed_sweep(client, {"experiment": experiment, "seeds": SEEDS, "confirm": None})
+    trials = [trial for trial in client.trials(sweep_id) if trial.phase == "search"]
     assert len(trials) == SEEDS
     return {
         name: [trial.metrics.get(name, math.inf) for trial in trials]
@@ -68,37 +65,33 @@ def measure(client, task, tuning):
     }
 
 
-def tune(client, missed):
-    example = Path(__file__).parents[1] / "examples" / "assimilation.yaml"
-    best = client.best(client.wait(client.submit(example), progress=False))
-    error = best.test["rmse_analysis"].median
-    print(f"\n{example.name} finds {best.candidate.params}, with a test error of {error:.3f}")
-    if error > 0.44:
-        missed.append("the tuned filter is worse than the published one")
+def rows(client, checks):
+    errors = []
+    for task, tuning, low, high in ROWS:
+        values = measure(client, task, tuning)
+        errors.append(error := median(values["rmse_analysis"]))
+        lost = [share > 0.1 for share in values["lost_fraction"] if share is not None]
+        names = [", ".join(f"{key} {value}" for key, value in task.items()) or "lorenz63"]
+        names.append(", ".join(map(str, tuning.values())))
+        if (low, high) != (0, math.inf):
+            checks.within(f"the error of {names}", error, low, high)
+        if tuning is MERGING_L96:
+            checks.within(f"the least error of {names}", min(values["rmse_analysis"]), high=0.38)
+        if task is LEARNED and tuning is SIR:
+            checks.within("the reservoir's error over the equations'", error / errors[0], high=1.1)
+            checks.within("fit_error", median(values["fit_error"]), high=0.006)
+        yield *names, error, median(values["spread"]), sum(lost) if lost else None
 
 
 def main():
-    missed, errors = [], []
-    print("| Task | Filter | `rmse_analysis` | `spread` | Lost |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as home, connect(None, home=home, workers=True) as client:
-        for task, tuning, low, high in ROWS:
-            values = measure(client, task, tuning)
-            errors.append(error := median(values["rmse_analysis"]))
-            lost = [share > 0.1 for share in values["lost_fraction"] if share is not None]
-            name = ", ".join(f"{key} {value}" for key, value in task.items()) or "lorenz63"
-            row = f"{name} | {', '.join(map(str, tuning.values()))} | {error:.3f}"
-            print(f"| {row} | {median(values['spread']):.2f} | {sum(lost) if lost else ''} |")
-            if not low <= error <= high:
-                missed.append(f"{row} is not within {low} to {high}")
-            if tuning is MERGING_L96 and min(values["rmse_analysis"]) >= 0.38:
-                missed.append(f"{row}: no trial is under 0.38")
-            if task is LEARNED and tuning is SIR:
-                if error > 1.1 * errors[0]:
-                    missed.append(f"{row} is not within 10% of the equations")
-                if median(values["fit_error"]) >= 0.006:
-                    missed.append(f"{row}: fit_error is not under 0.006")
-        tune(client, missed)
-    sys.exit("\n".join(missed) or 0)
+    checks = Checks()
+    with running_server() as client:
+        print_table(["Task", "Filter", "`rmse_analysis`", "`spread`", "Lost"], rows(client, checks))
+        best = sweep(client, example("assimilation")).best
+    error = best.test["rmse_analysis"]
+    print(f"\nThe example finds {best.candidate.params}, with a test error of {error}")
+    checks.within("the tuned filter's error", error.median, high=0.44)
+    checks.finish()
 
 
 if __name__ == "__main__":

@@ -4,17 +4,17 @@ Prints the second table of docs/methods/assimilation.md. Name further clean seri
 """
 
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
+from harness import print_table, running_server, timed_sweep
 from scipy.signal import lfilter
 
-from resweep.client.connection import connect
 from resweep_core.data.reading import read_table
 from resweep_core.systems.flows import SYSTEMS
 
 STEPS, NOISE, MISSING = 3000, 0.3, 0.3
+MARKERS = (-200, -99.99)
 
 
 def made_up(rng):
@@ -32,7 +32,7 @@ def made_up(rng):
 
 def read(argument):
     path, _, column = argument.rpartition(":")
-    return read_table(Path(path).read_bytes()).select([column], missing=[-200]).values
+    return read_table(Path(path).read_bytes()).select([column], missing=MARKERS).values
 
 
 def interpolate(values):
@@ -46,7 +46,8 @@ def errors(client, clean, rng):
     seen = clean + NOISE * scale * rng.standard_normal(clean.shape)
     seen[rng.random(clean.shape) < MISSING] = np.nan
     experiment = {"kind": "assimilation", "data": {"dataset": client.upload(seen).id}}
-    model = client.model(client.wait(client.submit({"experiment": experiment}), progress=False))
+    spec = {"experiment": experiment, "seeds": 1, "confirm": {"finalists": 1, "seeds": 1}}
+    model = client.model(timed_sweep(client, spec)[0])
     return [
         np.sqrt(np.nanmean(((estimate - clean) / scale)[3 * len(clean) // 5 :] ** 2))
         for estimate in (seen, interpolate(seen), model.predict(seen), model.smooth(seen))
@@ -55,11 +56,14 @@ def errors(client, clean, rng):
 
 def main():
     series = made_up(np.random.default_rng(0)) | {name: read(name) for name in sys.argv[1:]}
-    print("| Series | Observations | Interpolated | `predict` | `smooth` |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as home, connect(None, home=home, workers=True) as client:
-        for name, clean in series.items():
-            row = errors(client, clean, np.random.default_rng(1))
-            print(f"| {name} | {' | '.join(f'{error:.3f}' for error in row)} |")
+    with running_server() as client:
+        print_table(
+            ["Series", "Observations", "Interpolated", "`predict`", "`smooth`"],
+            (
+                (name, *errors(client, clean, np.random.default_rng(1)))
+                for name, clean in series.items()
+            ),
+        )
 
 
 if __name__ == "__main__":

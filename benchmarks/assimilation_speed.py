@@ -4,7 +4,6 @@ DAPPER is timed on the filter alone; resweep on all of `evaluate`, with simulati
 """
 
 import os
-import sys
 import time
 from statistics import median
 
@@ -14,6 +13,7 @@ import dapper
 from dapper.da_methods import PartFilt
 from dapper.mods.Lorenz63.sakov2012 import HMM
 from dapper.tools import progressbar
+from harness import Checks, print_table
 from threadpoolctl import threadpool_limits
 
 import resweep
@@ -40,22 +40,24 @@ def ours(particles, ess_threshold, jitter, seed):
     return time.perf_counter() - began, metrics["rmse_analysis"]
 
 
+def rows(checks):
+    for tuning in TUNINGS:
+        runs = [(*peer(*tuning, seed), *ours(*tuning, seed)) for seed in SEEDS]
+        their_seconds, their_error, seconds, error = map(median, zip(*runs, strict=True))
+        checks.within(f"the speed-up at {tuning[0]} particles", their_seconds / seconds, low=10)
+        checks.within(f"the error at {tuning[0]} particles", error, high=1.1 * their_error)
+        yield tuning[0], their_seconds, their_error, seconds, error, their_seconds / seconds
+
+
 def main():
     progressbar.disable_progbar = True
     ours(*TUNINGS[0], seed=0)  # Loads the kernels.
-    missed = []
-    print("| Particles | DAPPER, s | Error | resweep, s | Error | Ratio |\n" + "|---" * 6 + "|")
-    for tuning in TUNINGS:
-        with threadpool_limits(1):
-            runs = [(*peer(*tuning, seed), *ours(*tuning, seed)) for seed in SEEDS]
-        medians = their_seconds, their_error, seconds, error = [
-            *map(median, zip(*runs, strict=True))
-        ]
-        ratio = their_seconds / seconds
-        print(f"| {tuning[0]} | {' | '.join(f'{each:.3f}' for each in medians)} | {ratio:.0f} |")
-        if ratio < 10 or error > 1.1 * their_error:
-            missed.append(f"{tuning[0]} particles: not 10 times as fast at equal error")
-    sys.exit("\n".join(missed) or 0)
+    checks = Checks()
+    with threadpool_limits(1):
+        print_table(
+            ["Particles", "DAPPER, s", "Error", "resweep, s", "Error", "Ratio"], rows(checks)
+        )
+    checks.finish()
 
 
 if __name__ == "__main__":
