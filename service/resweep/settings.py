@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Literal
+from urllib.parse import quote
 
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -48,4 +49,4 @@ class Settings(BaseSettings):
         path = self.home / "resweep.db"
         if not path.exists():
             path.touch(mode=0o600)
-        return f"sqlite:///{path}"
+        return f"sqlite:///{quote(str(path))}"

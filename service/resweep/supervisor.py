@@ -89,9 +89,6 @@ class Supervised:
         return was_ready
 
 
-Dispatcher = Supervised
-
-
 @contextmanager
 def supervised_dispatcher(settings: Settings) -> Iterator[Supervised]:
     """Keep a dispatcher running in a process of its own. Entering does not wait for it."""

@@ -27,6 +27,7 @@ def main(settings: Settings, scratch: Path) -> None:
     loader = Thread(target=import_module, args=["resweep.dispatch.dispatcher"])
     loader.start()
     if settings.ray_address is None:
+        _leave_out_helpers()
         ray.init(
             address="local",
             num_cpus=settings.cpus,
@@ -48,6 +49,17 @@ def main(settings: Settings, scratch: Path) -> None:
     os.environ["HOME"] = str(home)  # PostgreSQL's client finds passwords and certificates there.
     loader.join()
     _dispatch(settings, scratch)
+
+
+def _leave_out_helpers() -> None:
+    """Ray's autoscaler, log forwarder and usage reporter would add seconds to every start.
+
+    `ray.init` has no switch for them. Should Ray rename these methods, the three merely run again.
+    """
+    from ray._private.node import Node
+
+    for start in ("start_monitor", "start_log_monitor", "start_api_server"):
+        setattr(Node, start, lambda *_, **__: None)
 
 
 def _start_own_node(head: str, scratch: Path) -> str:

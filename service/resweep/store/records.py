@@ -1,7 +1,7 @@
 """The search's values as rows, and back."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row
@@ -90,7 +90,7 @@ def verdict_of(document: dict[str, Any] | None) -> Verdict | None:
     if document is None:
         return None
     test = document["test"]
-    return Verdict(**document | {"test": test and _summaries(test)})
+    return replace(Verdict(**document), test=None if test is None else _summaries(test))
 
 
 def _summaries(document: dict[str, Any]) -> dict[str, Summary]:

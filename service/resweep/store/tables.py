@@ -1,6 +1,5 @@
 """The schema. Times are seconds since the epoch on the database's clock: see `database.now`."""
 
-import sys
 from typing import Any
 
 from sqlalchemy import (
@@ -24,9 +23,6 @@ metadata = MetaData(
         "uq": "uq_%(table_name)s_%(column_0_name)s",
     }
 )
-
-UNSCORED = sys.float_info.max
-"""The `rank_score` of a candidate with no score."""
 
 # Not JSONB, which would reorder parameters and turn 1e20 into a whole number.
 _Json = JSON(none_as_null=True)

@@ -1,0 +1,90 @@
+"""The real dispatcher and the real task, joined by threads in place of Ray.
+
+A test decides what befalls each call, which no real cluster would let it do on cue.
+"""
+
+import itertools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+from resweep.dispatch.dispatcher import Dispatcher
+from resweep.dispatch.link import Call, Inbox, Machine
+from resweep_workers.messages import VERSION
+from resweep_workers.task import check_worker, run_request
+
+
+class SilenceError(Exception):
+    """Raised by a fault to leave a call unanswered."""
+
+
+def machine(name, cpus=1, memory=8 << 30):
+    return Machine(name, name, f"{name}.test", cpus, memory, 1 << 30)
+
+
+class _Call(Call):
+    def kill(self):
+        self.error = SilenceError()
+
+
+class Bench:
+    """`fault(machine, request)` runs before each slice, and may raise or answer in its place."""
+
+    def __init__(self, *machines, fault=None, versions=None, slice_seconds=None):
+        self.cluster = list(machines or [machine("a", 2)])
+        self.requests = []
+        self.inbox = Inbox()
+        self._fault, self._versions, self._slice_seconds = fault, versions or {}, slice_seconds
+        self._worker = ThreadPoolExecutor(1)
+
+    @contextmanager
+    def dispatching(self, database, job_timeout=60):
+        dispatcher = Dispatcher(database, self, self.inbox, job_timeout)
+        thread = threading.Thread(target=dispatcher.run)
+        thread.start()
+        try:
+            yield self
+        finally:
+            dispatcher.stop()
+            thread.join()
+            self._worker.shutdown(cancel_futures=True)
+
+    @property
+    def orders(self):
+        return list(itertools.chain.from_iterable(request.orders for _, request in self.requests))
+
+    def machines(self):
+        return self.cluster
+
+    def check(self, machine, train, then):
+        version = self._versions.get(machine.id, VERSION)
+        return self._call(partial(check_worker, version, train), then)
+
+    def run(self, machine, request, memory, then):
+        self.requests.append((machine.id, request))
+        request.large.clear()
+        if self._slice_seconds is not None:
+            request = replace(request, seconds=self._slice_seconds)
+
+        def work():
+            answer = self._fault and self._fault(machine.id, request)
+            return answer or run_request(VERSION, request)
+
+        return self._call(work, then)
+
+    def _call(self, work, then):
+        call = _Call([None])
+
+        def answer():
+            try:
+                call.answer = work()
+            except SilenceError:
+                return
+            except Exception as error:
+                call.error = error
+            self.inbox.put(partial(then, call))
+
+        self._worker.submit(answer)
+        return call

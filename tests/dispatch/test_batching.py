@@ -1,0 +1,71 @@
+import heapq
+from collections import Counter
+
+import pytest
+
+from resweep.dispatch.batching import LANES, Item, batch, memory_bytes
+from resweep.dispatch.states import Place, Saved, States
+from resweep_core.kind import Plan
+from resweep_core.orders import Order
+
+
+def items_of(candidates, seeds=1, steps=1000, keys=1, memory=1 << 20):
+    plan = Plan(0, steps, 1, 1e-5, 0.0, 1000, memory)
+    return [
+        Item(Order(id, trial, steps), plan, id % keys)
+        for id in range(candidates)
+        for trial in range(seeds)
+    ]
+
+
+@pytest.mark.parametrize("cpus", [1, 2, 7, 1024])
+@pytest.mark.parametrize("candidates", [1, 9, 1000])
+def test_every_order_is_in_one_job_with_its_like(cpus, candidates):
+    items = items_of(candidates, seeds=3, keys=2)
+    jobs = batch(items, cpus, 1 << 30)
+    assert Counter(order for job in jobs for order in job) == Counter(item.order for item in items)
+    assert all(len({(order.trial, order.candidate % 2) for order in job}) == 1 for job in jobs)
+    assert len(jobs) >= min(cpus, len(items)) / 2
+
+
+@pytest.mark.parametrize(("candidates", "cpus"), [(512, 2), (40_000, 256)])
+def test_jobs_fill_whole_lanes_and_workers_finish_together(candidates, cpus):
+    jobs = batch(items_of(candidates), cpus, 1 << 30)
+    assert all(len(job) % LANES == 0 for job in jobs)
+    loads = [0] * cpus
+    for job in jobs:
+        heapq.heapreplace(loads, loads[0] + len(job))
+    assert candidates / (cpus * max(loads)) > 0.95
+
+
+def test_jobs_fit_a_workers_share_of_memory():
+    items = items_of(64, memory=300 << 20)
+    assert all(memory_bytes([items[0].plan] * len(j)) <= 1 << 30 for j in batch(items, 2, 1 << 30))
+
+
+def cache_with(*entries):
+    states = States()
+    for owner, candidate, loss in entries:
+        states.put(owner, Saved(b"state", 10, Place("node", 30), loss, Order(candidate, 0, 100)))
+    return states
+
+
+def kept(states, owner, stop=100):
+    return [id for id in range(9) if states.get(owner, Order(id, 0, stop))]
+
+
+def test_the_best_scores_keep_their_states():
+    states = cache_with(*[("a", id, loss) for id, loss in enumerate([5, 1, 9, 2, 3, 7])])
+    assert kept(states, "a", stop=300) == [1, 3, 4]
+
+
+def test_the_sweep_that_holds_most_makes_room():
+    states = cache_with(("a", 0, 1), ("a", 1, 2), ("a", 2, 3), ("b", 0, 99))
+    assert (kept(states, "a"), kept(states, "b")) == ([0, 1], [0])
+
+
+def test_an_unfinished_state_is_never_evicted_and_serves_only_its_order():
+    states = cache_with(*[("a", id, None) for id in range(5)])
+    assert (kept(states, "a"), kept(states, "a", stop=300)) == ([0, 1, 2, 3, 4], [])
+    states.forget(Place("node", 30))
+    assert kept(states, "a") == []

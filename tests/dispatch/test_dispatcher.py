@@ -1,0 +1,280 @@
+"""Whatever befalls the cluster or the database, a sweep ends with the same results."""
+
+import itertools
+import threading
+from collections import Counter
+
+import pytest
+from sqlalchemy import event, select
+
+from resweep import evaluate
+from resweep.dispatch import batching
+from resweep.store import sweeps, tables
+from resweep.store.database import open_database
+from resweep.store.submission import submit
+from resweep.store.trace_requests import request_trace
+from resweep_core.orders import Outcome
+from resweep_core.search.decide import Search
+from resweep_core.slices import Progress
+from resweep_workers.messages import Report
+from tests.dispatch.bench import Bench, SilenceError, machine
+from tests.dispatch.serving import wait_for
+from tests.dispatch.sweeps import finish, flat, narma, results, rows, run, sweep_row
+
+LONG = flat(4, units=50, steps=3_000_000)
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    database = open_database(f"sqlite:///{tmp_path}/resweep.db")
+    yield database
+    database.close()
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    database = open_database(f"sqlite:///{tmp_path_factory.mktemp('calm')}/resweep.db")
+    with Bench(machine("a")).dispatching(database):
+        return run(database, narma())
+
+
+def listed_nodes(database):
+    with database.read() as connection:
+        return {row.id: row for row in connection.execute(select(tables.nodes))}
+
+
+def crash(*_):
+    raise OSError("the worker died")
+
+
+def fail_all(_, request):
+    return Report([Progress(Outcome("failed", reason="bad disk")) for _ in request.orders], 0.0)
+
+
+def test_results_and_usage_do_not_depend_on_the_cluster_or_the_database(database, undisturbed):
+    with Bench(machine("a", 3), machine("b", 2)).dispatching(database) as bench:
+        wait_for(lambda: [node.status for node in listed_nodes(database).values()] == 2 * ["ready"])
+        id = submit(database, narma()).id
+        assert finish(database, id) == undisturbed
+    assert {node for node, _ in bench.requests} == {"a", "b"}
+    assert undisturbed["counts"] == Counter(row["status"] for row in undisturbed["candidates"])
+    assert undisturbed["counts"]["discarded"] > 0
+    assert len(rows(database, tables.models, id)) == 1
+    # Survivors went on from their states, and confirmation is not counted.
+    stops = [row["stop"] for row in undisturbed["trials"] if row["phase"] == "search"]
+    row = sweep_row(database, id)
+    fresh = [
+        order
+        for _, sent in bench.requests
+        for order, state in zip(sent.orders, sent.states, strict=True)
+        if not state
+    ]
+    assert len({(order.candidate, order.trial, order.stop) for order in fresh}) == len(stops) + 4
+    assert sum(stops) <= row.train_steps < sum(stops) + 4 * max(stops)
+    assert row.train_steps_without_discard == len(stops) * max(stops)
+
+
+def test_a_staged_trial_in_a_batch_scores_as_it_does_alone(undisturbed):
+    winner = undisturbed["candidates"][undisturbed["verdict"]["winner"]]
+    experiment = narma()["experiment"]
+    experiment["reservoir"]["input_scale"] = winner["params"]["reservoir.input_scale"]
+    trial = next(row for row in undisturbed["trials"] if row["candidate"] == winner["id"])
+    assert trial["score"] == evaluate(experiment)["nmse"]
+
+
+def test_a_grid_on_four_workers_trains_each_point_once(sqlite):
+    fields = ("input_scale", "leak_rate", "spectral_radius")
+    space = {f"reservoir.{field}": {"values": [0.5, 0.9]} for field in fields}
+    spec = flat(8, steps=300, space=space) | {"search": {"sampler": "grid"}}
+    with Bench(machine("a", 4)).dispatching(sqlite) as bench:
+        for id in [submit(sqlite, spec).id for _ in range(20)]:
+            done = finish(sqlite, id)
+            assert len({tuple(row["params"].values()) for row in done["candidates"]}) == 8
+            assert sum(row["phase"] == "search" for row in done["trials"]) == 8
+    assert sum(not order.wants_model for order in bench.orders) == 20 * 8
+
+
+def test_each_dispatcher_goes_on_where_the_last_one_stopped(database, undisturbed):
+    id = submit(database, narma()).id
+    takeovers = 0
+    while sweep_row(database, id).ended_at is None:
+        slices = itertools.count()
+
+        def fall_silent(*_, slices=slices):
+            if next(slices) >= 3:
+                raise SilenceError
+
+        with Bench(machine("a"), fault=fall_silent).dispatching(database) as bench:
+            wait_for(lambda b=bench: len(b.requests) > 3 or sweep_row(database, id).ended_at)
+        takeovers += 1
+    assert takeovers > 3
+    assert results(database, id) == undisturbed
+
+
+def test_two_dispatchers_share_a_database_and_train_nothing_twice(database):
+    with Bench().dispatching(database) as one, Bench().dispatching(database) as other:
+        ids = [submit(database, flat(5, steps=300)).id for _ in range(10)]
+        done = [finish(database, id) for id in ids]
+    assert all(each == done[0] for each in done)
+    assert len(one.orders) + len(other.orders) == 10 * (5 + 1)
+
+
+def test_crashes_and_silence_cost_nothing(database, undisturbed):
+    slices = itertools.count()
+
+    def fault(*_):
+        number = next(slices)
+        if number in (1, 5, 11):
+            crash()
+        if number == 8:
+            raise SilenceError
+
+    with Bench(fault=fault).dispatching(database, job_timeout=0.2):
+        assert run(database, narma()) == undisturbed
+
+
+def test_a_job_that_needs_longer_than_the_timeout_gets_it(sqlite, monkeypatch):
+    monkeypatch.setattr(batching, "SLICE_SECONDS", 0.01)
+    with Bench(machine("a"), fault=lambda *_: threading.Event().wait(0.4) or None).dispatching(
+        sqlite, job_timeout=0.02
+    ) as bench:
+        assert run(sqlite, flat(1, steps=300))["counts"] == {"completed": 1}
+    assert len(bench.requests) > 2
+
+
+def test_only_the_trial_that_keeps_killing_its_worker_fails(sqlite):
+    def poison(_, request):
+        if any(order.candidate == 5 for order in request.orders):
+            crash()
+
+    with Bench(machine("a"), machine("b"), fault=poison).dispatching(sqlite):
+        done = run(sqlite, flat(40, steps=300))
+    assert done["counts"] == {"completed": 39, "failed": 1}
+    assert "the worker died" in done["candidates"][5]["reason"]
+
+
+@pytest.mark.parametrize(("fault", "reason"), [(crash, "worker died"), (fail_all, "bad disk")])
+def test_a_node_that_fails_everything_is_named_and_costs_no_candidate(
+    sqlite, undisturbed, fault, reason
+):
+    def on_bad(node, request):
+        return fault(node, request) if node == "bad" else None
+
+    with Bench(machine("bad", 2), machine("good"), fault=on_bad).dispatching(sqlite):
+        assert run(sqlite, narma()) == undisturbed
+        wait_for(lambda: listed_nodes(sqlite)["bad"].status == "set_aside", 10)
+        assert reason in listed_nodes(sqlite)["bad"].reason
+
+
+def test_a_node_with_another_version_is_named_and_given_nothing(sqlite):
+    with Bench(machine("old"), machine("new"), versions={"old": "0.0"}).dispatching(
+        sqlite
+    ) as bench:
+        assert run(sqlite, flat(20, steps=300))["counts"] == {"completed": 20}
+        assert "0.0" in wait_for(lambda: listed_nodes(sqlite)["old"].reason)
+    assert {node for node, _ in bench.requests} == {"new"}
+
+
+def test_a_node_leaves_with_its_job_and_another_joins(sqlite, undisturbed):
+    def leave(node, _):
+        if node == "first" and len(bench.requests) == 4:
+            bench.cluster = [machine("second")]
+            raise SilenceError
+
+    bench = Bench(machine("first"), fault=leave)
+    with bench.dispatching(sqlite):
+        assert run(sqlite, narma()) == undisturbed
+
+
+def test_a_trial_that_fits_no_node_says_so(sqlite):
+    space = {"reservoir.units": {"values": [16, 3000]}}
+    spec = flat(2, steps=300, space=space) | {"search": {"sampler": "grid"}}
+    with Bench(machine("a", memory=50 << 20)).dispatching(sqlite):
+        small, large = run(sqlite, spec)["candidates"]
+    assert (small["status"], large["status"]) == ("completed", "failed")
+    assert "GB" in large["reason"]
+
+
+def test_a_small_sweep_passes_a_huge_one_which_can_be_paused_and_cancelled(sqlite):
+    with Bench(machine("a"), slice_seconds=0).dispatching(sqlite):
+        huge = submit(sqlite, LONG).id
+        wait_for(lambda: sweep_row(sqlite, huge).train_steps)
+        assert run(sqlite, flat(3, steps=300))["counts"] == {"completed": 3}
+        sweeps.pause(sqlite, huge)
+        paused_at = sweep_row(sqlite, huge).train_steps
+        run(sqlite, flat(3, steps=300))
+        assert sweep_row(sqlite, huge).train_steps == paused_at
+        sweeps.resume(sqlite, huge)
+        wait_for(lambda: sweep_row(sqlite, huge).train_steps > paused_at)
+        sweeps.cancel(sqlite, huge)
+    assert sweep_row(sqlite, huge).candidate_counts == {"cancelled": 4}
+
+
+def test_the_time_budget_ends_with_the_best_so_far(sqlite):
+    search = {"sampler": "sobol", "candidates": 8, "rounds": 1000}
+    with Bench().dispatching(sqlite):
+        done = run(sqlite, narma(search=search, time_budget=1.5))
+    assert len(done["candidates"]) < 8000
+    assert done["verdict"]["test"]["nmse"]["n"] == 2
+    assert not {"queued", "running"} & set(done["counts"])
+
+
+def test_a_slow_or_broken_decision_holds_up_no_other_sweep(sqlite, monkeypatch):
+    decide, release = Search.decide, threading.Event()
+
+    def stall(search, history):
+        if search.candidates == 7:
+            release.wait(60)
+            raise ZeroDivisionError("no luck")
+        return decide(search, history)
+
+    monkeypatch.setattr(Search, "decide", stall)
+    with Bench().dispatching(sqlite):
+        stalled = submit(sqlite, flat(7)).id
+        run(sqlite, flat(3))
+        assert sweep_row(sqlite, stalled).status == "running"
+        release.set()
+        assert wait_for(lambda: sweep_row(sqlite, stalled).error) == "ZeroDivisionError: no luck"
+
+
+def test_a_trace_is_replayed_for_a_discarded_candidate(database):
+    with Bench().dispatching(database):
+        id = submit(database, narma()).id
+        trial = min(finish(database, id)["trials"], key=lambda row: row["stop"])
+        trace = wait_for(lambda: request_trace(database, id, trial["candidate"], 0, "validation"))
+    assert {line.role for line in trace.panels[0].lines} == {"target", "output"}
+    assert rows(database, tables.traces, id)[0].stop == trial["stop"]
+
+
+def test_work_goes_on_after_postgresql_restarts(postgresql, undisturbed, caplog):
+    database, stopped = open_database(postgresql.new_database()), threading.Event()
+    id = submit(database, narma()).id
+
+    def stop_the_server(*_):
+        if len(bench.requests) == 3:
+            postgresql.stop()
+            stopped.set()
+
+    bench = Bench(machine("a"), fault=stop_the_server)
+    with bench.dispatching(database):
+        wait_for(stopped.is_set)
+        try:
+            wait_for(lambda: "the database is unavailable" in caplog.text)
+        finally:
+            postgresql.start()
+        assert finish(database, id) == undisturbed
+    database.close()
+
+
+def test_work_goes_on_once_a_full_disk_has_room(sqlite, undisturbed, caplog):
+    id = submit(sqlite, narma()).id
+    most_pages = [1]  # SQLite raises this to the file's size, and then reports a full disk.
+
+    @event.listens_for(sqlite.engine, "checkout")
+    def limit(connection, *_):
+        connection.execute(f"PRAGMA max_page_count = {most_pages[0]}")
+
+    with Bench().dispatching(sqlite):
+        wait_for(lambda: "disk is full" in caplog.text)
+        most_pages[0] = 1 << 30
+        assert finish(sqlite, id) == undisturbed

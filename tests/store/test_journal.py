@@ -1,0 +1,84 @@
+"""A job counts once."""
+
+import pytest
+from sqlalchemy import update
+
+from resweep.store import leases, sweeps, tables
+from resweep.store.journal import Changes, Journal
+from resweep.store.records import JobRow, Tally
+from resweep.store.recovery import read_checkpoint, read_earlier
+from resweep.store.submission import submit
+from resweep_core.orders import Order, Outcome
+from resweep_core.search.history import HISTORY_LIMIT, Candidate, Decision, Step
+from tests.dispatch.sweeps import flat, rows
+
+STEP = Step("search", 1, 1)
+ORDER = Order(0, 0, 100, keep_state=True)
+JOB = JobRow(0, 1, [ORDER])
+OUTCOME = Outcome("completed", {"nmse": 0.5})
+
+
+@pytest.fixture
+def journal(database):
+    journal = Journal(database, leases.claim(database, submit(database, flat(1)).id), "nmse", "min")
+    journal.save_decision(0, None, Decision([Candidate(0, 1, {})], STEP, [ORDER]), [JOB], Tally())
+    return journal
+
+
+def report(journal, attempt=1):
+    changes = Changes(outcomes=[(ORDER, OUTCOME)], ended_jobs=[(JOB.id, attempt)])
+    journal.save_changes(1, STEP, changes, Tally(train_steps=100))
+
+
+def assert_refused(journal, attempt=1):
+    before = read_checkpoint(journal.database, journal.lease.sweep_id)
+    with pytest.raises(leases.StaleError):
+        report(journal, attempt)
+    assert read_checkpoint(journal.database, journal.lease.sweep_id) == before
+
+
+def test_a_result_ends_its_job_and_is_refused_a_second_time(database, journal):
+    assert read_checkpoint(database, journal.lease.sweep_id).jobs == [JOB]
+    report(journal)
+    stored = read_checkpoint(database, journal.lease.sweep_id)
+    assert (stored.jobs, stored.outcomes, stored.tally.train_steps) == ([], {(0, 0): OUTCOME}, 100)
+    assert_refused(journal)
+
+
+def test_an_earlier_attempt_cannot_end_a_retry(journal):
+    retry = Changes()
+    retry.replace_job(JOB, [JOB._replace(attempt=2)])
+    journal.save_changes(1, STEP, retry, Tally())
+    assert_refused(journal, attempt=1)
+    report(journal, attempt=2)
+
+
+def test_a_sweep_is_claimed_only_once_its_lease_has_lapsed(database, journal):
+    id = journal.lease.sweep_id
+    assert leases.claim(database, id) is None
+    with database.write() as connection:
+        connection.execute(update(tables.sweeps).values(lease_expires_at=0))
+    assert leases.survey(database).free_sweeps == [id]
+    assert leases.survey(database).held == {journal.lease.token}
+    assert leases.claim(database, id) is not None
+    assert_refused(journal)
+
+
+@pytest.mark.parametrize("interrupt", [sweeps.pause, sweeps.cancel])
+def test_nothing_is_written_to_a_sweep_that_a_user_has_stopped(database, journal, interrupt):
+    interrupt(database, journal.lease.sweep_id)
+    assert_refused(journal)
+
+
+def test_a_decision_is_stored_once(database, journal):
+    with pytest.raises(leases.StaleError):
+        journal.save_decision(0, None, Decision([], STEP, [ORDER]), [JOB], Tally())
+    assert len(rows(database, tables.steps, journal.lease.sweep_id)) == 1
+
+
+def test_the_history_holds_the_best_and_the_latest(database, journal):
+    count = 3 * HISTORY_LIMIT
+    drawn = [Candidate(id, 1, {}, "completed", 1, float(id), (float(id),)) for id in range(count)]
+    journal.save_decision(1, None, Decision(drawn, STEP, [ORDER]), [JOB], Tally())
+    earlier = read_earlier(database, journal.lease.sweep_id, {0, count - 1}, {})
+    assert list(earlier.values()) == drawn[1 : HISTORY_LIMIT + 1] + drawn[-HISTORY_LIMIT - 1 : -1]
