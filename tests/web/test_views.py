@@ -78,7 +78,7 @@ def test_a_spread_is_drawn_only_at_the_stage_that_it_was_measured(viewer):
     chart = viewer.view("parameters", stage=1, scale="linear").charts[0]
     assert {each.name: each.high for each in chart.series if each.mark == "points"} == {
         "discarded": [pytest.approx(0.011)],
-        "not discarded here": None,
+        "kept": None,
     }
 
 

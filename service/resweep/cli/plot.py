@@ -42,7 +42,9 @@ def plot(
         list[int] | None,
         Option(metavar="N", min=0, help="Whose trace. Repeatable. [default: the best]"),
     ] = None,
-    trial: Annotated[int, Option(metavar="N", min=0, help="Which trial's trace.")] = 0,
+    trial: Annotated[
+        int | None, Option(metavar="N", min=0, help="Which trial. [default: its best]")
+    ] = None,
     part: Annotated[
         Literal["validation", "test"], Option(help="The data of a trace.")
     ] = "validation",

@@ -24,6 +24,8 @@ class Sample:
     extra: frozenset[int]
     """Those taken only for being among the best. The others are a fair draw."""
     total: int
+    finishers: list[int]
+    """As `count_finishers` gave at that moment."""
 
 
 @dataclass(frozen=True)
@@ -37,28 +39,24 @@ class Record:
 
 def count_finishers(database: Database, sweep_id: str, where: Sequence[str]) -> list[int]:
     """How many candidates have finished each stage, up to the furthest that any has."""
-    stage = candidates.c.rank_stage
     with database.read() as connection:
-        query = select(stage, func.count()).where(*_chosen(connection, sweep_id, where))
-        stopped = {-rank: count for rank, count in connection.execute(query.group_by(stage))}
-    return [
-        sum(count for reached, count in stopped.items() if reached >= finished)
-        for finished in range(1, max(stopped, default=0) + 1)
-    ]
+        return _finishers(connection, _chosen(connection, sweep_id, where))
 
 
 def read_sample(
     database: Database, sweep_id: str, where: Sequence[str], stage: int, limit: int
 ) -> Sample:
     with database.read() as connection:
-        chosen = (*_chosen(connection, sweep_id, where), candidates.c.rank_stage <= -stage)
+        chosen = _chosen(connection, sweep_id, where)
+        finishers = _finishers(connection, chosen)
+        chosen.append(candidates.c.rank_stage <= -stage)
         ids = connection.scalars(select(candidates.c.id).where(*chosen).order_by(*_RANK)).all()
         best, drawn = _thin_out(ids, limit)
         taken = (candidates.c.sweep_id == sweep_id) & candidates.c.id.in_(sorted(best | drawn))
         rows = connection.execute(select(candidates).where(taken)).all()
     ranked = sorted(rows, key=lambda row: (row.rank_stage, row.rank_score, row.id))
     found = [Candidate.model_validate(row._asdict()) for row in ranked]
-    return Sample(found, frozenset(best - drawn), len(ids))
+    return Sample(found, frozenset(best - drawn), len(ids), finishers)
 
 
 def read_records(
@@ -85,6 +83,16 @@ def _chosen(
 ) -> list[ColumnElement[bool]]:
     fields = parameter_fields(Outline.model_validate(find_sweep(connection, sweep_id).outline))
     return [candidates.c.sweep_id == sweep_id, *(condition(fields, text) for text in where)]
+
+
+def _finishers(connection: Connection, chosen: Sequence[ColumnElement[bool]]) -> list[int]:
+    query = select(candidates.c.rank_stage, func.count()).where(*chosen)
+    counts = connection.execute(query.group_by(candidates.c.rank_stage))
+    stopped = {-rank: count for rank, count in counts}
+    return [
+        sum(count for reached, count in stopped.items() if reached >= finished)
+        for finished in range(1, max(stopped, default=0) + 1)
+    ]
 
 
 def _thin_out(ranked: Sequence[int], limit: int) -> tuple[set[int], set[int]]:

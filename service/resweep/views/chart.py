@@ -28,13 +28,13 @@ class ViewOptions(BaseModel):
     where: tuple[str, ...] = Field((), max_length=50)
     """Conditions on parameters, such as `reservoir.units>=100`; all must hold."""
     scale: Literal["linear", "log"] | None = None
-    """Of the score's axis. Absent: log if the scores span more than a factor of 20."""
+    """Of the score's axis. Absent: log if lower is better and scores differ over fivefold."""
     limit: int = Field(1000, ge=100, le=20_000)
     """The most candidates to draw. Of more, the best tenth of this and a random draw are shown."""
     candidate: tuple[_Number, ...] = Field((), max_length=6)
     """Whose traces to draw. Absent: the best candidate's."""
-    trial: _Number = 0
-    """Which of its trials."""
+    trial: _Number | None = None
+    """Which of its trials. Absent: its best in the search."""
     part: Literal["validation", "test"] = "validation"
     """The data of a trace. Only the winner is shown on test data."""
 

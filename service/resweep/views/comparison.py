@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from resweep.results import ENDED, Candidate, Sweep
 from resweep.store.samples import Sample
@@ -18,6 +19,7 @@ _MOST_SPREADS = 300
 @dataclass(frozen=True)
 class Entry:
     candidate: Candidate
+    metric: str
     score: float | None
     sd: float | None
     """Over seeds. It is kept only for a candidate's latest stage."""
@@ -27,6 +29,13 @@ class Entry:
         if self.score is None or self.sd is None:
             return None
         return self.score - self.sd, self.score + self.sd
+
+    @cached_property
+    def text(self) -> str:
+        candidate = self.candidate
+        score = candidate.status if self.score is None else f"{self.metric} {number(self.score)}"
+        spread = "" if self.sd is None else f" ± {number(self.sd)}"
+        return f"candidate {candidate.id}: {score}{spread}\n" + settings(candidate.params, "\n")
 
 
 @dataclass(frozen=True)
@@ -96,7 +105,7 @@ class Comparison:
             thin=len(entries) > _MOST_SPREADS,
             x=[x(each.candidate) for each in entries],
             y=[axis.worst_edge if mark == "crosses" else each.score for each in entries],
-            text=[self.describe(each) for each in entries],
+            text=[each.text for each in entries],
             candidates=[each.candidate.id for each in entries],
         )
         spreads = [each.spread for each in entries]
@@ -130,19 +139,11 @@ class Comparison:
         starred = [best] if best and axis.shows(best.score) else []
         layers = [
             self.marks(cut, x, axis, "points", "muted", "discarded"),
-            self.marks(
-                kept, x, axis, "points", "hue-0", "completed" if last else "not discarded here"
-            ),
+            self.marks(kept, x, axis, "points", "hue-0", "completed" if last else "kept"),
             self.marks(off, x, axis, "crosses", "warning", "diverged or off the scale"),
             self.marks(starred, x, axis, "star", "winner", self.source.best_name),
         ]
         return [layer for layer in layers if layer.x]
-
-    def describe(self, entry: Entry) -> str:
-        candidate = entry.candidate
-        score = candidate.status if entry.score is None else f"{self.metric} {number(entry.score)}"
-        spread = "" if entry.sd is None else f" ± {number(entry.sd)}"
-        return f"candidate {candidate.id}: {score}{spread}\n{settings(candidate.params, chr(10))}"
 
     def _was_cut(self, candidate: Candidate) -> bool:
         return candidate.status == "discarded" and candidate.stage == self.stage
@@ -197,4 +198,4 @@ def _entry(sweep: Sweep, candidate: Candidate, stage: int, metric: str) -> Entry
     score = candidate.stage_scores[stage - 1]
     if metric != sweep.objective and score is not None:
         score = getattr(summary, sweep.spec.get("aggregate", "mean"), None)
-    return Entry(candidate, score, summary.sd if summary and score is not None else None)
+    return Entry(candidate, metric, score, summary.sd if summary and score is not None else None)

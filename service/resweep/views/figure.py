@@ -47,6 +47,7 @@ _STYLE: Any = {
 _SYMBOLS = "osD^vPX<"
 _PAGE_INCHES = 7.0
 _COLUMNS = 3
+_LETTERS_AN_INCH = 16
 
 
 def render(view: View, format: Format, size: tuple[float, float] | None = None) -> bytes:
@@ -71,13 +72,11 @@ def _figure(view: View, size: tuple[float, float] | None) -> Figure:
     for index, axes in enumerate(grid[:count]):
         if index % columns:
             axes.set_ylabel("")
-        if view.stacked and index < count - 1 and view.charts[index].x == view.charts[-1].x:
-            axes.set_xlabel("")
     if view.stacked:
         figure.align_ylabels()
     if legend:
         names = [_plain(name) for name, _ in legend]
-        across = max(int(figure.get_figwidth() * 15 / (max(map(len, names)) + 7)), 1)
+        across = _legend_columns(names, figure.get_figwidth())
         figure.legend([*legend.values()], names, loc="outside upper center", ncols=across)
     return figure
 
@@ -89,6 +88,12 @@ def _size(view: View, rows: int) -> tuple[float, float]:
         return _PAGE_INCHES, 0.4 + 1.9 * rows
     has_labels = any(series.mark == "labels" for series in view.charts[0].series)
     return (_PAGE_INCHES, 3.2) if has_labels else (4.5, 3.2)
+
+
+def _legend_columns(names: list[str], inches: float) -> int:
+    """All in one row if they fit. Widths are in letters, with seven for each sample and gap."""
+    room, widths = inches * _LETTERS_AN_INCH, [len(name) + 7 for name in names]
+    return len(names) if sum(widths) <= room else max(int(room / max(widths)), 1)
 
 
 def _draw_chart(axes: Axes, chart: Chart, legend: dict[tuple[str, str], Artist]) -> None:

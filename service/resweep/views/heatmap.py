@@ -130,7 +130,7 @@ def _overlay(
                     name=comparison.source.best_name,
                     x=[*x.at([across])],
                     y=[*y.at([up])],
-                    text=[comparison.describe(best)],
+                    text=[best.text],
                     candidates=[best.candidate.id],
                 )
             )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from resweep.views.chart import SHADES, Chart, Scale, Series, Tick, View
-from resweep.views.comparison import Comparison, Entry, compare
+from resweep.views.comparison import Entry, compare
 from resweep.views.parameter import Parameter, parameters_of
 from resweep.views.score_axis import ScoreAxis
 from resweep.views.source import Source
@@ -19,9 +19,9 @@ def parallel(source: Source) -> View:
     for shade in reversed(range(SHADES)):  # The best are drawn last, on top.
         band = ranked[len(ranked) * shade // SHADES : len(ranked) * (shade + 1) // SHADES]
         name = {0: "best fifth", SHADES - 1: "worst fifth"}.get(shade)
-        series.append(_lines(comparison, band, drawn, axis, f"shade-{shade}", name))
+        series.append(_lines(band, drawn, axis, f"shade-{shade}", name))
     if best := comparison.best():
-        series.append(_lines(comparison, [best], drawn, axis, "winner", source.best_name))
+        series.append(_lines([best], drawn, axis, "winner", source.best_name))
     series += _uprights([*(each.ticks(6) for each in drawn), axis.ticks(3)])
     titles = [
         *(each.path.replace(".", ".\n") for each in drawn),
@@ -41,7 +41,6 @@ def parallel(source: Source) -> View:
 
 
 def _lines(
-    comparison: Comparison,
     entries: Sequence[Entry],
     drawn: Sequence[Parameter],
     axis: ScoreAxis,
@@ -51,9 +50,8 @@ def _lines(
     series = Series(mark="curve", tone=tone, name=name, thin=tone != "winner", x=[], y=[])
     for entry in entries:
         end = axis.share(axis.worst_edge if entry.score is None else entry.score)
-        text = comparison.describe(entry)
         for x, y in enumerate([*(each.position(entry.candidate) for each in drawn), end]):
-            series.add(x, y, text, entry.candidate.id)
+            series.add(x, y, entry.text, entry.candidate.id)
         series.add(None, None)
     return series
 

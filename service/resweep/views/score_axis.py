@@ -12,7 +12,7 @@ from resweep.views.ticks import scale_between
 from resweep.views.wording import number
 from resweep_core.errors import InputError
 
-_LOG_FROM_RATIO = 20
+_LOG_FROM_RATIO = 5
 _FENCE = 4
 """The axis ends this many times as far from the best score as the third quartile is."""
 _FEW = 12
@@ -87,7 +87,9 @@ def fit_axis(
         losses = sign * (np.log10(values) if may_be_log else values)
         reach = _FENCE * (np.quantile(losses, 0.75) - losses.min())
         values = values[losses <= losses.min() + reach] if reach else values
-    log = scale == "log" if scale else bool(0 < _LOG_FROM_RATIO * values.min() < values.max())
+    # A log axis spreads out the low scores, which helps only where those are the good ones.
+    is_wide = low_is_best and 0 < _LOG_FROM_RATIO * values.min() < values.max()
+    log = scale == "log" if scale else bool(is_wide)
     levels = np.log10(values) if log else values
     start, end = float(levels.min()), float(levels.max())
     room = end - start or abs(start) / 2 or 0.5

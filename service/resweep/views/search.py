@@ -34,15 +34,17 @@ def progress(source: Source) -> View:
     )
     for each in series:
         each.low = each.high = None
-    if records := source.records(stage):
+    records = source.records(stage)
+    end = max(now, records[-1].seconds if records else 0) / seconds or 1
+    if records:
         times: Values = [record.seconds / seconds for record in records]
         scores: Values = [axis.clipped(record.score) for record in records]
-        end = max(now, records[-1].seconds) / seconds
         line = Series(
             mark="steps", tone="ink", name="best score", x=[*times, end], y=[*scores, scores[-1]]
         )
         series.insert(0, line)
-    chart = Chart(x=Scale(title=f"{unit} of running"), y=axis.scale(), series=series)
+    time = Scale(title=f"{unit} of running", range=(0, 1.04 * end))
+    chart = Chart(x=time, y=axis.scale(), series=series)
     sampled = len(comparison.entries) < comparison.sample.total
     caption = comparison.caption("The line takes in every candidate." if sampled else None)
     return View(caption=caption, charts=[chart], stage=stage)
@@ -67,7 +69,7 @@ def stages(source: Source) -> View:
         _cuts(source, axis),
         *_paths([best.candidate] if best else [], axis, "winner", source.best_name),
     ]
-    finishers = [*source.finishers(), *[0] * count]
+    finishers = [*sample.finishers, *[0] * count]
     ticks = [Tick(at=n, label=f"{n}\n({finishers[n - 1]:,})") for n in range(1, count + 1)]
     x = Scale(title="stage (candidates that finished it)", range=(0.7, count + 0.3), ticks=ticks)
     caption = sentences(

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from resweep.views.chart import HUES, Chart, NothingToDrawError, Scale, View, hue
+from resweep.views.chart import HUES, Chart, Mark, NothingToDrawError, Scale, View, hue
 from resweep.views.comparison import Entry, compare
 from resweep.views.parameter import Parameter, parameters_of
 from resweep.views.source import Source
@@ -61,8 +61,8 @@ def curves(source: Source) -> View:
     for index, (curve, name) in enumerate(zip(found, _names(found), strict=True)):
         x = curve.along.coordinate
         entries = sorted(curve.entries, key=lambda each: x(each.candidate) or 0)
-        mark = "curve" if curve.along.dimension.ordered else "points"
-        series.append(comparison.marks(entries, x, axis, mark, hue(index), name))  # type: ignore[arg-type]
+        mark: Mark = "curve" if curve.along.dimension.ordered else "points"
+        series.append(comparison.marks(entries, x, axis, mark, hue(index), name))
         if lost := [each for each in entries if each.score is None]:
             series.append(comparison.marks(lost, x, axis, "crosses", hue(index)))
     left_out = len(comparison.entries) - sum(len(curve.entries) for curve in found)

@@ -35,7 +35,7 @@ class Readings:
 
     def get(self, sweep: Sweep, key: Hashable, read: Callable[[], Reading]) -> Reading:
         cache = self._ended if sweep.status in ENDED else self._running
-        key = (sweep.id, sweep.status, key)
+        key = (sweep.id, sweep.status, len(sweep.stages), key)
         with self._lock:
             if (reading := cache.get(key)) is None:
                 reading = cache[key] = read()

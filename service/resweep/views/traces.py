@@ -1,15 +1,16 @@
 """What candidates' trials do over time."""
 
 from resweep.results import Candidate
-from resweep.store.candidates import read_candidate
+from resweep.store.candidates import Query, list_trials, read_candidate
+from resweep.store.paging import Window
 from resweep.store.trace_requests import request_trace
-from resweep.views.chart import Chart, Mark, Scale, Series, Values, View, hue
+from resweep.views.chart import HUES, Chart, Scale, Series, Values, View, hue
 from resweep.views.comparison import nothing_scored
 from resweep.views.source import Source
 from resweep.views.wording import label, sentences, settings
 from resweep_core.trace import Line, Panel, Trace
 
-_MOST_NAMED = 8
+_FEW_LINES = 4
 
 
 def trace(source: Source) -> View | None:
@@ -17,28 +18,24 @@ def trace(source: Source) -> View | None:
     sweep, options = source.sweep, source.options
     chosen = [read_candidate(source.database, sweep.id, each) for each in options.candidate]
     chosen = chosen or [_leader(source)]
+    trials = [_trial(source, each) for each in chosen]
     traces = [
-        request_trace(source.database, sweep.id, each.id, options.trial, options.part)
-        for each in chosen
+        request_trace(source.database, sweep.id, each.id, trial, options.part)
+        for each, trial in zip(chosen, trials, strict=True)
     ]
-    charts = []
+    charts, names = [], list[str]()
     for candidate, found in zip(chosen, traces, strict=True):
         if found is None:
             return None
         whose = settings(candidate.params) if len(chosen) > 1 else ""
-        charts += [_chart(found, panel, whose) for panel in found.panels]
-    stages = sweep.progress.stages
+        charts += [_chart(found, panel, whose, names) for panel in found.panels]
+    for chart in charts[:-1]:
+        chart.x.title = ""
+    has_band = any(series.low for chart in charts for series in chart.series)
     caption = sentences(
-        f"Trial {options.trial} of candidate {', '.join(str(each.id) for each in chosen)}",
-        f"on {options.part} data, replayed from its seed.",
-        *(
-            f"Candidate {each.id} was trained only to stage {each.stage} of {stages}."
-            for each in chosen
-            if each.stage < stages
-        ),
-        "A band is one standard deviation."
-        if any(series.low for chart in charts for series in chart.series)
-        else None,
+        *(_origin(source, each, trial) for each, trial in zip(chosen, trials, strict=True)),
+        f"Replayed from its seed, on {options.part} data.",
+        "A band is one standard deviation." if has_band else None,
     )
     return View(caption=caption, charts=charts, stacked=True)
 
@@ -51,30 +48,51 @@ def _leader(source: Source) -> Candidate:
     return ranked[0]
 
 
-def _chart(trace: Trace, panel: Panel, whose: str) -> Chart:
-    coloured = [line for line in panel.lines if line.role in ("output", "activity")]
-    series = [
-        _series(trace, line, hue(index), thin=len(coloured) > 3, named=len(coloured) <= _MOST_NAMED)
-        for index, line in enumerate(coloured)
-    ]
-    # Beneath the outputs, which would otherwise hide behind a target that they match.
-    for line in panel.lines:
-        if line.role == "target":
-            series.insert(0, _series(trace, line, "ink", thin=False, named=True))
-        elif line.role == "observation":
-            series.insert(0, _series(trace, line, "muted", thin=True, named=True))
-    return Chart(
-        title=whose,
-        x=Scale(title=trace.time_label),
-        y=Scale(title=label(panel.title)),
-        series=series,
+def _trial(source: Source, candidate: Candidate) -> int:
+    if source.options.trial is not None:
+        return source.options.trial
+    best_first = "score" if source.sweep.direction == "min" else "-score"
+    query = Query(best_first, where=[f"candidate={candidate.id}", "phase=search"])
+    found = list_trials(source.database, source.sweep.id, query, Window(1)).items
+    return found[0].trial if found else 0
+
+
+def _origin(source: Source, candidate: Candidate, trial: int) -> str:
+    stages = source.sweep.progress.stages
+    chosen = " (its best in the search)" if source.options.trial is None else ""
+    partial = f", trained only to stage {candidate.stage} of {stages}"
+    return f"Candidate {candidate.id}, trial {trial}{chosen}{partial * (candidate.stage < stages)}."
+
+
+def _chart(trace: Trace, panel: Panel, title: str, names: list[str]) -> Chart:
+    """`names` gathers the coloured lines of all panels, so that each keeps one hue."""
+    # Observations are dots behind a line, unless they are all that there is.
+    dots = [line for line in panel.lines if line.role == "observation"]
+    dots = dots if len(dots) < len(panel.lines) else []
+    targets = [line for line in panel.lines if line.role == "target"]
+    coloured = [line for line in panel.lines if line not in dots and line not in targets]
+    names += [line.name for line in coloured if line.name not in names]
+    is_crowded = len(coloured) > _FEW_LINES
+    lines = [_series(trace, line, hue(names.index(line.name)), is_crowded) for line in coloured]
+    if len(coloured) > HUES:
+        lines = [each.model_copy(update={"name": None}) for each in lines]
+    aims = [_series(trace, line, "ink", thin=False) for line in targets]
+    seen = [_series(trace, line, "muted", thin=True) for line in dots]
+    # One output would hide behind a target that it matches, and a target behind many.
+    series = [*seen, *lines, *aims] if is_crowded else [*seen, *aims, *lines]
+    x, y = Scale(title=trace.time_label), Scale(title=label(panel.title))
+    return Chart(title=title, x=x, y=y, series=series)
+
+
+def _series(trace: Trace, line: Line, tone: str, thin: bool) -> Series:
+    series = Series(
+        mark="points" if tone == "muted" else "line",
+        tone=tone,
+        name=label(line.name),
+        thin=thin,
+        x=[*trace.time],
+        y=line.values,
     )
-
-
-def _series(trace: Trace, line: Line, tone: str, thin: bool, named: bool) -> Series:
-    mark: Mark = "points" if line.role == "observation" else "line"
-    name = label(line.name) if named else None
-    series = Series(mark=mark, tone=tone, name=name, thin=thin, x=[*trace.time], y=line.values)
     if line.spread:
         series.low, series.high = _shifted(line, -1), _shifted(line, 1)
     return series

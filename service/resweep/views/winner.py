@@ -14,19 +14,22 @@ from resweep_core.errors import InputError
 from resweep_core.search.dimensions import Choice, Dimension
 
 _EDGE = 0.05
+_PENDING = "The winner is scored on test data once the search has ended."
 
 
 def winner(source: Source) -> View:
     sweep, metric = source.sweep, metric_of(source)
     if (best := source.best()) is None:
-        later = None if sweep.status in ENDED else "No candidate is completed yet."
-        raise NothingToDrawError(sweep.note or later or "This sweep has no winner.")
+        is_pending = sweep.has_winner and sweep.status not in ENDED
+        raise NothingToDrawError(_PENDING if is_pending else "This sweep has no winner.")
     notes = list(_edge_notes(sweep, best.candidate))
     aggregate = sweep.spec.get("aggregate", "mean")
     summary = (best.test or {}).get(metric)
     if summary is None or (score := getattr(summary, aggregate)) is None:
-        pending = "The winner is scored on test data once the search has ended."
-        caption = f"The best candidate has no test {metric}." if sweep.status in ENDED else pending
+        if sweep.spec.get("confirm", True) is None:
+            return View(caption="The spec turns confirm off, and with it the test.", notes=notes)
+        lack = f"The {source.best_name} has no {metric} on test data."
+        caption = lack if sweep.status in ENDED else _PENDING
         return View(caption=caption, notes=notes)
     low_is_best, baselines = sweep.metrics[metric] == "min", _baselines(best, metric)
     notes += [

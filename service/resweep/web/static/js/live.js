@@ -4,7 +4,8 @@ import { Refusal, events, sweepPath } from "./api.js";
 
 const RETRY_MS = 2000;
 /** Work is followed by a rest this many times as long. */
-const REST = 25;
+const REST = 15;
+const LONGEST_REST_MS = 30_000;
 
 export const hasEnded = (sweep) => ["succeeded", "failed", "cancelled"].includes(sweep.status);
 
@@ -25,16 +26,18 @@ export function sleep(ms, signal) {
   });
 }
 
-/** Do `work` now and again, until the signal or until it returns true. Rides out an outage. */
+/** Do `work` now and again, until the signal or until it returns true. Rides out an outage.
+ * With a `leastMs` of 0 it never rests. */
 export async function repeat(work, leastMs, signal) {
-  while (!signal.aborted) {
+  // The first time includes loading, and says nothing of the times after it.
+  for (let weight = 0; !signal.aborted; weight = REST) {
     let rest = RETRY_MS;
     try {
       const start = performance.now();
       const done = await work();
       showConnection(true);
       if (done) return;
-      rest = Math.max(leastMs, leastMs && Math.min(REST * (performance.now() - start), 60_000));
+      rest = leastMs && Math.max(leastMs, Math.min(weight * (performance.now() - start), LONGEST_REST_MS));
     } catch (error) {
       if (signal.aborted) return;
       if (!isOutage(error)) throw error;

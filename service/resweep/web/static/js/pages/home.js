@@ -53,9 +53,9 @@ export async function homePage(element, signal) {
   await repeat(refresh, REFRESH_MS, signal);
 }
 
-function time({ progress, usage, started_at }) {
+function time({ status, progress, usage, started_at }) {
   if (progress.seconds_left != null) return `about ${duration(progress.seconds_left)} left`;
-  return started_at ? duration(usage.wall_seconds) : "–";
+  return started_at ? `${duration(usage.wall_seconds)}${status === "running" ? " so far" : ""}` : "–";
 }
 
 function bestScore({ progress, objective }) {

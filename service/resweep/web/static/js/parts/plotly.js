@@ -27,7 +27,7 @@ export function draw(element, chart, revision) {
     uirevision: revision,
     width: element.clientWidth,
     height: element.clientHeight,
-    margin: { l: 56, r: 12, t: chart.title ? 28 : 8, b: 44 },
+    margin: { l: 56, r: 12, t: chart.title ? 28 : 8, b: chart.x.title ? 44 : 24 },
     title: { text: plain(chart.title), font: { size: 13 }, x: 0.5 },
     font: { family: style.fontFamily, size: 12, color: colour("soft") },
     paper_bgcolor: "transparent",
@@ -100,7 +100,7 @@ function look({ mark, thin, text }, color, colour) {
     case "crosses":
       return { mode: "markers", marker: { symbol: "x-thin", size: 6, line: { color, width: 1.5 } } };
     case "star":
-      return { mode: "markers", cliponaxis: false, marker: { symbol: "star", color, size: 15, line: { color: colour("ink"), width: 1 } } };
+      return { mode: "markers", cliponaxis: false, marker: { symbol: "star", color, size: 15, line: { color: "#1a2130", width: 1 } } };
     case "line":
       return { mode: "lines", line: { color, width: thin ? 1 : 1.6 } };
     case "steps":
@@ -146,6 +146,6 @@ function heatmap(cells) {
     hovertext: cells.text.map((row) => row.map(plain)),
     hoverinfo: "text",
     hoverongaps: false,
-    colorbar: { thickness: 10, outlinewidth: 0, title: { text: plain(cells.scale.title), side: "right" }, ...ticks(cells.scale) },
+    colorbar: { thickness: 10, outlinewidth: 0, title: { text: plain(cells.scale.title), side: "right", font: { size: 12 } }, ...ticks(cells.scale) },
   };
 }

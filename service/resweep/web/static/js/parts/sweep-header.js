@@ -57,11 +57,12 @@ function progressTile(sweep) {
   const search = [rounds > 1 && `round ${round} of ${rounds}`, stages > 1 && `stage ${stage} of ${stages}`];
   const place = { search, confirm: ["confirming the finalists"], final: ["finishing the winner"] }[phase] ?? [];
   const time = seconds_left == null ? `ran for ${duration(sweep.usage.wall_seconds)}` : `about ${duration(seconds_left)} left`;
-  const detail = [...(hasEnded(sweep) ? [] : place), time].filter(Boolean).join(" · ");
-  return tile("Progress", percent(fraction), sentence(detail), progressBar(sweep));
+  const detail = hasEnded(sweep) ? sweep.status : place.filter(Boolean).join(" · ");
+  return tile("Progress", [percent(fraction), " ", h("small.soft", {}, time)], sentence(detail), progressBar(sweep));
 }
 
 function scoreTile({ objective, direction, progress }) {
+  if (progress.best_score == null) return tile(`Best ${objective}`, number(null), "No candidate is completed");
   const better = direction === "min" ? "lower" : "higher";
   return tile(`Best ${objective}`, number(progress.best_score), `On validation data; ${better} is better`);
 }

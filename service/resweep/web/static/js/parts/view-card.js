@@ -29,12 +29,21 @@ export function viewCard(sweep, name, signal, ...controls) {
       const isNew = !target.on;
       await draw(target, chart, asked);
       if (isNew) target.on("plotly_click", openCandidate);
+      if (isNew && view.stacked) target.on("plotly_relayout", () => zoomAlike(target));
     }
   }
 
   function openCandidate({ points }) {
     const id = points[0].customdata;
     if (id != null) location.hash = candidateAddress(sweep, id);
+  }
+
+  function zoomAlike(zoomed) {
+    const { range } = zoomed.layout.xaxis;
+    for (const other of charts.children) {
+      // An update, unlike a relayout, does not come back here.
+      if (other !== zoomed) Plotly.update(other, {}, { "xaxis.range": [...range] });
+    }
   }
 
   function remove(chart) {

@@ -17,7 +17,7 @@ const METRIC_COLUMNS = [
 
 export function candidateTab(element, sweep, signal, id) {
   const path = sweepPath(sweep.id);
-  const [heading, details, controls] = [h("div"), h("div.columns"), h("div.toolbar")];
+  const [heading, details, controls] = [h("div"), h("div.columns.thirds"), h("div.toolbar")];
   const trace = viewCard(sweep, "trace", signal, controls);
   const options = { candidate: id };
   let tracedStage = 0;
@@ -39,10 +39,10 @@ export function candidateTab(element, sweep, signal, id) {
       h("h2.candidate", {}, `Candidate ${candidate.id}`, status(candidate.status), isWinner && status("winner")),
       candidate.reason && h("p.soft", {}, `${sentence(candidate.reason)}.`),
     );
-    fill(details, parametersCard(latest, candidate), metricsCard(latest, candidate, isWinner && best.test));
+    fill(details, parametersCard(latest, candidate), metricsCards(latest, candidate, isWinner && best.test));
     const trials = Array.from({ length: Math.min(latest.spec.seeds ?? 3, MOST_TRIALS) }, (_, each) => [each, String(each)]);
     const parts = ["validation", "test"].map((part) => [part, part]);
-    fill(controls, choice("Trial", trials, 0, set("trial")), isWinner && best.test && choice("Data", parts, "validation", set("part")));
+    fill(controls, choice("Trial", [["", "best"], ...trials], "", set("trial")), isWinner && best.test && choice("Data", parts, "validation", set("part")));
     trace.element.hidden = candidate.stage === 0;
     if (candidate.stage > tracedStage) {
       tracedStage = candidate.stage;
@@ -60,12 +60,12 @@ function parametersCard({ objective, progress }, { params, round, stage_scores }
   );
 }
 
-function metricsCard({ progress }, { metrics, stage }, test) {
-  const rows = (summaries) => Object.entries(summaries).filter(([, summary]) => summary.n > 0);
+function metricsCards({ progress }, { metrics, stage }, test) {
   const partial = stage < progress.stages ? `, after stage ${stage} of ${progress.stages}` : "";
-  return card(
-    `Validation metrics${partial}`,
-    rows(metrics).length ? table("Validation metrics", METRIC_COLUMNS, rows(metrics)) : h("p.soft", {}, "There are none."),
-    test && [h("h2", {}, "Test metrics"), table("Test metrics", METRIC_COLUMNS, rows(test))],
-  );
+  return [metricsCard(`Validation metrics${partial}`, metrics), test && metricsCard("Test metrics", test)];
+}
+
+function metricsCard(title, summaries) {
+  const rows = Object.entries(summaries).filter(([, summary]) => summary.n > 0);
+  return card(title, rows.length ? table(title, METRIC_COLUMNS, rows) : h("p.nothing", {}, "There are none."));
 }

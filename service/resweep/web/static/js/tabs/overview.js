@@ -4,7 +4,7 @@ import { read, sweepPath } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, number, value } from "../format.js";
 import { viewCard } from "../parts/view-card.js";
-import { candidateAddress, card, facts, table } from "../parts/widgets.js";
+import { candidateAddress, card, choice, facts, table } from "../parts/widgets.js";
 
 const STAGE_COLUMNS = [
   ["Round", (row) => row.round],
@@ -19,10 +19,11 @@ export function overviewTab(element, sweep, signal) {
   const axes = Object.values(sweep.axes);
   const isGrid = axes.length > 0 && axes.every((axis) => axis.values);
   const isStaged = sweep.progress.stages > 1;
-  const names = [isGrid && "curves", sweep.has_winner && "progress", isStaged && "stages"];
-  const views = names.filter(Boolean).map((name) => viewCard(sweep, name, signal));
+  const curves = isGrid && curvesCard(sweep, signal);
+  const names = [sweep.has_winner && "progress", isStaged && "stages"];
+  const views = [curves, ...names.map((name) => name && viewCard(sweep, name, signal))].filter(Boolean);
   const winner = sweep.has_winner && viewCard(sweep, "winner", signal);
-  const [best, stages] = [h("section.card"), h("div")];
+  const [best, stages] = [h("section.card"), h("div.stages")];
   element.append(
     h("div.columns", {}, views.map((view) => view.element)),
     winner ? h("div.columns", {}, best, winner.element) : "",
@@ -39,10 +40,22 @@ export function overviewTab(element, sweep, signal) {
   };
 }
 
+function curvesCard(sweep, signal) {
+  const paths = Object.keys(sweep.axes).map((path) => [path, path]);
+  const options = {};
+  const along = choice("Along", [["", "automatic"], ...paths], "", (path) => {
+    options.parameter = path;
+    // An outage is reported by the page's own refresh.
+    view.refresh(options).catch(() => {});
+  });
+  const view = viewCard(sweep, "curves", signal, paths.length > 1 && along);
+  return { element: view.element, refresh: () => view.refresh(options) };
+}
+
 async function describeBest(sweep, signal) {
   const hasSucceeded = sweep.status === "succeeded";
   const title = h("h2", {}, hasSucceeded ? "Winner" : "Best so far");
-  const none = [title, h("p.soft", {}, hasSucceeded ? "There is none." : "No candidate is completed.")];
+  const none = [title, h("p.nothing", {}, hasSucceeded ? "There is none." : "No candidate is completed.")];
   if (sweep.progress.best_score == null) return none;
   const best = await read(`${sweepPath(sweep.id)}/best`, { signal }).catch((error) => {
     if (error.status !== 404) throw error;
