@@ -60,7 +60,7 @@ def measure(client, task, tuning):
     trials = [trial for trial in client.trials(sweep_id) if trial.phase == "search"]
     assert len(trials) == SEEDS
     return {
-        name: [trial.metrics.get(name, math.inf) for trial in trials]
+        name: [math.inf if trial.reason else trial.metrics.get(name) for trial in trials]
         for name in ("rmse_analysis", "spread", "lost_fraction", "fit_error")
     }
 
