@@ -23,13 +23,17 @@ export const sweepPath = (id) => `sweeps/${encodeURIComponent(id)}`;
 /** The response, if it is a success. An array in `query` repeats its parameter. */
 export async function send(path, { query = {}, headers = {}, ...options } = {}) {
   const pairs = Object.entries(query).flatMap(([name, given]) =>
-    [given].flat().filter((each) => each != null && each !== "").map((each) => [name, each]),
+    [given]
+      .flat()
+      .filter((each) => each != null && each !== "")
+      .map((each) => [name, each]),
   );
   const bearer = token.get() ? { Authorization: `Bearer ${token.get()}` } : {};
   const address = `v1/${path}${pairs.length ? `?${new URLSearchParams(pairs)}` : ""}`;
   const response = await fetch(address, { headers: { ...bearer, ...headers }, ...options });
   if (response.ok) return response;
-  if (response.status === 401 && !headers.Authorization) server.dispatchEvent(new Event("unauthorized"));
+  if (response.status === 401 && !headers.Authorization)
+    server.dispatchEvent(new Event("unauthorized"));
   const fallback = { detail: `the server answered ${response.status} ${response.statusText}` };
   throw new Refusal(response.status, await response.json().catch(() => fallback));
 }
@@ -38,7 +42,9 @@ export const read = async (path, options) => (await send(path, options)).json();
 
 /** Each event's data. EventSource cannot send a token. */
 export async function* events(path, signal) {
-  const reader = (await send(path, { signal })).body.pipeThrough(new TextDecoderStream()).getReader();
+  const reader = (await send(path, { signal })).body
+    .pipeThrough(new TextDecoderStream())
+    .getReader();
   let rest = "";
   for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
     const lines = (rest + chunk.value).split("\n");

@@ -6,7 +6,8 @@ export function h(tag, attributes = {}, ...children) {
   element.classList.add(...classes);
   for (const [key, value] of Object.entries(attributes)) {
     if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
-    else if (value !== false && value != null) element.setAttribute(key, value === true ? "" : value);
+    else if (value !== false && value != null)
+      element.setAttribute(key, value === true ? "" : value);
   }
   element.append(...present(children));
   return element;
@@ -30,7 +31,8 @@ function patch(old, node) {
   } else if (node instanceof Text) {
     if (old.data !== node.data) old.data = node.data;
   } else {
-    for (const name of old.getAttributeNames()) if (!node.hasAttribute(name)) old.removeAttribute(name);
+    for (const name of old.getAttributeNames())
+      if (!node.hasAttribute(name)) old.removeAttribute(name);
     for (const { name, value } of node.attributes) {
       if (old.getAttribute(name) !== value) old.setAttribute(name, value);
     }
@@ -39,5 +41,7 @@ function patch(old, node) {
 }
 
 function present(children) {
-  return children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
+  return children
+    .flat(Infinity)
+    .filter((child) => child != null && child !== false && child !== "");
 }

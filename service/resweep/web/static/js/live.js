@@ -37,7 +37,9 @@ export async function repeat(work, leastMs, signal) {
       const done = await work();
       showConnection(true);
       if (done) return;
-      rest = leastMs && Math.max(leastMs, Math.min(weight * (performance.now() - start), LONGEST_REST_MS));
+      rest =
+        leastMs &&
+        Math.max(leastMs, Math.min(weight * (performance.now() - start), LONGEST_REST_MS));
     } catch (error) {
       if (signal.aborted) return;
       if (!isOutage(error)) throw error;
@@ -52,7 +54,10 @@ export async function repeat(work, leastMs, signal) {
 export function follow(id, update, signal) {
   const listen = async () => {
     const leaving = new AbortController();
-    for await (const sweep of events(`${sweepPath(id)}/events`, AbortSignal.any([signal, leaving.signal]))) {
+    for await (const sweep of events(
+      `${sweepPath(id)}/events`,
+      AbortSignal.any([signal, leaving.signal]),
+    )) {
       showConnection(true);
       update(sweep);
       if (hasEnded(sweep)) return true;

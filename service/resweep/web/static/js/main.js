@@ -22,7 +22,8 @@ async function show(page, ...details) {
   try {
     await page(element, signal, ...details);
   } catch (error) {
-    if (!signal.aborted) element.replaceChildren(problem(error), h("a", { href: "#/" }, "All sweeps"));
+    if (!signal.aborted)
+      element.replaceChildren(problem(error), h("a", { href: "#/" }, "All sweeps"));
   }
 }
 

@@ -10,9 +10,15 @@ const PAGE = 25;
 const REFRESH_MS = 1500;
 
 const SWEEP_COLUMNS = [
-  { title: "Sweep", cell: (sweep) => h("a.name", { href: `#/sweeps/${sweep.id}` }, sweepName(sweep)) },
+  {
+    title: "Sweep",
+    cell: (sweep) => h("a.name", { href: `#/sweeps/${sweep.id}` }, sweepName(sweep)),
+  },
   { title: "Status", cell: (sweep) => status(sweep.status) },
-  { title: "Progress", cell: (sweep) => h("span.meter", {}, progressBar(sweep), percent(sweep.progress.fraction)) },
+  {
+    title: "Progress",
+    cell: (sweep) => h("span.meter", {}, progressBar(sweep), percent(sweep.progress.fraction)),
+  },
   { title: "Time", cell: time },
   { title: "Best score", cell: bestScore },
   { title: "Kind", cell: (sweep) => sweep.kind },
@@ -23,7 +29,11 @@ const NODE_COLUMNS = [
   { title: "Node", cell: (node) => [node.host, " ", h("span.soft", {}, node.address)] },
   { title: "Status", cell: (node) => [status(node.status.replace("_", " ")), " ", node.reason] },
   { title: "Busy CPUs", number: true, cell: (node) => `${node.busy_cpus} of ${node.cpus}` },
-  { title: "Memory", number: true, cell: (node) => `${(node.memory_bytes / 2 ** 30).toFixed(1)} GiB` },
+  {
+    title: "Memory",
+    number: true,
+    cell: (node) => `${(node.memory_bytes / 2 ** 30).toFixed(1)} GiB`,
+  },
   { title: "Jobs done", number: true, cell: (node) => count(node.jobs_done) },
 ];
 
@@ -32,7 +42,8 @@ export async function homePage(element, signal) {
   const [list, nodes] = [h("div"), h("div")];
   const cursors = [null];
   let next = null;
-  const turn = (label, change) => h("button", { hidden: true, onclick: () => (change(), refresh()) }, label);
+  const turn = (label, change) =>
+    h("button", { hidden: true, onclick: () => (change(), refresh()) }, label);
   const newer = turn("Newer", () => cursors.pop());
   const older = turn("Older", () => cursors.push(next));
 
@@ -44,22 +55,40 @@ export async function homePage(element, signal) {
     next = sweeps.next;
     newer.hidden = cursors.length === 1;
     older.hidden = !next;
-    fill(list, h("section.card", {}, sweeps.items.length ? table("Sweeps", SWEEP_COLUMNS, sweeps.items) : welcome()));
+    fill(
+      list,
+      h(
+        "section.card",
+        {},
+        sweeps.items.length ? table("Sweeps", SWEEP_COLUMNS, sweeps.items) : welcome(),
+      ),
+    );
     fill(nodes, clusterCard(cluster));
   }
 
   const start = h("a.button.primary", { href: "#/new" }, "New sweep");
-  element.append(h("header.heading", {}, h("h1", {}, "Sweeps"), start), list, h("div.pager", {}, newer, older), nodes);
+  element.append(
+    h("header.heading", {}, h("h1", {}, "Sweeps"), start),
+    list,
+    h("div.pager", {}, newer, older),
+    nodes,
+  );
   await repeat(refresh, REFRESH_MS, signal);
 }
 
 function time({ status, progress, usage, started_at }) {
   if (progress.seconds_left != null) return `about ${duration(progress.seconds_left)} left`;
-  return started_at ? `${duration(usage.wall_seconds)}${status === "running" ? " so far" : ""}` : "–";
+  return started_at
+    ? `${duration(usage.wall_seconds)}${status === "running" ? " so far" : ""}`
+    : "–";
 }
 
 function bestScore({ progress, objective }) {
-  return [number(progress.best_score), " ", progress.best_score != null && h("span.soft", {}, objective)];
+  return [
+    number(progress.best_score),
+    " ",
+    progress.best_score != null && h("span.soft", {}, objective),
+  ];
 }
 
 function welcome() {
@@ -67,13 +96,22 @@ function welcome() {
     "div.welcome",
     {},
     h("h2", {}, "No sweeps yet"),
-    h("p.soft", {}, "Start from an example, or upload a series and let resweep find a model for it."),
+    h(
+      "p.soft",
+      {},
+      "Start from an example, or upload a series and let resweep find a model for it.",
+    ),
     h("a", { href: "#/new" }, "Start the first sweep"),
   );
 }
 
 function clusterCard({ dispatchers, cpus, nodes, sweeps }) {
-  const totals = [counted(nodes.length, "node"), counted(cpus, "CPU"), `${sweeps.running ?? 0} running`, `${sweeps.queued ?? 0} queued`];
+  const totals = [
+    counted(nodes.length, "node"),
+    counted(cpus, "CPU"),
+    `${sweeps.running ?? 0} running`,
+    `${sweeps.queued ?? 0} queued`,
+  ];
   const lack = !dispatchers ? "No dispatcher is running" : !cpus && "No worker is ready";
   return card(
     "Cluster",

@@ -6,7 +6,13 @@ import { setTitle } from "../parts/widgets.js";
 
 export function signInPage(element, signal, onSignedIn) {
   setTitle("Sign in");
-  const input = h("input", { id: "token", type: "password", required: true, autocomplete: "current-password", "aria-describedby": "token-error" });
+  const input = h("input", {
+    id: "token",
+    type: "password",
+    required: true,
+    autocomplete: "current-password",
+    "aria-describedby": "token-error",
+  });
   const fault = h("p.fault", { id: "token-error", role: "alert" });
 
   async function onsubmit(event) {

@@ -49,7 +49,9 @@ export async function sweepPage(element, signal, id) {
     const hadFocus = body.contains(document.activeElement);
     body.replaceChildren(content);
     if (hadFocus) content.focus({ preventScroll: true });
-    const refresh = candidate ? candidateTab(content, sweep, open, candidate) : TABS[name][1](content, sweep, open);
+    const refresh = candidate
+      ? candidateTab(content, sweep, open, candidate)
+      : TABS[name][1](content, sweep, open);
     let resting = new AbortController();
     restart = () => {
       resting.abort();
@@ -59,7 +61,9 @@ export async function sweepPage(element, signal, id) {
         await refresh(seen);
         return hasEnded(seen);
       };
-      repeat(work, REFRESH_MS, AbortSignal.any([open, resting.signal])).catch((error) => content.replaceChildren(problem(error)));
+      repeat(work, REFRESH_MS, AbortSignal.any([open, resting.signal])).catch((error) =>
+        content.replaceChildren(problem(error)),
+      );
     };
     restart();
   }

@@ -29,20 +29,51 @@ export function dataForm(submit, openInEditor, signal) {
   const [preview, failures] = [h("div.stack"), h("div.notes", { role: "alert" })];
   let dataset;
 
-  const fileField = field("File", file, { paths: ["experiment.data"], hint: "Delimited text such as CSV, .npy or Parquet: a row for each step." });
+  const fileField = field("File", file, {
+    paths: ["experiment.data"],
+    hint: "Delimited text such as CSV, .npy or Parquet: a row for each step.",
+  });
   const horizonField = field("Steps ahead", horizon, { paths: ["experiment.horizon"] });
   const settings = h(
     "div.stack",
     { hidden: true },
-    field("Columns", columns, { paths: ["experiment.columns", "experiment.targets"], hint: "With none ticked, a forecast takes every measurement." }),
+    field("Columns", columns, {
+      paths: ["experiment.columns", "experiment.targets"],
+      hint: "With none ticked, a forecast takes every measurement.",
+    }),
     h("div.row", {}, field("Task", task), horizonField),
-    h("div.row", {}, field("Name", name, { paths: ["name"] }), field("Markers of missing values", missing, { paths: ["experiment.data.missing"], hint: "Such as -200; separate several by commas." })),
-    h("div.row", {}, field("Units", units, { paths: ["experiment.reservoir.units"] }), field("Candidates in a round", candidates, { paths: ["search.candidates"] })),
+    h(
+      "div.row",
+      {},
+      field("Name", name, { paths: ["name"] }),
+      field("Markers of missing values", missing, {
+        paths: ["experiment.data.missing"],
+        hint: "Such as -200; separate several by commas.",
+      }),
+    ),
+    h(
+      "div.row",
+      {},
+      field("Units", units, { paths: ["experiment.reservoir.units"] }),
+      field("Candidates in a round", candidates, { paths: ["search.candidates"] }),
+    ),
     failures,
-    h("div.buttons", {}, h("button.primary", {}, "Start sweep"), h("button", { type: "button", onclick: () => openInEditor(spec()) }, "Edit as a spec")),
+    h(
+      "div.buttons",
+      {},
+      h("button.primary", {}, "Start sweep"),
+      h("button", { type: "button", onclick: () => openInEditor(spec()) }, "Edit as a spec"),
+    ),
   );
   const start = () => submit(JSON.stringify(spec()), "application/json");
-  const element = form("From your own data", start, (error) => showFaults(element, error, failures), fileField, preview, settings);
+  const element = form(
+    "From your own data",
+    start,
+    (error) => showFaults(element, error, failures),
+    fileField,
+    preview,
+    settings,
+  );
 
   async function upload() {
     const [chosen] = file.files;
@@ -50,33 +81,48 @@ export function dataForm(submit, openInEditor, signal) {
     settings.hidden = true;
     preview.replaceChildren(chosen ? h("p.soft", { role: "status" }, "Reading the file…") : "");
     if (!chosen) return;
-    const answer = await read("datasets", { method: "POST", body: chosen, signal }).catch((error) => error);
+    const answer = await read("datasets", { method: "POST", body: chosen, signal }).catch(
+      (error) => error,
+    );
     if (chosen !== file.files[0]) return;
     preview.replaceChildren();
     if (answer instanceof Error) return markFault(fileField, answer.message);
     dataset = answer;
     name.value = chosen.name;
     preview.append(
-      h("p", { role: "status" }, `${counted(dataset.rows, "row")}, ${counted(dataset.columns.length, "column")}`),
+      h(
+        "p",
+        { role: "status" },
+        `${counted(dataset.rows, "row")}, ${counted(dataset.columns.length, "column")}`,
+      ),
       table("What was read", COLUMNS, dataset.columns),
       ...dataset.notes.map((note) => h("p.notice", {}, note)),
     );
     const numbers = dataset.columns.filter((column) => column.mean != null);
-    columns.replaceChildren(...numbers.map((column) => h("label", {}, h("input", { type: "checkbox", value: column.name }), column.name)));
+    columns.replaceChildren(
+      ...numbers.map((column) =>
+        h("label", {}, h("input", { type: "checkbox", value: column.name }), column.name),
+      ),
+    );
     settings.hidden = false;
   }
 
   /** What is left blank stays out, and what is no number goes as text for the server to refuse. */
   function spec() {
     const ticked = [...columns.querySelectorAll(":checked")].map((box) => box.value);
-    const markers = missing.value.split(",").map(parsed).filter((each) => each !== undefined);
+    const markers = missing.value
+      .split(",")
+      .map(parsed)
+      .filter((each) => each !== undefined);
     const chosen = ticked.length ? ticked : undefined;
     return {
       name: name.value || undefined,
       experiment: {
         kind: task.value,
         data: { dataset: dataset.id, missing: markers.length ? markers : undefined },
-        ...(task.value === "forecast" ? { columns: chosen, horizon: parsed(horizon.value) } : { targets: chosen }),
+        ...(task.value === "forecast"
+          ? { columns: chosen, horizon: parsed(horizon.value) }
+          : { targets: chosen }),
         reservoir: units.value.trim() ? { units: parsed(units.value) } : undefined,
       },
       space: "auto",

@@ -36,7 +36,8 @@ export function clearFaults(form) {
 /** Each fault beside its field, which gets the focus; those with no field go to `outlet`. */
 export function showFaults(form, error, outlet) {
   const shown = [...form.querySelectorAll(".field")].filter((each) => each.checkVisibility());
-  const owns = (path) => (each) => each.dataset.paths.split(" ").some((own) => own && `${path}.`.startsWith(`${own}.`));
+  const owns = (path) => (each) =>
+    each.dataset.paths.split(" ").some((own) => own && `${path}.`.startsWith(`${own}.`));
   if (!error.errors?.length) outlet.append(problem(error));
   for (const { path, message } of error.errors ?? []) {
     const owner = shown.findLast(owns(path));
@@ -56,6 +57,11 @@ export function form(title, work, onError, ...children) {
     await work().catch(onError);
     element.ariaBusy = null;
   };
-  const element = h("form.card", { onsubmit, novalidate: true, "aria-label": title }, h("h2", {}, title), children);
+  const element = h(
+    "form.card",
+    { onsubmit, novalidate: true, "aria-label": title },
+    h("h2", {}, title),
+    children,
+  );
   return element;
 }

@@ -12,7 +12,9 @@ export function loadPlotly() {
       loading = null;
       reject(new TypeError("the chart library did not load"));
     };
-    document.head.append(h("script", { src: "libraries/plotly/plotly.min.js", onload: resolve, onerror }));
+    document.head.append(
+      h("script", { src: "libraries/plotly/plotly.min.js", onload: resolve, onerror }),
+    );
   });
   return loading;
 }
@@ -34,7 +36,12 @@ export function draw(element, chart, revision) {
     plot_bgcolor: "transparent",
     showlegend: false,
     hovermode: "closest",
-    hoverlabel: { bgcolor: colour("card"), bordercolor: colour("edge"), font: { color: colour("ink") }, align: "left" },
+    hoverlabel: {
+      bgcolor: colour("card"),
+      bordercolor: colour("edge"),
+      font: { color: colour("ink") },
+      align: "left",
+    },
     // On a touch screen, dragging scrolls the page.
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
     xaxis: axis(chart.x, colour, !chart.cells),
@@ -45,12 +52,20 @@ export function draw(element, chart, revision) {
 
 /** Plotly reads some HTML in every label. */
 function plain(text) {
-  return text?.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;").replaceAll("\n", "<br>");
+  return text
+    ?.replaceAll("&", "&amp;")
+    .replaceAll("<", "&lt;")
+    .replaceAll(">", "&gt;")
+    .replaceAll("\n", "<br>");
 }
 
 function ticks(scale) {
   if (!scale.ticks) return {};
-  return { tickmode: "array", tickvals: scale.ticks.map(({ at }) => at), ticktext: scale.ticks.map(({ label }) => plain(label)) };
+  return {
+    tickmode: "array",
+    tickvals: scale.ticks.map(({ at }) => at),
+    ticktext: scale.ticks.map(({ label }) => plain(label)),
+  };
 }
 
 function axis(scale, colour, grid) {
@@ -87,20 +102,34 @@ function traces(series, colour) {
   if (series.mark === "line") return [band(series, color), trace];
   const array = series.high.map((high, index) => high && high - series.y[index]);
   const arrayminus = series.low.map((low, index) => low && series.y[index] - low);
-  const bars = series.mark === "columns" ? { color: colour("ink"), width: 5 } : { color: `${color}88`, width: 0 };
+  const bars =
+    series.mark === "columns"
+      ? { color: colour("ink"), width: 5 }
+      : { color: `${color}88`, width: 0 };
   return [{ ...trace, error_y: { array, arrayminus, thickness: 1.2, ...bars } }];
 }
 
 function look({ mark, thin, text }, color, colour) {
   const line = { color, width: thin ? 1 : 2 };
-  const labels = { text: text?.map(plain), textfont: { color: colour("ink"), size: 11 }, hoverinfo: "skip" };
+  const labels = {
+    text: text?.map(plain),
+    textfont: { color: colour("ink"), size: 11 },
+    hoverinfo: "skip",
+  };
   switch (mark) {
     case "points":
       return { mode: "markers", marker: { color, size: thin ? 4 : 7, opacity: thin ? 0.6 : 0.85 } };
     case "crosses":
-      return { mode: "markers", marker: { symbol: "x-thin", size: 6, line: { color, width: 1.5 } } };
+      return {
+        mode: "markers",
+        marker: { symbol: "x-thin", size: 6, line: { color, width: 1.5 } },
+      };
     case "star":
-      return { mode: "markers", cliponaxis: false, marker: { symbol: "star", color, size: 15, line: { color: "#1a2130", width: 1 } } };
+      return {
+        mode: "markers",
+        cliponaxis: false,
+        marker: { symbol: "star", color, size: 15, line: { color: "#1a2130", width: 1 } },
+      };
     case "line":
       return { mode: "lines", line: { color, width: thin ? 1 : 1.6 } };
     case "steps":
@@ -110,12 +139,26 @@ function look({ mark, thin, text }, color, colour) {
         ? { mode: "lines", line: { ...line, color: `${color}99` } }
         : { mode: "lines+markers", line, marker: { color, size: 6 } };
     case "bars":
-      return { type: "bar", orientation: "h", width: 0.6, marker: { color }, textposition: "outside", ...labels };
+      return {
+        type: "bar",
+        orientation: "h",
+        width: 0.6,
+        marker: { color },
+        textposition: "outside",
+        ...labels,
+      };
     case "columns":
       return { type: "bar", width: 0.5, marker: { color }, hoverinfo: "y" };
     case "labels":
-      labels.textfont.shadow = Array(4).fill(`0 0 3px ${colour("card")}`).join(",");
-      return { mode: "markers+text", marker: { color, size: 4 }, textposition: "middle right", ...labels };
+      labels.textfont.shadow = Array(4)
+        .fill(`0 0 3px ${colour("card")}`)
+        .join(",");
+      return {
+        mode: "markers+text",
+        marker: { color, size: 4 },
+        textposition: "middle right",
+        ...labels,
+      };
   }
 }
 
@@ -146,6 +189,11 @@ function heatmap(cells) {
     hovertext: cells.text.map((row) => row.map(plain)),
     hoverinfo: "text",
     hoverongaps: false,
-    colorbar: { thickness: 10, outlinewidth: 0, title: { text: plain(cells.scale.title), side: "right", font: { size: 12 } }, ...ticks(cells.scale) },
+    colorbar: {
+      thickness: 10,
+      outlinewidth: 0,
+      title: { text: plain(cells.scale.title), side: "right", font: { size: 12 } },
+      ...ticks(cells.scale),
+    },
   };
 }

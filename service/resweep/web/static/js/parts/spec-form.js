@@ -32,7 +32,9 @@ export function specForm(examples, submit) {
     if (!error.errors?.length) return faults.append(problem(error));
     for (const { path, message } of error.errors) {
       const line = lineOf(editor.value, path);
-      const link = line >= 0 && h("button.link", { type: "button", onclick: () => select(line) }, `Line ${line + 1}`);
+      const link =
+        line >= 0 &&
+        h("button.link", { type: "button", onclick: () => select(line) }, `Line ${line + 1}`);
       faults.append(h("p.notice.bad", {}, link, " ", path && [h("code", {}, path), ": "], message));
     }
     faults.querySelector("button")?.click();

@@ -8,21 +8,34 @@ import { action, progressBar, status, sweepName } from "./widgets.js";
 
 export function sweepHeader(first, onChange) {
   const path = sweepPath(first.id);
-  const [title, tiles, notices, failures] = [h("div.title"), h("div.tiles"), h("div.notes"), h("div.notes")];
+  const [title, tiles, notices, failures] = [
+    h("div.title"),
+    h("div.tiles"),
+    h("div.notes"),
+    h("div.notes"),
+  ];
   let latest = first;
 
   const steer = async (verb) => onChange(await read(`${path}/${verb}`, { method: "POST" }));
   const button = (label, work, tag = "button") => action(tag, label, work, failures);
   const pause = button("Pause", () => steer(latest.status === "paused" ? "resume" : "pause"));
-  const cancel = button("Cancel", async () => {
-    if (confirm("Cancel this sweep for good? Its finished results stay.")) await steer("cancel");
-  }, "button.danger");
+  const cancel = button(
+    "Cancel",
+    async () => {
+      if (confirm("Cancel this sweep for good? Its finished results stay.")) await steer("cancel");
+    },
+    "button.danger",
+  );
   const model = button("Download model", () => download(`${path}/model`));
-  const remove = button("Delete", async () => {
-    if (!confirm("Delete this sweep, with its results and its model?")) return;
-    await send(path, { method: "DELETE" });
-    location.hash = "#/";
-  }, "button.danger");
+  const remove = button(
+    "Delete",
+    async () => {
+      if (!confirm("Delete this sweep, with its results and its model?")) return;
+      await send(path, { method: "DELETE" });
+      location.hash = "#/";
+    },
+    "button.danger",
+  );
 
   function update(sweep) {
     latest = sweep;
@@ -33,9 +46,20 @@ export function sweepHeader(first, onChange) {
     fill(
       title,
       h("h1", {}, sweepName(sweep)),
-      h("p.soft", {}, h("span", { role: "status" }, status(sweep.status)), ` ${sweep.kind} · ${sweep.id} · ${moment(sweep.created_at)}`),
+      h(
+        "p.soft",
+        {},
+        h("span", { role: "status" }, status(sweep.status)),
+        ` ${sweep.kind} · ${sweep.id} · ${moment(sweep.created_at)}`,
+      ),
     );
-    fill(tiles, progressTile(sweep), sweep.has_winner && scoreTile(sweep), candidatesTile(sweep), usageTile(sweep));
+    fill(
+      tiles,
+      progressTile(sweep),
+      sweep.has_winner && scoreTile(sweep),
+      candidatesTile(sweep),
+      usageTile(sweep),
+    );
     fill(
       notices,
       sweep.error && h("p.notice.bad", {}, `The sweep failed: ${sweep.error}`),
@@ -49,28 +73,52 @@ export function sweepHeader(first, onChange) {
 }
 
 function tile(label, figure, detail, ...more) {
-  return h("div.card.tile", {}, h("span.soft", {}, label), h("strong", {}, figure), more, h("span.soft", {}, detail));
+  return h(
+    "div.card.tile",
+    {},
+    h("span.soft", {}, label),
+    h("strong", {}, figure),
+    more,
+    h("span.soft", {}, detail),
+  );
 }
 
 function progressTile(sweep) {
   const { fraction, seconds_left, phase, round, rounds, stage, stages } = sweep.progress;
-  const search = [rounds > 1 && `round ${round} of ${rounds}`, stages > 1 && `stage ${stage} of ${stages}`];
-  const place = { search, confirm: ["confirming the finalists"], final: ["finishing the winner"] }[phase] ?? [];
-  const time = seconds_left == null ? `ran for ${duration(sweep.usage.wall_seconds)}` : `about ${duration(seconds_left)} left`;
+  const search = [
+    rounds > 1 && `round ${round} of ${rounds}`,
+    stages > 1 && `stage ${stage} of ${stages}`,
+  ];
+  const place =
+    { search, confirm: ["confirming the finalists"], final: ["finishing the winner"] }[phase] ?? [];
+  const time =
+    seconds_left == null
+      ? `ran for ${duration(sweep.usage.wall_seconds)}`
+      : `about ${duration(seconds_left)} left`;
   const detail = hasEnded(sweep) ? sweep.status : place.filter(Boolean).join(" · ");
-  return tile("Progress", [percent(fraction), " ", h("small.soft", {}, time)], sentence(detail), progressBar(sweep));
+  return tile(
+    "Progress",
+    [percent(fraction), " ", h("small.soft", {}, time)],
+    sentence(detail),
+    progressBar(sweep),
+  );
 }
 
 function scoreTile({ objective, direction, progress }) {
-  if (progress.best_score == null) return tile(`Best ${objective}`, number(null), "No candidate is completed");
+  if (progress.best_score == null)
+    return tile(`Best ${objective}`, number(null), "No candidate is completed");
   const better = direction === "min" ? "lower" : "higher";
-  return tile(`Best ${objective}`, number(progress.best_score), `On validation data; ${better} is better`);
+  return tile(
+    `Best ${objective}`,
+    number(progress.best_score),
+    `On validation data; ${better} is better`,
+  );
 }
 
 function candidatesTile({ progress }) {
   const counts = Object.entries(progress.candidates).filter(([, each]) => each > 0);
   const total = counts.reduce((sum, [, each]) => sum + each, 0);
-  const detail = counts.map(([name, each]) => `${count(each)} ${name}`).join(" · ");
+  const detail = counts.map(([name, each]) => `${count(each)}\u00a0${name}`).join(" · ");
   return tile("Candidates", count(total), detail || "None drawn yet");
 }
 
@@ -78,6 +126,15 @@ function candidatesTile({ progress }) {
 function usageTile({ status, usage }) {
   const ratio = usage.train_steps_without_discard / usage.train_steps;
   const efficiency = `Parallel efficiency ${percent(usage.parallel_efficiency)}`;
-  if (status === "succeeded" && ratio >= 1.1) return tile("Training saved by discarding", `${ratio.toFixed(1)}×`, efficiency);
-  return tile("Training steps", usage.train_steps.toLocaleString("en", { notation: "compact" }), efficiency);
+  if (status === "succeeded" && ratio >= 1.1)
+    return tile(
+      "Discarding",
+      [`${ratio.toFixed(1)}× `, h("small.soft", {}, "less training")],
+      efficiency,
+    );
+  return tile(
+    "Training steps",
+    usage.train_steps.toLocaleString("en", { notation: "compact" }),
+    efficiency,
+  );
 }

@@ -12,7 +12,15 @@ export function viewCard(sweep, name, signal, ...controls) {
   const [title, legend, charts] = [h("h2"), h("ul.legend"), h("div.charts")];
   const [notes, caption] = [h("div.notes"), h("p.caption", {}, "Loading…")];
   const head = h("header", {}, title, controls);
-  const element = h("section.card.view.empty", { "data-view": name }, head, legend, charts, caption, notes);
+  const element = h(
+    "section.card.view.empty",
+    { "data-view": name },
+    head,
+    legend,
+    charts,
+    caption,
+    notes,
+  );
   let [shown, drawnWidth, request] = [{}, 0, 0];
 
   async function drawCharts() {
@@ -20,7 +28,8 @@ export function viewCard(sweep, name, signal, ...controls) {
     if (!view || signal.aborted) return;
     charts.dataset.layout = view.stacked ? "stack" : view.charts.length > 1 ? "grid" : "single";
     while (charts.children.length > view.charts.length) remove(charts.lastChild);
-    while (charts.children.length < view.charts.length) charts.append(h("div.chart", { role: "img" }));
+    while (charts.children.length < view.charts.length)
+      charts.append(h("div.chart", { role: "img" }));
     drawnWidth = charts.clientWidth;
     for (const [index, chart] of view.charts.entries()) {
       const target = charts.children[index];
@@ -57,7 +66,10 @@ export function viewCard(sweep, name, signal, ...controls) {
     if (view.title) fill(title, view.title);
     fill(legend, legendOf(view));
     fill(caption, view.caption);
-    fill(notes, view.notes.map((note) => h("p.notice.warning", {}, note)));
+    fill(
+      notes,
+      view.notes.map((note) => h("p.notice.warning", {}, note)),
+    );
     await drawCharts();
   }
 

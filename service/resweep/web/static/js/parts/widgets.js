@@ -24,7 +24,11 @@ export function progressBar(sweep) {
 
 /** Pairs of a term and what it stands for. */
 export function facts(pairs) {
-  return h("dl.facts", {}, pairs.map(([term, detail]) => [h("dt", {}, term), h("dd", {}, detail)]));
+  return h(
+    "dl.facts",
+    {},
+    pairs.map(([term, detail]) => [h("dt", {}, term), h("dd", {}, detail)]),
+  );
 }
 
 /** Each column is {title, cell: (row) => content}, with `number` if it is set to the right. */
@@ -37,7 +41,16 @@ export function table(label, columns, rows) {
   return h(
     "div.scroller",
     { role: "region", "aria-label": label, tabindex: 0 },
-    h("table", {}, h("thead", {}, h("tr", {}, heads)), h("tbody", {}, rows.map((row) => h("tr", {}, cells(row))))),
+    h(
+      "table",
+      {},
+      h("thead", {}, h("tr", {}, heads)),
+      h(
+        "tbody",
+        {},
+        rows.map((row) => h("tr", {}, cells(row))),
+      ),
+    ),
   );
 }
 

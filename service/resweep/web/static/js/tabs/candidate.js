@@ -10,9 +10,12 @@ const MOST_TRIALS = 100;
 
 const METRIC_COLUMNS = [
   { title: "Metric", cell: ([name]) => name },
-  ...[["Mean", "mean"], ["Median", "median"], ["sd", "sd"], ["Seeds", "n"]].map(([title, key]) => (
-    { title, number: true, cell: ([, summary]) => number(summary[key]) }
-  )),
+  ...[
+    ["Mean", "mean"],
+    ["Median", "median"],
+    ["sd", "sd"],
+    ["Seeds", "n"],
+  ].map(([title, key]) => ({ title, number: true, cell: ([, summary]) => number(summary[key]) })),
 ];
 
 export function candidateTab(element, sweep, signal, id) {
@@ -36,13 +39,30 @@ export function candidateTab(element, sweep, signal, id) {
     const isWinner = best?.candidate?.id === candidate.id;
     fill(
       heading,
-      h("h2.candidate", {}, `Candidate ${candidate.id}`, status(candidate.status), isWinner && status("winner")),
+      h(
+        "h2.candidate",
+        {},
+        `Candidate ${candidate.id}`,
+        status(candidate.status),
+        isWinner && status("winner"),
+      ),
       candidate.reason && h("p.soft", {}, `${sentence(candidate.reason)}.`),
     );
-    fill(details, parametersCard(latest, candidate), metricsCards(latest, candidate, isWinner && best.test));
-    const trials = Array.from({ length: Math.min(latest.spec.seeds ?? 3, MOST_TRIALS) }, (_, each) => [each, String(each)]);
+    fill(
+      details,
+      parametersCard(latest, candidate),
+      metricsCards(latest, candidate, isWinner && best.test),
+    );
+    const trials = Array.from(
+      { length: Math.min(latest.spec.seeds ?? 3, MOST_TRIALS) },
+      (_, each) => [each, String(each)],
+    );
     const parts = ["validation", "test"].map((part) => [part, part]);
-    fill(controls, choice("Trial", [["", "best"], ...trials], "", set("trial")), isWinner && best.test && choice("Data", parts, "validation", set("part")));
+    fill(
+      controls,
+      choice("Trial", [["", "best"], ...trials], "", set("trial")),
+      isWinner && best.test && choice("Data", parts, "validation", set("part")),
+    );
     trace.element.hidden = candidate.stage === 0;
     if (candidate.stage > tracedStage) {
       tracedStage = candidate.stage;
@@ -52,7 +72,10 @@ export function candidateTab(element, sweep, signal, id) {
 }
 
 function parametersCard({ objective, progress }, { params, round, stage_scores }) {
-  const scores = stage_scores.map((score, index) => [`${objective} after stage ${index + 1} of ${progress.stages}`, number(score)]);
+  const scores = stage_scores.map((score, index) => [
+    `${objective} after stage ${index + 1} of ${progress.stages}`,
+    number(score),
+  ]);
   return card(
     "Parameters",
     facts(Object.entries(params).map(([name, given]) => [name, value(given)])),
@@ -62,10 +85,16 @@ function parametersCard({ objective, progress }, { params, round, stage_scores }
 
 function metricsCards({ progress }, { metrics, stage }, test) {
   const partial = stage < progress.stages ? `, after stage ${stage} of ${progress.stages}` : "";
-  return [metricsCard(`Validation metrics${partial}`, metrics), test && metricsCard("Test metrics", test)];
+  return [
+    metricsCard(`Validation metrics${partial}`, metrics),
+    test && metricsCard("Test metrics", test),
+  ];
 }
 
 function metricsCard(title, summaries) {
   const rows = Object.entries(summaries).filter(([, summary]) => summary.n > 0);
-  return card(title, rows.length ? table(title, METRIC_COLUMNS, rows) : h("p.nothing", {}, "There are none."));
+  return card(
+    title,
+    rows.length ? table(title, METRIC_COLUMNS, rows) : h("p.nothing", {}, "There are none."),
+  );
 }

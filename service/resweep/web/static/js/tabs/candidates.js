@@ -32,33 +32,50 @@ export function candidatesTab(element, sweep, signal) {
     onchange: () => change({ where: filter.value.split(",").map((each) => each.trim()) }),
   });
   const statuses = [["", "any"], ...STATUSES.map((name) => [name, name])];
-  const save = (label, file) => action("button", label, () => download(`${path}/${file}`), failures);
+  const save = (label, file) =>
+    action("button", label, () => download(`${path}/${file}`), failures);
 
   function column(title, key, cell, isNumber = true) {
-    const [first, second] = key === "rank" && sweep.direction === "max" ? ORDERS.toReversed() : ORDERS;
+    const [first, second] =
+      key === "rank" && sweep.direction === "max" ? ORDERS.toReversed() : ORDERS;
     const sorted = { [key]: first, [`-${key}`]: second }[query.sort];
     const onclick = () => change({ sort: query.sort === key ? `-${key}` : key });
-    return { title: key ? h("button.sort", { onclick }, title) : title, cell, number: isNumber, sorted };
+    return {
+      title: key ? h("button.sort", { onclick }, title) : title,
+      cell,
+      number: isNumber,
+      sorted,
+    };
   }
 
   function columns() {
     const { objective, axes, progress } = sweep;
     const canSort = (axis) => !axis.values?.some((each) => each && typeof each === "object");
     return [
-      column("Candidate", "id", (row) => h("a", { href: candidateAddress(sweep, row.id) }, String(row.id))),
+      column("Candidate", "id", (row) =>
+        h("a", { href: candidateAddress(sweep, row.id) }, String(row.id)),
+      ),
+      column(objective, "rank", (row) =>
+        h(row.stage < progress.stages ? "span.partial" : "strong", {}, number(row.score)),
+      ),
+      column("± sd", null, (row) => h("span.soft", {}, number(row.metrics[objective]?.sd))),
+      progress.stages > 1 &&
+        column("Stage", "stage", (row) => `${row.stage} of ${progress.stages}`),
       column("Status", null, (row) => h("span", { title: row.reason }, status(row.status)), false),
       progress.rounds > 1 && column("Round", "round", (row) => row.round),
-      progress.stages > 1 && column("Stage", "stage", (row) => `${row.stage} of ${progress.stages}`),
-      column(objective, "rank", (row) => h(row.stage < progress.stages ? "span.partial" : "strong", {}, number(row.score))),
-      column("± sd", null, (row) => h("span.soft", {}, number(row.metrics[objective]?.sd))),
-      ...Object.entries(axes).map(([name, axis]) => column(name, canSort(axis) && `params.${name}`, (row) => value(row.params[name]))),
+      ...Object.entries(axes).map(([name, axis]) =>
+        column(name, canSort(axis) && `params.${name}`, (row) => value(row.params[name])),
+      ),
     ].filter(Boolean);
   }
 
   async function refresh() {
     const mine = ++request;
     try {
-      const page = await read(`${path}/candidates`, { query: { ...query, cursor: cursors.at(-1) }, signal });
+      const page = await read(`${path}/candidates`, {
+        query: { ...query, cursor: cursors.at(-1) },
+        signal,
+      });
       if (mine === request) show(page);
     } catch (error) {
       if (signal.aborted) return;
@@ -72,11 +89,17 @@ export function candidatesTab(element, sweep, signal) {
     later.ariaDisabled = String(!next);
     const first = (cursors.length - 1) * PAGE;
     fill(fault);
-    fill(place, items.length ? `${count(first + 1)} to ${count(first + items.length)}` : "No candidate to show");
+    fill(
+      place,
+      items.length
+        ? `${count(first + 1)} to ${count(first + items.length)}`
+        : "No candidate to show",
+    );
     fill(rows, table("Candidates", columns(), items));
   }
 
-  const hint = "Candidates rank by the stage they reached, then by score. A score in italics was cut short.";
+  const hint =
+    "Candidates rank by the stage they reached, then by score. A score in italics was cut short.";
   element.append(
     h(
       "section.card",
@@ -86,12 +109,24 @@ export function candidatesTab(element, sweep, signal) {
         {},
         choice("Status", statuses, "", (name) => change({ status: name })),
         h("label.choice.wide", {}, h("span", {}, "Filter"), filter),
-        h("div.buttons", {}, save("Download CSV", "results.csv"), save("Download Parquet", "results.parquet")),
+        h(
+          "div.buttons",
+          {},
+          save("Download CSV", "results.csv"),
+          save("Download Parquet", "results.parquet"),
+        ),
       ),
       fault,
       failures,
       rows,
-      h("div.pager", {}, sweep.progress.stages > 1 && h("p.caption", {}, hint), place, earlier, later),
+      h(
+        "div.pager",
+        {},
+        sweep.progress.stages > 1 && h("p.caption", {}, hint),
+        place,
+        earlier,
+        later,
+      ),
     ),
   );
   return refresh;

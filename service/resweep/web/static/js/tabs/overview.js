@@ -21,17 +21,24 @@ export function overviewTab(element, sweep, signal) {
   const isStaged = sweep.progress.stages > 1;
   const curves = isGrid && curvesCard(sweep, signal);
   const names = [sweep.has_winner && "progress", isStaged && "stages"];
-  const views = [curves, ...names.map((name) => name && viewCard(sweep, name, signal))].filter(Boolean);
+  const views = [curves, ...names.map((name) => name && viewCard(sweep, name, signal))].filter(
+    Boolean,
+  );
   const winner = sweep.has_winner && viewCard(sweep, "winner", signal);
   const [best, stages] = [h("section.card"), h("div.stages")];
   element.append(
-    h("div.columns", {}, views.map((view) => view.element)),
+    h(
+      "div.columns",
+      {},
+      views.map((view) => view.element),
+    ),
     winner ? h("div.columns", {}, best, winner.element) : "",
     stages,
   );
 
   return async (latest) => {
-    if (isStaged && latest.stages.length) fill(stages, card("Stages", table("Stages", STAGE_COLUMNS, latest.stages)));
+    if (isStaged && latest.stages.length)
+      fill(stages, card("Stages", table("Stages", STAGE_COLUMNS, latest.stages)));
     await Promise.all([
       ...views.map((view) => view.refresh()),
       winner && winner.refresh(),
@@ -55,7 +62,10 @@ function curvesCard(sweep, signal) {
 async function describeBest(sweep, signal) {
   const hasSucceeded = sweep.status === "succeeded";
   const title = h("h2", {}, hasSucceeded ? "Winner" : "Best so far");
-  const none = [title, h("p.nothing", {}, hasSucceeded ? "There is none." : "No candidate is completed.")];
+  const none = [
+    title,
+    h("p.nothing", {}, hasSucceeded ? "There is none." : "No candidate is completed."),
+  ];
   if (sweep.progress.best_score == null) return none;
   const best = await read(`${sweepPath(sweep.id)}/best`, { signal }).catch((error) => {
     if (error.status !== 404) throw error;
@@ -67,10 +77,18 @@ async function describeBest(sweep, signal) {
     [`${sweep.objective} on new seeds`, confirm_score],
     [`${sweep.objective} on test data`, test?.[sweep.objective]?.[sweep.spec.aggregate ?? "mean"]],
   ];
-  const open = h("a", { href: candidateAddress(sweep, candidate.id) }, `Open candidate ${candidate.id}`);
+  const open = h(
+    "a",
+    { href: candidateAddress(sweep, candidate.id) },
+    `Open candidate ${candidate.id}`,
+  );
   return [
     h("header", {}, title, open),
-    facts(scores.filter(([, score]) => score != null).map(([name, score]) => [name, h("strong", {}, number(score))])),
+    facts(
+      scores
+        .filter(([, score]) => score != null)
+        .map(([name, score]) => [name, h("strong", {}, number(score))]),
+    ),
     facts(Object.entries(candidate.params).map(([path, given]) => [path, value(given)])),
   ];
 }

@@ -15,7 +15,10 @@ export function parametersTab(element, sweep, signal) {
   };
 
   const numbers = Array.from({ length: stages }, (_, index) => index + 1);
-  const stageChoices = numbers.map((each) => [each, each === stages ? `${each}, fully trained` : `${each} of ${stages}`]);
+  const stageChoices = numbers.map((each) => [
+    each,
+    each === stages ? `${each}, fully trained` : `${each} of ${stages}`,
+  ]);
   const stage = choice("Stage", [["", "automatic"], ...stageChoices], "", set("stage"));
   const metrics = Object.keys(sweep.metrics).map((name) => [name, name]);
   const metric = choice("Metric", metrics, sweep.objective, (name) => {
@@ -25,7 +28,11 @@ export function parametersTab(element, sweep, signal) {
     if (select.disabled) options.stage = select.value = stages;
     set("metric")(name);
   });
-  const scales = [["", "automatic"], ["linear", "linear"], ["log", "log"]];
+  const scales = [
+    ["", "automatic"],
+    ["linear", "linear"],
+    ["log", "log"],
+  ];
   const sides = ["Across", "Up"].map((label, side) =>
     choice(label, paths, null, (path) => {
       if (pair[1 - side] === path) pair[1 - side] = pair[side];
@@ -34,8 +41,15 @@ export function parametersTab(element, sweep, signal) {
     }),
   );
 
-  const [slices, importance, parallel] = ["parameters", "importance", "parallel"].map((name) => viewCard(sweep, name, signal));
-  const heatmap = viewCard(sweep, "heatmap", signal, paths.length > 1 && h("div.toolbar", {}, sides));
+  const [slices, importance, parallel] = ["parameters", "importance", "parallel"].map((name) =>
+    viewCard(sweep, name, signal),
+  );
+  const heatmap = viewCard(
+    sweep,
+    "heatmap",
+    signal,
+    paths.length > 1 && h("div.toolbar", {}, sides),
+  );
   element.append(
     h("div.toolbar", {}, stages > 1 && stage, metric, choice("Scale", scales, "", set("scale"))),
     slices.element,

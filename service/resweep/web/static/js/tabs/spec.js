@@ -5,12 +5,16 @@ import { value } from "../format.js";
 import { card, facts } from "../parts/widgets.js";
 
 export function specTab(element, { spec, axes, data }) {
-  const json = (label, document) => h("pre", { tabindex: 0, "aria-label": label }, JSON.stringify(document, null, 2));
+  const json = (label, document) =>
+    h("pre", { tabindex: 0, "aria-label": label }, JSON.stringify(document, null, 2));
   const space = Object.entries(axes).map(([path, axis]) => [path, describe(axis)]);
   const side = h(
     "div.stack",
     {},
-    card("Space", space.length ? facts(space) : h("p.soft", {}, "The experiment is the one candidate.")),
+    card(
+      "Space",
+      space.length ? facts(space) : h("p.soft", {}, "The experiment is the one candidate."),
+    ),
     data && card("Data", json("Data", data)),
   );
   element.append(h("div.columns", {}, card("Spec", json("Spec", spec)), side));
