@@ -58,6 +58,7 @@ def create_app(database: Database, token: str | None = None) -> FastAPI:
     )
     app.state.database = database
     app.state.stopping = Event()
+    app.state.open_streams = 0
     app.state.heavy_work = CapacityLimiter(2)
     app.state.readings = Readings()
     app.state.registry = CollectorRegistry()

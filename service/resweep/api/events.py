@@ -1,14 +1,12 @@
 """A sweep's progress as server-sent events."""
 
-import time
 from asyncio import sleep
 from collections.abc import AsyncIterator
-from contextlib import suppress
-from threading import Event
 
 from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import State
 
 from resweep.api.dependencies import Store
 from resweep.api.problems import documented
@@ -21,7 +19,7 @@ router = APIRouter(prefix="/v1/sweeps", tags=["sweeps"])
 
 _MEDIA_TYPE = "text/event-stream"
 _POLL_SECONDS = 0.1
-_REPORT_SECONDS = 0.5
+_POLLS_PER_REPORT = 5
 _EVENT = {
     "type": "object",
     "properties": {
@@ -45,25 +43,29 @@ _EVENT = {
 )
 def follow_sweep(request: Request, store: Store, sweep_id: str) -> StreamingResponse:
     """The sweep as `progress` events, twice a second, and as an `end` event once it has ended."""
-    events = _events(store, read_sweep(store, sweep_id), request.app.state.stopping)
+    events = _events(store, read_sweep(store, sweep_id), request.app.state)
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return StreamingResponse(events, headers=headers, media_type=_MEDIA_TYPE)
 
 
-async def _events(store: Database, sweep: Sweep, stopping: Event) -> AsyncIterator[str]:
-    # The stream just closes on trouble: a client that connects again is told the cause.
-    with suppress(MissingError, StoreError):
+async def _events(store: Database, sweep: Sweep, state: State) -> AsyncIterator[str]:
+    state.open_streams += 1
+    try:
         while sweep.status not in ENDED:
             yield _event("progress", sweep)
-            due = time.monotonic() + _REPORT_SECONDS
-            while time.monotonic() < due:
-                await sleep(_POLL_SECONDS)
-                if stopping.is_set():
+            for _ in range(_POLLS_PER_REPORT):
+                # Many listeners share a budget of queries, and leave the CPUs to the workers.
+                await sleep(_POLL_SECONDS * min(10, max(1, state.open_streams / 4)))
+                if state.stopping.is_set():
                     return
                 if await run_in_threadpool(read_status, store, sweep.id) != sweep.status:
                     break
             sweep = await run_in_threadpool(read_sweep, store, sweep.id)
         yield _event("end", sweep)
+    except (MissingError, StoreError):
+        return  # A client that connects again is told the cause.
+    finally:
+        state.open_streams -= 1
 
 
 def _event(name: str, sweep: Sweep) -> str:
