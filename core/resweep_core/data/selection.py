@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -33,6 +33,11 @@ class Selection:
     """What was chosen, skipped and rearranged."""
     rows: Integers
     """The table's row for each step; -1 for a time that the file skips."""
+
+    @cached_property
+    def lengths(self) -> tuple[int, ...]:
+        """The steps of each separate series."""
+        return tuple(np.diff([*self.starts, len(self.values)]).tolist())
 
 
 @lru_cache(maxsize=8)

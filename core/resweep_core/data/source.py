@@ -46,8 +46,10 @@ class DataSource(Section):
             raise ValueError("missing, real and series describe a file, not a built-in system")
         return self
 
-    def select(self, tables: Tables, columns: Sequence[int | str] | None) -> Selection:
-        """Those columns of the dataset. See `Table.select`; errors carry paths under `data`."""
+    def select(
+        self, tables: Tables, columns: Sequence[int | str] | None, field: str = ""
+    ) -> Selection:
+        """Those columns of the dataset. `field` is where the spec names them, for errors."""
         if self.dataset is None:
             raise InputError("upload the file, and give its id as data.dataset", "data.file")
         if self.dataset not in tables:
@@ -55,4 +57,4 @@ class DataSource(Section):
         try:
             return tables[self.dataset].select(columns, self.missing, self.series, self.real)
         except InputError as error:
-            raise InputError(error.message, error.path and f"data.{error.path}") from None
+            raise InputError(error.message, f"data.{error.path}" if error.path else field) from None

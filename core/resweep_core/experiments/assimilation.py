@@ -2,7 +2,6 @@
 
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from pydantic import Field, model_validator
 
 from resweep_core.caching import remembered
@@ -21,7 +20,7 @@ from resweep_core.reservoir.cost import network_cost
 from resweep_core.reservoir.network import draw_network
 from resweep_core.series.outline import Outline
 from resweep_core.series.sourced import Columns
-from resweep_core.series.split import PARTS, split_rows
+from resweep_core.series.split import PARTS, split_rows, usual_washout
 from resweep_core.systems.twins import TWINS, Twin, TwinName
 
 Steps = Annotated[int, Field(ge=2, le=1_000_000)]
@@ -205,14 +204,9 @@ class Assimilation(Experiment):
 
     def _record(self, seed: TrialSeed, tables: Tables) -> Record:
         assert self.data
-        try:
-            chosen = self.data.select(tables, self.columns)
-        except InputError as error:
-            raise InputError(error.message, error.path or "columns") from None
-        lengths = tuple(np.diff([*chosen.starts, len(chosen.values)]).tolist())
-        washout = self.washout
-        if washout is None:
-            washout = min(100, sum(lengths) // len(lengths) // 10)
+        chosen = self.data.select(tables, self.columns, "columns")
+        lengths = chosen.lengths
+        washout = usual_washout(lengths) if self.washout is None else self.washout
         sizes = (self.train_steps, self.validation_steps, self.test_steps)
         names, values = chosen.names, chosen.values
         outline = Outline(names, names, lengths, horizon=1, source=self.data, notes=chosen.notes)
@@ -226,14 +220,7 @@ class Assimilation(Experiment):
         if not self.data:
             return None
         record = self._record(TrialSeed(0), tables)
-        table, sizes = tables[self.datasets[0]], np.diff((0, *record.series.split)).tolist()
-        return table.describe(self.data.missing, self.data.real) | {
-            "dataset": self.data.dataset,
-            "inputs": list(record.outline.input_names),
-            "targets": list(record.outline.target_names),
-            "split": dict(zip(("washout", *PARTS), sizes, strict=True)),
-            "notes": list(dict.fromkeys((*table.notes, *record.outline.notes))),
-        }
+        return record.outline.describe(record.series.split, tables)
 
     def _data_plan(self, tables: Tables) -> Plan:
         record = self._record(TrialSeed(0), tables)
@@ -270,15 +257,7 @@ class Assimilation(Experiment):
             known_obs_var=self.obs_var / series.target_scaling.scale**2 if self.obs_var else None,
             seed=seed,
         )
-        about = {
-            "inputs": names,
-            "outputs": names,
-            "missing": list(self.data.missing),
-            "real": list(self.data.real),
-            "experiment": self.model_dump(mode="json"),
-            "seed": seed.sweep,
-            "trial": seed.trial,
-        }
+        about = record.outline.about(self, seed)
         return ObservedTrial(record, course, self._tuning(len(names)), about)
 
 

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Hashable
-from functools import lru_cache
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -19,7 +18,7 @@ from resweep_core.reservoir.cost import network_cost
 from resweep_core.reservoir.settings import MAX_STEPS, Reservoir, Sal
 from resweep_core.series.outline import Outline
 from resweep_core.series.prepared import Series, Signals, prepare
-from resweep_core.series.split import PARTS, Split, split_rows
+from resweep_core.series.split import PARTS, Split, split_rows, usual_washout
 from resweep_core.series.trial import SeriesTrial
 
 Steps = Annotated[int, Field(ge=2, le=MAX_STEPS)]
@@ -35,7 +34,6 @@ SPLIT_FIELDS = frozenset({"washout", *PARTS})
 _MODEL_SECTIONS = {"reservoir", "sal", "readout"}
 _GENERATED_WASHOUT = 500
 _TEST_WARM_UP = 200
-_split_rows = lru_cache(64)(split_rows)
 
 
 class SeriesExperiment(Experiment):
@@ -99,9 +97,8 @@ class SeriesExperiment(Experiment):
         washout = self.washout
         if outline.lengths is not None:
             if washout is None:
-                washout = min(100, sum(outline.lengths) // len(outline.lengths) // 10)
-                washout += outline.memory
-            return outline.lengths, _split_rows(outline.lengths, washout, sizes)
+                washout = usual_washout(outline.lengths) + outline.memory
+            return outline.lengths, split_rows(outline.lengths, washout, sizes)
         if washout is None:
             washout = _GENERATED_WASHOUT + outline.memory
         train = washout + (sizes[0] or 5000)
@@ -130,18 +127,10 @@ class SeriesExperiment(Experiment):
         return prepare(signals, np.cumsum((0, *lengths[:-1])), split, self.normalize, shared)
 
     def describe_data(self, tables: Tables) -> dict[str, Any] | None:
-        outline = self.outline(tables)
-        if outline.source is None or outline.source.dataset is None:
+        if not self.datasets:
             return None
-        split = self.series(TrialSeed(0), tables).split
-        source, table = outline.source, tables[outline.source.dataset]
-        return table.describe(source.missing, source.real) | {
-            "dataset": source.dataset,
-            "inputs": list(outline.input_names),
-            "targets": list(outline.target_names),
-            "split": dict(zip(("washout", *PARTS), np.diff((0, *split)).tolist(), strict=True)),
-            "notes": list(dict.fromkeys((*table.notes, *outline.notes))),
-        }
+        # Preparing the series shows now, and not in every trial, whether a part is all gaps.
+        return self.outline(tables).describe(self.series(TrialSeed(0), tables).split, tables)
 
     @property
     def features(self) -> int:

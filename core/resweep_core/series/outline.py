@@ -1,8 +1,13 @@
 """What a kind tells the shared machinery about its series."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from resweep_core.data.source import DataSource
+from resweep_core.kind import Experiment, Tables
+from resweep_core.randomness import TrialSeed
+from resweep_core.series.split import PARTS, Split
 
 
 class Outline(NamedTuple):
@@ -21,3 +26,29 @@ class Outline(NamedTuple):
     """In the unit of `valid_time`."""
     source: DataSource | None = None
     notes: tuple[str, ...] = ()
+
+    def describe(self, split: Split, tables: Tables) -> dict[str, Any] | None:
+        """What was read and chosen, if the data is a user's."""
+        source = self.source
+        if source is None or source.dataset is None:
+            return None
+        table = tables[source.dataset]
+        return table.describe(source.missing, source.real) | {
+            "dataset": source.dataset,
+            "inputs": list(self.input_names),
+            "targets": list(self.target_names),
+            "split": dict(zip(("washout", *PARTS), np.diff((0, *split)).tolist(), strict=True)),
+            "notes": list(dict.fromkeys((*table.notes, *self.notes))),
+        }
+
+    def about(self, experiment: Experiment, seed: TrialSeed) -> dict[str, Any]:
+        """What an exported model says of itself."""
+        return {
+            "inputs": list(self.input_names),
+            "outputs": list(self.target_names),
+            "missing": list(self.source.missing) if self.source else [],
+            "real": list(self.source.real) if self.source else [],
+            "experiment": experiment.model_dump(mode="json"),
+            "seed": seed.sweep,
+            "trial": seed.trial,
+        }

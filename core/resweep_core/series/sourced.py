@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
-import numpy as np
 from pydantic import BeforeValidator, Field
 
 from resweep_core.arrays import Floats
@@ -37,26 +36,24 @@ class SourcedExperiment(SeriesExperiment):
     def choose(self, tables: Tables, field: str, taken: Sequence[str] = ()) -> Chosen:
         """The columns that a field names, or else the default ones that are not taken."""
         columns = getattr(self, field)
-        try:
-            chosen = self._choose(tables, columns)
-        except InputError as error:
-            raise InputError(error.message, error.path or field) from None
+        chosen = self._choose(tables, columns, field)
         names = tuple(name for name in chosen.names if name not in taken)
         if not names or (columns and names != chosen.names):
             raise InputError(f"needs columns other than {', '.join(taken)}", field)
         return chosen._replace(names=names)
 
-    def _choose(self, tables: Tables, columns: Sequence[int | str] | None) -> Chosen:
+    def _choose(self, tables: Tables, columns: Sequence[int | str] | None, field: str) -> Chosen:
         if self.data.system is None:
-            selection = self.data.select(tables, columns)
-            lengths = np.diff([*selection.starts, len(selection.values)])
-            return Chosen(selection.names, tuple(lengths.tolist()), selection.notes)
+            selection = self.data.select(tables, columns, field)
+            return Chosen(selection.names, selection.lengths, selection.notes)
         variables = SYSTEMS[self.data.system].variables
         known: dict[int | str, str] = {name: name for name in variables}
         known.update(enumerate(variables))
         for column in columns or ():
             if column not in known:
-                raise InputError(f"{self.data.system} has no {column!r}: {', '.join(variables)}")
+                raise InputError(
+                    f"{self.data.system} has no {column!r}: {', '.join(variables)}", field
+                )
         return Chosen(tuple(known[column] for column in columns) if columns else variables)
 
     def values(

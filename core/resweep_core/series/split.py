@@ -1,6 +1,6 @@
 """Cutting a series in time: washout, training, validation, test."""
 
-from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,12 @@ class Split(NamedTuple):
     test: int
 
 
-def split_rows(lengths: Sequence[int], washout: int, sizes: Sequence[int | None]) -> Split:
+def usual_washout(lengths: tuple[int, ...]) -> int:
+    return min(100, sum(lengths) // len(lengths) // 10)
+
+
+@lru_cache(64)
+def split_rows(lengths: tuple[int, ...], washout: int, sizes: tuple[int | None, ...]) -> Split:
     """Cut recordings that lie end to end. Sizes count the rows after each one's washout."""
     usable = np.cumsum(np.maximum(np.asarray(lengths) - washout, 0))
     available = int(usable[-1])

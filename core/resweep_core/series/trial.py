@@ -108,7 +108,6 @@ class SeriesTrial(Trial[SeriesState]):
         rows, ahead = len(series.inputs), np.empty((0, series.targets.shape[1]))
         playback.go_to(rows - max(1, outline.horizon))
         outputs = np.vstack([outputs[0] for outputs, _ in playback.play(rows)])
-        source = outline.source
         return ReservoirModel(
             network=self.learner.network(state.learned),
             readout=playback.readouts[0],
@@ -117,15 +116,7 @@ class SeriesTrial(Trial[SeriesState]):
             activity=playback.lanes.activity[:, 0].copy(),
             last_input=series.inputs[-1],
             ahead=outputs if outline.horizon else ahead,
-            about={
-                "inputs": list(outline.input_names),
-                "outputs": list(outline.target_names),
-                "missing": list(source.missing) if source else [],
-                "real": list(source.real) if source else [],
-                "experiment": self.experiment.model_dump(mode="json"),
-                "seed": self.seed.sweep,
-                "trial": self.seed.trial,
-            },
+            about=outline.about(self.experiment, self.seed),
         )
 
 
