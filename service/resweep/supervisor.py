@@ -8,7 +8,6 @@ import signal
 import socket
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -26,6 +25,7 @@ READY_FILE = "ready"
 """The dispatcher makes this in its scratch folder once it has a database and a cluster."""
 _FAILED_STARTS = 3
 _LONGEST_PAUSE = 5.0
+_WATCH_SECONDS = 0.25
 
 
 class SupervisorError(Exception):
@@ -35,10 +35,14 @@ class SupervisorError(Exception):
 class Supervised:
     """A process that is started again whenever it ends, and that never outlives this one."""
 
-    def __init__(self, name: str, start: Callable[[Scratch], Kept]) -> None:
-        self._name, self._start = name, start
+    def __init__(
+        self, name: str, start: Callable[[Scratch], Kept], head: str | None = None
+    ) -> None:
+        """With a `head` to depend on, it waits for that to answer, and ends when that ends."""
+        self._name, self._start, self._head = name, start, head
         self._kept: Kept | None = None
         self._failed_starts = 0
+        self._obstacle: str | None = None
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._supervise, name=name, daemon=True)
         self._thread.start()
@@ -50,7 +54,8 @@ class Supervised:
     def check(self) -> None:
         """Raises SupervisorError while the process keeps ending before it is ready."""
         if self._failed_starts >= _FAILED_STARTS:
-            raise SupervisorError(f"the {self._name} cannot start; its messages say why")
+            cause = self._obstacle or "its messages say why"
+            raise SupervisorError(f"the {self._name} cannot start: {cause}")
 
     def stop(self) -> None:
         self._stopping.set()
@@ -61,31 +66,33 @@ class Supervised:
             try:
                 was_ready = self._run_once()
             except OSError as error:
-                logger.warning("The %s cannot start yet: %s", self._name, error)
-                was_ready = False
+                if str(error) != self._obstacle:
+                    logger.warning("The %s cannot start yet: %s", self._name, error)
+                self._obstacle, was_ready = str(error), False
             self._failed_starts = 0 if was_ready else self._failed_starts + 1
             self._stopping.wait(min(_LONGEST_PAUSE, 0.5 * self._failed_starts))
 
     def _run_once(self) -> bool:
+        if error := _knock(self._head):  # Ray would wait for minutes, and say little.
+            raise OSError(f"no head answers at {self._head} ({error})")
         scratch, was_ready = Scratch(), False
         try:
             kept = self._kept = self._start(scratch)
         except OSError:
             scratch.remove()
             raise
-        began = time.monotonic()
-        while (status := kept.poll()) is None and not self._stopping.wait(0.1):
+        self._obstacle = None
+        while (status := kept.poll()) is None and not self._stopping.wait(_WATCH_SECONDS):
             was_ready = was_ready or (scratch.path / READY_FILE).exists()
             if was_ready:
                 self._failed_starts = 0
+            # A new head knows nothing of the old cluster, and Ray is slow to find that out.
+            if isinstance(_knock(self._head), ConnectionRefusedError):
+                break
         kept.stop()
         if not self._stopping.is_set():
-            logger.warning(
-                "The %s ended with status %s after %.0f s; starting it again",
-                self._name,
-                status,
-                time.monotonic() - began,
-            )
+            ending = "lost its head" if status is None else f"ended with status {status}"
+            logger.warning("The %s has %s; starting it again", self._name, ending)
         return was_ready
 
 
@@ -98,13 +105,11 @@ def supervised_dispatcher(settings: Settings) -> Iterator[Supervised]:
     document = settings.model_dump(mode="json", exclude={"token", "ray_token"})
 
     def start(scratch: Scratch) -> Kept:
-        if settings.ray_address is not None:
-            _reach(settings.ray_address)
         command = [sys.executable, "-P", "-m", "resweep.dispatch", str(scratch.path)]
         secret = {SETTINGS_VARIABLE: json.dumps(document), "RAY_AUTH_TOKEN": token}
         return Kept(command, _environment() | secret, scratch)
 
-    dispatcher = Supervised("dispatcher", start)
+    dispatcher = Supervised("dispatcher", start, settings.ray_address)
     try:
         yield dispatcher
     finally:
@@ -135,14 +140,13 @@ def run_worker(
                 "Starting the head. Others join with --ray-address %s:%d", address, ray_port
             )
         else:
-            _reach(joined)
             address = node_address or address_towards(joined)
             logger.info("Joining %s as %s", joined, address)
         command = node_command(scratch.path, address, settings.cpus, joined, ray_port)
         variables = ray_variables(scratch.path, token, joining=not head)
         return Kept(command, _environment() | variables, scratch)
 
-    node = Supervised("node", start)
+    node = Supervised("node", start, joined)
     try:
         _wait_for_signal()
     finally:
@@ -162,13 +166,15 @@ def _cluster_token(settings: Settings) -> str:
     return token
 
 
-def _reach(head: str) -> None:
-    """Ray itself would wait minutes for a head that is not there, and say little."""
-    host, _, port = head.rpartition(":")
-    try:
-        socket.create_connection((host, int(port)), timeout=3).close()
-    except OSError as error:
-        raise OSError(f"no head answers at {head} ({error})") from error
+def _knock(head: str | None) -> OSError | None:
+    """Why the head cannot be reached, if there is one and it cannot."""
+    if head is not None:
+        host, _, port = head.rpartition(":")
+        try:
+            socket.create_connection((host, int(port)), timeout=2).close()
+        except OSError as error:
+            return error
+    return None
 
 
 def _environment() -> dict[str, str]:

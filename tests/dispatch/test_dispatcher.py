@@ -21,7 +21,7 @@ from tests.dispatch.bench import Bench, SilenceError, machine
 from tests.dispatch.serving import wait_for
 from tests.dispatch.sweeps import finish, flat, narma, results, rows, run, sweep_row
 
-LONG = flat(4, units=50, steps=3_000_000)
+LONG = flat(4, units=400, steps=500_000)
 
 
 @pytest.fixture
@@ -99,6 +99,7 @@ def test_each_dispatcher_goes_on_where_the_last_one_stopped(database, undisturbe
     takeovers = 0
     while sweep_row(database, id).ended_at is None:
         slices = itertools.count()
+        stored = {(r.candidate, r.trial, r.stop, r.part) for r in rows(database, tables.trials, id)}
 
         def fall_silent(*_, slices=slices):
             if next(slices) >= 3:
@@ -106,6 +107,7 @@ def test_each_dispatcher_goes_on_where_the_last_one_stopped(database, undisturbe
 
         with Bench(machine("a"), fault=fall_silent).dispatching(database) as bench:
             wait_for(lambda b=bench: len(b.requests) > 3 or sweep_row(database, id).ended_at)
+        assert not stored & {(o.candidate, o.trial, o.stop, o.part) for o in bench.orders}
         takeovers += 1
     assert takeovers > 3
     assert results(database, id) == undisturbed

@@ -1,7 +1,7 @@
 """A job counts once."""
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import insert, update
 
 from resweep.store import leases, sweeps, tables
 from resweep.store.journal import Changes, Journal
@@ -82,3 +82,13 @@ def test_the_history_holds_the_best_and_the_latest(database, journal):
     journal.save_decision(1, None, Decision(drawn, STEP, [ORDER]), [JOB], Tally())
     earlier = read_earlier(database, journal.lease.sweep_id, {0, count - 1}, {})
     assert list(earlier.values()) == drawn[1 : HISTORY_LIMIT + 1] + drawn[-HISTORY_LIMIT - 1 : -1]
+
+
+def test_a_trace_is_dropped_once_its_trial_has_trained_further(database, journal):
+    key = {"sweep_id": journal.lease.sweep_id, "candidate": 0, "trial": 0, "status": "ready"}
+    made = [key | {"part": "validation", "stop": 50}, key | {"part": "test", "stop": 100}]
+    with database.write() as connection:
+        connection.execute(insert(tables.traces), made)
+    report(journal)
+    journal.save_decision(1, None, Decision(), [], Tally())
+    assert [row.stop for row in rows(database, tables.traces, key["sweep_id"])] == [100]

@@ -33,6 +33,7 @@ def ray_variables(scratch: Path, token: str, joining: bool = False) -> dict[str,
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
         "RAY_DEFAULT_PYTHON_VERSION_MATCH_LEVEL": "minor",
         "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
+        "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S": "0",
         "RAY_gcs_rpc_server_reconnect_timeout_s": str(_HEAD_PATIENCE_SECONDS),
         # Nothing reads these records, and they cost time on every job.
         "RAY_task_events_report_interval_ms": "0",

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, Table, case, delete, insert, tuple_, update
+from sqlalchemy import Connection, Table, case, delete, exists, insert, tuple_, update
 
 from resweep.store.database import Database, upsert
 from resweep.store.ending import end_sweep
@@ -14,6 +14,11 @@ from resweep.store.tables import candidates, jobs, models, steps, sweeps, traces
 from resweep_core.kind import Direction
 from resweep_core.orders import Order, Outcome
 from resweep_core.search.history import Candidate, Decision, Step
+
+_TRAINED_FURTHER = exists().where(
+    *(trials.c[name] == traces.c[name] for name in ("sweep_id", "candidate", "trial")),
+    trials.c.stop > traces.c.stop,
+)
 
 
 @dataclass
@@ -69,10 +74,7 @@ class Journal:
         with self.database.write() as connection:
             fence(connection, self.lease, number, **values)
             connection.execute(delete(jobs).where(jobs.c.sweep_id == id))
-            # They may show a trial that has since trained further.
-            connection.execute(
-                delete(traces).where(traces.c.sweep_id == id, traces.c.status == "ready")
-            )
+            connection.execute(delete(traces).where(traces.c.sweep_id == id, _TRAINED_FURTHER))
             self._put_candidates(connection, decision.candidates, tally)
             if cut is not None:
                 connection.execute(
