@@ -18,8 +18,8 @@ import resweep
 
 # Each tab, and what shows that it is drawn.
 TABS = {
-    "overview": ("", ".chart .main-svg .xtitle", 2),
-    "parameters": ("parameters", ".chart .main-svg .xtitle", 6),
+    "overview": ("", "canvas", 3),
+    "parameters": ("parameters", "canvas", 7),
     "candidates": ("candidates", "tbody tr", 25),
 }
 

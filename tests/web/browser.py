@@ -39,3 +39,8 @@ class Faults(list):
         refusals = [each for each in self if f"status of {status}" in each]
         assert refusals
         self[:] = [each for each in self if each not in refusals]
+
+
+def in_chart(canvas, expression):
+    """The value of an expression in `chart`, the Chart.js chart on a canvas."""
+    return canvas.evaluate(f"canvas => (chart => {expression})(Chart.getChart(canvas))")

@@ -8,8 +8,14 @@ import pytest
 from playwright.sync_api import expect
 
 import resweep
+from tests.web.browser import in_chart
 
 HOSTILE = "<script>alert(1)</script>"
+RECORD_PROGRESS = """() => {
+    window.progress = [];
+    const record = () => document.querySelectorAll("progress").forEach(e => progress.push(e.value));
+    new MutationObserver(record).observe(document, {subtree: true, childList: true});
+}"""
 
 
 @pytest.fixture
@@ -28,19 +34,24 @@ def test_a_user_uploads_a_file_follows_its_sweep_and_takes_the_results(page, tmp
     page.get_by_label("Name").fill("=1+1")
     page.get_by_label("Candidates in a round").fill("12")
     page.get_by_label("Units").fill("30")
+    page.evaluate(RECORD_PROGRESS)
     page.get_by_role("button", name="Start sweep").click()
 
     expect(page.get_by_role("heading", name="=1+1")).to_be_visible()
-    progress = page.get_by_role("progressbar")
-    assert float(progress.get_attribute("value")) < 1
     expect(page.locator(".title .status")).to_have_text("succeeded")
-    expect(progress).to_have_attribute("value", "1.000")
-    expect(page.locator("[data-view=winner] .chart")).to_contain_text("persistence")
+    progress = page.evaluate("progress")
+    assert progress[0] < progress[-1] == 1
+    columns = in_chart(page.locator("[data-view=winner] canvas"), "chart.scales.x.ticks")
+    assert {tick["label"][0] for tick in columns} == {"winner", "linear", "persistence"}
     expect(page.locator("[data-view=progress] .legend")).to_contain_text("winner")
 
     page.get_by_role("link", name=re.compile("Open candidate")).click()
     trace = page.locator("[data-view=trace]")
-    expect(trace.locator(".ytitle")).to_have_text([HOSTILE, "$x$"])
+    for index, name in enumerate([HOSTILE, "$x$"]):
+        assert (
+            in_chart(trace.locator("canvas").nth(index), "chart.options.scales.y.title.text")
+            == name
+        )
     page.get_by_label("Data").select_option("test")
     expect(trace.locator(".caption")).to_contain_text("on test data")
 

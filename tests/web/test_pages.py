@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from resweep.addresses import listen, url_of
 from resweep.api.app import create_app
 from resweep.api.server import serving_in_background
+from tests.web.browser import in_chart
 from tests.web.stored import NARMA, RADIUS, RESULTS, TWO_STAGES, stored_sweep, verdict
 
 TOKEN = "a token of some length"
@@ -123,8 +124,34 @@ def test_every_chart_follows_the_stage_and_fits_a_phone(signed_in, sqlite):
     expect(captions).to_have_text([re.compile("^30 candidates, as of stage 1 of 2")] * 4)
     page.get_by_label("Stage", exact=True).select_option("2")
     expect(captions).to_have_text([re.compile("^10 candidates, fully trained")] * 4)
-    expect(page.locator("[data-view=parameters] .chart").first.locator(".point")).to_have_count(11)
+    canvas = page.locator("canvas").first
+    assert in_chart(canvas, "chart.data.datasets.map(each => each.data.length)") == [1, 10]
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_dragging_zooms_the_charts_alike_and_a_click_opens_a_candidate(signed_in, sqlite):
+    page = signed_in
+    page.goto(f"/#/sweeps/{stored_sweep(sqlite, RESULTS, search=TWO_STAGES)}/parameters")
+    expect(page.locator("canvas")).to_have_count(6)
+    other, radius = page.locator("canvas").nth(0), page.locator("canvas").nth(2)
+
+    def point_at(x, y):
+        pixels = f"[chart.scales.x.getPixelForValue({x}), chart.scales.y.getPixelForValue({y})]"
+        (left, top), box = in_chart(radius, pixels), radius.bounding_box()
+        page.mouse.move(box["x"] + left, box["y"] + top)
+
+    point_at(0.1, 3)
+    page.mouse.down()
+    point_at(0.5, 10)
+    page.mouse.up()
+    shown = in_chart(other, "[chart.scales.y.min, chart.scales.y.max]")
+    assert shown == pytest.approx([3, 10], rel=0.05)
+    point_at(0.25, 6)
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.get_by_role("heading", name="Candidate 5")).to_be_visible()
+    expect(page.get_by_role("alert")).to_contain_text("no trial")
+    page.faults.expect_refusal(404)  # The stored sweep has no trials to trace.
 
 
 def test_hostile_names_stay_text(signed_in, sqlite):
@@ -137,8 +164,9 @@ def test_hostile_names_stay_text(signed_in, sqlite):
     page.get_by_role("link", name=HOSTILE).click()
     expect(page.get_by_role("heading", level=1)).to_have_text(HOSTILE)
     expect(page).to_have_title(f"{HOSTILE} · resweep")
-    expect(page.locator("[data-view=winner] .xtick").last).to_contain_text(shown)
-    expect(page.locator("main script, main svg a")).to_have_count(0)
+    canvas = page.locator("[data-view=winner] canvas")
+    assert in_chart(canvas, "chart.scales.x.ticks[1].label[0]") == shown
+    expect(page.locator("main script, main a[href=x]")).to_have_count(0)
 
 
 def test_the_content_policy_stops_a_script_that_gets_into_the_page(signed_in):
@@ -152,5 +180,4 @@ def test_the_content_policy_stops_a_script_that_gets_into_the_page(signed_in):
 
 def test_the_openapi_page_needs_no_other_host(page):
     page.goto("/docs")
-    page.get_by_text("Read View").click()
-    expect(page.get_by_text("The most candidates to draw").first).to_be_visible()
+    expect(page.locator(".opblock-summary-path[data-path='/v1/cluster']")).to_be_visible()

@@ -69,6 +69,7 @@ def read_records(
             candidates.c.rank_stage == -stage,
             candidates.c.status != "discarded",
             candidates.c.score.is_not(None),
+            candidates.c.scored_after.is_not(None),
         )
         # From the best down, a record is one that came before every better score.
         earliest = func.min(candidates.c.scored_after).over(order_by=_RANK, rows=(None, -1))

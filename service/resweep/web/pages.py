@@ -8,13 +8,17 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 _STATIC = Path(__file__).parent / "static"
-_LIBRARIES = {"plotly": ("plotly", "package_data"), "swagger": ("fastapi_offline", "static")}
+# Chart.js and Swagger UI, each as a package and the folder in it.
+_LIBRARIES = {
+    "charts": ("chartkick", "django/static/chartkick"),
+    "swagger": ("fastapi_offline", "static"),
+}
 
 _POLICY = (
     "default-src 'none'",
     "script-src 'self'",
-    "style-src 'self' 'unsafe-inline'",  # Plotly writes styles, which change with its version.
-    "img-src 'self' data: blob:",
+    "style-src 'self'",
+    "img-src 'self' data:",
     "connect-src 'self'",
     "base-uri 'none'",
     "form-action 'none'",

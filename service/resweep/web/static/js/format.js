@@ -2,13 +2,15 @@
 
 const NONE = "–";
 
-export function number(value) {
+export function number(value, digits = 4) {
   if (value == null) return NONE;
   const size = Math.abs(value);
   if (size >= 1e7 || (size < 1e-3 && size > 0)) {
-    return Number(value.toPrecision(3)).toExponential().replace("e+", "e");
+    return Number(value.toPrecision(digits - 1))
+      .toExponential()
+      .replace("e+", "e");
   }
-  return size >= 1e3 ? count(Math.round(value)) : String(Number(value.toPrecision(4)));
+  return size >= 1e3 ? count(Math.round(value)) : String(Number(value.toPrecision(digits)));
 }
 
 export const count = (value) => value.toLocaleString("en");

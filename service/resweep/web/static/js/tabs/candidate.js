@@ -3,7 +3,7 @@
 import { read, sweepPath } from "../api.js";
 import { fill, h } from "../dom.js";
 import { number, sentence, value } from "../format.js";
-import { viewCard } from "../parts/view-card.js";
+import { viewCard } from "../charts/view-card.js";
 import { card, choice, facts, status, table } from "../parts/widgets.js";
 
 const MOST_TRIALS = 100;

@@ -3,7 +3,7 @@
 import { read, sweepPath } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, number, value } from "../format.js";
-import { viewCard } from "../parts/view-card.js";
+import { viewCard } from "../charts/view-card.js";
 import { candidateAddress, card, choice, facts, table } from "../parts/widgets.js";
 
 const STAGE_COLUMNS = [

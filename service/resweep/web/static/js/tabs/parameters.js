@@ -1,7 +1,7 @@
 // Where the good region is, with every chart at one stage.
 
 import { h } from "../dom.js";
-import { viewCard } from "../parts/view-card.js";
+import { viewCard } from "../charts/view-card.js";
 import { choice } from "../parts/widgets.js";
 
 export function parametersTab(element, sweep, signal) {

@@ -1,10 +1,10 @@
-// A card that shows one of the server's views, and keeps it fitted to its room and its theme.
+// A card that shows one of the server's views, with its legend, caption and notes.
 
 import { Refusal, send, sweepPath } from "../api.js";
 import { fill, h } from "../dom.js";
 import { isOutage, sleep } from "../live.js";
-import { draw, loadPlotly } from "./plotly.js";
-import { candidateAddress, problem } from "./widgets.js";
+import { candidateAddress, problem } from "../parts/widgets.js";
+import { chartCanvas } from "./canvas.js";
 
 const REPLAY_MS = 400;
 
@@ -21,46 +21,39 @@ export function viewCard(sweep, name, signal, ...controls) {
     caption,
     notes,
   );
-  let [shown, drawnWidth, request] = [{}, 0, 0];
+  const canvases = [];
+  let [shown, zooms, request] = [{}, [], 0];
 
-  async function drawCharts() {
-    const { view, asked } = shown;
+  function drawCharts() {
+    const { view } = shown;
     if (!view || signal.aborted) return;
-    charts.dataset.layout = view.stacked ? "stack" : view.charts.length > 1 ? "grid" : "single";
-    while (charts.children.length > view.charts.length) remove(charts.lastChild);
-    while (charts.children.length < view.charts.length)
-      charts.append(h("div.chart", { role: "img" }));
-    drawnWidth = charts.clientWidth;
-    for (const [index, chart] of view.charts.entries()) {
-      const target = charts.children[index];
-      if (!target || signal.aborted) return;
-      target.ariaLabel = [view.title, chart.y.title, chart.x.title].filter(Boolean).join(", ");
-      const isNew = !target.on;
-      await draw(target, chart, asked);
-      if (isNew) target.on("plotly_click", openCandidate);
-      if (isNew && view.stacked) target.on("plotly_relayout", () => zoomAlike(target));
+    const { stacked } = view;
+    charts.dataset.layout = stacked ? "stack" : view.charts.length > 1 ? "grid" : "single";
+    while (canvases.length > view.charts.length) canvases.pop().remove();
+    while (canvases.length < view.charts.length) {
+      const index = canvases.length;
+      const open = (id) => (location.hash = candidateAddress(sweep, id));
+      canvases.push(chartCanvas((ranges) => zoom(index, ranges), open));
+      charts.append(canvases[index].element);
     }
+    view.charts.forEach((chart, index) =>
+      canvases[index].draw(chart, view.title, { zoom: zooms[index] ?? {}, stacked }),
+    );
   }
 
-  function openCandidate({ points }) {
-    const id = points[0].customdata;
-    if (id != null) location.hash = candidateAddress(sweep, id);
+  /** The other charts follow on the axis that they share. */
+  function zoom(zoomed, ranges) {
+    const shared = shown.view.stacked ? "x" : "y";
+    const isOut = !ranges.x && !ranges.y;
+    zooms = canvases.map((_, index) => {
+      const changes = index === zoomed ? ranges : ranges[shared] && { [shared]: ranges[shared] };
+      return isOut ? {} : { ...zooms[index], ...changes };
+    });
+    drawCharts();
   }
 
-  function zoomAlike(zoomed) {
-    const { range } = zoomed.layout.xaxis;
-    for (const other of charts.children) {
-      // An update, unlike a relayout, does not come back here.
-      if (other !== zoomed) Plotly.update(other, {}, { "xaxis.range": [...range] });
-    }
-  }
-
-  function remove(chart) {
-    Plotly.purge(chart);
-    chart.remove();
-  }
-
-  async function show(view, asked) {
+  function show(view, asked) {
+    if (asked !== shown.asked) zooms = [];
     shown = { view, asked };
     element.classList.toggle("empty", !view.charts.length);
     if (view.title) fill(title, view.title);
@@ -70,7 +63,7 @@ export function viewCard(sweep, name, signal, ...controls) {
       notes,
       view.notes.map((note) => h("p.notice.warning", {}, note)),
     );
-    await drawCharts();
+    drawCharts();
   }
 
   /** Resolves to the view, unless it was refused or a later request has replaced this one. */
@@ -79,32 +72,27 @@ export function viewCard(sweep, name, signal, ...controls) {
     const ask = () => send(`${sweepPath(sweep.id)}/views/${name}`, { query, signal });
     const blank = (text) => show({ charts: [], notes: [], caption: text });
     try {
-      let [response] = await Promise.all([ask(), loadPlotly()]);
+      let response = await ask();
       while (response.status === 202 && mine === request) {
-        await blank("A worker is replaying the trial from its seed…");
+        blank("A worker is replaying the trial from its seed…");
         await sleep(REPLAY_MS, signal);
         response = await ask();
       }
       const text = await response.text();
       if (mine !== request) return null;
-      if (text !== shown.text) await show(JSON.parse(text), asked);
+      if (text !== shown.text) show(JSON.parse(text), asked);
       shown.text = text;
       return shown.view;
     } catch (error) {
       if (!(error instanceof Refusal) || isOutage(error)) throw error;
-      await blank("");
+      blank("");
       fill(notes, problem(error));
       return null;
     }
   }
 
-  const sizes = new ResizeObserver(() => charts.clientWidth !== drawnWidth && drawCharts());
-  sizes.observe(charts);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawCharts, { signal });
-  signal.addEventListener("abort", () => {
-    sizes.disconnect();
-    [...charts.children].forEach(remove);
-  });
+  signal.addEventListener("abort", () => canvases.forEach((canvas) => canvas.remove()));
   return { element, refresh };
 }
 
