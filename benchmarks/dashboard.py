@@ -56,7 +56,9 @@ def seconds_to_open(browser: Browser, url: str, sweep_id: str, tab: str) -> floa
         page = context.new_page()
         began = time.perf_counter()
         page.goto(f"{url}/#/sweeps/{sweep_id}/{path}", wait_until="commit")
-        page.locator(selector).nth(count - 1).wait_for(state="attached", timeout=120_000)
+        # Checked at every frame; a locator would wait up to half a second between looks.
+        drawn = f"() => document.querySelectorAll('{selector}').length >= {count}"
+        page.wait_for_function(drawn, timeout=120_000)
         return time.perf_counter() - began
 
 

@@ -80,8 +80,9 @@ def _chart(trace: Trace, panel: Panel, title: str, names: list[str]) -> Chart:
     seen = [_series(trace, line, "muted", thin=True) for line in dots]
     # One output would hide behind a target that it matches, and a target behind many.
     series = [*seen, *lines, *aims] if is_crowded else [*seen, *aims, *lines]
-    x, y = Scale(title=trace.time_label), Scale(title=label(panel.title))
-    return Chart(title=title, x=x, y=y, series=series)
+    span = (trace.time[0], trace.time[-1]) if len(trace.time) > 1 else None
+    x = Scale(title=trace.time_label, range=span)
+    return Chart(title=title, x=x, y=Scale(title=label(panel.title)), series=series)
 
 
 def _series(trace: Trace, line: Line, tone: str, thin: bool) -> Series:

@@ -16,10 +16,7 @@ export function configure(chart, { colour, font, zoom, stacked }) {
   const reach = spreads.filter((end) => end != null);
   if (reach.length)
     Object.assign(y, { suggestedMin: Math.min(...reach), suggestedMax: Math.max(...reach) });
-  if (stacked) {
-    x.bounds = "data";
-    y.afterFit = (scale) => (scale.width = STACKED_AXIS_WIDTH);
-  }
+  if (stacked) y.afterFit = (scale) => (scale.width = STACKED_AXIS_WIDTH);
   return {
     // Chart.js draws its first dataset on top.
     data: { datasets: datasets.reverse() },

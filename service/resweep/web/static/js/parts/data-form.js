@@ -17,7 +17,11 @@ const COLUMNS = [
 export function dataForm(submit, openInEditor, signal) {
   const numeric = (placeholder) => h("input", { inputmode: "numeric", placeholder });
   const file = h("input", { type: "file", onchange: upload });
-  const [name, missing] = [h("input"), h("input", { placeholder: "none" })];
+  const name = h("input");
+  const [missing, real] = [
+    h("input", { placeholder: "none" }),
+    h("input", { placeholder: "none" }),
+  ];
   const [horizon, units, candidates] = [numeric("1"), numeric("automatic"), numeric("automatic")];
   const task = h(
     "select",
@@ -45,11 +49,11 @@ export function dataForm(submit, openInEditor, signal) {
     h(
       "div.row",
       {},
-      field("Name", name, { paths: ["name"] }),
       field("Markers of missing values", missing, {
         paths: ["experiment.data.missing"],
         hint: "Such as -200; separate several by commas.",
       }),
+      field("Real values that look like markers", real, { paths: ["experiment.data.real"] }),
     ),
     h(
       "div.row",
@@ -57,6 +61,7 @@ export function dataForm(submit, openInEditor, signal) {
       field("Units", units, { paths: ["experiment.reservoir.units"] }),
       field("Candidates in a round", candidates, { paths: ["search.candidates"] }),
     ),
+    field("Name", name, { paths: ["name"] }),
     failures,
     h(
       "div.buttons",
@@ -110,16 +115,12 @@ export function dataForm(submit, openInEditor, signal) {
   /** What is left blank stays out, and what is no number goes as text for the server to refuse. */
   function spec() {
     const ticked = [...columns.querySelectorAll(":checked")].map((box) => box.value);
-    const markers = missing.value
-      .split(",")
-      .map(parsed)
-      .filter((each) => each !== undefined);
     const chosen = ticked.length ? ticked : undefined;
     return {
       name: name.value || undefined,
       experiment: {
         kind: task.value,
-        data: { dataset: dataset.id, missing: markers.length ? markers : undefined },
+        data: { dataset: dataset.id, missing: listed(missing.value), real: listed(real.value) },
         ...(task.value === "forecast"
           ? { columns: chosen, horizon: parsed(horizon.value) }
           : { targets: chosen }),
@@ -136,4 +137,9 @@ export function dataForm(submit, openInEditor, signal) {
 function parsed(text) {
   if (!text.trim()) return undefined;
   return Number.isFinite(Number(text)) ? Number(text) : text.trim();
+}
+
+function listed(text) {
+  const values = text.split(",").filter((each) => each.trim());
+  return values.length ? values.map(parsed) : undefined;
 }

@@ -20,7 +20,7 @@ const METRIC_COLUMNS = [
 
 export function candidateTab(element, sweep, signal, id) {
   const path = sweepPath(sweep.id);
-  const [heading, details, controls] = [h("div"), h("div.columns.thirds"), h("div.toolbar")];
+  const [heading, details, controls] = [h("div"), h("div.details"), h("div.toolbar")];
   const trace = viewCard(sweep, "trace", signal, controls);
   const options = { candidate: id };
   let tracedStage = 0;
@@ -71,9 +71,9 @@ export function candidateTab(element, sweep, signal, id) {
   };
 }
 
-function parametersCard({ objective, progress }, { params, round, stage_scores }) {
+function parametersCard({ progress }, { params, round, stage_scores }) {
   const scores = stage_scores.map((score, index) => [
-    `${objective} after stage ${index + 1} of ${progress.stages}`,
+    `score after stage ${index + 1}`,
     number(score),
   ]);
   return card(
