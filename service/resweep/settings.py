@@ -27,6 +27,8 @@ class Settings(BaseSettings):
     """`postgresql://…` or `sqlite:///…`. By default, SQLite in `home`."""
     ray_address: str | None = None
     """`host:port` of a cluster's head. By default, a private Ray on this machine."""
+    node_address: str | None = None
+    """Where the cluster reaches this machine. By default, its address on the way to the head."""
     token: SecretStr | None = None
     """What clients of the API must send."""
     ray_token: SecretStr | None = None

@@ -13,19 +13,18 @@ from contextlib import contextmanager, suppress
 
 from pydantic import SecretStr
 
+from resweep.addresses import is_loopback
 from resweep.logs import configure_logging
 from resweep.settings import Settings
-from resweep_workers.keeper import Kept, Scratch
-from resweep_workers.launch import address_towards, node_command, ray_variables
+from resweep_workers.keeper import READY_FILE, Kept, Scratch
+from resweep_workers.launch import ray_variables
 
 logger = logging.getLogger(__name__)
 
 SETTINGS_VARIABLE = "RESWEEP_DISPATCHER_SETTINGS"
-READY_FILE = "ready"
-"""The dispatcher makes this in its scratch folder once it has a database and a cluster."""
 _FAILED_STARTS = 3
 _LONGEST_PAUSE = 5.0
-_WATCH_SECONDS = 0.25
+_WATCH_SECONDS = 0.5
 
 
 class SupervisorError(Exception):
@@ -64,13 +63,15 @@ class Supervised:
     def _supervise(self) -> None:
         while not self._stopping.is_set():
             try:
-                was_ready = self._run_once()
+                self._failed_starts = 0 if self._run_once() else self._failed_starts + 1
+                pause = min(_LONGEST_PAUSE, 0.5 * self._failed_starts)
             except OSError as error:
                 if str(error) != self._obstacle:
                     logger.warning("The %s cannot start yet: %s", self._name, error)
-                self._obstacle, was_ready = str(error), False
-            self._failed_starts = 0 if was_ready else self._failed_starts + 1
-            self._stopping.wait(min(_LONGEST_PAUSE, 0.5 * self._failed_starts))
+                self._failed_starts += 1
+                # Nothing was started, so trying again is cheap.
+                self._obstacle, pause = str(error), _WATCH_SECONDS
+            self._stopping.wait(pause)
 
     def _run_once(self) -> bool:
         if error := _knock(self._head):  # Ray would wait for minutes, and say little.
@@ -123,34 +124,50 @@ def run_dispatcher(settings: Settings) -> None:
         _wait_for_signal()
 
 
-def run_worker(
-    settings: Settings, head: bool, node_address: str | None = None, ray_port: int = 6379
-) -> None:
+def run_worker(settings: Settings, head: bool, ray_port: int = 6379) -> None:
     """Be the head of a cluster, or a machine of the one at `ray_address`, until a signal."""
     configure_logging(settings.log_level)
     joined = None if head else settings.ray_address
     if not head and joined is None:
         raise SupervisorError("a worker must be the head, or be given the head's address")
     token = _cluster_token(settings)
+    options: dict[str, object] = {"cpus": settings.cpus}
+    if joined is None:
+        address = _head_address(settings.node_address, ray_port)
+        options |= {"address": address, "port": ray_port}
+        logger.info("Starting the head. Others join with --ray-address %s:%d", address, ray_port)
+    else:
+        options |= {"address": settings.node_address, "head": joined}
+        logger.info("Joining %s", joined)
 
     def start(scratch: Scratch) -> Kept:
-        if joined is None:
-            address = socket.gethostbyname(node_address or socket.gethostname())
-            logger.info(
-                "Starting the head. Others join with --ray-address %s:%d", address, ray_port
-            )
-        else:
-            address = node_address or address_towards(joined)
-            logger.info("Joining %s as %s", joined, address)
-        command = node_command(scratch.path, address, settings.cpus, joined, ray_port)
-        variables = ray_variables(scratch.path, token, joining=not head)
-        return Kept(command, _environment() | variables, scratch)
+        arguments = ["resweep_workers.node", str(scratch.path), json.dumps(options)]
+        variables = _environment() | ray_variables(scratch.path, token)
+        return Kept([sys.executable, "-P", "-m", *arguments], variables, scratch)
 
     node = Supervised("node", start, joined)
     try:
         _wait_for_signal()
     finally:
         node.stop()
+
+
+def _head_address(given: str | None, port: int) -> str:
+    """The head tells it to every machine that joins, so it must mean the same to them."""
+    name = given or socket.gethostname()
+    try:
+        address = socket.gethostbyname(name)
+        socket.create_server((address, port)).close()
+    except OSError as error:
+        raise SupervisorError(
+            f"the head cannot listen on {name}:{port} ({error}); see --node-address and --ray-port"
+        ) from error
+    if given is None and is_loopback(address):
+        raise SupervisorError(
+            f"this machine's name, {name}, stands for {address}, which others cannot reach: "
+            "give its address on the cluster's network as --node-address"
+        )
+    return address
 
 
 def _cluster_token(settings: Settings) -> str:

@@ -19,6 +19,8 @@ from pathlib import Path
 
 import psutil
 
+READY_FILE = "ready"
+"""A command makes this in its scratch folder once it is at work. Health checks look for it."""
 _PREFIX = "resweep-ray-"
 _MARKER = "in-use"
 # A socket's path holds 103 bytes on some systems, and Ray adds 68 to the scratch folder's.

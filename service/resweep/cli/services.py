@@ -83,11 +83,7 @@ def worker(
     ray_address: RayAddress = None,
     node_address: Annotated[
         str | None,
-        Option(
-            metavar="ADDRESS",
-            envvar="RESWEEP_NODE_ADDRESS",
-            help="Where others reach this machine.",
-        ),
+        Option(metavar="ADDRESS", help="Where others reach this machine."),
     ] = None,
     ray_port: Annotated[
         int,
@@ -100,8 +96,10 @@ def worker(
     from resweep.client.connection import read_settings, supervisor_errors
     from resweep.supervisor import run_worker
 
-    settings = read_settings(cpus=cpus, home=home, ray_address=ray_address)
+    settings = read_settings(
+        cpus=cpus, home=home, ray_address=ray_address, node_address=node_address
+    )
     if (head and ray_address) or not (head or settings.ray_address):
         raise BadParameter("give --head to start a cluster, or --ray-address to join one")
     with suppress(KeyboardInterrupt), supervisor_errors():
-        run_worker(settings, head, node_address, ray_port)
+        run_worker(settings, head, ray_port)

@@ -4,7 +4,6 @@ import gc
 import logging
 import os
 import signal
-import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -12,8 +11,9 @@ from threading import Thread
 
 from resweep.logs import configure_logging
 from resweep.settings import Settings
-from resweep.supervisor import READY_FILE, SETTINGS_VARIABLE
+from resweep.supervisor import SETTINGS_VARIABLE
 from resweep_workers import launch
+from resweep_workers.keeper import READY_FILE
 
 logger = logging.getLogger("resweep.dispatch")
 
@@ -23,11 +23,13 @@ def main(settings: Settings, scratch: Path) -> None:
     os.environ.update(launch.ray_variables(scratch, os.environ["RAY_AUTH_TOKEN"]))
     import ray
 
+    from resweep_workers import node
+
     # Ray mostly waits while it starts, which is time enough to load everything else.
     loader = Thread(target=import_module, args=["resweep.dispatch.dispatcher"])
     loader.start()
     if settings.ray_address is None:
-        _leave_out_helpers()
+        node.leave_out_helpers()
         ray.init(
             address="local",
             num_cpus=settings.cpus,
@@ -38,36 +40,21 @@ def main(settings: Settings, scratch: Path) -> None:
             log_to_driver=False,
             _temp_dir=str(scratch / "ray"),
         )
+        own = ray._private.worker._global_node
     else:
+        # A driver must sit beside a node. One without CPUs lets the dispatcher run anywhere.
+        own = node.join(scratch, 0, settings.ray_address, settings.node_address)
         ray.init(
-            address=settings.ray_address,
+            address=own.gcs_address,
             logging_level=logging.ERROR,
             log_to_driver=False,
-            _node_ip_address=_start_own_node(settings.ray_address, scratch),
+            _node_ip_address=own.node_ip_address,
             _temp_dir=str(scratch / "ray"),
         )
+    Thread(target=node.exit_with, args=[own], daemon=True).start()
     os.environ["HOME"] = str(home)  # PostgreSQL's client finds passwords and certificates there.
     loader.join()
     _dispatch(settings, scratch)
-
-
-def _leave_out_helpers() -> None:
-    """Ray's autoscaler, log forwarder and usage reporter would add seconds to every start.
-
-    `ray.init` has no switch for them. Should Ray rename these methods, the three merely run again.
-    """
-    from ray._private.node import Node
-
-    for start in ("start_monitor", "start_log_monitor", "start_api_server"):
-        setattr(Node, start, lambda *_, **__: None)
-
-
-def _start_own_node(head: str, scratch: Path) -> str:
-    """A driver must sit beside a node. One without CPUs lets the dispatcher run anywhere."""
-    address = launch.address_towards(head)
-    variables = launch.ray_variables(scratch, os.environ["RAY_AUTH_TOKEN"], joining=True)
-    subprocess.Popen(launch.node_command(scratch, address, 0, head), env=os.environ | variables)
-    return address
 
 
 def _dispatch(settings: Settings, scratch: Path) -> None:
@@ -95,6 +82,9 @@ if __name__ == "__main__":
     try:
         main(given, Path(sys.argv[1]))
     except Exception as error:
-        logger.error("The dispatcher has stopped: %s", error, exc_info=given.log_level != "WARNING")
+        from resweep.store.database import StoreError
+
+        is_expected = isinstance(error, OSError | StoreError)
+        logger.error("The dispatcher has stopped: %s", error, exc_info=not is_expected)
         os._exit(1)
     os._exit(0)  # The keeper ends Ray's processes, far sooner than Ray itself would.

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from resweep_core.kind import Plan
@@ -14,6 +15,14 @@ SLICE_SECONDS = 1.0
 _LAST_SLICE_SECONDS = 0.25
 _LEAST_JOB_SECONDS = 0.02
 _ORDER_SECONDS = 2e-4
+_LONGEST_SLICE_SECONDS = 3.0
+_SECONDS_PER_CPU = 0.008
+"""One dispatcher keeps up with slices that take this long for each CPU of the cluster."""
+_STORING_SECONDS = 2e-4
+"""What the dispatcher spends on each state in Ray's object store."""
+_SURVIVING_SHARE = 1 / 3
+LARGE_STATE_BYTES = 100 << 10
+"""Ray returns smaller objects to the dispatcher in any case."""
 _MOST_ORDERS = 512
 _MOST_STATE_BYTES = 256 << 20
 
@@ -44,15 +53,19 @@ def batch(items: Sequence[Item], cpus: int, bytes_per_cpu: float) -> list[list[O
     seconds_left = sum(item.seconds for item in items)
     # Lanes are given up only where full ones would leave workers with nothing.
     least = min(LANES, math.ceil(len(items) / cpus))
+    longest, busy = max(SLICE_SECONDS, _paced_seconds(cpus)), min(cpus, len(items))
     jobs = []
     for group in sorted(alike.values(), key=lambda group: -group[0].seconds):
         seconds = sum(item.seconds for item in group) / len(group)
         most = _most_orders([item.plan for item in group], bytes_per_cpu)
+        orders = [item.order for item in group]
+        if _replay_is_quicker(group[0], busy):
+            orders = [replace(order, keep_state=False) for order in orders]
         start = 0
         while start < len(group):
-            target = min(SLICE_SECONDS, max(_LEAST_JOB_SECONDS, seconds_left / (2 * cpus)))
+            target = min(longest, max(_LEAST_JOB_SECONDS, seconds_left / (2 * cpus)))
             size = _whole_lanes(min(most, max(least, int(target / seconds))))
-            jobs.append([item.order for item in group[start : start + size]])
+            jobs.append(orders[start : start + size])
             seconds_left -= seconds * len(jobs[-1])
             start += size
     return jobs
@@ -74,13 +87,25 @@ def is_ending(waiting: int, cpus: int) -> bool:
 def slice_seconds(orders: int, waiting: int, cpus: int) -> float:
     """Short near a step's end, when the next turn or a division could fill an idle worker."""
     may_rebalance = cpus > 1 and is_ending(waiting, cpus) and (waiting > 0 or orders > 1)
-    return _LAST_SLICE_SECONDS if may_rebalance else SLICE_SECONDS
+    return max(_LAST_SLICE_SECONDS if may_rebalance else SLICE_SECONDS, _paced_seconds(cpus))
 
 
 def memory_bytes(plans: Sequence[Plan]) -> int:
     """A job's peak: the trials that run at once, and every state going in and coming out."""
     running = min(len(plans), LANES) * max(plan.memory_bytes for plan in plans)
     return running + 2 * sum(plan.state_bytes for plan in plans)
+
+
+def _paced_seconds(cpus: int) -> float:
+    return min(_LONGEST_SLICE_SECONDS, cpus * _SECONDS_PER_CPU)
+
+
+def _replay_is_quicker(item: Item, busy_cpus: int) -> bool:
+    """Whether workers would wait longer for the dispatcher to note states than replay takes."""
+    if not item.order.keep_state or item.plan.state_bytes <= LARGE_STATE_BYTES:
+        return False
+    replay = _SURVIVING_SHARE * item.order.stop * item.plan.step_seconds
+    return item.seconds + replay < busy_cpus * _STORING_SECONDS
 
 
 def _most_orders(plans: Sequence[Plan], bytes_per_cpu: float) -> int:

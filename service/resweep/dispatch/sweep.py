@@ -24,6 +24,8 @@ from resweep_core.search.ranking import loss
 logger = logging.getLogger(__name__)
 
 _SAVE_SECONDS = 0.5
+_GATHER_SECONDS = 0.1
+"""Results that come within this time of the last commit share the next one."""
 
 
 class SweepRun(Tenant):
@@ -67,8 +69,9 @@ class SweepRun(Tenant):
 
     def save(self, running: Sequence[Job]) -> None:
         changes, step = self._changes, self._step
-        is_due = changes.ended_jobs or time.monotonic() - self._saved_at > _SAVE_SECONDS
-        if step is None or not is_due:
+        pause = _GATHER_SECONDS if changes.ended_jobs else _SAVE_SECONDS
+        is_last = changes.ended_jobs and self._step_is_over
+        if step is None or not (is_last or time.monotonic() - self._saved_at > pause):
             return
         if step.phase == "search":
             self._assess(step, running)
@@ -80,9 +83,7 @@ class SweepRun(Tenant):
     def must_think(self) -> bool:
         if not self._loaded or self._step is None:
             return True
-        cut_short = self.is_searching and self._out_of_time
-        ended = self.tally.orders_done == self._order_count
-        return (ended or cut_short) and not self._changes.ended_jobs
+        return self._step_is_over and not self._changes.ended_jobs
 
     def think(self, cpus: int, bytes_per_cpu: float) -> None:
         if not self._loaded:
@@ -92,6 +93,11 @@ class SweepRun(Tenant):
 
     def fail(self, error: str) -> None:
         fail_sweep(self.database, self.lease, error)
+
+    @property
+    def _step_is_over(self) -> bool:
+        cut_short = self.is_searching and self._out_of_time
+        return self.tally.orders_done == self._order_count or cut_short
 
     @property
     def _out_of_time(self) -> bool:

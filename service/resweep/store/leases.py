@@ -13,7 +13,6 @@ from resweep.store.database import Database, now
 from resweep.store.tables import dispatchers, nodes, sweeps, traces
 
 LEASE_SECONDS = 5.0
-_LISTED_SECONDS = 10.0
 _ACTIVE = sweeps.c.status.in_(["queued", "running"])
 
 
@@ -102,7 +101,7 @@ def heartbeat(
     database: Database, dispatcher: str, tokens: Collection[str], seen: Sequence[dict[str, Any]]
 ) -> None:
     """Renew a dispatcher's leases, and list it with the nodes that it sees."""
-    expires_at = now() + _LISTED_SECONDS
+    expires_at = now() + LEASE_SECONDS
     with database.write() as connection:
         _extend(connection, tokens, LEASE_SECONDS)
         _unlist(connection, dispatcher)

@@ -1,0 +1,109 @@
+"""One machine's share of Ray. Import this once `launch.ray_variables` are in the environment.
+
+`ray start` would not do: to join, it probes for a route outside, and it stays up with no raylet
+when that ends politely. So this uses the classes beneath it, which Ray does not make public.
+"""
+
+import ipaddress
+import json
+import os
+import socket
+import sys
+import time
+from pathlib import Path
+from typing import NoReturn
+
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+from ray._private.utils import get_all_node_info_until_retrieved
+from ray._raylet import GcsClient  # type: ignore[attr-defined]
+from ray.exceptions import AuthenticationError
+
+from resweep_workers.keeper import READY_FILE
+from resweep_workers.launch import object_store_bytes
+
+# The head drops a dead machine after 2 s and a silent one after 10 s, where Ray would take 65.
+# A machine that is dropped by mistake only starts again.
+_HEALTH_CHECKS = {
+    "health_check_initial_delay_ms": 1000,
+    "health_check_period_ms": 500,
+    "health_check_timeout_ms": 2000,
+    "health_check_failure_threshold": 4,
+    "raylet_liveness_self_check_interval_ms": 2000,
+}
+
+
+def leave_out_helpers() -> None:
+    """Ray's autoscaler, log forwarder and usage reporter would add seconds to every start.
+
+    Ray has no switch for the last. Should it rename these methods, the three merely run again.
+    """
+    for start in ("start_monitor", "start_log_monitor", "start_api_server"):
+        setattr(Node, start, lambda *_, **__: None)
+
+
+def start_head(scratch: Path, cpus: int | None, address: str, port: int) -> Node:
+    return _start(scratch, cpus, address, gcs_server_port=port, _system_config=_HEALTH_CHECKS)
+
+
+def join(scratch: Path, cpus: int | None, head: str, address: str | None = None) -> Node:
+    host, _, port = head.rpartition(":")
+    host = socket.gethostbyname(host)
+    try:
+        if ipaddress.ip_address(host).is_loopback:
+            host = _public_address(f"{host}:{port}")
+        address = socket.gethostbyname(address) if address else _address_towards(host, int(port))
+        return _start(scratch, cpus, address, gcs_address=f"{host}:{port}")
+    except AuthenticationError:
+        refusal = f"the head at {head} refuses this token: RESWEEP_RAY_TOKEN must be the same there"
+        raise PermissionError(refusal) from None
+
+
+def exit_with(node: Node) -> NoReturn:
+    """End this process when one of Ray's ends, so that the supervisor starts all of them anew."""
+    while not (ended := node.dead_processes()):  # type: ignore[no-untyped-call]
+        time.sleep(0.2)
+    print(f"Ray's {ended[0][0]} has ended", file=sys.stderr, flush=True)
+    os._exit(1)
+
+
+def _start(scratch: Path, cpus: int | None, address: str, **role: object) -> Node:
+    leave_out_helpers()
+    parameters = RayParams(
+        node_ip_address=address,
+        num_cpus=cpus,
+        num_gpus=0,
+        object_store_memory=object_store_bytes(),
+        temp_dir=str(scratch / "ray"),
+        include_dashboard=False,
+        # Free ports, so that several nodes can share a machine.
+        dashboard_agent_listen_port=0,
+        min_worker_port=0,
+        max_worker_port=0,
+        **role,  # type: ignore[arg-type]
+    )
+    is_head = "gcs_address" not in role
+    return Node(parameters, head=is_head, shutdown_at_exit=False, spawn_reaper=False)
+
+
+def _public_address(head: str) -> str:
+    """That of a head on this machine. Joined by loopback, a node could not be reached by others."""
+    listed = get_all_node_info_until_retrieved(GcsClient(address=head))
+    return str(next(node for node in listed if node.is_head_node).node_manager_address)
+
+
+def _address_towards(host: str, port: int) -> str:
+    """This machine's address on the way there. No packet is sent to find it."""
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.connect((host, port))
+        return str(probe.getsockname()[0])
+
+
+if __name__ == "__main__":
+    folder, options = Path(sys.argv[1]), json.loads(sys.argv[2])
+    try:
+        started = join(folder, **options) if "head" in options else start_head(folder, **options)
+    except (OSError, RuntimeError) as error:
+        sys.exit(f"The node cannot start: {error}")
+    (folder / READY_FILE).touch()
+    exit_with(started)
