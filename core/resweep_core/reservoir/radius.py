@@ -14,6 +14,8 @@ from resweep_core.reservoir.wiring import multiply_repeatedly, wire
 
 _DENSE_UNITS = 70
 _POWER = 24
+_DENSE_ADVANTAGE = 2000
+"""Five dense products cost about as much as the solver's thousand sparse ones at this ratio."""
 
 
 def spectral_radius(matrix: csr_array) -> float:
@@ -38,14 +40,21 @@ def _by_arnoldi(matrix: csr_array) -> float:
     """A random matrix's eigenvalues crowd at the rim; those of a high power stand well apart."""
     size = matrix.shape[0]
     scale = math.sqrt(matrix.data @ matrix.data / size)
-    wiring, scratch = wire(matrix / scale), np.zeros(size + 1)
+    start = np.random.default_rng(0).standard_normal(size)
+    power = _power(matrix / scale)
+    largest = eigs(power, 2, v0=start, ncv=24, maxiter=100, tol=1e-10, return_eigenvectors=False)
+    return scale * float(np.abs(largest).max() ** (1 / _POWER))
 
-    def power(vector: Floats) -> Floats:
+
+def _power(matrix: csr_array) -> Floats | LinearOperator:
+    size = matrix.shape[0]
+    if size**3 < _DENSE_ADVANTAGE * matrix.nnz:
+        return np.linalg.matrix_power(matrix.toarray(), _POWER)
+    wiring, scratch = wire(matrix), np.zeros(size + 1)
+
+    def apply(vector: Floats) -> Floats:
         values = np.append(vector, 0.0)
         multiply_repeatedly(wiring, values, scratch, _POWER // 2)
         return values[:-1]
 
-    operator = LinearOperator(matrix.shape, power, dtype=np.float64)
-    start = np.random.default_rng(0).standard_normal(size)
-    largest = eigs(operator, 2, v0=start, ncv=24, maxiter=100, tol=1e-10, return_eigenvectors=False)
-    return scale * float(np.abs(largest).max() ** (1 / _POWER))
+    return LinearOperator(matrix.shape, apply, dtype=np.float64)
