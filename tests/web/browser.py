@@ -1,8 +1,11 @@
 """A real Chromium, and a page that records whatever a user would never want of it."""
 
+import os
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
+import pytest
 from playwright.sync_api import sync_playwright
 
 _QUIET = [
@@ -20,6 +23,9 @@ def chromium():
     """The system's if it is on PATH, and otherwise Playwright's own."""
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     with sync_playwright() as playwright:
+        if not path and not Path(playwright.chromium.executable_path).exists():
+            stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+            stop("Chromium is not installed")
         browser = playwright.chromium.launch(executable_path=path, args=_QUIET)
         yield browser
         browser.close()
