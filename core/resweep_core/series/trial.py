@@ -21,7 +21,7 @@ from resweep_core.trace import Trace
 if TYPE_CHECKING:
     from resweep_core.series.experiment import SeriesExperiment
 
-_TOGETHER_BYTES = 64 * 2**20
+_TOGETHER_BYTES = 256 * 2**20
 """What the fits of trials that advance together may take."""
 _LOOP_BYTES = 4 * 2**20
 """Each step in closed loop reads every lane's P, so together they should stay in the cache."""
@@ -47,7 +47,7 @@ class SeriesTrial(Trial[SeriesState]):
         room = (_LOOP_BYTES if self.learns_in_loop else _TOGETHER_BYTES) // fit_bytes
         self.lanes = 1 if weights_move or room < 4 else 4 if room < 8 else 8
         # More than one set of lanes at a time lets more penalties share a ridge fit.
-        self.together = self.lanes * (4 if room >= 128 and not self._is_force else 1)
+        self.together = self.lanes * (4 if room >= 256 and not self._is_force else 1)
 
     def start(self) -> SeriesState:
         experiment, learned = self.experiment, self.learner.start()
