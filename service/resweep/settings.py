@@ -33,8 +33,8 @@ class Settings(BaseSettings):
     """What clients of the API must send."""
     ray_token: SecretStr | None = None
     """What the machines of a cluster must send each other. By default, `token`."""
-    job_timeout: float = Field(default=30, gt=0)
-    """Seconds of silence after which a job is sent again. It grows for work that needs more."""
+    job_timeout: float = Field(default=120, gt=0)
+    """Seconds of silence after which a job is sent again. Compiling must fit; it grows."""
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
 
     @field_validator("home")

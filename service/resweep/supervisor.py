@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -17,7 +18,7 @@ from resweep.addresses import is_loopback
 from resweep.logs import configure_logging
 from resweep.settings import Settings
 from resweep_workers.keeper import READY_FILE, Kept, Scratch
-from resweep_workers.launch import ray_variables
+from resweep_workers.launch import SILENCE_SECONDS, ray_variables
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +30,31 @@ _WATCH_SECONDS = 0.5
 
 class SupervisorError(Exception):
     """A process cannot be started, or cannot be kept running."""
+
+
+class _Line:
+    """To the head. Ray is slow to find that a head is new, or has given this machine up."""
+
+    def __init__(self, head: str) -> None:
+        host, _, port = head.rpartition(":")
+        try:
+            self._address = socket.gethostbyname(host), int(port)
+            self._knock()
+        except OSError as error:  # Ray would wait for minutes, and say little.
+            raise OSError(f"no head answers at {head} ({error})") from error
+
+    def is_lost(self) -> bool:
+        try:
+            self._knock()
+        except ConnectionRefusedError:
+            return True
+        except OSError:
+            return time.monotonic() - self._heard_at > SILENCE_SECONDS
+        return False
+
+    def _knock(self) -> None:
+        socket.create_connection(self._address, timeout=1.5).close()
+        self._heard_at = time.monotonic()
 
 
 class Supervised:
@@ -74,8 +100,7 @@ class Supervised:
             self._stopping.wait(pause)
 
     def _run_once(self) -> bool:
-        if error := _knock(self._head):  # Ray would wait for minutes, and say little.
-            raise OSError(f"no head answers at {self._head} ({error})")
+        line = _Line(self._head) if self._head else None
         scratch, was_ready = Scratch(), False
         try:
             kept = self._kept = self._start(scratch)
@@ -87,8 +112,7 @@ class Supervised:
             was_ready = was_ready or (scratch.path / READY_FILE).exists()
             if was_ready:
                 self._failed_starts = 0
-            # A new head knows nothing of the old cluster, and Ray is slow to find that out.
-            if isinstance(_knock(self._head), ConnectionRefusedError):
+            if line and line.is_lost():
                 break
         kept.stop()
         if not self._stopping.is_set():
@@ -181,17 +205,6 @@ def _cluster_token(settings: Settings) -> str:
             "set RESWEEP_RAY_TOKEN or RESWEEP_TOKEN to the same secret on every machine"
         )
     return token
-
-
-def _knock(head: str | None) -> OSError | None:
-    """Why the head cannot be reached, if there is one and it cannot."""
-    if head is not None:
-        host, _, port = head.rpartition(":")
-        try:
-            socket.create_connection((host, int(port)), timeout=2).close()
-        except OSError as error:
-            return error
-    return None
 
 
 def _environment() -> dict[str, str]:

@@ -40,8 +40,8 @@ class Bench:
         self._worker = ThreadPoolExecutor(1)
 
     @contextmanager
-    def dispatching(self, database, job_timeout=60):
-        dispatcher = Dispatcher(database, self, self.inbox, job_timeout)
+    def dispatching(self, database, job_timeout=60, absence=0):
+        dispatcher = Dispatcher(database, self, self.inbox, job_timeout, absence)
         thread = threading.Thread(target=dispatcher.run)
         thread.start()
         try:

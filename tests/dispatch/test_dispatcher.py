@@ -197,6 +197,15 @@ def test_a_trial_that_fits_no_node_says_so(sqlite):
     assert "GB" in large["reason"]
 
 
+def test_a_trial_waits_for_the_only_node_that_is_large_enough(sqlite, caplog):
+    small, large = machine("small", memory=1000), machine("large")
+    with Bench(small).dispatching(sqlite, absence=60) as bench:
+        id = submit(sqlite, flat(2, steps=300)).id
+        wait_for(lambda: "waits for a node" in caplog.text, 20)
+        bench.cluster = [small, large]
+        assert finish(sqlite, id)["counts"] == {"completed": 2}
+
+
 def test_a_small_sweep_passes_a_huge_one_which_can_be_paused_and_cancelled(sqlite):
     with Bench(machine("a"), slice_seconds=0).dispatching(sqlite):
         huge = submit(sqlite, LONG).id

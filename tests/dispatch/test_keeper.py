@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 import sys
 
 import psutil
@@ -50,3 +51,14 @@ def test_a_worker_needs_a_token_and_a_whole_address():
         run_worker(Settings(), head=True)
     with pytest.raises(SupervisorError, match="HOST:PORT"):
         run_worker(Settings(ray_address="head", token=SecretStr("secret")), head=False)
+
+
+def test_a_head_refuses_an_address_that_others_cannot_use(monkeypatch):
+    monkeypatch.setattr(socket, "gethostname", lambda: "localhost")
+    settings = Settings(token=SecretStr("secret"))
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        with pytest.raises(SupervisorError, match="cannot listen"):
+            run_worker(settings, head=True, ray_port=port)
+    with pytest.raises(SupervisorError, match="others cannot reach"):
+        run_worker(settings, head=True, ray_port=port)

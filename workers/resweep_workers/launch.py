@@ -8,7 +8,8 @@ from pathlib import Path
 import psutil
 
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA")
-_HEAD_PATIENCE_SECONDS = 10
+SILENCE_SECONDS = 10
+"""After this long without an answer, a machine and the head give each other up."""
 
 
 def ray_variables(scratch: Path, token: str) -> dict[str, str]:
@@ -31,7 +32,7 @@ def ray_variables(scratch: Path, token: str) -> dict[str, str]:
         "RAY_DEFAULT_PYTHON_VERSION_MATCH_LEVEL": "minor",
         "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
         "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S": "0",
-        "RAY_gcs_rpc_server_reconnect_timeout_s": str(_HEAD_PATIENCE_SECONDS),
+        "RAY_gcs_rpc_server_reconnect_timeout_s": str(SILENCE_SECONDS),
         # Nothing reads these records, and they cost time on every job.
         "RAY_task_events_report_interval_ms": "0",
         "RAY_enable_metrics_collection": "0",

@@ -20,14 +20,14 @@ from ray._raylet import GcsClient  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError
 
 from resweep_workers.keeper import READY_FILE
-from resweep_workers.launch import object_store_bytes
+from resweep_workers.launch import SILENCE_SECONDS, object_store_bytes
 
-# The head drops a dead machine after 2 s and a silent one after 10 s, where Ray would take 65.
-# A machine that is dropped by mistake only starts again.
+# Four checks in a row must fail: 2 s for a dead machine. Ray would wait 65 s for a silent one,
+# but one that is dropped by mistake only starts again.
 _HEALTH_CHECKS = {
     "health_check_initial_delay_ms": 1000,
     "health_check_period_ms": 500,
-    "health_check_timeout_ms": 2000,
+    "health_check_timeout_ms": SILENCE_SECONDS * 1000 // 4 - 500,
     "health_check_failure_threshold": 4,
     "raylet_liveness_self_check_interval_ms": 2000,
 }

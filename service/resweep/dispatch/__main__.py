@@ -5,9 +5,11 @@ import logging
 import os
 import signal
 import sys
+from contextlib import chdir
 from importlib import import_module
 from pathlib import Path
 from threading import Thread
+from typing import Any
 
 from resweep.logs import configure_logging
 from resweep.settings import Settings
@@ -16,6 +18,8 @@ from resweep_workers import launch
 from resweep_workers.keeper import READY_FILE
 
 logger = logging.getLogger("resweep.dispatch")
+
+_REBOOT_SECONDS = 600
 
 
 def main(settings: Settings, scratch: Path) -> None:
@@ -30,31 +34,32 @@ def main(settings: Settings, scratch: Path) -> None:
     loader.start()
     if settings.ray_address is None:
         node.leave_out_helpers()
-        ray.init(
+        _connect(
+            scratch,
             address="local",
             num_cpus=settings.cpus,
             num_gpus=0,
             include_dashboard=False,
             object_store_memory=launch.object_store_bytes(),
-            logging_level=logging.ERROR,
-            log_to_driver=False,
-            _temp_dir=str(scratch / "ray"),
         )
         own = ray._private.worker._global_node
     else:
         # A driver must sit beside a node. One without CPUs lets the dispatcher run anywhere.
         own = node.join(scratch, 0, settings.ray_address, settings.node_address)
-        ray.init(
-            address=own.gcs_address,
-            logging_level=logging.ERROR,
-            log_to_driver=False,
-            _node_ip_address=own.node_ip_address,
-            _temp_dir=str(scratch / "ray"),
-        )
+        _connect(scratch, address=own.gcs_address, _node_ip_address=own.node_ip_address)
     Thread(target=node.exit_with, args=[own], daemon=True).start()
     os.environ["HOME"] = str(home)  # PostgreSQL's client finds passwords and certificates there.
     loader.join()
     _dispatch(settings, scratch)
+
+
+def _connect(scratch: Path, **options: Any) -> None:
+    import ray
+
+    # Ray puts this folder first on every worker's path, where a user's files would hide modules.
+    with chdir("/"):
+        folder = str(scratch / "ray")
+        ray.init(logging_level=logging.ERROR, log_to_driver=False, _temp_dir=folder, **options)
 
 
 def _dispatch(settings: Settings, scratch: Path) -> None:
@@ -64,7 +69,8 @@ def _dispatch(settings: Settings, scratch: Path) -> None:
 
     inbox = Inbox()
     database = open_database(settings.prepare_database_url())
-    dispatcher = Dispatcher(database, Link(inbox), inbox, settings.job_timeout)
+    absence = 0 if settings.ray_address is None else _REBOOT_SECONDS
+    dispatcher = Dispatcher(database, Link(inbox), inbox, settings.job_timeout, absence)
     signal.signal(signal.SIGTERM, lambda *_: dispatcher.stop())
     # A large step holds millions of objects, which the collector would walk again and again.
     gc.freeze()

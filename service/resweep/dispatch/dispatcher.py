@@ -32,11 +32,13 @@ _THINKERS = 8
 
 
 class Dispatcher:
-    def __init__(self, database: Database, link: Link, inbox: Inbox, job_timeout: float) -> None:
+    def __init__(
+        self, database: Database, link: Link, inbox: Inbox, job_timeout: float, absence: float = 0
+    ) -> None:
         self._database, self._link, self._inbox = database, link, inbox
         self._id = secrets.token_hex(6)
         self._states = States()
-        self._nodes = Nodes(link, self._states, job_timeout)
+        self._nodes = Nodes(link, self._states, absence)
         self._scheduler = Scheduler(link, self._nodes, self._states, job_timeout)
         self._thinkers = ThreadPoolExecutor(_THINKERS, "decide")
         self._tenants: dict[str, Tenant] = {}

@@ -1,6 +1,7 @@
 """The machines of the cluster, and which of them can be trusted with jobs."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -14,6 +15,8 @@ logger = logging.getLogger(__name__)
 
 _STRIKES = 5
 _LONGEST_REST = 60.0
+_CHECK_SECONDS = 120.0
+"""The first trial on a machine compiles its kernels."""
 
 
 @dataclass(eq=False)
@@ -47,9 +50,12 @@ class Node:
 class Nodes:
     """A node gets jobs once it passes a check, and is checked again whenever one goes wrong."""
 
-    def __init__(self, link: Link, states: States, timeout: float) -> None:
-        self._link, self._states, self._timeout = link, states, timeout
+    def __init__(self, link: Link, states: States, absence: float) -> None:
+        """A machine may be away for `absence` seconds and still be counted on."""
+        self._link, self._states, self._absence = link, states, absence
         self._nodes: dict[str, Node] = {}
+        # Until when a machine with so much memory is counted on. At first, any may yet join.
+        self._expected: dict[float, float] = {math.inf: time.monotonic() + absence}
 
     @property
     def ready(self) -> list[Node]:
@@ -69,6 +75,11 @@ class Nodes:
         shares = (node.machine.memory_bytes / node.machine.cpus for node in self.usable)
         return min(shares, default=1 << 30)
 
+    @property
+    def largest_bytes(self) -> float:
+        """The most memory that a job can hope for: a machine that restarts must cost no trial."""
+        return max(self._expected, default=math.inf)
+
     def update(self, machines: Iterable[Machine]) -> None:
         alive = {machine.id: machine for machine in machines if machine.cpus}
         for id in self._nodes.keys() - alive.keys():
@@ -85,6 +96,9 @@ class Nodes:
         for node in self._nodes.values():
             if node.status != "ready" and time.monotonic() > node.due:
                 self._follow_up(node)
+        now = time.monotonic()
+        self._expected = {size: until for size, until in self._expected.items() if until > now}
+        self._expected |= {node.machine.memory_bytes: now + self._absence for node in self.usable}
 
     def suspect(self, node: Node) -> None:
         if node.status == "ready":
@@ -122,8 +136,7 @@ class Nodes:
     def _check(self, node: Node, train: bool) -> None:
         then: Callable[[Call], None] = partial(self._checked, node)
         node.check = self._link.check(node.machine, train, then)
-        # The first trial on a machine compiles its kernels.
-        node.due = time.monotonic() + 4 * self._timeout * (1 + node.failed_checks)
+        node.due = time.monotonic() + _CHECK_SECONDS * (1 + node.failed_checks)
 
     def _checked(self, node: Node, call: Call) -> None:
         if call is not node.check:

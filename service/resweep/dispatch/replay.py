@@ -1,6 +1,6 @@
 """Replay one trial from its seed, for its trace."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from resweep.dispatch.tenant import Context, Job, Tenant
@@ -27,7 +27,7 @@ class ReplayRun(Tenant):
         if outcomes:
             [(_, self._outcome)] = outcomes
 
-    def save(self, running: Sequence[Job]) -> None:
+    def save(self, running: Iterable[Job]) -> None:
         if self._outcome is not None:
             finish_replay(self.database, self.lease, self._outcome)
             self.done = True

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from resweep.dispatch import batching
@@ -17,8 +17,6 @@ from resweep_workers.messages import Report, Request
 
 logger = logging.getLogger(__name__)
 
-# Ray returns smaller objects to the dispatcher in any case.
-_LARGE_STATE_BYTES = 100 << 10
 _GRACE_SECONDS = 2.0
 """An unwanted slice may end by itself within this time, which spares its worker."""
 _FAILURES = 3
@@ -57,9 +55,7 @@ class Scheduler:
             if free := [node for node in roomy if node.free_cpus]:
                 node = max(free, key=lambda node: node.free_cpus)
                 self._launch(tenant, tenant.waiting.popleft(), node, memory)
-            elif all(node.machine.memory_bytes < memory for node in self._nodes.usable):
-                self._too_large(tenant, tenant.waiting.popleft(), memory)
-            else:
+            elif not self._make_fit(tenant, memory):
                 asking.remove(tenant)
                 if able and not roomy:  # Smaller jobs must not keep taking the room it waits for.
                     ready = [node for node in ready if node is not able[0]]
@@ -67,13 +63,13 @@ class Scheduler:
             if not tenant.waiting:
                 asking.remove(tenant)
 
-    def running(self, tenant: Tenant, longer_than: float) -> list[Job]:
+    def running(self, tenant: Tenant, longer_than: float) -> Iterator[Job]:
         before = time.monotonic() - longer_than
-        return [
+        return (
             flight.job
             for call, flight in self._flights.items()
             if flight.tenant is tenant and flight.wanted and call.sent_at < before
-        ]
+        )
 
     def abandon(self, tenant: Tenant) -> None:
         """None of its jobs is wanted any more."""
@@ -105,12 +101,13 @@ class Scheduler:
             params=[tenant.params(order.candidate) for order in orders],
             states=[self._states.get(tenant.owner, order) for order in orders],
             seconds=max(usual, job.least_slice),
-            large=[position for position, size in enumerate(sizes) if size > _LARGE_STATE_BYTES],
+            large=[
+                position for position, size in enumerate(sizes) if size > batching.LARGE_STATE_BYTES
+            ],
         )
         # Compiling, set-up and scoring cannot be sliced, and how long they take is not known.
         # Patience doubles until the job fits, so no job is given up on for ever.
-        first = self._timeout if node in tenant.warm else 4 * self._timeout
-        patience = max(first, 4 * tenant.longest_slice) * 2**job.times_late
+        patience = max(self._timeout, 4 * tenant.longest_slice) * 2**job.times_late
         call = self._link.run(node.machine, request, memory, self._returned)
         deadline = call.sent_at + request.seconds + patience
         self._flights[call] = _Flight(tenant, job, node, memory, request, deadline)
@@ -152,8 +149,7 @@ class Scheduler:
                 ended.append((order, progress.outcome))
             self._keep_state(flight, order, progress, stored.get(position))
         tenant.tally.busy_seconds += report.seconds * (1 - len(failed) / len(job.orders))
-        tenant.longest_slice = max(tenant.longest_slice, report.seconds * (node in tenant.warm))
-        tenant.warm.add(node)
+        tenant.longest_slice = max(tenant.longest_slice, report.seconds)
         rest = []
         if not failed:
             self._credit(job, node, finished=bool(ended))
@@ -234,14 +230,25 @@ class Scheduler:
         self._states.forget(node.place)
         self._replace(tenant, job, [], [replace(job, attempt=job.attempt + 1)])
 
-    def _too_large(self, tenant: Tenant, job: Job, memory: int) -> None:
+    def _make_fit(self, tenant: Tenant, memory: int) -> bool:
+        """Split or fail its next job if no node is large enough. False if the job is to wait."""
+        job, most = tenant.waiting[0], self._nodes.largest_bytes
+        if any(node.machine.memory_bytes >= memory for node in self._nodes.usable):
+            return False
+        need = f"needs {memory / 1e9:.1f} GB"
         if len(job.orders) > 1:
-            parts = batching.divide(job.orders, 2)
-            self._replace(tenant, job, [], [replace(job, orders=part) for part in parts])
-            return
-        most = max(node.machine.memory_bytes for node in self._nodes.usable)
-        reason = f"it needs {memory / 1e9:.1f} GB, and the largest node has {most / 1e9:.1f} GB"
-        self._replace(tenant, job, [(job.orders[0], Outcome("failed", reason=reason))], [])
+            parts = [replace(job, orders=part) for part in batching.divide(job.orders, 2)]
+            self._replace(tenant, tenant.waiting.popleft(), [], parts)
+        elif memory > most:
+            reason = f"it {need}, and the largest node has {most / 1e9:.1f} GB"
+            failed = [(job.orders[0], Outcome("failed", reason=reason))]
+            self._replace(tenant, tenant.waiting.popleft(), failed, [])
+        else:
+            if not job.awaits_node:
+                logger.warning("%s: a trial %s, and waits for a node that has it", tenant, need)
+            job.awaits_node = True
+            return False
+        return True
 
     def _replace(
         self, tenant: Tenant, job: Job, ended: list[tuple[Order, Outcome]], rest: list[Job]

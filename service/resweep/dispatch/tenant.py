@@ -4,7 +4,7 @@ import itertools
 import json
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,6 +39,7 @@ class Job:
     overruns: int = 0
     """Slices in a row that took far longer than asked, and finished nothing."""
     least_slice: float = 0.0
+    awaits_node: bool = False
 
     @property
     def row(self) -> JobRow:
@@ -72,8 +73,6 @@ class Tenant(ABC):
         self.served = 0.0
         """Worker seconds, counted from the level of the others when it came."""
         self.longest_slice = 0.0
-        self.warm: set[Node] = set()
-        """Nodes that have run a slice of it, and so have compiled its kernels."""
         self.thinking = False
         self.done = False
 
@@ -92,7 +91,7 @@ class Tenant(ABC):
         """The job has ended with these outcomes, and `rest` holds its other orders."""
 
     @abstractmethod
-    def save(self, running: Sequence[Job]) -> None:
+    def save(self, running: Iterable[Job]) -> None:
         """Store what has been settled. `running` are its jobs that have been out for a while."""
 
     @property

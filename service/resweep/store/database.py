@@ -177,6 +177,11 @@ def _postgresql_engine(url: URL) -> Engine:
     def configure(connection: Any, _: object) -> None:
         # A frozen process must not keep a sweep's row locked.
         connection.execute(f"SET idle_in_transaction_session_timeout = '{_WAIT_SECONDS}s'")
+        # Nor a machine that has lost its power or its link, which the server can tell sooner.
+        connection.execute(
+            "SET tcp_keepalives_idle = 4; SET tcp_keepalives_interval = 2;"
+            "SET tcp_keepalives_count = 3; SET tcp_user_timeout = 10000"
+        )
         connection.commit()
 
     return engine
