@@ -46,16 +46,22 @@ class Call:
 
     @property
     def node_was_lost(self) -> bool:
-        errors = ray.exceptions
-        lost = (errors.NodeDiedError, errors.TaskUnschedulableError, errors.ObjectLostError)
-        return isinstance(self.error, lost) and not isinstance(self.error, errors.RayTaskError)
+        return _is_loss_of_node(self.error)
 
     def kill(self) -> None:
         """By force, since a polite request cannot reach into a compiled loop."""
         ray.cancel(self.refs[0], force=True)
 
 
+def _is_loss_of_node(error: BaseException | None) -> bool:
+    errors = ray.exceptions
+    lost = (errors.NodeDiedError, errors.TaskUnschedulableError, errors.ObjectLostError)
+    return isinstance(error, lost) and not isinstance(error, errors.RayTaskError)
+
+
 def describe(error: BaseException) -> str:
+    if _is_loss_of_node(error):
+        return "the head has lost it"
     if isinstance(error, ray.exceptions.RayTaskError):
         return str(error.cause) or type(error.cause).__name__
     if isinstance(error, ray.exceptions.WorkerCrashedError):

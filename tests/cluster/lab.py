@@ -1,0 +1,127 @@
+"""The services of docker-compose.yml, each on a test host, run by that file's own commands."""
+
+import re
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+
+from resweep import Client
+from resweep.client.errors import UnavailableError
+from resweep.documents import read_yaml
+from tests.dispatch.serving import wait_for
+from tests.store.postgresql import find_binaries
+
+SERVICES = read_yaml((Path(__file__).parents[2] / "docker-compose.yml").read_bytes())["services"]
+DOT_ENV = {
+    "RESWEEP_TOKEN": "for-clients",
+    "RESWEEP_RAY_TOKEN": "for-machines",
+    "POSTGRES_PASSWORD": "p@ss:w/rd?#%41 &",
+    "RESWEEP_CPUS": "1",
+}
+# What the postgres image does with its variables. The host's own /run stands for the volume.
+_POSTGRES_IMAGE = """
+export PGDATA=/run/data
+cd /run
+if [ ! -d $PGDATA ]; then
+    printf %s "$POSTGRES_PASSWORD" >password
+    initdb --username="$POSTGRES_USER" --pwfile=password --encoding=UTF8 --no-sync
+    echo 'host all all all scram-sha-256' >$PGDATA/pg_hba.conf
+    echo "CREATE DATABASE $POSTGRES_DB" | postgres --single postgres
+fi
+exec postgres -c listen_addresses='*' -k /run
+"""
+
+
+def _interpolate(text):
+    """`$$`, `${NAME:-default}` and `${NAME:?complaint}`, as Compose reads them."""
+
+    def value(match):
+        name, operator, default = match.groups()
+        if name is None:
+            return "$"
+        return DOT_ENV[name] if operator == "?" else DOT_ENV.get(name, default)
+
+    return re.sub(r"\$\$|\$\{(\w+):([-?])([^}]*)\}", value, text)
+
+
+class Container:
+    def __init__(self, host, service, **variables):
+        self.host, self._service = host, SERVICES[service]
+        given = self._service["environment"]
+        self.variables = {name: _interpolate(text) for name, text in given.items()} | variables
+        if service == "postgres":
+            self.variables["PATH"] = f"{find_binaries()}:/usr/bin:/bin"
+            as_nobody = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
+            self.command = [*as_nobody, shutil.which("sh"), "-ec", _POSTGRES_IMAGE]
+        else:
+            self.command = self._service["command"]
+
+    def start(self):
+        self.process = self.host.start(self.command, self.variables)
+        return self
+
+    def is_healthy(self):
+        assert self.process.poll() is None, self.host.log.read_text()
+        form, *words = map(_interpolate, self._service["healthcheck"]["test"])
+        command = ["sh", "-c", *words] if form == "CMD-SHELL" else words
+        return self.host.run(command, self.variables)
+
+    def client(self, token=DOT_ENV["RESWEEP_TOKEN"], **options):
+        url = f"http://{self.host.address}:8642"
+        # With a transport of its own, no proxy of the environment is used.
+        return Client(url, token, transport=httpx.HTTPTransport(), **options)
+
+
+class Lab:
+    """Six services and more on as many hosts. All that use the new database start at once."""
+
+    def __init__(self, network, workers=3, copies=1):
+        self._network = network
+        self.postgres = self.add("postgres")
+        self.head = self.add("head")
+        wait_for(self.postgres.is_healthy)
+        self.apis = [self.add("api", f"api-{n}", start=False) for n in range(copies)]
+        self.dispatchers = [
+            self.add("dispatcher", f"dispatcher-{n}", start=False) for n in range(copies)
+        ]
+        wait_for(self.head.is_healthy)
+        for container in [*self.apis, *self.dispatchers]:
+            container.start()
+        self.workers = [self.add("worker", f"worker-{n}") for n in range(workers)]
+        self.client = self.apis[0].client(retries=0, timeout=30)
+        wait_for(self.is_whole)
+
+    def add(self, service, name=None, start=True, **variables):
+        container = Container(self._network.add(name or service), service, **variables)
+        return container.start() if start else container
+
+    def nodes(self):
+        """By name, as `/v1/cluster` lists them."""
+        return {node.host: node for node in self.client.cluster().nodes}
+
+    def is_whole(self):
+        time.sleep(0.2)  # Asking costs CPU time that starting needs.
+        with suppress(UnavailableError):
+            cluster = self.client.cluster()
+            ready = sorted(node.host for node in cluster.nodes if node.status == "ready")
+            wanted = sorted(worker.host.name for worker in self.workers)
+            return ready == wanted and cluster.dispatchers == len(self.dispatchers)
+        return False
+
+
+def results(client, sweep):
+    """All that a user can read of a sweep, but for its times and its cost."""
+    report = client.report(sweep)
+    assert report.sweep.status == "succeeded", report.sweep.error
+    timeless = {"scored_after"}
+    return {
+        "counts": report.sweep.progress.candidates,
+        "stages": report.sweep.stages,
+        "best": report.best.model_dump(exclude={"candidate": timeless}),
+        "candidates": [each.model_dump(exclude=timeless) for each in report.candidates],
+        "trials": list(client.trials(sweep)),
+        "model": client.download(sweep, "model"),
+    }
