@@ -1,0 +1,70 @@
+"""Run a sweep with an installed resweep, plot it, and fetch all that its dashboard is made of."""
+
+import json
+import pkgutil
+import re
+import subprocess
+import sys
+from importlib import import_module
+from importlib.resources import files
+from pathlib import Path
+
+import httpx
+
+CHECKOUT = Path(__file__).parents[1]
+STATIC = CHECKOUT / "service/resweep/web/static"
+
+
+def resweep(*arguments):
+    return subprocess.check_output(["resweep", *arguments], text=True)
+
+
+def import_everything():
+    """Fails on a dependency that only the tests bring along."""
+    for package in ("resweep", "resweep_core", "resweep_workers"):
+        assert files(package).is_relative_to(sys.prefix)
+        assert (files(package) / "py.typed").is_file()
+        for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
+            if not module.name.endswith("__main__"):
+                import_module(module.name)
+
+
+def run_an_example():
+    Path("spec.yaml").write_text(resweep("example", "first-sweep"))
+    report = json.loads(resweep("run", "spec.yaml", "--json"))
+    assert report["best"]["test"]["nmse"]["mean"] < report["best"]["baselines"]["linear"]["nmse"]
+    resweep("plot", report["sweep"]["id"], "-o", "figure.pdf")
+    return report["sweep"]["id"]
+
+
+def fetch_the_dashboard(url, sweep_id):
+    own = {f"/static/{path.relative_to(STATIC)}": path for path in STATIC.rglob("*.*")}
+    with httpx.Client(base_url=url, trust_env=False, timeout=60) as http:
+
+        def fetch(path):
+            return http.get(path).raise_for_status()
+
+        texts = [fetch("/").text, fetch("/docs").text]
+        for address, path in own.items():
+            assert fetch(address).content == path.read_bytes(), address
+            texts.append(path.read_text(errors="ignore"))
+        libraries = set(re.findall(r"libraries/[\w./-]+\.(?:js|css)", "".join(texts)))
+        assert libraries
+        for address in libraries:
+            fetch(f"/{address}")
+        assert fetch(f"/v1/sweeps/{sweep_id}/views/parameters").json()["charts"]
+        served = {each["name"] for each in fetch("/v1/examples").json()["items"]}
+        assert served == {path.stem for path in CHECKOUT.glob("examples/*.yaml")}
+    print(f"The dashboard's {len(own)} files and {len(libraries)} libraries are served.")
+
+
+import_everything()
+sweep_id = run_an_example()
+command = ["resweep", "serve", "--port", "0"]
+with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    try:
+        announcement = next(line for line in server.stderr if "is serving at" in line)
+        fetch_the_dashboard(re.search(r"http://\S+", announcement)[0], sweep_id)
+    finally:
+        server.terminate()
+        print(server.stderr.read(), end="", file=sys.stderr)
