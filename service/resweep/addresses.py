@@ -1,7 +1,13 @@
-"""Where the API listens."""
+"""Where the API listens, and where its clients look for it."""
 
+import os
 import socket
 from ipaddress import ip_address
+
+
+def usual_server(home: object = None) -> str | None:
+    """RESWEEP_SERVER, unless a home is given: an option wins over a variable."""
+    return None if home else os.environ.get("RESWEEP_SERVER") or None
 
 
 def is_loopback(host: str) -> bool:

@@ -53,9 +53,26 @@ def test_the_report_is_plain_about_the_baseline(cli, home, baseline, verdict):
     assert "0.12 ± 0.01" in shown
 
 
+def test_the_report_names_a_range_that_may_be_too_narrow(cli, home):
+    def shown(low):
+        space = SPEC["space"] | {"reservoir.input_scale": {"low": low, "high": 1}}
+        return cli("show", succeeded_sweep(home, spec=SPEC | {"space": space})).out
+
+    assert "input_scale = 0.1 is at the bottom" in shown(low=0.09)
+    assert "at the bottom" not in shown(low=0.01)
+
+
+def test_a_home_wins_over_the_servers_variable(cli, home, monkeypatch):
+    sweep = stored_sweep(home)
+    monkeypatch.setenv("RESWEEP_SERVER", "ftp://localhost")
+    assert "not an http" in cli("list", status=2).err
+    assert sweep in cli("list", "--home", "home").out
+
+
 def test_sweeps_are_steered_with_no_server(cli, home):
     sweep = stored_sweep(home, status="queued")
     assert f"resweep resume {sweep}" in cli("show", sweep).err
+    assert "Nothing is running" in cli("show", sweep, "--wait", status=1).err
     assert "is paused" in cli("pause", sweep).out
     assert "is cancelled" in cli("cancel", sweep).out
     assert "has ended" in cli("pause", sweep, status=1).err
@@ -87,6 +104,7 @@ def test_examples_and_the_schema_are_printed(cli):
     assert "first-sweep" in cli("example").out
     assert "experiment:" in cli("example", "first-sweep").out
     assert "first-sweep" in cli("example", "../README", status=2).err
+    assert "resweep example narma >" in cli("run", "examples/narma.yaml", status=2).err
     assert "experiment" in json.loads(cli("schema").out)["properties"]
 
 

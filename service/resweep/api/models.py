@@ -31,7 +31,8 @@ Rows = Annotated[list[_Row], Field(fail_fast=True)] | _Row
 
 class PredictionRequest(Section):
     inputs: Rows | None = None
-    """The steps that follow the series that the model was tuned on."""
+    """The steps that follow the series that the model was tuned on. For a filter, observations
+    that may start anywhere: it starts afresh."""
     dataset: str | None = None
     """The id of an upload, in place of `inputs`."""
     steps: int | None = Field(None, ge=1, le=MAX_VALUES)

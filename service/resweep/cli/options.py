@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Context, Option
+
+from resweep.addresses import usual_server
 
 
 def _writable(path: Path | None) -> Path | None:
@@ -12,6 +14,11 @@ def _writable(path: Path | None) -> Path | None:
     if path is not None and not path.absolute().parent.is_dir():
         raise BadParameter("its folder does not exist")
     return path
+
+
+def _or_usual(context: Context, server: str | None) -> str | None:
+    # Options that were given are read before those that were not, so the home is known by now.
+    return server or usual_server(context.params.get("home"))
 
 
 def output(meaning: str) -> object:
@@ -30,7 +37,7 @@ DataFile = Annotated[
 ]
 Server = Annotated[
     str | None,
-    Option(metavar="URL", envvar="RESWEEP_SERVER", help="A running server, in place of --home."),
+    Option(metavar="URL", callback=_or_usual, help="A running server, in place of --home."),
 ]
 Home = Annotated[
     Path | None,

@@ -18,6 +18,7 @@ def print_report(client: Client, sweep: Sweep) -> None:
     _print_candidates(client, sweep)
     if best := client.best(sweep):
         _print_best(sweep, best)
+        _print_edges(client, sweep)
         _print_test(sweep, best)
     if sweep.note:
         say()
@@ -69,7 +70,8 @@ def _print_candidates(client: Client, sweep: Sweep) -> None:
     if not shown:
         return
     total = sum(sweep.progress.candidates.values())
-    which = "All candidates" if len(shown) == total else f"The first {len(shown)} candidates"
+    which = f"The {'best' if sweep.has_winner else 'first'} {len(shown)} of {total:,} candidates"
+    which = "All candidates" if len(shown) == total else which
     better = "lower" if sweep.direction == "min" else "higher"
     say()
     say(f"{which}, on validation data ({better} {sweep.objective} is better)", "bold")
@@ -90,9 +92,9 @@ def _print_candidates(client: Client, sweep: Sweep) -> None:
 
 
 def _short_names(paths: list[str]) -> list[str]:
-    """Each path's last part, where that tells them apart."""
+    """Of many paths only the last parts, where those tell them apart."""
     ends = [path.rpartition(".")[2] for path in paths]
-    return ends if len(set(ends)) == len(ends) else paths
+    return ends if len(set(ends)) == len(ends) > 2 else paths
 
 
 def _spread(sweep: Sweep, candidate: Candidate) -> str | None:
@@ -116,6 +118,13 @@ def _print_best(sweep: Sweep, best: Best) -> None:
     say(f"{title}: candidate {best.candidate.id}, validation {sweep.objective} {score}", "bold")
     for path, value in best.candidate.params.items():
         say(f"  {path}: {cell(value)}")
+
+
+def _print_edges(client: Client, sweep: Sweep) -> None:
+    """The parameters whose range may be too narrow."""
+    for note in client.view(sweep, "winner").notes:
+        if note.startswith(tuple(sweep.axes)):
+            say(f"  {note}", "yellow")
 
 
 def _print_test(sweep: Sweep, best: Best) -> None:
@@ -148,14 +157,15 @@ def _print_verdict(
         for name, metrics in baselines.items()
         if (score := metrics.get(sweep.objective)) is not None
     ]
-    if winner.mean is None:
+    aggregate = sweep.spec.get("aggregate", "mean")
+    if (own := getattr(winner, aggregate)) is None:
         say("The winner has no score on test data: do not rely on it.", "bold red")
         return
     if not rivals:
         return
     loss, name = min(rivals)
-    lead = loss - sign * winner.mean
-    scores = f"{sweep.objective} {cell(sign * loss)} against {cell(winner.mean)}"
+    lead = loss - sign * own
+    scores = f"{sweep.objective} {cell(sign * loss)} against a {aggregate} of {cell(own)}"
     if lead <= 0:
         verdict = "wins" if lead < 0 else "does as well"
         say(

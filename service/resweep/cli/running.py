@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option
 
 from resweep.cli import options
 from resweep.cli.options import Cpus, DataFile, Home, Json, Missing, Real, Series, Server, SweepId
+from resweep_core.errors import InputError
 
 if TYPE_CHECKING:
     from resweep.client.client import Client
@@ -25,7 +26,11 @@ def run(
     """Run a sweep to its end and print the result."""
     from resweep.client.connection import connect
     from resweep.client.inputs import load_spec
+    from resweep.examples import examples
 
+    if not spec.exists() and (name := spec.stem) in examples():
+        save = f"resweep example {name} > {name}.yaml"
+        raise InputError(f"there is no file {spec}; to save the example of that name: {save}")
     document = load_spec(spec)
     with connect(server, home=home, cpus=cpus, workers=True) as client:
         follow(client, client.submit(document), server, home, json)
@@ -110,7 +115,7 @@ def tune(
         sweep = client.submit({"name": file.name, **spec})
         if not json:
             print_choice(sweep)
-        follow(client, sweep, server, home, json, suggest_export=output is None)
+        follow(client, sweep, server, home, json)
         if output:
             save(client, sweep.id, output, "model")
 
@@ -122,13 +127,12 @@ def follow(
     home: Path | None,
     json: bool,
     *,
-    suggest_export: bool = True,
     steering: bool = True,
 ) -> None:
     """Show progress, then the result. Exits unless the sweep succeeds."""
     from resweep.cli.report import print_report
     from resweep.cli.terminal import print_json, tell
-    from resweep.client.run import command, how_to_go_on
+    from resweep.client.run import how_to_go_on
 
     try:
         tell(f"Sweep {sweep.id}", "dim")
@@ -141,14 +145,24 @@ def follow(
         print_json(client.report(sweep))
     else:
         print_report(client, sweep)
-        if suggest_export and sweep.status == "succeeded":
-            tell("")
-            if sweep.has_model:
-                tell(f"The model:   {command('export', sweep.id, server=server, home=home)}", "dim")
-            table = command("export", sweep.id, "-o", "results.csv", server=server, home=home)
-            tell(f"All results: {table}", "dim")
+        if sweep.status == "succeeded":
+            _suggest_next(sweep, server, home)
     if sweep.status != "succeeded":
         raise Exit(1)
+
+
+def _suggest_next(sweep: "Sweep", server: str | None, home: Path | None) -> None:
+    from resweep.cli.terminal import tell
+    from resweep.client.run import command
+
+    tell("")
+    for is_there, what, words in (
+        (bool(sweep.axes), "A figure:", ["plot", sweep.id]),
+        (True, "All results:", ["export", sweep.id, "-o", "results.csv"]),
+        (sweep.has_model, "The model:", ["export", sweep.id]),
+    ):
+        if is_there:
+            tell(f"{what:12} {command(*words, server=server, home=home)}", "dim")
 
 
 def _given(**fields: object) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Option
+from typer import Exit, Option
 
 from resweep.cli import options
 from resweep.cli.options import Home, Json, Server, SweepId
@@ -55,13 +55,16 @@ def show(
     from resweep.cli.terminal import print_json, tell
     from resweep.client.connection import connect
     from resweep.client.run import command
+    from resweep.results import ENDED
 
     with connect(server, home=home) as client:
         sweep = client.sweep(sweep_id)
-        is_open = sweep.status in ("queued", "running")
-        if sweep.status == "paused" or (is_open and not (server or client.cluster().dispatchers)):
+        is_stranded = sweep.status not in ENDED and not (server or client.cluster().dispatchers)
+        if is_stranded or sweep.status == "paused":
             resume = command("resume", sweep.id, server=server, home=home)
             tell(f"Nothing is running this sweep. To go on: {resume}", "yellow")
+        if wait and is_stranded:
+            raise Exit(1)
         if wait:
             follow(client, sweep, server, home, json, steering=False)
         elif json:

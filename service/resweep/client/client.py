@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 import httpx
 
+from resweep.addresses import usual_server
 from resweep.client.errors import NotFoundError, UnavailableError, WaitTimeoutError
 from resweep.client.inputs import Data, SpecSource, data_content, spec_content
 from resweep.client.progress import displayed
@@ -59,7 +60,7 @@ class Client:
         retries: int = 4,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
-        url = url or os.environ.get("RESWEEP_SERVER") or "http://127.0.0.1:8642"
+        url = url or usual_server() or "http://127.0.0.1:8642"
         token = token or os.environ.get("RESWEEP_TOKEN")
         self._session = Session(url, token, timeout, retries, transport)
         self._timeout = timeout

@@ -9,10 +9,10 @@ from resweep.results import Sweep
 
 
 def displayed(updates: Iterable[Sweep]) -> Iterator[Sweep]:
-    """A bar in a terminal or a notebook; in a log, a line for each step of the search."""
+    """A bar in a terminal or a notebook; in a log, a line for each step and each tenth."""
     live = sys.stderr.isatty() or "ipykernel" in sys.modules
     layout = "{percentage:3.0f}% |{bar:12}| {elapsed}  {desc}"
-    logged = ""
+    logged = None
     with tqdm(
         total=1.0, bar_format=layout, leave=False, dynamic_ncols=True, disable=not live
     ) as bar:
@@ -20,9 +20,9 @@ def displayed(updates: Iterable[Sweep]) -> Iterator[Sweep]:
             if live:
                 bar.n = sweep.progress.fraction
                 bar.set_description_str(describe(sweep))
-            elif (step := _step(sweep)) != logged:
+            elif (reached := (_step(sweep), int(10 * sweep.progress.fraction))) != logged:
                 print(f"{sweep.progress.fraction:4.0%}  {describe(sweep)}", file=sys.stderr)
-                logged = step
+                logged = reached
             yield sweep
 
 
@@ -53,7 +53,8 @@ def _step(sweep: Sweep) -> str:
     if progress.phase == "confirm":
         return "confirming finalists"
     if progress.phase == "final":
-        return "testing the winner"
+        is_tested = sweep.spec.get("confirm", {}) is not None
+        return "testing the winner" if is_tested else "making the winner's model"
     counts = [
         ("round", progress.round, progress.rounds),
         ("stage", progress.stage, progress.stages),

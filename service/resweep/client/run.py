@@ -1,13 +1,13 @@
 """Run one sweep from start to end."""
 
 import io
-import os
 import shlex
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from resweep.addresses import usual_server
 from resweep.client.connection import connect
 from resweep.client.errors import NotFoundError, ResweepError
 from resweep.client.inputs import SpecSource, load_spec
@@ -56,7 +56,7 @@ def run(
 
     Raises ResweepError if the sweep fails or is cancelled.
     """
-    spec, server = load_spec(spec), server or os.environ.get("RESWEEP_SERVER")
+    spec, server = load_spec(spec), server or usual_server(home)
     with connect(server, home=home, cpus=cpus, workers=True) as client:
         sweep = client.submit(spec)
         try:
