@@ -1,0 +1,144 @@
+"""The manual's commands and scripts run as written, page by page and in order.
+
+A new block needs a line in its page's walk here. Only `resweep run` has its spec shrunk.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import resweep
+from tests.manual.pages import PAGES, ROOT
+from tests.manual.reader import Reader
+
+_WALKS = {}
+_TESTED_APART = {"docs/adding-a-kind.md", "docs/cluster.md"}
+
+
+def walk(page):
+    return lambda function: _WALKS.setdefault(page, function)
+
+
+@pytest.mark.parametrize("page", sorted({*PAGES, *_WALKS} - _TESTED_APART))
+def test_a_page_works(page, request, monkeypatch):
+    reader = Reader(page)
+    if page in _WALKS:
+        monkeypatch.setenv("RESWEEP_SERVER", request.getfixturevalue("service").url)
+        shutil.copytree(ROOT / "examples", "examples")
+        _WALKS[page](reader)
+    reader.finish()
+
+
+def _is_figure(name):
+    return Path(name).read_bytes().startswith(b"%PDF" if name.endswith(".pdf") else b"\x89PNG")
+
+
+@walk("README.md")
+def _readme(reader):
+    reader.leave("./dev pytest", because=".ci/run runs these tests so, and then that example")
+
+
+@walk("docs/first-sweep.md")
+def _first_sweep(reader):
+    reader.leave("pip install", because=".ci/check-wheel installs the package")
+    result = reader.shell("resweep run first.yaml")
+    for words in ("of 12 candidates, on validation data", "Winner: candidate", "On test data"):
+        assert words in result
+    assert reader.shell("resweep show ID") == result
+    assert len(Path("results.csv").read_text().splitlines()) == 13
+    assert resweep.load_model("model.npz").output_names == ("y",)
+    reader.save("name: second-sweep", "second.yaml")
+    reader.shell("resweep run second.yaml")
+    assert "Candidates: 26 completed" in reader.shell("sal-figure-2")
+    assert "seeds: 2\n" in Path("sal.yaml").read_text()
+    assert all(map(_is_figure, ["parameters.png", "figure-2.pdf", "radius.pdf"]))
+    reader.leave("resweep serve", because="the tests' service is this command")
+    assert "Winner" in reader.shell("export RESWEEP_SERVER")
+
+
+@walk("docs/your-data.md")
+def _your_data(reader):
+    reader.shell('to_csv("river.csv"')
+    printed = reader.shell("resweep tune")
+    for words in ("Forecasting flow, 1 step ahead", "±", "persistence", "linear", "baseline"):
+        assert words in printed
+    hours = np.arange(2000, 2024)
+    flow = 30 + 8 * np.sin(hours * np.pi / 12) ** 3 + 3 * np.sin(hours / 17)
+    next_day = np.loadtxt("next-day.csv", skiprows=1)
+    np.testing.assert_allclose(next_day, flow, atol=1)
+    np.testing.assert_array_equal(reader.python("load_model")["next_day"][:, 0], next_day)
+
+
+@walk("docs/files.md")
+def _files(reader):
+    Path("sensors.csv").write_text("T,RH\n13.6,48.9\n-200,47.7\n11.9,54.0\n")
+    assert "12.75" in reader.shell("resweep inspect")
+
+
+@walk("docs/command-line.md")
+def _command_line(reader):
+    reader.leave("yaml-language-server", because="it is a comment for editors")
+
+
+@walk("docs/http.md")
+def _http(reader):
+    if not shutil.which("curl"):
+        pytest.skip("curl is not installed")
+    printed = reader.shell("curl")
+    best = json.loads(printed.splitlines()[-1])
+    assert "event: end" in printed
+    assert best["test"]["nmse"]["mean"] < best["baselines"]["linear"]["nmse"] * 2
+    assert len(Path("results.csv").read_text().splitlines()) == 9
+
+
+@walk("docs/python.md")
+def _python(reader):
+    # As a script of its own, with no main guard and no server.
+    script = [sys.executable, reader.save("resweep.run(", "alone.py")]
+    printed = subprocess.check_output(script, env=os.environ | {"RESWEEP_SERVER": ""}, text=True)
+    assert "reservoir.input_scale" in printed
+    assert resweep.load_model("narma.npz").predict(np.zeros(5)).shape == (5, 1)
+
+    left = reader.python("resweep.Client()")
+    expected = np.sin(np.arange(1000, 1010) / 5) ** 3
+    np.testing.assert_allclose(left["forecast"][:, 0], expected, atol=0.01)
+    assert len(left["table"]) == 16
+    assert left["trace"].panels
+
+
+@walk("docs/dashboard.md")
+def _dashboard(reader):
+    with resweep.Client() as client:
+        experiment = {"kind": "narma", "train_steps": 300, "reservoir": {"units": 20}}
+        search = {"candidates": 32, "discard": {"stages": [0.7]}}
+        spec = {"experiment": experiment, "space": "auto", "search": search, "seeds": 1}
+        sweep = client.wait(client.submit(spec), progress=False)
+        reader.shell("resweep plot ID heatmap")
+        reader.shell("resweep example sal-figure-2")
+        assert all(map(_is_figure, ["heatmap.pdf", "figure.pdf"]))
+        assert reader.python("client.view(", client=client, sweep=sweep)["view"].charts
+
+
+@walk("docs/methods/assimilation.md")
+def _assimilation(reader):
+    assert reader.shell("resweep run").count("Winner") == 2
+    left = reader.python("noisy.npy")
+    clean = np.sin(np.arange(2000) / 4)
+    assert np.std(left["filtered"][:, 0] - clean) < 0.7 * np.nanstd(left["noisy"] - clean)
+
+
+@walk("docs/methods/delayed-recognition.md")
+def _delayed_recognition(reader):
+    assert "Winner" in reader.shell("resweep run")
+    reader.leave("s_j  =", because="these are equations")
+
+
+@walk("docs/architecture.md")
+def _architecture(reader):
+    reader.leave("──HTTP──►", because="it is a diagram")
