@@ -92,7 +92,8 @@ def test_an_invalid_combination_fails_its_candidate_alone():
     invalid = [c for c in sweep.candidates.values() if sum(c.params.values()) > 1.2]
     assert invalid == [c for c in sweep.candidates.values() if c.status == "failed"]
     assert invalid[0].reason == "x + y is too large"
-    assert sweep.search.full_steps(invalid[0].params) == 0
+    each = sweep.decisions[0].full_steps / len(sweep.decisions[0].sizings)
+    assert sum(decision.full_steps for decision in sweep.decisions) == each * (64 - len(invalid))
     assert sweep.winner.status == "completed"
 
 

@@ -11,7 +11,7 @@ from resweep_core.search import checks, limits
 from resweep_core.search.dimensions import identity
 from resweep_core.search.discard import Judge
 from resweep_core.search.draw import Drawer
-from resweep_core.search.history import Candidate, Decision, History, Step, Verdict
+from resweep_core.search.history import Candidate, Decision, History, Sizing, Step, Verdict
 from resweep_core.search.problems import refuse
 from resweep_core.search.ranking import can_win, ranked
 from resweep_core.search.schedule import round_steps, stages_of
@@ -60,12 +60,8 @@ class Search:
     def experiment(self, params: Params) -> Experiment:
         return self._space.experiment(params)
 
-    def full_steps(self, params: Params) -> int:
-        """The training of all a candidate's trials if it is never discarded; 0 if it is invalid."""
-        try:
-            return self._plan(params).steps * self._spec.seeds
-        except InputError:
-            return 0
+    def sizing(self, params: Params) -> Sizing:
+        return self._sizing(self.experiment(params))
 
     def assess(self, step: Step, candidate: Candidate, outcomes: Sequence[Outcome]) -> Candidate:
         """The candidate once all its trials of a `search` step have ended, given in trial order."""
@@ -94,42 +90,43 @@ class Search:
         """A round whose candidates are all invalid has nothing to wait for: the next follows."""
         new: list[Candidate] = []
         for round in range(ended + 1, self.rounds + 1):
-            drawn, plans = self._draw(round, known + new, history.drawn + len(new))
+            drawn, sizings = self._draw(round, known + new, history.drawn + len(new))
             new += drawn
-            if plans:
+            if plans := {id: sizing.plan for id, sizing in sizings.items()}:
                 full_steps = sum(plan.steps for plan in plans.values()) * self._spec.seeds
                 decision = self._stage(Step("search", round, 1), plans, new)
-                return replace(decision, full_steps=full_steps)
+                return replace(decision, full_steps=full_steps, sizings=sizings)
             if not drawn:
                 break
         return replace(self._end(ended, known + new, hurried=False), candidates=new)
 
     def _draw(
         self, round: int, known: list[Candidate], first_id: int
-    ) -> tuple[list[Candidate], dict[int, Plan]]:
-        """The round's candidates, and the plans of those that are valid."""
+    ) -> tuple[list[Candidate], dict[int, Sizing]]:
+        """The round's candidates, and the sizings of those that are valid."""
         count = min(self._strategy.candidates, self.candidates - first_id)
         seen = {_key(candidate.params) for candidate in known}
         drawn: list[Candidate] = []
-        plans: dict[int, Plan] = {}
+        sizings: dict[int, Sizing] = {}
+        shared: dict[Sizing, Sizing] = {}
         for params in self._drawer.points(round, known):
-            id, plan, reason = first_id + len(drawn), None, None
+            id, sizing, reason = first_id + len(drawn), None, None
             try:
                 params, experiment = self._space.settle(params)
-                plan = self._fit(experiment)
+                sizing = self._sizing(experiment)
             except InputError as error:
                 reason = str(error)
             if (key := _key(params)) in seen:
                 continue
             seen.add(key)
             drawn.append(
-                Candidate(id, round, params, "queued" if plan else "failed", reason=reason)
+                Candidate(id, round, params, "queued" if sizing else "failed", reason=reason)
             )
-            if plan:
-                plans[id] = plan
+            if sizing:
+                sizings[id] = shared.setdefault(sizing, sizing)
             if len(drawn) == count:
                 break
-        return drawn, plans
+        return drawn, sizings
 
     def _stage(self, step: Step, plans: dict[int, Plan], changed: list[Candidate]) -> Decision:
         stage, seeds = self._stages[step.stage - 1], self._spec.seeds
@@ -164,6 +161,9 @@ class Search:
 
     def _plan(self, params: Params) -> Plan:
         return self._fit(self.experiment(params))
+
+    def _sizing(self, experiment: Experiment) -> Sizing:
+        return Sizing(self._fit(experiment), experiment.batch_key())
 
     def _fit(self, experiment: Experiment) -> Plan:
         plan = experiment.plan(self._tables)

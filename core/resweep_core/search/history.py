@@ -1,10 +1,10 @@
 """What the search is told, and what it answers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from resweep_core.kind import Metrics
+from resweep_core.kind import Metrics, Plan
 from resweep_core.orders import Order, Outcome
 
 CandidateStatus = Literal[
@@ -16,7 +16,7 @@ HISTORY_LIMIT = 500
 """Of earlier candidates, the search sees this many each of the best, best completed and latest."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass  # Not frozen, which would triple the cost of the many that are made.
 class Summary:
     """A metric over the `n` trials that gave it a value."""
 
@@ -87,6 +87,13 @@ class History:
     """The time budget is spent, and a `search` step may have been cut short: go on to a winner."""
 
 
+class Sizing(NamedTuple):
+    """What it takes to put a candidate's orders into jobs."""
+
+    plan: Plan
+    batch_key: Hashable
+
+
 @dataclass(frozen=True)
 class Decision:
     """What follows. With no step, the sweep has succeeded."""
@@ -100,3 +107,5 @@ class Decision:
     """Spearman's, between the scores of the stage just ended and the stage before."""
     full_steps: int = 0
     """The training that the new candidates would take if none were discarded."""
+    sizings: Mapping[int, Sizing] = field(default_factory=dict)
+    """Of the new candidates that have orders."""

@@ -4,7 +4,7 @@ import itertools
 import logging
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -16,9 +16,8 @@ from resweep.store.journal import Changes, Cut, Journal, fail_sweep
 from resweep.store.leases import Lease
 from resweep.store.records import JobRow
 from resweep.store.recovery import read_checkpoint, read_earlier
-from resweep_core.kind import Plan
 from resweep_core.orders import Order, Outcome
-from resweep_core.search.history import Candidate, Decision, History, Step, Verdict
+from resweep_core.search.history import Candidate, Decision, History, Sizing, Step, Verdict
 from resweep_core.search.ranking import loss
 
 logger = logging.getLogger(__name__)
@@ -39,6 +38,7 @@ class SweepRun(Tenant):
         self._verdict: Verdict | None = None
         self._candidates: dict[int, Candidate] = {}
         self._earlier: dict[int, Candidate] = {}
+        self._sizings: dict[int, Sizing] = {}
         self._trial_counts: Counter[int] = Counter()
         self._order_count = 0
         self._outcomes: dict[int, dict[int, Outcome]] = defaultdict(dict)
@@ -67,7 +67,7 @@ class SweepRun(Tenant):
             if order.keep_state:
                 self._reached[order.candidate, order.trial] = order.stop
 
-    def save(self, running: Sequence[Job]) -> None:
+    def save(self, running: Iterable[Job]) -> None:
         changes, step = self._changes, self._step
         pause = _GATHER_SECONDS if changes.ended_jobs else _SAVE_SECONDS
         is_last = changes.ended_jobs and self._step_is_over
@@ -104,7 +104,7 @@ class SweepRun(Tenant):
         budget = self.context.spec.time_budget
         return budget is not None and self.tally.wall_seconds >= budget
 
-    def _assess(self, step: Step, running: Sequence[Job]) -> None:
+    def _assess(self, step: Step, running: Iterable[Job]) -> None:
         """Score the candidates whose trials have all ended; they are saved with those trials."""
         for id in {order.candidate for order, _ in self._changes.outcomes}:
             if len(self._outcomes.get(id, ())) == self._trial_counts[id]:
@@ -136,7 +136,7 @@ class SweepRun(Tenant):
         self._journal = Journal(self.database, self.lease, spec.metric, spec.direction)
         self.tally, self._verdict = stored.tally, stored.verdict
         waiting = {order.candidate for job in stored.jobs for order in job.orders}
-        self.plans, _ = self._size(stored.candidates[id] for id in waiting)
+        self._sizings = self._size((stored.candidates[id] for id in waiting), {})
         self._begin(stored.number, stored.step, stored.candidates, stored.jobs, stored.outcomes)
         self._loaded = True
         logger.info("%s %s", self, "goes on" if stored.step else "has started")
@@ -150,6 +150,7 @@ class SweepRun(Tenant):
         outcomes: Mapping[tuple[int, int], Outcome],
     ) -> None:
         self._number, self._step, self._candidates = number, step, candidates
+        self.plans = {id: sizing.plan for id, sizing in self._sizings.items()}
         self._trial_counts = Counter(order.candidate for job in jobs for order in job.orders)
         self._trial_counts.update(id for id, _ in outcomes)
         self._order_count = self._trial_counts.total()
@@ -173,21 +174,16 @@ class SweepRun(Tenant):
         else:
             tally.orders_done = 0
         entered = {id: known[id] for id in sorted({order.candidate for order in decision.orders})}
-        plans, keys = self._size(entered.values())
+        sizings = self._size(entered.values(), {**self._sizings, **decision.sizings})
         items = [
-            Item(
-                o,
-                plans[o.candidate],
-                keys[o.candidate],
-                self._reached.get((o.candidate, o.trial), 0),
-            )
+            Item(o, *sizings[o.candidate], self._reached.get((o.candidate, o.trial), 0))
             for o in decision.orders
         ]
         batches = batch(items, cpus, bytes_per_cpu)
         jobs = [JobRow(id, 1, orders) for id, orders in enumerate(batches)]
         self._journal.save_decision(self._number, self._cut(known), decision, jobs, tally)
         self._log(decision, len(entered))
-        self.tally, self.plans, self._earlier = tally, plans, known
+        self.tally, self._sizings, self._earlier = tally, sizings, known
         self._verdict, self.done = decision.verdict or self._verdict, decision.step is None
         self._begin(self._number + 1, decision.step, entered, jobs, {})
 
@@ -207,17 +203,8 @@ class SweepRun(Tenant):
             out_of_time=self._out_of_time,
         )
 
-    def _size(self, candidates: Iterable[Candidate]) -> tuple[dict[int, Plan], dict[int, int]]:
-        """Each candidate's plan, and a number for its batch key. Equal plans are kept once."""
-        plans, keys = {}, {}
-        seen_plans: dict[Plan, Plan] = {}
-        seen_keys: dict[Hashable, int] = {}
-        for candidate in candidates:
-            experiment = self.context.search.experiment(candidate.params)
-            plan = experiment.plan(self.context.tables)
-            plans[candidate.id] = seen_plans.setdefault(plan, plan)
-            keys[candidate.id] = seen_keys.setdefault(experiment.batch_key(), len(seen_keys))
-        return plans, keys
+    def _size(self, wanted: Iterable[Candidate], known: Mapping[int, Sizing]) -> dict[int, Sizing]:
+        return {c.id: known.get(c.id) or self.context.search.sizing(c.params) for c in wanted}
 
     def _cut(self, decided: Mapping[int, Candidate]) -> Cut | None:
         if not self.is_searching:

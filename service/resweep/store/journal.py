@@ -4,9 +4,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, Table, case, delete, exists, insert, tuple_, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Table,
+    case,
+    delete,
+    exists,
+    insert,
+    tuple_,
+    update,
+)
 
-from resweep.store.database import Database, upsert
+from resweep.store.bulk import Updates, put_rows
+from resweep.store.database import Database
 from resweep.store.ending import end_sweep
 from resweep.store.leases import Lease, StaleError, fence
 from resweep.store.records import JobRow, Tally, candidate_columns, job_columns
@@ -111,28 +122,20 @@ class Journal:
         self, connection: Connection, changed: Iterable[Candidate], tally: Tally
     ) -> None:
         rows = [candidate_columns(candidate, self.direction) for candidate in changed]
-        if not rows:
-            return
         for row in rows:
             row["scored_after"] = tally.wall_seconds if row["stage"] else None
-        statement = upsert(connection, candidates).values(sweep_id=self.lease.sweep_id)
-        new = statement.excluded
-        values: dict[str, Any] = {name: new[name] for name in rows[0] if name != "id"}
-        values["scored_after"] = case(
-            (new.stage == candidates.c.stage, candidates.c.scored_after), else_=new.scored_after
-        )
-        key = list(candidates.primary_key)
-        connection.execute(statement.on_conflict_do_update(index_elements=key, set_=values), rows)
+        self._put(connection, candidates, rows, _keep_time_of_same_score)
 
-    def _put(self, connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
-        if not rows:
-            return
-        statement = upsert(connection, table).values(sweep_id=self.lease.sweep_id)
-        key = list(table.primary_key)
-        values = {
-            name: statement.excluded[name] for name in rows[0] if not table.c[name].primary_key
-        }
-        connection.execute(statement.on_conflict_do_update(index_elements=key, set_=values), rows)
+    def _put(
+        self,
+        connection: Connection,
+        table: Table,
+        rows: list[dict[str, Any]],
+        updates: Updates | None = None,
+    ) -> None:
+        for row in rows:
+            row["sweep_id"] = self.lease.sweep_id
+        put_rows(connection, table, rows, updates)
 
     def _trial_columns(
         self, number: int, step: Step, order: Order, outcome: Outcome
@@ -151,6 +154,13 @@ class Journal:
             "baselines": outcome.baselines or None,
             "reason": outcome.reason,
         }
+
+
+def _keep_time_of_same_score(new: Any) -> dict[str, ColumnElement[Any]]:
+    old = candidates.c
+    return {
+        "scored_after": case((new.stage == old.stage, old.scored_after), else_=new.scored_after)
+    }
 
 
 def fail_sweep(database: Database, lease: Lease, error: str) -> None:

@@ -65,7 +65,8 @@ def candidate_columns(candidate: Candidate, direction: Direction) -> dict[str, A
         "rank_stage": rank_stage,
         "rank_score": rank_score,
         "stage_scores": candidate.stage_scores,
-        "metrics": candidate.metrics,
+        # Plain maps are encoded several times faster than dataclasses.
+        "metrics": {name: vars(summary) for name, summary in candidate.metrics.items()},
         "reason": candidate.reason,
         "best_trial": candidate.best_trial,
     }

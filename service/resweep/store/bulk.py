@@ -1,0 +1,51 @@
+"""Write many rows at once, each in place of any with the same key."""
+
+from collections.abc import Callable, Mapping
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from cachetools import cached
+from sqlalchemy import ColumnElement, Connection, Table
+
+from resweep.store.database import upsert
+
+Updates = Callable[[Any], Mapping[str, ColumnElement[Any]]]
+"""From the new row's columns, to what some columns of an existing row become instead."""
+
+
+class _Prepared(NamedTuple):
+    sql: str
+    encoders: list[tuple[str, Callable[[Any], Any]]]
+    arrange: Callable[[dict[str, Any]], Any]
+
+
+def put_rows(
+    connection: Connection, table: Table, rows: list[dict[str, Any]], updates: Updates | None = None
+) -> None:
+    """The rows have the same columns, and are encoded in place.
+
+    They go straight to the driver, since SQLAlchemy's work on each would exceed the database's.
+    """
+    if not rows:
+        return
+    sql, encoders, arrange = _prepare(connection, table, tuple(rows[0]), updates)
+    for name, encode in encoders:
+        for row in rows:
+            row[name] = encode(row[name])
+    connection.exec_driver_sql(sql, list(map(arrange, rows)))
+
+
+@cached({}, key=lambda connection, *shape: (connection.dialect.name, *shape))
+def _prepare(
+    connection: Connection, table: Table, names: tuple[str, ...], updates: Updates | None
+) -> _Prepared:
+    statement, dialect = upsert(connection, table), connection.dialect
+    new = statement.excluded
+    values = {name: new[name] for name in names if not table.c[name].primary_key}
+    compiled = statement.on_conflict_do_update(
+        index_elements=list(table.primary_key), set_={**values, **(updates(new) if updates else {})}
+    ).compile(dialect=dialect, column_keys=list(names))
+    types = {name: table.c[name].type.dialect_impl(dialect) for name in names}
+    encoders = [(name, each) for name in names if (each := types[name].bind_processor(dialect))]
+    order = compiled.positiontup
+    return _Prepared(str(compiled), encoders, itemgetter(*order) if order else dict)
