@@ -138,7 +138,12 @@ def clients() -> Iterator[Figure]:
 
 
 def history() -> Iterator[Figure]:
-    routes = {"status": "", "best": "/best", "100 candidates": "/candidates?limit=100"}
+    routes = {
+        "status": "",
+        "best": "/best",
+        "100 candidates": "/candidates?limit=100",
+        "the failed and diverged": "/candidates?status=failed&status=diverged",
+    }
     for database in ("SQLite", "PostgreSQL"):
         with serving(database) as (service, client), httpx.Client(trust_env=False) as http:
             id, _ = timed_sweep(client, flat(100_000, units=8, steps=100))

@@ -6,9 +6,10 @@ A test decides what befalls each call, which no real cluster would let it do on 
 import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
+from unittest.mock import patch
 
 from resweep.dispatch.dispatcher import Dispatcher
 from resweep.dispatch.link import Call, Inbox, Machine
@@ -58,6 +59,9 @@ class Bench:
     def machines(self):
         return self.cluster
 
+    def share(self, id, content):
+        return content()
+
     def check(self, machine, train, then):
         version = self._versions.get(machine.id, VERSION)
         return self._call(partial(check_worker, version, train), then)
@@ -70,7 +74,8 @@ class Bench:
 
         def work():
             answer = self._fault and self._fault(machine.id, request)
-            return answer or run_request(VERSION, request)
+            with patch("ray.get", lambda content: content) if request.datasets else nullcontext():
+                return answer or run_request(VERSION, request)
 
         return self._call(work, then)
 

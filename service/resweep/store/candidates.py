@@ -40,14 +40,14 @@ def list_candidates(
             },
         }
         rows = _of(sweep_id).where(*(condition(fields, text) for text in query.where))
-        if query.status:
-            rows = rows.where(candidates.c.status.in_(query.status))
         best_first = "score" if outline.direction == "min" else "-score"
         if query.sort in ("rank", "-rank", best_first):
             order = Ordering(_RANK, descending=query.sort == "-rank")
+            parts = [candidates.c.status == status for status in set(query.status)]
         else:
             order = ordering(fields, query.sort, candidates)
-        page, cursor = read_page(connection, rows, order, window)
+            parts = [candidates.c.status.in_(query.status)] if query.status else []
+        page, cursor = read_page(connection, rows, order, window, parts)
     return Page[Candidate](items=[_candidate(row) for row in page], next=cursor)
 
 

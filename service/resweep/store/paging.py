@@ -8,7 +8,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from pydantic_core import from_json
-from sqlalchemy import BigInteger, ColumnElement, Connection, Row, Select, literal, tuple_
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Row,
+    Select,
+    literal,
+    tuple_,
+    union_all,
+)
 
 from resweep_core.errors import InputError
 
@@ -28,16 +37,32 @@ class Ordering:
 
 
 def read_page(
-    connection: Connection, query: Select[*tuple[Any, ...]], ordering: Ordering, window: Window
+    connection: Connection,
+    query: Select[*tuple[Any, ...]],
+    ordering: Ordering,
+    window: Window,
+    parts: Sequence[ColumnElement[bool]] = (),
 ) -> tuple[Sequence[Row[*tuple[Any, ...]]], str | None]:
-    """The rows in the window, and the cursor of the next."""
+    """The rows in the window, and the cursor of the next.
+
+    With `parts`, only rows that meet one of these exclusive conditions. Each is read on its own,
+    since an index can give each in order, but not all together.
+    """
     keys = ordering.keys
     if window.cursor:
         row, last = tuple_(*keys), tuple_(*_decode(window.cursor, keys))
         query = query.where(row < last if ordering.descending else row > last)
     query = query.add_columns(*(key.label(f"key_{index}") for index, key in enumerate(keys)))
-    query = query.order_by(*(key.desc() if ordering.descending else key for key in keys))
-    rows = connection.execute(query.limit(window.limit + 1)).all()
+
+    def first(rows: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
+        labelled = list(rows.selected_columns)[-len(keys) :]
+        order = (key.desc() if ordering.descending else key for key in labelled)
+        return rows.order_by(*order).limit(window.limit + 1)
+
+    if parts:
+        firsts = (first(query.where(part)).subquery().select() for part in parts)
+        query = union_all(*firsts).subquery().select()
+    rows = connection.execute(first(query)).all()
     if len(rows) <= window.limit:
         return rows, None
     position = json.dumps(rows[-2][-len(keys) :]).encode()
