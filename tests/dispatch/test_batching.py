@@ -3,16 +3,16 @@ from collections import Counter
 
 import pytest
 
-from resweep.dispatch.batching import LANES, Item, batch, memory_bytes
+from resweep.dispatch.batching import LANES, Item, batch, memory_bytes, slice_seconds
 from resweep.dispatch.states import Place, Saved, States
 from resweep_core.kind import Plan
 from resweep_core.orders import Order
 
 
-def items_of(candidates, seeds=1, steps=1000, keys=1, memory=1 << 20):
-    plan = Plan(0, steps, 1, 1e-5, 0.0, 1000, memory)
+def items_of(candidates, seeds=1, steps=1000, keys=1, memory=1 << 20, state=1000):
+    plan = Plan(0, steps, 1, 1e-5, 0.0, state, memory)
     return [
-        Item(Order(id, trial, steps), plan, id % keys)
+        Item(Order(id, trial, steps, keep_state=True), plan, id % keys)
         for id in range(candidates)
         for trial in range(seeds)
     ]
@@ -41,6 +41,29 @@ def test_jobs_fill_whole_lanes_and_workers_finish_together(candidates, cpus):
 def test_jobs_fit_a_workers_share_of_memory():
     items = items_of(64, memory=300 << 20)
     assert all(memory_bytes([items[0].plan] * len(j)) <= 1 << 30 for j in batch(items, 2, 1 << 30))
+
+
+@pytest.mark.parametrize(
+    ("cpus", "candidates", "steps", "state", "keeps"),
+    [
+        (256, 2000, 1000, 1 << 20, False),
+        (2, 2000, 1000, 1 << 20, True),
+        (256, 20, 1000, 1 << 20, True),
+        (256, 2000, 10_000, 1 << 20, True),
+        (256, 2000, 1000, 1000, True),
+    ],
+)
+def test_states_are_left_to_replay_only_where_storing_them_would_keep_workers_waiting(
+    cpus, candidates, steps, state, keeps
+):
+    jobs = batch(items_of(candidates, steps=steps, state=state), cpus, 1 << 30)
+    assert {order.keep_state for job in jobs for order in job} == {keeps}
+
+
+def test_slices_lengthen_with_the_cluster_but_stay_short_enough_to_share_it():
+    lengths = [slice_seconds(LANES, 0, cpus) for cpus in (2, 64, 256, 100_000)]
+    assert lengths == sorted(set(lengths))
+    assert lengths[-1] < 5
 
 
 def cache_with(*entries):

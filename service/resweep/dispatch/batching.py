@@ -16,9 +16,9 @@ _LAST_SLICE_SECONDS = 0.25
 _LEAST_JOB_SECONDS = 0.02
 _ORDER_SECONDS = 2e-4
 _LONGEST_SLICE_SECONDS = 3.0
-_SECONDS_PER_CPU = 0.008
+_SECONDS_PER_CPU = 0.01
 """One dispatcher keeps up with slices that take this long for each CPU of the cluster."""
-_STORING_SECONDS = 2e-4
+_STORING_SECONDS = 1.5e-4
 """What the dispatcher spends on each state in Ray's object store."""
 _SURVIVING_SHARE = 1 / 3
 LARGE_STATE_BYTES = 100 << 10
@@ -44,26 +44,28 @@ class Item(NamedTuple):
 def batch(items: Sequence[Item], cpus: int, bytes_per_cpu: float) -> list[list[Order]]:
     """The jobs of one step, in the order to run them.
 
-    A job holds one trial number and one batch key. Jobs take about a slice, and shrink towards
-    the end of the step so that all workers finish together.
+    A job holds one trial number and one batch key. Jobs take up to a slice. The first ones grow,
+    so that results reach the dispatcher in a steady stream, and the last ones shrink, so that all
+    workers finish together.
     """
     alike: dict[Hashable, list[Item]] = defaultdict(list)
     for item in items:
         alike[item.order.trial, item.order.stop, item.order.part, item.key].append(item)
-    seconds_left = sum(item.seconds for item in items)
+    groups = [(sum(item.seconds for item in group) / len(group), group) for group in alike.values()]
+    seconds_left = sum(seconds * len(group) for seconds, group in groups)
     # Lanes are given up only where full ones would leave workers with nothing.
     least = min(LANES, math.ceil(len(items) / cpus))
-    longest, busy = max(SLICE_SECONDS, _paced_seconds(cpus)), min(cpus, len(items))
-    jobs = []
-    for group in sorted(alike.values(), key=lambda group: -group[0].seconds):
-        seconds = sum(item.seconds for item in group) / len(group)
+    longest, busy = max(SLICE_SECONDS, _paced_seconds(cpus) / 2), min(cpus, len(items))
+    jobs: list[list[Order]] = []
+    for seconds, group in sorted(groups, key=lambda each: -each[0]):
         most = _most_orders([item.plan for item in group], bytes_per_cpu)
         orders = [item.order for item in group]
         if _replay_is_quicker(group[0], busy):
             orders = [replace(order, keep_state=False) for order in orders]
         start = 0
         while start < len(group):
-            target = min(longest, max(_LEAST_JOB_SECONDS, seconds_left / (2 * cpus)))
+            growth = min(1, (len(jobs) + 1) / cpus)
+            target = max(_LEAST_JOB_SECONDS, growth * min(longest, seconds_left / (2 * cpus)))
             size = _whole_lanes(min(most, max(least, int(target / seconds))))
             jobs.append(orders[start : start + size])
             seconds_left -= seconds * len(jobs[-1])

@@ -1,6 +1,6 @@
 """Write many rows at once, each in place of any with the same key."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ Updates = Callable[[Any], Mapping[str, ColumnElement[Any]]]
 
 class _Prepared(NamedTuple):
     sql: str
-    encoders: list[tuple[str, Callable[[Any], Any]]]
+    encoders: Sequence[tuple[str, Callable[[Any], Any]]]
     arrange: Callable[[dict[str, Any]], Any]
 
 

@@ -1,0 +1,123 @@
+"""Parallel efficiency on 8 to 1,024 simulated workers, and the most that one dispatcher can do.
+
+    scale.py [--cpu-time] [check] [efficiency] [ceiling]
+
+The sweep is the FORCE experiment of the SAL paper, with SAL and without: 10,000 Sobol candidates,
+10 seeds, the default discard and the default confirmation.
+
+Real: the dispatcher, with its search, batching, cache of states and SQLite file. It runs in this
+process, and every moment that it spends passes on the simulated clock.
+
+Measured first, then replayed: a trial's time by lanes filled (SAL, each training step, scoring
+and saving), a worker's set-up for each sweep and seed, and Ray's cost for each job, order and
+state. Ray's cost falls on the worker, on the dispatcher's main loop, and on the busiest of Ray's
+threads beside that loop, where jobs queue. So the dispatcher has a few cores to itself.
+
+Assumed: the machines and the network in scale_cluster.py; workers that are up, and as fast
+together as one is alone; scores that are made up, so that no trial diverges.
+
+Efficiency is useful time over workers times the sweep's time. Useful is each order once, in full
+lanes: replay, set-up, transfer, empty lanes and waiting all count as lost.
+
+`check` runs a smaller sweep on a real server with one and two workers, beside its simulation.
+`ceiling` gives the dispatcher workers that take no time. On a busy machine, `--cpu-time` times
+the dispatcher by its CPU time, which leaves out its waits for the disk.
+"""
+
+import sys
+import time
+from dataclasses import replace
+
+from harness import CPUS, Checks, example, print_table, running_server, timed_sweep
+from scale_cluster import simulate
+from scale_costs import GroupCosts, ray_costs, trial_costs
+
+WORKERS = [8, 64, 256, 1024]
+TARGET_WORKERS, TARGET = 256, 0.8
+SIMULATION_ERROR = 0.15
+
+
+def force_sweep(sal, candidates=10_000, seeds=10):
+    paper = example("sal-figure-2")
+    scale = "sal.target" if sal else "reservoir.spectral_radius"
+    space = {scale: {"low": 0.1, "high": 1.2}}
+    space |= {f"reservoir.{name}_scale": {"low": 0.1, "high": 1} for name in ("input", "feedback")}
+    spec = {name: paper[name] for name in ("experiment", "objective", "aggregate")}
+    search = {"sampler": "sobol", "candidates": candidates}
+    return spec | {"space": space, "search": search, "seeds": seeds}
+
+
+def check(checks, trials, run):
+    spec = force_sweep(True, candidates=72, seeds=2) | {"confirm": None}
+
+    def rows():
+        for workers in range(1, min(2, CPUS) + 1):
+            with running_server(workers) as client:
+                timed_sweep(client, force_sweep(True, 4, 1) | {"confirm": None, "seed": 1})
+                real = timed_sweep(client, spec)[1]
+            simulated = run(spec, workers, trials[True])
+            error = simulated.seconds / real - 1
+            checks.within(f"the error on {workers}", error, -SIMULATION_ERROR, SIMULATION_ERROR)
+            efficiency = simulated.useful_seconds / workers / real
+            yield workers, real, simulated.seconds, efficiency, simulated.efficiency
+
+    print("\n72 candidates and 2 seeds with SAL, on a real server and simulated:")
+    header = ["workers", "real seconds", "simulated", "real efficiency", "simulated"]
+    print_table(header, rows())
+
+
+def efficiency(checks, trials, run):
+    def rows(sal):
+        for workers in WORKERS if sal else WORKERS[1:]:
+            ran = run(force_sweep(sal), workers, trials[sal])
+            if sal and workers == TARGET_WORKERS:
+                checks.within(f"the efficiency on {workers} workers", ran.efficiency, TARGET)
+            busy = ran.loop_seconds, ran.deciding_seconds, ran.ray_seconds
+            yield workers, ran.efficiency, ran.seconds, *busy, f"{ran.jobs:,}"
+
+    header = ["workers", "efficiency", "seconds", "main loop", "of it deciding", "Ray", "slices"]
+    for sal in trials:
+        print(f"\nSimulated, {'with' if sal else 'without'} SAL:")
+        print_table(header, rows(sal))
+
+
+def ceiling(checks, trials, run):
+    nothing = dict.fromkeys(trials[False].groups, GroupCosts(0, 0, 0))
+    instant = replace(trials[False], groups=nothing, new_sweep=0, new_seed=0)
+
+    def rows():
+        for name, candidates, seeds in [
+            ("one trial a job", 1, 5000),
+            ("10 seeds a candidate", 3000, 10),
+            ("one seed a candidate", 30_000, 1),
+        ]:
+            spec = force_sweep(False, candidates, seeds) | {"confirm": None}
+            spec["experiment"] |= {"train_steps": 50, "reservoir": {"units": 5, "topology": "ring"}}
+            spec["search"]["discard"] = None
+            ran = run(spec, 16, instant)
+            yield name, ran.jobs / ran.seconds, ran.orders / ran.seconds
+
+    print("\nThe dispatcher's ceiling, from drawing the candidates to storing the verdict:")
+    print_table(["sweep", "jobs a second", "trials a second"], rows())
+
+
+PARTS = {"check": check, "efficiency": efficiency, "ceiling": ceiling}
+
+
+def main():
+    stopwatch = time.thread_time if "--cpu-time" in sys.argv else time.perf_counter
+    names = [name for name in sys.argv[1:] if name != "--cpu-time"]
+    trials = {sal: trial_costs(force_sweep(sal)) for sal in (True, False)}
+    ray = ray_costs(trials[True], dict.fromkeys(force_sweep(True)["space"], 0.5))
+    print_table(
+        ["Ray's µs for each", "main loop", "busiest thread", "worker"],
+        ([name, *(round(1e6 * s) for s in cost)] for name, cost in ray._asdict().items()),
+    )
+    checks = Checks()
+    for name in names or PARTS:
+        PARTS[name](checks, trials, lambda *sweep: simulate(*sweep, ray, stopwatch))
+    checks.finish()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,236 @@
+"""The real dispatcher on a real database, with a simulated clock and simulated workers."""
+
+import gc
+import heapq
+import itertools
+import math
+import random
+import tempfile
+from collections import defaultdict
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from queue import Empty
+from typing import NamedTuple
+from unittest.mock import patch
+
+from scale_costs import RayCosts, TrialCosts
+
+from resweep.dispatch.dispatcher import Dispatcher
+from resweep.dispatch.link import Call, Machine
+from resweep.store.database import open_database
+from resweep.store.submission import submit
+from resweep_core.orders import Outcome
+from resweep_core.slices import _STRIDE_SECONDS, Progress
+from resweep_workers.messages import Report
+
+NODE_WORKERS = 16
+NODE_MEMORY_BYTES = 64 << 30
+NODE_STORE_BYTES = 8 << 30
+NETWORK_BYTES_A_SECOND = 1.25e9
+LATENCY_SECONDS = 5e-4
+
+
+class Run(NamedTuple):
+    workers: int
+    seconds: float
+    useful_seconds: float
+    """Each order once, in full lanes, with no replay, set-up or transfer."""
+    loop_seconds: float
+    deciding_seconds: float
+    """The part of the loop's time between steps, when no worker has a job."""
+    ray_seconds: float
+    jobs: int
+    orders: int
+
+    @property
+    def efficiency(self) -> float:
+        return self.useful_seconds / (self.workers * self.seconds)
+
+
+class _State(NamedTuple):
+    step: int
+    node: str
+
+
+@dataclass
+class _Node:
+    idle: list[set[int]]
+    """For each idle worker, the seeds that it has set up."""
+    link_free_at: float = 0.0
+
+
+@dataclass
+class Cluster:
+    """Stands in for the dispatcher's clock, its inbox, its link and its deciding threads.
+
+    Time passes as the dispatcher really spends it, and jumps ahead while the dispatcher waits.
+    """
+
+    workers: int
+    trials: TrialCosts
+    ray: RayCosts
+    stopwatch: object
+    events: list = field(default_factory=list)
+
+    def __post_init__(self):
+        sizes = [min(NODE_WORKERS, left) for left in range(self.workers, 0, -NODE_WORKERS)]
+        self._machines = [
+            Machine(str(id), "", "", size, NODE_MEMORY_BYTES, NODE_STORE_BYTES)
+            for id, size in enumerate(sizes)
+        ]
+        self._nodes = {m.id: _Node([set() for _ in range(m.cpus)]) for m in self._machines}
+        self._serial, self._random = itertools.count(), random.Random(0)
+        self._trained = defaultdict(int)
+        self._offset, self._ray_free_at = -self.stopwatch(), 0.0
+        self.waited = self.deciding = self.ray_seconds = self.useful = 0.0
+        self.jobs = self.orders = 0
+        self.on_done = None
+
+    def now(self):
+        return self.stopwatch() + self._offset
+
+    @contextmanager
+    def _off_the_clock(self):
+        began = self.stopwatch()
+        yield began + self._offset
+        self._offset -= self.stopwatch() - began
+
+    def _at(self, moment, action):
+        heapq.heappush(self.events, (moment, next(self._serial), action))
+
+    def put(self, action):
+        self._at(self.now(), lambda _: action)
+
+    def get_nowait(self):
+        return self.get(0)
+
+    def get(self, timeout):
+        """An event gives the dispatcher an action, or only schedules another event."""
+        with self._off_the_clock() as now:
+            action, until = None, now + timeout
+            while action is None and self.events and self.events[0][0] <= until:
+                moment, _, event = heapq.heappop(self.events)
+                action = event(moment)
+            waited = max(0, moment - now) if action else timeout
+            self._offset += waited
+            self.waited += waited
+        if action is None:
+            raise Empty
+        return action
+
+    def submit(self, think, *arguments):
+        began, thought = self.now(), Future()
+        thought.set_result(think(*arguments))
+        self.deciding += self.now() - began
+        if think.__self__.done:
+            self.on_done()
+        return thought
+
+    def machines(self):
+        return self._machines
+
+    def check(self, machine, train, then):
+        call = Call([None])
+        self.put(partial(then, call))
+        return call
+
+    def run(self, machine, request, memory, then):
+        with self._off_the_clock() as now:
+            ray, node, count = self.ray, self._nodes[machine.id], len(request.orders)
+            given = [state for state in request.states if state]
+            seeds = node.idle.pop()
+            progress, reached, seconds = self._work(request, seeds)
+            stored = sum(each.state is not None for each in progress)
+            loop, threads, worker = (
+                job + count * order + stored * out + len(given) * into
+                for job, order, out, into in zip(*ray, strict=True)
+            )
+            self._offset += loop
+            self.jobs += 1
+            moved = sum(state.node != machine.id for state in given) * self.trials.state_bytes
+            report = Report(progress, seconds)
+            states = (_State(reached[position], machine.id) for position in request.large)
+            call = Call([None, *states], sent_at=now)
+
+            def arrive(moment):
+                if moved:
+                    moment = max(moment, node.link_free_at) + moved / NETWORK_BYTES_A_SECOND
+                    node.link_free_at = moment
+                self._at(moment + worker + seconds + LATENCY_SECONDS, end)
+
+            def end(moment):
+                node.idle.append(seeds)
+                call.answer = report
+                self._at(
+                    self._through_ray(moment, threads - sending), lambda _: partial(then, call)
+                )
+
+            sending = ray.job.threads / 2
+            self._at(self._through_ray(now + loop, sending) + LATENCY_SECONDS, arrive)
+        return call
+
+    def _through_ray(self, moment, seconds):
+        self._ray_free_at = max(moment, self._ray_free_at) + seconds
+        self.ray_seconds += seconds
+        return self._ray_free_at
+
+    def _work(self, request, seeds):
+        """What `run_slice` would give, the step that each trial reaches, and the time taken."""
+        costs, orders = self.trials, request.orders
+        seconds = 0 if seeds else costs.new_sweep
+        if orders[0].trial not in seeds:
+            seeds.add(orders[0].trial)
+            seconds += costs.new_seed
+        progress = [Progress() for _ in orders]
+        reached = [state.step if state else 0 for state in request.states]
+        for first in range(0, len(orders), costs.lanes):
+            group = range(first, min(len(orders), first + costs.lanes))
+            stop, start = orders[first].stop, min(reached[position] for position in group)
+            needed = costs.training(len(group), start, stop)
+            allowed = _STRIDE_SECONDS * max(
+                1, math.ceil((request.seconds - seconds) / _STRIDE_SECONDS)
+            )
+            step = stop if needed <= allowed else start + int((stop - start) * allowed / needed)
+            seconds += costs.training(len(group), start, step)
+            seconds += costs.groups[len(group)].ending * (step == stop)
+            for position in group:
+                order, steps = orders[position], max(0, step - reached[position])
+                outcome = self._outcome(order) if step == stop else None
+                state = b"" if order.keep_state or outcome is None else None
+                progress[position] = Progress(outcome, state, steps)
+                reached[position] += steps
+            if seconds > request.seconds:
+                break
+        return progress, reached, seconds
+
+    def _outcome(self, order):
+        """A real trial's, with a made-up score: which candidates go on does not change the time."""
+        costs, trial = self.trials, (order.candidate, order.trial)
+        whole = costs.training(costs.lanes, self._trained[trial], order.stop)
+        self.useful += (whole + costs.groups[costs.lanes].ending) / costs.lanes
+        self._trained[trial] = order.stop
+        self.orders += 1
+        factor = 1 + order.candidate * math.pi % 1 + 0.1 * self._random.random()
+        metrics = costs.outcome.metrics
+        return Outcome("completed", {name: v and v * factor for name, v in metrics.items()})
+
+
+def simulate(spec, workers: int, trials: TrialCosts, ray: RayCosts, stopwatch) -> Run:
+    """One sweep, from when a dispatcher starts to when it has stored the verdict."""
+    with tempfile.TemporaryDirectory() as folder:
+        database = open_database(f"sqlite:///{folder}/scale.db")
+        submit(database, spec)
+        gc.collect()
+        gc.freeze()
+        gc.set_threshold(50_000)  # As in the dispatcher's own process.
+        cluster = Cluster(workers, trials, ray, stopwatch)
+        with patch("time.monotonic", cluster.now):
+            dispatcher = Dispatcher(database, cluster, cluster, job_timeout=600)
+            dispatcher._thinkers, cluster.on_done = cluster, dispatcher.stop
+            dispatcher.run()
+        seconds = cluster.now()
+        database.close()
+    busy = seconds - cluster.waited, cluster.deciding, cluster.ray_seconds
+    return Run(workers, seconds, cluster.useful, *busy, cluster.jobs, cluster.orders)

@@ -1,0 +1,194 @@
+"""What `scale.py` measures before it simulates: the time of a trial, and what Ray adds to it."""
+
+import itertools
+import logging
+import os
+import secrets
+import statistics
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from multiprocessing import get_context
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+import psutil
+
+from resweep_core.orders import Order, Outcome
+from resweep_core.search.decide import Search
+from resweep_core.search.history import History
+from resweep_core.slices import Progress, Work, run_slice
+from resweep_core.spec import parse_spec
+from resweep_workers import launch
+from resweep_workers.messages import Report, Request
+
+_FILLS = (1, 2, 4, 8)
+_STEPS = 4000
+_REPEATS = 3
+_JOBS = 32
+_ORDERS = 128
+_STATES = 16
+_seeds = itertools.count()
+
+
+class GroupCosts(NamedTuple):
+    """Seconds for trials that run side by side."""
+
+    preparation: float
+    step: float
+    ending: float
+    """Loading, scoring and saving them."""
+
+
+@dataclass(frozen=True)
+class TrialCosts:
+    groups: dict[int, GroupCosts]
+    """By the number of lanes filled."""
+    lanes: int
+    preparation_steps: int
+    new_sweep: float
+    """Once for each worker, as `new_seed` is for each worker and seed."""
+    new_seed: float
+    state_bytes: int
+    outcome: Outcome
+
+    def training(self, filled: int, start: int, stop: int) -> float:
+        costs, border = self.groups[filled], self.preparation_steps
+        prepared = (min(stop, border) - min(start, border)) / max(1, border)
+        return prepared * costs.preparation + (max(stop, border) - max(start, border)) * costs.step
+
+
+def _timed(function, *arguments):
+    began = time.process_time()
+    return function(*arguments), time.process_time() - began
+
+
+def trial_costs(document) -> TrialCosts:
+    """From the spec's first candidates, run by the real kernels."""
+    # A seed that this process has not met, so that nothing is set up yet.
+    few = {"search": document["search"] | {"candidates": 64}, "seed": next(_seeds)}
+    spec = parse_spec(document | few)
+    search, new_sweep = _timed(Search, spec, {})
+    drawn = [search.experiment(each.params) for each in search.decide(History()).candidates]
+    border = drawn[0].plan({}).preparation
+
+    def run(experiments, states, stop, trial=0):
+        order = Order(0, trial, border + stop, keep_state=True)
+        works = [Work(order, *each) for each in zip(experiments, states, strict=True)]
+        progress, seconds = _timed(run_slice, spec.seed, works, {})
+        return [each.state for each in progress], seconds, progress[0].outcome
+
+    def group(experiments):
+        begun, first, _ = run(experiments, [None] * len(experiments), 256)
+        trained, second, _ = run(experiments, begun, 256 + _STEPS)
+        ending = run(experiments, trained, 256 + _STEPS)[1]
+        step = (second - ending) / _STEPS
+        return max(0, first - ending - 256 * step), step, ending
+
+    [state], _, outcome = run(drawn[:1], [None], 256)
+    twice = ([run(drawn[:1], [None], 256, trial)[1] for _ in range(2)] for trial in range(1, 4))
+    new_seed = max(0, statistics.median(cold - warm for cold, warm in twice))
+    measured = [
+        np.median([group(drawn[8 * repeat :][:fill]) for repeat in range(_REPEATS)], axis=0)
+        for fill in _FILLS
+    ]
+    groups = {
+        fill: GroupCosts(*(float(np.interp(fill, _FILLS, each)) for each in np.transpose(measured)))
+        for fill in range(1, _FILLS[-1] + 1)
+    }
+    return TrialCosts(groups, _FILLS[-1], border, new_sweep, new_seed, len(state), outcome)
+
+
+class RayCost(NamedTuple):
+    """CPU seconds."""
+
+    loop: float
+    """In the dispatcher's main loop."""
+    threads: float
+    """In the busiest of Ray's own threads in the dispatcher's process."""
+    worker: float
+
+
+class RayCosts(NamedTuple):
+    job: RayCost
+    order: RayCost
+    state_out: RayCost
+    state_in: RayCost
+
+
+def ray_costs(trials: TrialCosts, params) -> RayCosts:
+    # In a process of its own, since Ray reads its settings when it is first imported.
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool, tempfile.TemporaryDirectory() as tmp:
+        return pool.submit(_on_ray, Path(tmp), trials.state_bytes, trials.outcome, params).result()
+
+
+def _thread_seconds():
+    others = (thread for thread in psutil.Process().threads() if thread.id != os.getpid())
+    return Counter({thread.id: thread.user_time + thread.system_time for thread in others})
+
+
+def _on_ray(scratch, state_bytes, outcome, params):
+    os.environ.update(launch.ray_variables(scratch, secrets.token_hex(16)))
+    import ray
+
+    from resweep.dispatch.link import Inbox, Link
+    from resweep_workers.task import _fetch, run_request
+
+    def answer_at_once(_, request):
+        _fetch(request.states)
+        progress = [Progress(replace(outcome, metrics={**outcome.metrics})) for _ in request.orders]
+        report = Report(progress, time.process_time())  # The steps between these are its costs.
+        states = [bytes(state_bytes) if request.orders[0].keep_state else None] * len(request.large)
+        return report, *states
+
+    def cost(orders, keep_state, states):
+        """That of one job, and the calls, which hold the states that they left."""
+        calls, began = [], (time.thread_time(), time.process_time())
+        for given in states:
+            some = [Order(id, 0, 1000, keep_state=keep_state) for id in range(orders)]
+            copies = [dict(params) for _ in some]
+            request = Request("{}", {}, some, copies, given[:orders], 1, list(range(orders)))
+            calls.append(link.run(machine, request, 0, lambda _: None))
+        for _ in calls:
+            inbox.get()
+        loop, process = time.thread_time() - began[0], time.process_time() - began[1]
+        clocks = sorted(call.answer.seconds for call in calls)
+        worker = np.median(np.diff(clocks))
+        return np.array([loop / _JOBS, (process - loop) / _JOBS, worker]), calls
+
+    def costs():
+        none = [[None] * _ORDERS] * _JOBS
+        single, _ = cost(1, False, none)
+        order = (cost(_ORDERS, False, none)[0] - single) / (_ORDERS - 1)
+        plain = single + (_STATES - 1) * order
+        storing, calls = cost(_STATES, True, none)
+        fetching, _ = cost(_STATES, False, [call.refs[1:] for call in calls])
+        # Outcomes are unpickled on another thread, but the main loop must wait for the GIL.
+        holding = order[0] + order[1], 0, order[2]
+        return single - order, holding, (storing - plain) / _STATES, (fetching - plain) / _STATES
+
+    ray.init(
+        address="local",
+        num_cpus=1,
+        include_dashboard=False,
+        object_store_memory=launch.object_store_bytes(),
+        logging_level=logging.ERROR,
+        _temp_dir=str(scratch / "ray"),
+    )
+    try:
+        with patch.object(Link, "_watch"):
+            link = Link(inbox := Inbox())
+        [machine] = link.machines()
+        link._tasks[run_request] = ray.remote(answer_at_once)
+        costs()
+        before = _thread_seconds()
+        medians = np.median([costs() for _ in range(_REPEATS)], axis=0)
+        spent = _thread_seconds() - before
+        medians[:, 1] *= max(spent.values()) / spent.total()
+        return RayCosts(*(RayCost(*row) for row in medians.clip(0).tolist()))
+    finally:
+        ray.shutdown()
