@@ -17,7 +17,9 @@ from unittest.mock import patch
 
 import numpy as np
 import psutil
+import ray
 
+from resweep.dispatch.link import Inbox, Link
 from resweep_core.orders import Order, Outcome
 from resweep_core.search.decide import Search
 from resweep_core.search.history import History
@@ -25,6 +27,7 @@ from resweep_core.slices import Progress, Work, run_slice
 from resweep_core.spec import parse_spec
 from resweep_workers import launch
 from resweep_workers.messages import Report, Request
+from resweep_workers.task import _fetch, run_request
 
 _FILLS = (1, 2, 4, 8)
 _STEPS = 4000
@@ -121,9 +124,14 @@ class RayCosts(NamedTuple):
 
 
 def ray_costs(trials: TrialCosts, params) -> RayCosts:
-    # In a process of its own, since Ray reads its settings when it is first imported.
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool, tempfile.TemporaryDirectory() as tmp:
-        return pool.submit(_on_ray, Path(tmp), trials.state_bytes, trials.outcome, params).result()
+    # Ray reads its settings when it is imported, so it needs a process that is born with them.
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        patch.dict(os.environ, launch.ray_variables(Path(scratch), secrets.token_hex(16))),
+        ProcessPoolExecutor(1, get_context("spawn")) as pool,
+    ):
+        given = Path(scratch), trials.state_bytes, trials.outcome, params
+        return pool.submit(_on_ray, *given).result()
 
 
 def _thread_seconds():
@@ -132,12 +140,6 @@ def _thread_seconds():
 
 
 def _on_ray(scratch, state_bytes, outcome, params):
-    os.environ.update(launch.ray_variables(scratch, secrets.token_hex(16)))
-    import ray
-
-    from resweep.dispatch.link import Inbox, Link
-    from resweep_workers.task import _fetch, run_request
-
     def answer_at_once(_, request):
         _fetch(request.states)
         progress = [Progress(replace(outcome, metrics={**outcome.metrics})) for _ in request.orders]
