@@ -12,11 +12,11 @@ _CAPS = {"train_steps": 2000, "episodes": 8, "free_run": 200, "units": 40}
 _SHORTER = {"assimilation": {"cycles": 100}, "pattern": {"train_cycles": 6}}
 
 
-def shrunk(spec):
+def shrunk(spec, has_winner=True):
     """The same sweep, with few seeds and candidates and a short training."""
     experiment = _capped(spec["experiment"]) | _SHORTER.get(spec["experiment"]["kind"], {})
     spec = {**spec, "experiment": experiment, "seeds": 1}
-    if spec.get("confirm", {}) is not None:
+    if has_winner and spec.get("confirm", {}) is not None:
         spec["confirm"] = {"finalists": 1, "seeds": 2}
     search = spec.get("search", {})
     if "candidates" in search or spec.get("space") == "auto":

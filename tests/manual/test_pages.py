@@ -41,7 +41,7 @@ def _is_figure(name):
 
 @walk("README.md")
 def _readme(reader):
-    reader.leave("./dev pytest", because=".ci/run runs these tests so, and then that example")
+    reader.leave("./dev pytest", because=".ci/run runs the tests this way, and then the example")
 
 
 @walk("docs/first-sweep.md")
@@ -131,6 +131,7 @@ def _assimilation(reader):
     left = reader.python("noisy.npy")
     clean = np.sin(np.arange(2000) / 4)
     assert np.std(left["filtered"][:, 0] - clean) < 0.7 * np.nanstd(left["noisy"] - clean)
+    reader.leave("r ← tanh", because="these are equations")
 
 
 @walk("docs/methods/delayed-recognition.md")

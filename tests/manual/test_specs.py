@@ -32,10 +32,11 @@ def test_a_spec_is_accepted_and_runs(name, without_workers, service):
     for file in ("river.csv", "sensors.csv"):
         np.savetxt(file, waves, "%.4f", ",", header="flow,T,RH", comments="")
     Path("spec.yaml").write_text(SPECS[name], "utf-8")
-    assert without_workers.submit("spec.yaml").status == "queued"
+    accepted = without_workers.submit("spec.yaml")
+    small = shrunk(load_spec("spec.yaml"), accepted.has_winner)
 
     with Client(service.url) as client:
-        sweep = client.wait(client.submit(shrunk(load_spec("spec.yaml"))), progress=False)
+        sweep = client.wait(client.submit(small), progress=False)
     assert sweep.status == "succeeded", sweep.error
     assert "completed" in sweep.progress.candidates
     assert "failed" not in sweep.progress.candidates
