@@ -37,8 +37,8 @@ def force(candidates: int, units: int, steps: int) -> dict:
 
 
 HUGE = {
-    "trials of over ten minutes": force(4, 2000, 2_000_000),
-    "trials of 5,000 units": flat(4, units=5000, steps=1_000_000),
+    "trials of over ten minutes": force(4, 1000, 10_000_000),
+    "the set-up of 5,000 units": flat(4, units=5000, steps=1_000_000),
     "100,000 candidates": force(100_000, 200, 50_000),
 }
 

@@ -66,7 +66,7 @@ class Bench:
         version = self._versions.get(machine.id, VERSION)
         return self._call(partial(check_worker, version, train), then)
 
-    def run(self, machine, request, memory, then):
+    def run(self, machine, request, memory, then, cpus=1):
         self.requests.append((machine.id, request))
         request.large.clear()
         if self._slice_seconds is not None:

@@ -221,6 +221,19 @@ def test_a_small_sweep_passes_a_huge_one_which_can_be_paused_and_cancelled(sqlit
     assert sweep_row(sqlite, huge).candidate_counts == {"cancelled": 4}
 
 
+def test_a_small_sweep_does_not_wait_for_a_slice_that_overruns(sqlite):
+    def overrun(_, request):
+        if request is bench.requests[0][1]:
+            raise SilenceError
+
+    bench = Bench(machine("a"), fault=overrun)
+    with bench.dispatching(sqlite, job_timeout=600):
+        huge = submit(sqlite, flat(1)).id
+        wait_for(lambda: bench.requests)
+        assert run(sqlite, flat(3, steps=300))["counts"] == {"completed": 3}
+        assert sweep_row(sqlite, huge).train_steps == 0
+
+
 def test_the_time_budget_ends_with_the_best_so_far(sqlite):
     search = {"sampler": "sobol", "candidates": 8, "rounds": 1000}
     with Bench().dispatching(sqlite):

@@ -93,10 +93,16 @@ class Link:
         return self._shared[id]
 
     def run(
-        self, machine: Machine, request: Request, memory: int, then: Callable[[Call], None]
+        self,
+        machine: Machine,
+        request: Request,
+        memory: int,
+        then: Callable[[Call], None],
+        cpus: int = 1,
     ) -> Call:
-        declared = memory - memory % _MEMORY_UNIT
-        options = {"num_returns": 1 + len(request.large), "memory": declared or None}
+        """With no `cpus` of its own, it starts at once, on one more worker."""
+        declared = memory - memory % _MEMORY_UNIT or None
+        options = {"num_returns": 1 + len(request.large), "memory": declared, "num_cpus": cpus}
         return self._call(run_request, request, machine, then, options)
 
     def check(self, machine: Machine, train: bool, then: Callable[[Call], None]) -> Call:

@@ -39,7 +39,11 @@ class Node:
 
     @property
     def free_cpus(self) -> int:
-        return self.machine.cpus - self.busy_cpus
+        return max(0, self.machine.cpus - self.busy_cpus)
+
+    @property
+    def free_bytes(self) -> int:
+        return self.machine.memory_bytes - self.busy_bytes
 
     @property
     def place(self) -> Place:
@@ -119,7 +123,7 @@ class Nodes:
                 "status": node.status,
                 "reason": node.reason,
                 "cpus": node.machine.cpus,
-                "busy_cpus": node.busy_cpus,
+                "busy_cpus": node.machine.cpus - node.free_cpus,
                 "memory_bytes": node.machine.memory_bytes,
                 "jobs_done": node.jobs_done,
             }

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from resweep.dispatch import batching
 from resweep.dispatch.link import Call, Link, describe
@@ -19,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 2.0
 """An unwanted slice may end by itself within this time, which spares its worker."""
+_OVERRUN_SECONDS = 0.5
 _FAILURES = 3
 _MOST_FAILURES = 8
 _SUSPECT_PARTS = 8
@@ -47,11 +49,11 @@ class Scheduler:
         while asking and any(node.free_cpus for node in ready):
             tenant = min(asking, key=lambda tenant: (tenant.in_flight, tenant.served))
             job = tenant.waiting[0]
-            memory = batching.memory_bytes([tenant.plans[o.candidate] for o in job.orders])
+            memory = tenant.memory_bytes(job)
             able = [node for node in ready if node.machine.memory_bytes >= memory]
             failed_on = {failure.node for failure in job.failures}
             able = [node for node in able if node not in failed_on] or able
-            roomy = [n for n in able if n.machine.memory_bytes - n.busy_bytes >= memory]
+            roomy = [node for node in able if node.free_bytes >= memory]
             if free := [node for node in roomy if node.free_cpus]:
                 node = max(free, key=lambda node: node.free_cpus)
                 self._launch(tenant, tenant.waiting.popleft(), node, memory)
@@ -62,6 +64,9 @@ class Scheduler:
                 continue
             if not tenant.waiting:
                 asking.remove(tenant)
+        for tenant in asking:
+            if not tenant.in_flight:
+                self._squeeze_in(tenant)
 
     def running(self, tenant: Tenant, longer_than: float) -> Iterator[Job]:
         before = time.monotonic() - longer_than
@@ -90,6 +95,17 @@ class Scheduler:
                 flight.job.times_late += flight.node.status != "gone"
                 self._lost(flight, f"no answer after {now - call.sent_at:.0f} s")
 
+    def _squeeze_in(self, tenant: Tenant) -> None:
+        """A large matrix's set-up cannot be sliced. Rather than wait for it, share its CPU."""
+        late = time.monotonic() - _OVERRUN_SECONDS
+        if any(call.sent_at + each.request.seconds > late for call, each in self._flights.items()):
+            return
+        memory = tenant.memory_bytes(tenant.waiting[0])
+        for node in self._nodes.ready:
+            if node.busy_cpus == node.machine.cpus and node.free_bytes >= memory:
+                self._launch(tenant, tenant.waiting.popleft(), node, memory)
+                return
+
     def _launch(self, tenant: Tenant, job: Job, node: Node, memory: int) -> None:
         orders, context = job.orders, tenant.context
         usual = batching.slice_seconds(len(orders), len(tenant.waiting), self._nodes.cpus)
@@ -108,7 +124,8 @@ class Scheduler:
         # Compiling, set-up and scoring cannot be sliced, and how long they take is not known.
         # Patience doubles until the job fits, so no job is given up on for ever.
         patience = max(self._timeout, 4 * tenant.longest_slice) * 2**job.times_late
-        call = self._link.run(node.machine, request, memory, self._returned)
+        run = self._link.run if node.free_cpus else partial(self._link.run, cpus=0)
+        call = run(node.machine, request, memory, self._returned)
         deadline = call.sent_at + request.seconds + patience
         self._flights[call] = _Flight(tenant, job, node, memory, request, deadline)
         tenant.in_flight += 1

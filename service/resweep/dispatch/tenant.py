@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from resweep.dispatch import batching
 from resweep.dispatch.nodes import Node
 from resweep.store.database import Database
 from resweep.store.datasets import load_table
@@ -80,6 +81,9 @@ class Tenant(ABC):
     def is_searching(self) -> bool:
         """Whether its training counts as the search's."""
         return False
+
+    def memory_bytes(self, job: Job) -> int:
+        return batching.memory_bytes([self.plans[order.candidate] for order in job.orders])
 
     @abstractmethod
     def params(self, candidate: int) -> dict[str, Any]: ...
