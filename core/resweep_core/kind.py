@@ -51,6 +51,9 @@ class Plan:
 class Experiment(Section, ABC):
     """A kind's part of the spec. A subclass adds `kind: Literal[...]` and its own fields."""
 
+    if TYPE_CHECKING:
+        kind: str
+
     metrics: ClassVar[Mapping[str, Direction]]
     task_fields: ClassVar[frozenset[str]]
     """Dotted paths (a section covers its fields) that change the task and not the model."""

@@ -17,8 +17,8 @@ def test_a_new_kind_shows_in_the_api_and_in_every_view(tmp_path, monkeypatch):
     reader = Reader("docs/adding-a-kind.md")
     reader.save("class Parity", experiments / "parity.py")
     kinds = experiments / "__init__.py"
-    union = kinds.read_text().replace("Narma |", "Parity | Narma |")
-    kinds.write_text(reader.take("import Parity").text + union)
+    line = reader.take("parity:Parity").text
+    kinds.write_text(kinds.read_text().replace("_KINDS = (\n", f"_KINDS = (\n{line}"))
     spec = reader.save("kind: parity", Path("spec.yaml"))
     reader.finish()
 

@@ -1,18 +1,26 @@
-"""The kinds of experiment. A new kind is one file here and one member of this union."""
+"""The kinds of experiment. A new kind is one file here and one line in `_KINDS`."""
 
-from typing import Annotated
+from functools import reduce
+from operator import or_
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from resweep_core.experiments.assimilation import Assimilation
-from resweep_core.experiments.delayed_recognition import DelayedRecognition
-from resweep_core.experiments.forecast import Forecast
-from resweep_core.experiments.memory_capacity import MemoryCapacity
-from resweep_core.experiments.narma import Narma
-from resweep_core.experiments.pattern import Pattern
-from resweep_core.experiments.regression import Regression
+from resweep_core.kind import Experiment
 
-AnyExperiment = Annotated[
-    Narma | Pattern | Regression | Forecast | MemoryCapacity | Assimilation | DelayedRecognition,
-    Field(discriminator="kind"),
-]
+_KINDS = (
+    "narma:Narma",
+    "regression:Regression",
+    "forecast:Forecast",
+    "memory_capacity:MemoryCapacity",
+    "pattern:Pattern",
+    "assimilation:Assimilation",
+    "delayed_recognition:DelayedRecognition",
+)
+
+if TYPE_CHECKING:  # Nothing outside this folder may tell the kinds apart.
+    AnyExperiment = Experiment
+else:
+    _union = reduce(or_, (resolve_name(f"{__name__}.{kind}") for kind in _KINDS))
+    AnyExperiment = Annotated[_union, Field(discriminator="kind")]
