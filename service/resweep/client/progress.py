@@ -10,11 +10,12 @@ from resweep.results import Sweep
 
 def displayed(updates: Iterable[Sweep]) -> Iterator[Sweep]:
     """A bar in a terminal or a notebook; in a log, a line for each step and each tenth."""
-    live = sys.stderr.isatty() or "ipykernel" in sys.modules
+    in_notebook = "ipykernel" in sys.modules
+    live = in_notebook or sys.stderr.isatty()
     layout = "{percentage:3.0f}% |{bar:12}| {elapsed}  {desc}"
     logged = None
     with tqdm(
-        total=1.0, bar_format=layout, leave=False, dynamic_ncols=True, disable=not live
+        total=1.0, bar_format=layout, leave=in_notebook, dynamic_ncols=True, disable=not live
     ) as bar:
         for sweep in updates:
             if live:

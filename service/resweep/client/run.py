@@ -2,7 +2,7 @@
 
 import io
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,9 +25,14 @@ class Run:
 
     sweep: Sweep
     best: Best | None
-    candidates: list[Candidate] = field(repr=False)
-    _parquet: bytes = field(repr=False)
-    _model: bytes | None = field(repr=False)
+    candidates: list[Candidate]
+    _parquet: bytes
+    _model: bytes | None
+
+    def __repr__(self) -> str:
+        """Short enough to end a notebook's cell."""
+        winner = f"winner {self.best.candidate.params}" if self.best else "no winner"
+        return f"<sweep {self.sweep.id}: {len(self.candidates):,} candidates, {winner}>"
 
     def dataframe(self) -> "pd.DataFrame":
         """Every candidate, a row each."""
