@@ -20,6 +20,7 @@ Efficiency is useful time over workers times the sweep's time. Useful is each or
 lanes: replay, set-up, transfer, empty lanes and waiting all count as lost.
 
 `check` runs a smaller sweep on a real server with one and two workers, beside its simulation.
+There the API and the dispatcher take their time from the workers' cores, which is not simulated.
 `ceiling` gives the dispatcher workers that take no time. On a busy machine, `--cpu-time` times
 the dispatcher by its CPU time, which leaves out its waits for the disk.
 """
