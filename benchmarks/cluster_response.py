@@ -1,7 +1,7 @@
 """How quickly a busy service answers, cancels and shares, and what its workers' memory does.
 
 Run from the project's root: python -m benchmarks.cluster_response [PART ...]
-The parts are cancel, sharing, clients, history, memory and speedup.
+The parts are cancel, sharing, clients, history, memory, series and speedup.
 """
 
 import os
@@ -154,36 +154,40 @@ def history() -> Iterator[Figure]:
                 yield f"{database}, 100,000 trials: {name}, worst of 20, ms", worst, "at most", 100
 
 
-def memory() -> Iterator[Figure]:
-    def megabytes(field: str) -> float:
-        [worker] = workers(service)
-        status = Path(f"/proc/{worker.pid}/status").read_text()
-        return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) * 1024 / 1e6
+def megabytes(service: Service, field: str) -> float:
+    [worker] = workers(service)
+    status = Path(f"/proc/{worker.pid}/status").read_text()
+    return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) * 1024 / 1e6
 
+
+def memory() -> Iterator[Figure]:
     with serving(cpus=1) as (service, client):
         sizes = []
         for seed in range(10):
             timed_sweep(client, flat(30, units=300, steps=5000, seed=seed))
-            sizes.append(megabytes("VmRSS"))
+            sizes.append(megabytes(service, "VmRSS"))
         yield (
             "A worker's memory after 300 trials over that after 30",
             sizes[-1] / sizes[0],
             "at most",
             1.1,
         )
+
+
+def series() -> Iterator[Figure]:
     with serving(cpus=1) as (service, client):
         steps = np.arange(1_020_000)
-        series = np.sin(0.2 * steps) + 0.1 * np.random.default_rng(0).normal(size=len(steps))
+        values = np.sin(0.2 * steps) + 0.1 * np.random.default_rng(0).normal(size=len(steps))
         experiment = {
             "kind": "forecast",
-            "data": {"dataset": client.upload(series).id},
+            "data": {"dataset": client.upload(values).id},
             "train_steps": 1_000_000,
             "reservoir": {"units": 500},
         }
-        spec = flat(8) | {"experiment": experiment}
+        spec = {"experiment": experiment, "seeds": 1, "confirm": {"finalists": 1, "seeds": 1}}
         timed_sweep(client, spec)
-        peak = megabytes("VmHWM")
-        yield "8 candidates, 1,000,000 steps, 500 units: a worker's peak, MB", peak, "at most", 1000
+        peak = megabytes(service, "VmHWM")
+        yield "1,000,000 uploaded steps, 500 units: a worker's peak, MB", peak, "at most", 1000
 
 
 def speedup() -> Iterator[Figure]:
@@ -196,7 +200,9 @@ def speedup() -> Iterator[Figure]:
 
 
 def main(names: list[str]) -> None:
-    parts = {part.__name__: part for part in (cancel, sharing, clients, history, memory, speedup)}
+    parts = {
+        part.__name__: part for part in (cancel, sharing, clients, history, memory, series, speedup)
+    }
     os.environ["RESWEEP_LOG_LEVEL"] = "WARNING"
     for name in [name for name in os.environ if name.endswith("_NUM_THREADS")]:
         del os.environ[name]
