@@ -1,6 +1,7 @@
 """The manual's pages, taken apart into code blocks, links and headings."""
 
 import re
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,5 +50,6 @@ def anchor(heading):
     return re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")
 
 
+@cache
 def _tokens(page):
     return MarkdownIt("commonmark").enable("table").parse((ROOT / page).read_text("utf-8"))
