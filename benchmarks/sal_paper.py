@@ -47,7 +47,7 @@ def main():
     for report in (second, third):
         usage = report.sweep.usage
         print(
-            f"{report.sweep.name}: {usage.wall_seconds:.0f} s, efficiency {usage.parallel_efficiency:.1%}"
+            f"{report.sweep.name}: {usage.wall_seconds:.0f} s, {usage.parallel_efficiency:.1%} busy"
         )
     checks.finish()
 

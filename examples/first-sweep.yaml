@@ -9,7 +9,7 @@ space:
   reservoir.spectral_radius: {low: 0.2, high: 1.3}
   reservoir.input_scale: {low: 0.003, high: 1, log: true}
   reservoir.bias_scale: {low: 0.01, high: 1, log: true}
-  readout.regularization: {low: 1e-6, high: 10, log: true}
+  readout.regularization: {low: 1e-8, high: 1, log: true}
 search:
   sampler: sobol
   candidates: 64

@@ -1,4 +1,4 @@
-"""The conditional Lyapunov exponent: how a perturbation grows while the target drives the network."""
+"""The conditional Lyapunov exponent: how a perturbation grows under the target's drive."""
 
 import math
 
