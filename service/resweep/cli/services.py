@@ -1,5 +1,6 @@
 """Commands that run a part of the service until they are stopped."""
 
+import gc
 from contextlib import ExitStack, closing, suppress
 from typing import Annotated
 
@@ -57,6 +58,7 @@ def serve(
 
         database = stack.enter_context(closing(open_store(settings)))
         server = Server(create_app(database, token))
+        gc.freeze()  # Now and then a request would wait while every import is walked.
         tell(f"resweep is serving at {url_of(listener)} (Ctrl-C stops it)")
         server.run([listener])
 
