@@ -62,11 +62,11 @@ class Model(ABC):
         self,
         steps: int,
         history: ArrayLike | Table | None = None,
-        inputs: ArrayLike | Table | None = None,
+        future: ArrayLike | Table | None = None,
     ) -> Floats:
         """The next `steps` values [steps, outputs] after the last input seen, or after `history`.
 
-        `inputs` gives the future of any further inputs. The model itself stays as it was.
+        `future` gives the coming values of any further inputs. The model itself stays as it was.
         """
 
     @abstractmethod
@@ -91,7 +91,7 @@ class Model(ABC):
         wanted = range(len(names)) if by_position else names
         return table.select(wanted, self.about["missing"], series, self.about["real"])
 
-    def columns_of(self, data: Any, which: slice = slice(None)) -> Floats:
+    def columns_of(self, data: Any, which: slice = slice(None), field: str = "inputs") -> Floats:
         """The model's input columns, or some of them, with NaN where a value is missing."""
         if isinstance(data, Table):
             return self.select(data, which=which).values
@@ -99,18 +99,18 @@ class Model(ABC):
         if hasattr(data, "columns") and set(names) <= set(data.columns):
             data = data[list(names)]
         elif any(isinstance(name, str) for name in getattr(data, "columns", ())):
-            raise InputError(f"the model needs the columns {', '.join(names)}", "inputs")
+            raise InputError(f"the model needs the columns {', '.join(names)}", field)
         try:
             values = np.array(data, np.float64)
         except (TypeError, ValueError) as error:
-            raise InputError(f"must be a table of numbers ({error})", "inputs") from None
+            raise InputError(f"must be a table of numbers ({error})", field) from None
         if values.ndim == 1 and len(names) == 1:
             values = values[:, None]
         if values.ndim != 2 or values.shape[1] != len(names):
             shape = f"[steps, {len(names)}] for {', '.join(names)}"
-            raise InputError(f"must have the shape {shape}, not {list(values.shape)}", "inputs")
+            raise InputError(f"must have the shape {shape}, not {list(values.shape)}", field)
         if np.isinf(values).any():
-            raise InputError("holds an infinite value", "inputs")
+            raise InputError("holds an infinite value", field)
         values[np.isin(values, list(Declared.of(missing, ()).numbers))] = np.nan
         return values
 

@@ -78,7 +78,7 @@ def test_further_inputs_are_needed_past_the_horizon():
     with pytest.raises(InputError, match="next 4 values of b"):
         model.forecast(6)
     np.testing.assert_allclose(
-        model.forecast(6, inputs=values[600:, 1]), values[600:606, :1], atol=1
+        model.forecast(6, future=values[600:, 1]), values[600:606, :1], atol=1
     )
 
 

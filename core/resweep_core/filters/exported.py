@@ -66,13 +66,13 @@ class FilterModel(Model):
         self,
         steps: int,
         history: ArrayLike | Table | None = None,
-        inputs: ArrayLike | Table | None = None,
+        future: ArrayLike | Table | None = None,
     ) -> Floats:
         """The ensemble's mean. Until it is shown a series, it goes on from its own."""
         if steps < 1:
             raise InputError("must be at least 1", "steps")
-        if inputs is not None:
-            raise InputError("a filter takes no further inputs", "inputs")
+        if future is not None:
+            raise InputError("a filter takes no further inputs", "future")
         model = copy.copy(self)
         if history is not None:
             model.predict(history)

@@ -55,7 +55,7 @@ class ReservoirModel(Model):
         self,
         steps: int,
         history: ArrayLike | Table | None = None,
-        inputs: ArrayLike | Table | None = None,
+        future: ArrayLike | Table | None = None,
     ) -> Floats:
         """Past its horizon the model runs on its own output."""
         if not self.horizon:
@@ -65,23 +65,25 @@ class ReservoirModel(Model):
         model, own = copy.copy(self), len(self.output_names)
         if history is not None:
             model.predict(history)
-        future = np.zeros((max(0, steps - self.horizon), len(self.input_names)))
-        if future.size and own < future.shape[1]:
+        coming = np.zeros((max(0, steps - self.horizon), len(self.input_names)))
+        if coming.size and own < coming.shape[1]:
             given = (
-                np.empty((0, 0)) if inputs is None else self.columns_of(inputs, slice(own, None))
+                np.empty((0, 0))
+                if future is None
+                else self.columns_of(future, slice(own, None), "future")
             )
-            if len(given) < len(future):
+            if len(given) < len(coming):
                 raise InputError(
-                    f"forecasting {steps} steps needs the next {len(future)} values of "
+                    f"forecasting {steps} steps needs the next {len(coming)} values of "
                     f"{', '.join(self.input_names[own:])}; without them the model reaches "
                     f"{self.horizon} ahead",
-                    "inputs",
+                    "future",
                 )
-            future[:, own:] = given[: len(future)]
-        future = self.input_scaling.apply(future)
+            coming[:, own:] = given[: len(coming)]
+        coming = self.input_scaling.apply(coming)
         forecasts = [model.ahead]
-        for first in range(0, len(future), self.horizon):
-            rows = future[first : first + self.horizon]
+        for first in range(0, len(coming), self.horizon):
+            rows = coming[first : first + self.horizon]
             rows[:, :own] = forecasts[-1][: len(rows)]
             forecasts.append(model._feed(rows))
         return self.output_scaling.undo(np.vstack(forecasts)[:steps])

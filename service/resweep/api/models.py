@@ -92,10 +92,7 @@ def _predict(store: Database, sweep_id: str, asked: PredictionRequest) -> Predic
     if steps > limit:
         raise InputError(f"{steps:,} steps is over the limit of {limit:,}; use the model's file")
     if asked.steps is not None:
-        try:
-            outputs = model.forecast(asked.steps, inputs, asked.future)  # type: ignore[arg-type]
-        except InputError as error:  # What the model calls `inputs` is `future` here.
-            raise InputError(error.message, error.path.replace("inputs", "future")) from None
+        outputs = model.forecast(asked.steps, inputs, asked.future)  # type: ignore[arg-type]
     elif inputs is not None:
         outputs = model.predict(inputs)
     else:

@@ -73,8 +73,8 @@ def predict(
         history = None if table is None else model.columns_of(table)
         try:
             values = model.forecast(steps, history, None if future is None else _read(future))
-        except InputError as error:  # What the model calls `inputs` is --future here.
-            raise InputError(error.message, error.path.replace("inputs", "--future")) from None
+        except InputError as error:
+            raise InputError(error.message, error.path and f"--{error.path}") from None
     elif table is not None:
         values = _predictions(model, table, series)
     text = csv_text([map(plain, model.output_names), *values.tolist()])
