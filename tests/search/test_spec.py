@@ -160,7 +160,11 @@ def test_limits_and_unfit_data_are_refused_with_the_estimate(document, path, wor
 def test_auto_leaves_out_what_is_set_or_ignored():
     reservoir = {"input_scale": 0.1, "gain": 1}
     search = Search(parse_spec(narma({"reservoir": reservoir}, space="auto")), {})
-    assert set(search.axes) == {"reservoir.bias_scale", "readout.regularization"}
+    assert set(search.axes) == {
+        "reservoir.bias_scale",
+        "reservoir.leak_rate",
+        "readout.regularization",
+    }
     assert search.rounds > 1
 
 
