@@ -61,7 +61,13 @@ def test_states_are_left_to_replay_only_where_storing_them_would_keep_workers_wa
 
 
 def test_slices_lengthen_with_the_cluster_but_stay_short_enough_to_share_it():
-    lengths = [slice_seconds(LANES, 0, cpus) for cpus in (2, 64, 256, 100_000)]
+    lengths = [slice_seconds([1000] * LANES, 0, cpus) for cpus in (2, 64, 256, 100_000)]
+    assert lengths == sorted(set(lengths))
+    assert lengths[-1] < 5
+
+
+def test_slices_lengthen_with_the_states_that_they_hand_on():
+    lengths = [slice_seconds([size] * LANES, 0, 2) for size in (1000, 2 << 20, 1 << 30)]
     assert lengths == sorted(set(lengths))
     assert lengths[-1] < 5
 

@@ -20,6 +20,8 @@ _SECONDS_PER_CPU = 0.01
 """One dispatcher keeps up with slices that take this long for each CPU of the cluster."""
 _STORING_SECONDS = 1.5e-4
 """What the dispatcher spends on each state in Ray's object store."""
+_STATE_BYTES_PER_SECOND = 20e6
+"""A slice lasts a second for this much state, which takes about a tenth of that to hand on."""
 _SURVIVING_SHARE = 1 / 3
 LARGE_STATE_BYTES = 100 << 10
 """Ray returns smaller objects to the dispatcher in any case."""
@@ -86,10 +88,16 @@ def is_ending(waiting: int, cpus: int) -> bool:
     return waiting < 2 * cpus
 
 
-def slice_seconds(orders: int, waiting: int, cpus: int) -> float:
-    """Short near a step's end, when the next turn or a division could fill an idle worker."""
-    may_rebalance = cpus > 1 and is_ending(waiting, cpus) and (waiting > 0 or orders > 1)
-    return max(_LAST_SLICE_SECONDS if may_rebalance else SLICE_SECONDS, _paced_seconds(cpus))
+def slice_seconds(state_bytes: Sequence[int], waiting: int, cpus: int) -> float:
+    """For a job whose orders have states of those sizes.
+
+    Short near a step's end, when the next turn or a division could fill an idle worker, but long
+    enough that handing the states on stays a small part of the work.
+    """
+    may_rebalance = cpus > 1 and is_ending(waiting, cpus) and (waiting > 0 or len(state_bytes) > 1)
+    handing_on = min(_LONGEST_SLICE_SECONDS, sum(state_bytes[:LANES]) / _STATE_BYTES_PER_SECOND)
+    usual = _LAST_SLICE_SECONDS if may_rebalance else SLICE_SECONDS
+    return max(usual, handing_on, _paced_seconds(cpus))
 
 
 def memory_bytes(plans: Sequence[Plan]) -> int:

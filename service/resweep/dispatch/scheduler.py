@@ -108,8 +108,8 @@ class Scheduler:
 
     def _launch(self, tenant: Tenant, job: Job, node: Node, memory: int) -> None:
         orders, context = job.orders, tenant.context
-        usual = batching.slice_seconds(len(orders), len(tenant.waiting), self._nodes.cpus)
-        sizes = (tenant.plans[order.candidate].state_bytes for order in orders)
+        sizes = [tenant.plans[order.candidate].state_bytes for order in orders]
+        usual = batching.slice_seconds(sizes, len(tenant.waiting), self._nodes.cpus)
         request = Request(
             spec=context.text,
             datasets={id: self._link.share(id, t.to_bytes) for id, t in context.tables.items()},
