@@ -96,9 +96,9 @@ class Scheduler:
                 self._lost(flight, f"no answer after {now - call.sent_at:.0f} s")
 
     def _squeeze_in(self, tenant: Tenant) -> None:
-        """A large matrix's set-up cannot be sliced. Rather than wait for it, share its CPU."""
-        late = time.monotonic() - _OVERRUN_SECONDS
-        if any(call.sent_at + each.request.seconds > late for call, each in self._flights.items()):
+        """Large matrices take long to set up and to hand on. Rather than wait, share their CPU."""
+        late = time.monotonic() - batching.SLICE_SECONDS - _OVERRUN_SECONDS
+        if any(call.sent_at > late for call in self._flights):
             return
         memory = tenant.memory_bytes(tenant.waiting[0])
         for node in self._nodes.ready:
