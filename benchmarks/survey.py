@@ -126,8 +126,6 @@ def samplers(client, folder):
 
 
 def interfaces(client, folder):
-    url = client._session.url
-
     def row(candidates):
         spec, file = flat(SMALL, candidates), folder / "spec.json"
         file.write_text(json.dumps(spec))
@@ -139,8 +137,8 @@ def interfaces(client, folder):
         return (
             candidates,
             timed_sweep(client, spec)[1],
-            seconds_of(lambda: resweep.run(spec, server=url, progress=False)),
-            command("--server", url),
+            seconds_of(lambda: resweep.run(spec, server=client.url, progress=False)),
+            command("--server", client.url),
             command("--home", folder / "home"),
         )
 
