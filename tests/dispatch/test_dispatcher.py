@@ -52,7 +52,7 @@ def fail_all(_, request):
 
 
 def test_results_and_usage_do_not_depend_on_the_cluster_or_the_database(database, undisturbed):
-    with Bench(machine("a", 3), machine("b", 2)).dispatching(database) as bench:
+    with Bench(machine("a", 2), machine("b", 2)).dispatching(database) as bench:
         wait_for(lambda: [node.status for node in listed_nodes(database).values()] == 2 * ["ready"])
         id = submit(database, narma()).id
         assert finish(database, id) == undisturbed

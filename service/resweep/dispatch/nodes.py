@@ -91,7 +91,7 @@ class Nodes:
             node.status, node.check = "gone", None
             self._states.forget(node.place)
             logger.warning("Node %s has left", node)
-        for id in alive.keys() - self._nodes.keys():
+        for id in sorted(alive.keys() - self._nodes.keys()):
             node = self._nodes[id] = Node(alive[id])
             logger.info("Node %s has joined, with %d CPUs", node, node.machine.cpus)
             self._check(node, train=False)
