@@ -86,7 +86,9 @@ def test_measurements_pass(values):
 
 def test_cells_that_are_no_numbers_are_named_or_declared():
     table = read_table(b"# note\nx;y\n?0.2;1\n1.5;2\n\n2.5;4\nERR;3\n0.5;7\n")
-    with pytest.raises(InputError, match=r"'\?0.2' \(line 3\), 'ERR' \(line 7\).*--missing text"):
+    with pytest.raises(
+        InputError, match=r"'\?0.2' \(line 3\), 'ERR' \(line 7\).*`text` as missing"
+    ):
         table.select()
     with pytest.raises(InputError, match=r"1 cell with no number: '\?0.2'"):
         table.select(missing=["err"])

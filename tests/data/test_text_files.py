@@ -168,6 +168,7 @@ def test_a_name_in_another_encoding_loses_no_number():
         ("a;b\n1,234;5,5\n987;6\n", "'1,234' at line 2 may be a fraction"),
         ("1," * 60_000, "line 1 is longer"),
         ("1," * 2_500 + "1\n", "2,501 columns"),
+        ("x\n11\n12\0\0\0" + "14\n15\n", "line 3 holds a zero byte"),
         ("PK\x03\x04", "workbook"),
         (CLEAN.encode("utf-16").decode("latin-1"), "save it as UTF-8"),
     ],

@@ -7,10 +7,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from resweep_core.arrays import Flags, Floats, Integers
+from resweep_core.arrays import Floats, Integers
+from resweep_core.data.arrow import (
+    by_row,
+    cast_whole,
+    distinct_cells,
+    floats_of,
+    matches,
+)
 from resweep_core.data.building import Parsed, numbers
 from resweep_core.data.column import Column
-from resweep_core.data.dates import by_row, cast_whole, distinct_cells, parse_dates
+from resweep_core.data.dates import parse_dates
 from resweep_core.data.spelling import EMPTY_WORDS, GROUPING, WITH_COMMA, WITH_POINT
 from resweep_core.data.wording import place, quoted
 from resweep_core.errors import InputError
@@ -52,16 +59,11 @@ def _without_empty_words(cells: pa.Array) -> pa.Array:
     return pc.if_else(is_empty, None, cells)
 
 
-def _matches(cells: pa.Array, pattern: str) -> Flags:
-    found = pc.match_substring_regex(cells, pattern).fill_null(False)
-    return np.asarray(found.to_numpy(zero_copy_only=False))
-
-
 def _count_marks(cells: pa.Array) -> _Marks:
     """Counted over a sample: a rare cell with the other mark is reported as no number."""
     cells = cells.drop_null()
     sample = cells.take(np.arange(0, len(cells), len(cells) // _SAMPLE + 1))
-    point, comma = _matches(sample, f"^{WITH_POINT}$"), _matches(sample, f"^{WITH_COMMA}$")
+    point, comma = matches(sample, f"^{WITH_POINT}$"), matches(sample, f"^{WITH_COMMA}$")
     return _Marks(int(np.sum(point & ~comma)), int(np.sum(comma & ~point)))
 
 
@@ -69,12 +71,12 @@ def _borrow_mark(cells: pa.Array, in_file: _Marks, lines: Integers) -> bool:
     """Whether the decimal mark is a comma, for a column whose own cells do not tell."""
     is_settled = bool(in_file.point) != bool(in_file.comma)
     comma = is_settled and in_file.comma > 0
-    grouped = _matches(cells, _GROUPED)
+    grouped = matches(cells, _GROUPED)
     if not grouped.any():
         return comma
-    with_comma = _matches(cells, ",")[grouped].any()
+    with_comma = matches(cells, ",")[grouped].any()
     # Three decimals throughout are ordinary, but 1.046 beside 955 is hardly a fraction.
-    is_unlikely = with_comma == comma and _matches(cells, r"^-?[1-9]\d\d$").any()
+    is_unlikely = with_comma == comma and matches(cells, r"^-?[1-9]\d\d$").any()
     if is_unlikely or (with_comma and not is_settled):
         row = int(grouped.argmax())
         cell = cells[row].as_py()
@@ -88,17 +90,15 @@ def _borrow_mark(cells: pa.Array, in_file: _Marks, lines: Integers) -> bool:
 
 def _numbers_or_text(name: str, cells: pa.Array, decimal_comma: bool) -> Parsed:
     if not decimal_comma and (plain := cast_whole(cells, pa.float64())) is not None:
-        return numbers(name, _floats(plain))
+        return numbers(name, floats_of(plain))
     distinct, positions = distinct_cells(cells)
-    if len(distinct) <= 2 and set(words := pc.ascii_lower(distinct).to_pylist()) <= {
-        "true",
-        "false",
-    }:
+    words = pc.ascii_lower(distinct[:3]).to_pylist()
+    if len(words) <= 2 and set(words) <= {"true", "false"}:
         return numbers(name, by_row(np.array([word == "true" for word in words], float), positions))
     values = _written_numbers(distinct, decimal_comma)
     is_stray = ~np.isfinite(values)
     stray_rows = np.flatnonzero(np.append(is_stray, False)[positions])
-    is_word = is_stray & ~_matches(distinct, _DECORATED)
+    is_word = is_stray & ~matches(distinct, _DECORATED)
     few_strays = 2 * len(stray_rows) <= np.sum(positions >= 0) or is_word.mean() <= 0.5
     if not few_strays or (len(distinct) and is_stray.all()):
         column = Column(name, "text", labels=tuple(distinct.to_pylist()))
@@ -111,10 +111,6 @@ def _numbers_or_text(name: str, cells: pa.Array, decimal_comma: bool) -> Parsed:
 def _written_numbers(cells: pa.Array, decimal_comma: bool) -> Floats:
     """NaN for a cell that is no number."""
     pattern, grouping = (WITH_COMMA, ".") if decimal_comma else (WITH_POINT, ",")
-    plain = pc.if_else(_matches(cells, f"^{pattern}$"), cells, None)
+    plain = pc.if_else(matches(cells, f"^{pattern}$"), cells, None)
     plain = pc.replace_substring_regex(plain, f"[{grouping}{GROUPING}]", "")
-    return _floats(pc.replace_substring(pc.replace_substring(plain, ",", "."), "−", "-"))
-
-
-def _floats(cells: pa.Array) -> Floats:
-    return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
+    return floats_of(pc.replace_substring(pc.replace_substring(plain, ",", "."), "−", "-"))

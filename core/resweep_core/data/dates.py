@@ -5,7 +5,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from resweep_core.arrays import Floats, Integers
+from resweep_core.arrays import Floats
+from resweep_core.data.arrow import (
+    by_row,
+    cast_whole,
+    distinct_cells,
+    floats_of,
+    matches,
+    seconds_of,
+)
 from resweep_core.data.building import Parsed
 from resweep_core.data.clock import evenly
 from resweep_core.data.column import Column
@@ -40,7 +48,7 @@ def parse_dates(name: str, cells: pa.Array, after_dates: bool) -> Parsed | None:
     `after_dates` says that the column before holds dates, which makes 18.10.05 a time.
     """
     sample = pc.utf8_lower(cells.drop_null()[:_SAMPLE])
-    cannot_be_dates = pc.any(pc.match_substring_regex(sample, _ONLY_A_TIME)).as_py()
+    cannot_be_dates = matches(sample, _ONLY_A_TIME).any()
     marks = r"^\d+(:|\.\d\d\.)" if after_dates or cannot_be_dates else r"^\d+:"
     if _mostly(sample, f"^{TIME}$") and _mostly(sample, marks):
         return Parsed(Column(name, "date", time_of_day=True), _times(pc.utf8_lower(cells)))
@@ -65,35 +73,8 @@ def parse_dates(name: str, cells: pa.Array, after_dates: bool) -> Parsed | None:
     return Parsed(column, seconds, (note,))
 
 
-def cast_whole(cells: pa.Array, held: pa.DataType) -> pa.Array | None:
-    """Arrow's own fast conversion, if it suits every cell."""
-    try:
-        # Arrow is slow to fail on a long column, so its first cells go ahead.
-        cells[:_SAMPLE].cast(held)
-        return cells.cast(held)
-    except pa.ArrowInvalid:
-        return None
-
-
-def seconds_of(moments: pa.Array) -> Floats:
-    """Seconds since 1970."""
-    exact = moments.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
-    return np.asarray(exact.to_numpy(zero_copy_only=False) / 1e6)
-
-
-def distinct_cells(cells: pa.Array) -> tuple[pa.Array, Integers]:
-    """Each different cell once, and each row's position among them: -1 for an empty cell."""
-    encoded = cells.dictionary_encode()
-    return encoded.dictionary, encoded.indices.fill_null(-1).to_numpy().astype(np.int64)
-
-
-def by_row(values: Floats, positions: Integers) -> Floats:
-    """The inverse of `distinct_cells`, for the values of the cells."""
-    return np.append(values, np.nan)[positions]
-
-
 def _mostly(cells: pa.Array, pattern: str) -> bool:
-    return bool(2 * (pc.sum(pc.match_substring_regex(cells, pattern)).as_py() or 0) > len(cells))
+    return bool(2 * matches(cells, pattern).sum() > len(cells))
 
 
 def _days(cells: pa.Array) -> tuple[Floats, list[str]]:
@@ -133,8 +114,7 @@ def _times(cells: pa.Array) -> Floats:
 
     def number(field: str) -> Floats:
         texts = pc.replace_substring(pc.struct_field(parts, field), ",", ".")
-        filled = pc.if_else(pc.equal(texts, ""), "0", texts)
-        return np.asarray(filled.cast(pa.float64()).to_numpy(zero_copy_only=False))
+        return floats_of(pc.if_else(pc.equal(texts, ""), "0", texts))
 
     half = pc.struct_field(parts, "half").to_numpy(zero_copy_only=False)
     hours = np.where(half == "", number("hour"), number("hour") % 12 + 12 * (half == "pm"))

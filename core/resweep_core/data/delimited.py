@@ -1,5 +1,6 @@
 """Delimited text: CSV and its relatives."""
 
+import io
 import re
 
 import numpy as np
@@ -7,7 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from resweep_core.arrays import Flags, Integers
+from resweep_core.arrays import Integers
+from resweep_core.data.arrow import (
+    matches,
+)
 from resweep_core.data.building import build_table
 from resweep_core.data.cells import parse_cells
 from resweep_core.data.layout import (
@@ -37,10 +41,10 @@ _NO_COMMENT = r'^\s*"?#(\d|N/A|[A-Z/0]+[!?])'
 
 def read_delimited(content: bytes) -> Table:
     texts = _lines(content)
-    is_empty = _matches(texts, _EMPTY_ROW)
-    is_comment = _matches(texts, _COMMENT)
+    is_empty = matches(texts, _EMPTY_ROW)
+    is_comment = matches(texts, _COMMENT)
     if is_comment.any():
-        is_comment &= ~_matches(texts, _NO_COMMENT)
+        is_comment &= ~matches(texts, _NO_COMMENT)
     numbers = np.flatnonzero(~is_empty & ~is_comment) + 1
     if not len(numbers):
         raise InputError("the file has no rows")
@@ -68,13 +72,15 @@ def read_delimited(content: bytes) -> Table:
 
 
 def _lines(content: bytes) -> pa.Array:
-    if b"\0" in content[:4] or content[:4096].count(b"\0") > 8:
+    content = content.rstrip(b"\0")  # Loggers pad the end of a file.
+    if (at := content.find(b"\0")) >= 0:
+        line = content.count(b"\n", 0, at) + 1
         raise InputError(
-            "the file is not UTF-8 text, Parquet or .npy. If it is UTF-16 text, save it as UTF-8"
+            f"line {line} holds a zero byte: the file is damaged, or is not UTF-8 text, Parquet "
+            "or .npy. If it is UTF-16 text, save it as UTF-8"
         )
     check_shape(max(content.count(b"\n"), content.count(b"\r")) - _HEAD_LINES, 1)
-    text = content.decode("utf-8-sig", errors="backslashreplace")
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "backslashreplace").read()
     texts = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
     too_long = pc.index(pc.greater(pc.binary_length(texts), _MAX_LINE_BYTES), True).as_py()
     if too_long >= 0:
@@ -83,10 +89,6 @@ def _lines(content: bytes) -> pa.Array:
             "Each line must be one step in time"
         )
     return texts
-
-
-def _matches(texts: pa.Array, pattern: str) -> Flags:
-    return np.array(pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False))
 
 
 def _commented_header(comment: Line, shape: Shape) -> Line | None:
@@ -103,7 +105,7 @@ def _split(texts: pa.Array, numbers: Integers, shape: Shape) -> tuple[list[pa.Ar
         rows = pc.binary_join(
             pc.ascii_split_whitespace(pc.ascii_trim_whitespace(rows)), pa.scalar(" ", rows.type)
         )
-    elif _matches(rows[:_HEAD_LINES], f'{re.escape(separator)} +"').any():
+    elif matches(rows[:_HEAD_LINES], f'{re.escape(separator)} +"').any():
         rows = pc.replace_substring_regex(rows, f'[{separator}] +"', f'{separator}"')
     whole = pa.LargeListArray.from_arrays([0, len(rows)], rows)
     content = pc.binary_join(whole, pa.scalar("\n", rows.type))[0].as_buffer().to_pybytes()
@@ -145,7 +147,7 @@ def _first_lines(columns: list[pa.Array], numbers: Integers, shape: Shape) -> In
     breaks = sum(pc.count_substring(cells, "\n").to_numpy() for cells in columns)
     first: Integers = numbers[np.cumsum(breaks + 1) - breaks - 1]
     for cells in columns:
-        for row in np.flatnonzero(_matches(cells, "\n")):
+        for row in np.flatnonzero(matches(cells, "\n")):
             inner = cells[row].as_py().split("\n")[1:]
             if any(shape.is_clean(shape.cells(Line(0, text))) for text in inner if text):
                 raise InputError(f"line {first[row]} opens a quotation mark that it does not close")
@@ -160,7 +162,7 @@ def _name(
     given = len(names)
     while names and not names[-1]:
         names.pop()
-    while len(columns) > max(1, len(names)) and not _matches(columns[-1], r"\S").any():
+    while len(columns) > max(1, len(names)) and not matches(columns[-1], r"\S").any():
         columns = columns[:-1]
     if header is not None and not len(names) <= len(columns) <= given:
         raise InputError(

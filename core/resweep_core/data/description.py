@@ -13,6 +13,9 @@ from resweep_core.errors import InputError
 if TYPE_CHECKING:
     from resweep_core.data.table import Table
 
+IN_DOUBT = "Counted as missing here, and refused by a sweep"
+"""How the note on a value in doubt begins."""
+
 
 def describe(table: "Table", declared: Declared) -> dict[str, Any]:
     """The work of `Table.describe`. A value in doubt counts as missing, and has a note."""
@@ -21,9 +24,7 @@ def describe(table: "Table", declared: Declared) -> dict[str, Any]:
         values = table.values[:, position]
         if column.is_numeric:
             values, doubts = screen(table, position, declared)
-            notes += [
-                f"Counted as missing here, and refused by a sweep: {doubt}." for doubt in doubts
-            ]
+            notes += [f"{IN_DOUBT}: {doubt}." for doubt in doubts]
         columns.append(_summary(column, values))
     try:
         notes += arrange(table, None).notes

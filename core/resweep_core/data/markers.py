@@ -51,7 +51,7 @@ class Screened(NamedTuple):
 def screen(table: "Table", position: int, declared: Declared) -> Screened:
     """One column of numbers without its markers."""
     column, values = table.columns[position], table.values[:, position].copy()
-    values[_among(values, declared.numbers)] = np.nan
+    values[among(values, declared.numbers)] = np.nan
     doubts = []
     strays = [
         (row, cell)
@@ -64,18 +64,17 @@ def screen(table: "Table", position: int, declared: Declared) -> Screened:
         )
         doubts.append(
             f"column {quoted(column.name)} has {counted(len(strays), 'cell')} with no number: "
-            f"{cells}. Correct the file, or count such cells as missing with "
-            f"`--missing {ANY_TEXT}` (in a spec, `data.missing: [{ANY_TEXT}]`)"
+            f"{cells}. Correct the file, or declare `{ANY_TEXT}` as missing, which covers every "
+            "such cell"
         )
-    for marker in suspects(values[~_among(values, declared.real)]):
+    for marker in suspects(values[~among(values, declared.real)]):
         rows = np.flatnonzero(values == marker)
         values[rows] = np.nan
         shown = _spelling(marker)
         doubts.append(
             f"column {quoted(column.name)} holds {shown} in {counted(len(rows), 'cell')} (first "
             f"at {table.place(rows[0])}), which looks like a marker for a missing value. If it "
-            f"is, say `--missing {shown}` (in a spec, `data.missing: [{shown}]`); if it is a "
-            f"measurement, say `--real {shown}` (`data.real: [{shown}]`)"
+            f"is, declare {shown} as missing; if it is a measurement, declare it as real"
         )
     return Screened(values, doubts)
 
@@ -144,7 +143,7 @@ def _spikes(distinct: Floats, counts: Integers) -> list[int]:
     return spikes
 
 
-def _among(values: Floats, markers: frozenset[float]) -> Flags:
+def among(values: Floats, markers: frozenset[float]) -> Flags:
     """A file in single precision holds -99.99 as the nearest number that it can."""
     exact = np.array(list(markers), np.float64)
     with np.errstate(over="ignore"):

@@ -68,7 +68,7 @@ def select(
             raise InputError(f"every value of column {quoted(column.name)} is missing")
     if doubts:
         more = len(doubts) - _DOUBTS_SHOWN
-        rest = [f"`resweep inspect` lists {more} more"] if more > 0 else []
+        rest = [f"{more:,} more of this kind"] if more > 0 else []
         raise InputError(". Also, ".join(doubts[:_DOUBTS_SHOWN] + rest), "missing")
     values[timeline.rows == SKIPPED] = np.nan
     names = tuple(table.names[position] for position in positions)

@@ -115,7 +115,7 @@ def _refuse_mixed_series(table: "Table") -> None:
         raise InputError(
             f"{table.place(order[at + 1])} has the same time as {table.place(order[at])}, and so "
             f"on: the file seems to hold several series. Give the column that tells them apart"
-            f"{remedy}, as `--series` (in a spec, `data.series`)",
+            f"{remedy}, as the series",
             "series",
         )
 
