@@ -3,6 +3,7 @@
 Its file is a NumPy .npz archive of arrays and one JSON header. Nothing in it is ever run.
 """
 
+import copy
 import io
 import json
 import pkgutil
@@ -17,7 +18,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from resweep_core.arrays import Floats
-from resweep_core.data.markers import Declared
+from resweep_core.data.markers import Declared, among
 from resweep_core.data.selection import Selection
 from resweep_core.data.table import Table
 from resweep_core.errors import InputError
@@ -57,7 +58,6 @@ class Model(ABC):
         A table's or DataFrame's columns are found by name.
         """
 
-    @abstractmethod
     def forecast(
         self,
         steps: int,
@@ -68,6 +68,16 @@ class Model(ABC):
 
         `future` gives the coming values of any further inputs. The model itself stays as it was.
         """
+        if steps < 1:
+            raise InputError("must be at least 1", "steps")
+        model = copy.copy(self)
+        if history is not None:
+            model.predict(history)
+        return model._run_on(steps, future)
+
+    @abstractmethod
+    def _run_on(self, steps: int, future: ArrayLike | Table | None) -> Floats:
+        """The forecast, made on a shallow copy: state must be replaced, never written into."""
 
     @abstractmethod
     def reset(self) -> None:
@@ -86,8 +96,10 @@ class Model(ABC):
     ) -> Selection:
         """The model's input columns of a user's file, read as its training data was."""
         names = self.input_names[which]
-        # A file with only the needed columns and no header names them by position.
-        by_position = table.names == tuple(map(str, range(len(names))))
+        # A file with only the needed columns and no header names them by position. Where the
+        # model's own file had no header either, those positions are its names, in any order.
+        is_bare = table.names == tuple(map(str, range(len(names))))
+        by_position = is_bare and set(names) != set(table.names)
         wanted = range(len(names)) if by_position else names
         return table.select(wanted, self.about["missing"], series, self.about["real"])
 
@@ -96,9 +108,10 @@ class Model(ABC):
         if isinstance(data, Table):
             return self.select(data, which=which).values
         names, missing = self.input_names[which], self.about["missing"]
-        if hasattr(data, "columns") and set(names) <= set(data.columns):
-            data = data[list(names)]
-        elif any(isinstance(name, str) for name in getattr(data, "columns", ())):
+        labels = {str(label): label for label in getattr(data, "columns", ())}
+        if set(names) <= set(labels):
+            data = data[[labels[name] for name in names]]
+        elif any(isinstance(label, str) for label in labels.values()):
             raise InputError(f"the model needs the columns {', '.join(names)}", field)
         try:
             values = np.array(data, np.float64)
@@ -111,7 +124,7 @@ class Model(ABC):
             raise InputError(f"must have the shape {shape}, not {list(values.shape)}", field)
         if np.isinf(values).any():
             raise InputError("holds an infinite value", field)
-        values[np.isin(values, list(Declared.of(missing, ()).numbers))] = np.nan
+        values[among(values, Declared.of(missing, ()).numbers)] = np.nan
         return values
 
     def to_bytes(self) -> bytes:

@@ -62,24 +62,14 @@ class FilterModel(Model):
             means[first:stop] = smooth(smoother, lagging, ensemble, series, stop).mean(axis=2)
         return self.scaling.undo(means)
 
-    def forecast(
-        self,
-        steps: int,
-        history: ArrayLike | Table | None = None,
-        future: ArrayLike | Table | None = None,
-    ) -> Floats:
+    def _run_on(self, steps: int, future: ArrayLike | Table | None) -> Floats:
         """The ensemble's mean. Until it is shown a series, it goes on from its own."""
-        if steps < 1:
-            raise InputError("must be at least 1", "steps")
         if future is not None:
             raise InputError("a filter takes no further inputs", "future")
-        model = copy.copy(self)
-        if history is not None:
-            model.predict(history)
-        if model._ensemble is None or not model._ensemble.cycle:
-            model._assimilate(self.ending)
+        if self._ensemble is None or not self._ensemble.cycle:
+            self._assimilate(self.ending)
         gaps = np.full((steps, self.obs_var.size), np.nan)
-        return self.scaling.undo(model._assimilate(gaps).forecast)
+        return self.scaling.undo(self._assimilate(gaps).forecast)
 
     @property
     def _tuning(self) -> Tuning:

@@ -1,6 +1,5 @@
 """The winner of a series kind, as a model."""
 
-import copy
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -51,20 +50,11 @@ class ReservoirModel(Model):
         values = self.input_scaling.apply(self.columns_of(inputs))
         return self.output_scaling.undo(self._feed(values))
 
-    def forecast(
-        self,
-        steps: int,
-        history: ArrayLike | Table | None = None,
-        future: ArrayLike | Table | None = None,
-    ) -> Floats:
+    def _run_on(self, steps: int, future: ArrayLike | Table | None) -> Floats:
         """Past its horizon the model runs on its own output."""
         if not self.horizon:
             raise InputError("this model maps inputs to targets and cannot forecast; use predict")
-        if steps < 1:
-            raise InputError("must be at least 1", "steps")
-        model, own = copy.copy(self), len(self.output_names)
-        if history is not None:
-            model.predict(history)
+        own = len(self.output_names)
         coming = np.zeros((max(0, steps - self.horizon), len(self.input_names)))
         if coming.size and own < coming.shape[1]:
             given = (
@@ -81,11 +71,11 @@ class ReservoirModel(Model):
                 )
             coming[:, own:] = given[: len(coming)]
         coming = self.input_scaling.apply(coming)
-        forecasts = [model.ahead]
+        forecasts = [self.ahead]
         for first in range(0, len(coming), self.horizon):
             rows = coming[first : first + self.horizon]
             rows[:, :own] = forecasts[-1][: len(rows)]
-            forecasts.append(model._feed(rows))
+            forecasts.append(self._feed(rows))
         return self.output_scaling.undo(np.vstack(forecasts)[:steps])
 
     def _feed(self, values: Floats) -> Floats:
