@@ -29,7 +29,6 @@ LeadIn = Annotated[int, Field(ge=0, le=1_000_000)]
 _TWIN_FIELDS = ("system", "cycles", "burn_in", "stride", "data_noise_var")
 _DATA_FIELDS = ("columns", "validation_steps", "test_steps", "readout.passes")
 _RESERVOIR_FIELDS = ("reservoir", "readout", "train_steps", "washout", "stride", "data_noise_var")
-_TASK_FIELDS = frozenset({"system", "cycles", "burn_in", "observed", "obs_var", "missing", "data"})
 
 
 class Assimilation(Experiment):
@@ -40,6 +39,10 @@ class Assimilation(Experiment):
         **dict.fromkeys(("log_likelihood", "ess_fraction"), "max"),
         **dict.fromkeys(("resample_rate", "lost_fraction", "fit_error", "obs_sd"), "min"),
     }
+    task_fields = frozenset(
+        {"system", "cycles", "burn_in", "observed", "obs_var", "missing"}
+        | {"data", "columns", "washout", *PARTS}
+    )
 
     kind: Literal["assimilation"]
     system: TwinName | None = None
@@ -85,10 +88,6 @@ class Assimilation(Experiment):
         if self.data and self.model == "equations":
             raise InputError("data comes with no equations; use reservoir", "model")
         return self
-
-    @property
-    def task_fields(self) -> frozenset[str]:  # type: ignore[override]
-        return _TASK_FIELDS | ({"columns", "washout", *PARTS} if self.data else set())
 
     @property
     def default_objective(self) -> str:
