@@ -108,6 +108,18 @@ class Sweep(Result):
     started_at: datetime | None
     ended_at: datetime | None
 
+    @property
+    def aggregate(self) -> str:
+        return str(self.spec.get("aggregate", "mean"))
+
+    @property
+    def confirms(self) -> bool:
+        """Whether its spec leaves `confirm` on, and with it the test."""
+        return self.spec.get("confirm", {}) is not None
+
+    def score_of(self, summary: Summary) -> float | None:
+        return summary.median if self.aggregate == "median" else summary.mean
+
 
 class Candidate(Result):
     id: int
@@ -211,6 +223,9 @@ class FieldError(Result):
     path: str
     """The dotted field at fault; empty if it is the request as a whole."""
     message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message}" if self.path else self.message
 
 
 class Problem(Result):

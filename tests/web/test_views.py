@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from resweep.store.tables import candidates
 from resweep.views.chart import View
 from tests.api.stored import api_for
 from tests.web.stored import (
@@ -198,7 +199,27 @@ def test_the_winner_is_told_of_edges_and_of_a_baseline_that_beats_it(viewer):
     # A leak rate cannot pass 1, so that edge is no news.
     edge, baseline = view.notes
     assert edge.startswith(f"{SCALE} = 0.0105 is at the bottom of its range, 0.01 to 1")
-    assert baseline.startswith("The linear baseline")
+    assert baseline.startswith("The linear baseline wins (nmse 0.15 against a mean of 0.2)")
+
+
+@pytest.mark.parametrize(("baseline", "notes"), [(0.205, 1), (0.3, 0)])
+def test_a_lead_within_the_spread_over_seeds_is_no_win(viewer, baseline, notes):
+    viewer.store([(point(), [0.1])], sweep={"verdict": verdict(0, 0.2, linear=baseline)})
+    assert ["within the spread" in note for note in viewer.view("winner").notes] == [True] * notes
+
+
+@pytest.mark.parametrize(
+    ("values", "log"), [(np.linspace(0.1, 1.5, 9), False), (np.geomspace(0.001, 1, 9), True)]
+)
+def test_another_metric_gets_a_log_axis_only_if_that_spreads_it_out(viewer, values, log):
+    viewer.store([(point(), [0.1])] * len(values))
+    with viewer.database.write() as connection:
+        for number, value in enumerate(values.tolist()):
+            summary = {"mean": value, "median": value, "sd": 0, "n": 3}
+            row = (candidates.c.sweep_id == viewer.id) & (candidates.c.id == number)
+            metrics = {"spectral_radius": summary}
+            connection.execute(candidates.update().where(row).values(metrics=metrics))
+    assert viewer.view("parameters", metric="spectral_radius").charts[0].y.log == log
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,18 @@ from resweep.cli.terminal import cell, print_table, say
 from resweep.client.client import Client
 from resweep.client.progress import describe, duration
 from resweep.results import ENDED, Best, Candidate, Summary, Sweep
+from resweep.views.baselines import standing
 
 _LEADERS = 5
 _STUDY_ROWS = 100
 """A grid is a study, which is read whole."""
 _COLOURS = {"succeeded": "green", "failed": "red"}
+_STANDING_STYLES = {
+    "ahead": "green",
+    "level": "yellow",
+    "behind": "bold yellow",
+    "unscored": "bold red",
+}
 
 
 def print_report(client: Client, sweep: Sweep) -> None:
@@ -145,40 +152,8 @@ def _print_test(sweep: Sweep, best: Best) -> None:
             for name in names
         ],
     )
-    _print_verdict(sweep, test[sweep.objective], baselines)
-
-
-def _print_verdict(
-    sweep: Sweep, winner: Summary, baselines: dict[str, dict[str, float | None]]
-) -> None:
-    sign = 1 if sweep.direction == "min" else -1
-    rivals = [
-        (sign * score, name)
-        for name, metrics in baselines.items()
-        if (score := metrics.get(sweep.objective)) is not None
-    ]
-    aggregate = sweep.spec.get("aggregate", "mean")
-    if (own := getattr(winner, aggregate)) is None:
-        say("The winner has no score on test data: do not rely on it.", "bold red")
-        return
-    if not rivals:
-        return
-    loss, name = min(rivals)
-    lead = loss - sign * own
-    scores = f"{sweep.objective} {cell(sign * loss)} against a {aggregate} of {cell(own)}"
-    if lead <= 0:
-        verdict = "wins" if lead < 0 else "does as well"
-        say(
-            f"The {name} baseline {verdict} ({scores}): this reservoir adds nothing.",
-            "bold yellow",
-        )
-    elif lead <= (winner.sd or 0):
-        say(f"The {name} baseline is as good, within the spread over seeds ({scores}).", "yellow")
-    else:
-        say(
-            "The winner beats " + ("the baseline." if len(rivals) == 1 else "every baseline."),
-            "green",
-        )
+    if found := standing(sweep, best, sweep.objective):
+        say(found.text, _STANDING_STYLES[found.outcome])
 
 
 def _mean_and_spread(summary: Summary) -> str:

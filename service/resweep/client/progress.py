@@ -54,8 +54,7 @@ def _step(sweep: Sweep) -> str:
     if progress.phase == "confirm":
         return "confirming finalists"
     if progress.phase == "final":
-        is_tested = sweep.spec.get("confirm", {}) is not None
-        return "testing the winner" if is_tested else "making the winner's model"
+        return "testing the winner" if sweep.confirms else "making the winner's model"
     counts = [
         ("round", progress.round, progress.rounds),
         ("stage", progress.stage, progress.stages),

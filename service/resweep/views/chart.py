@@ -28,7 +28,8 @@ class ViewOptions(BaseModel):
     where: tuple[str, ...] = Field((), max_length=50)
     """Conditions on parameters, such as `reservoir.units>=100`; all must hold."""
     scale: Literal["linear", "log"] | None = None
-    """Of the score's axis. Absent: log if lower is better and scores differ over fivefold."""
+    """Of the score's axis. Absent: log if lower is better and scores differ over fivefold,
+    and for another metric only if most of its values are low."""
     limit: int = Field(1000, ge=100, le=20_000)
     """The most candidates to draw. Of more, the best tenth of this and a random draw are shown."""
     candidate: tuple[_Number, ...] = Field((), max_length=6)

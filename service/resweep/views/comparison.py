@@ -4,13 +4,15 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 from resweep.results import ENDED, Candidate, Sweep
 from resweep.store.samples import Sample
 from resweep.views.chart import Mark, NothingToDrawError, Series
-from resweep.views.score_axis import ScoreAxis, fit_axis
+from resweep.views.score_axis import ScoreAxis, fit_axis, is_crowded_low
 from resweep.views.source import Source
-from resweep.views.wording import counted, number, sentences, settings
+from resweep.views.wording import number, sentences, settings
+from resweep_core.data.wording import counted
 from resweep_core.errors import InputError
 
 _MOST_SPREADS = 300
@@ -73,10 +75,21 @@ class Comparison:
         return next((each for each in self.entries if each.candidate.id == best.candidate.id), None)
 
     def axis(self, *, fenced: bool = True, spreads: bool = False) -> ScoreAxis:
-        scores = [each.score for each in self.entries if each.score is not None]
         ends = [each.spread for each in self.entries if spreads and each.spread]
-        scale = self.source.options.scale
-        return fit_axis(self.title, scores, self.low_is_best, scale, spreads=ends, fenced=fenced)
+        return fit_axis(
+            self.title, self._scores, self.low_is_best, self.scale, spreads=ends, fenced=fenced
+        )
+
+    @property
+    def scale(self) -> Literal["linear", "log"] | None:
+        """None leaves it to the axis. Another metric than the objective need not be an error."""
+        if (asked := self.source.options.scale) or self.metric == self.source.sweep.objective:
+            return asked
+        return None if is_crowded_low(self._scores) else "linear"
+
+    @property
+    def _scores(self) -> list[float]:
+        return [each.score for each in self.entries if each.score is not None]
 
     def caption(self, *reading: str | None, fair: bool = False) -> str:
         """What is drawn, at which stage, and then how to read it."""
@@ -197,5 +210,5 @@ def _entry(sweep: Sweep, candidate: Candidate, stage: int, metric: str) -> Entry
     summary = candidate.metrics.get(metric) if candidate.stage == stage else None
     score = candidate.stage_scores[stage - 1]
     if metric != sweep.objective and score is not None:
-        score = getattr(summary, sweep.spec.get("aggregate", "mean"), None)
+        score = sweep.score_of(summary) if summary else None
     return Entry(candidate, metric, score, summary.sd if summary and score is not None else None)

@@ -15,7 +15,8 @@ from resweep.views.parameter import Parameter, parameters_of
 from resweep.views.score_axis import fit_axis
 from resweep.views.source import Source
 from resweep.views.ticks import scale_between
-from resweep.views.wording import counted, number
+from resweep.views.wording import number
+from resweep_core.data.wording import counted
 from resweep_core.errors import InputError
 from resweep_core.search.dimensions import Range
 
@@ -64,7 +65,7 @@ def heatmap(source: Source) -> View:
     scores = {cell: median for cell, median in medians.items() if math.isfinite(median)}
     if not scores:
         raise NothingToDrawError("No candidate with a score has both of these parameters.")
-    axis = fit_axis(comparison.title, scores.values(), comparison.low_is_best, source.options.scale)
+    axis = fit_axis(comparison.title, scores.values(), comparison.low_is_best, comparison.scale)
     shades: list[Values] = [[None] * x.bins for _ in range(y.bins)]
     text: list[list[str | None]] = [[None] * x.bins for _ in range(y.bins)]
     for (column, row), score in scores.items():

@@ -68,6 +68,17 @@ class ScoreAxis:
         return ((math.log10(score) if self.log else score) - self.start) / (self.end - self.start)
 
 
+def is_crowded_low(values: Iterable[float]) -> bool:
+    """Whether the median is nearer the middle of a log axis than that of a linear one."""
+    rising = sorted(values)
+    low, median, high = rising[0], rising[len(rising) // 2], rising[-1]
+    if not 0 < low < high:
+        return False
+    linear = (median - low) / (high - low)
+    log = math.log(median / low) / math.log(high / low)
+    return linear + log < 1
+
+
 def fit_axis(
     title: str,
     scores: Iterable[float],

@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from resweep.results import ENDED, Best, Candidate, Sweep
+from resweep.results import ENDED, Candidate, Sweep
+from resweep.views.baselines import baseline_scores, standing
 from resweep.views.chart import Chart, NothingToDrawError, Scale, Series, Tick, View
 from resweep.views.comparison import metric_of
 from resweep.views.parameter import parameter_of
 from resweep.views.source import Source
-from resweep.views.wording import counted, label, number
+from resweep.views.wording import label, number
+from resweep_core.data.wording import counted
 from resweep_core.errors import InputError
 from resweep_core.search.dimensions import Choice, Dimension
 
@@ -23,31 +25,22 @@ def winner(source: Source) -> View:
         is_pending = sweep.has_winner and sweep.status not in ENDED
         raise NothingToDrawError(_PENDING if is_pending else "This sweep has no winner.")
     notes = list(_edge_notes(sweep, best.candidate))
-    aggregate = sweep.spec.get("aggregate", "mean")
     summary = (best.test or {}).get(metric)
-    if summary is None or (score := getattr(summary, aggregate)) is None:
-        if sweep.spec.get("confirm", True) is None:
+    if summary is None or (score := sweep.score_of(summary)) is None:
+        if not sweep.confirms:
             return View(caption="The spec turns confirm off, and with it the test.", notes=notes)
         lack = f"The {source.best_name} has no {metric} on test data."
         caption = lack if sweep.status in ENDED else _PENDING
         return View(caption=caption, notes=notes)
-    low_is_best, baselines = sweep.metrics[metric] == "min", _baselines(best, metric)
-    notes += [
-        f"The {name} baseline does at least as well as the winner on test data."
-        for name, value in baselines.items()
-        if (value <= score if low_is_best else value >= score)
-    ]
+    if (found := standing(sweep, best, metric)) and found.outcome != "ahead":
+        notes.append(found.text)
+    low_is_best = sweep.metrics[metric] == "min"
     caption = (
-        f"The {aggregate} over {counted(summary.n, 'seed')} that the search never used, "
+        f"The {sweep.aggregate} over {counted(summary.n, 'seed')} that the search never used, "
         f"± one standard deviation. {'Lower' if low_is_best else 'Higher'} is better."
     )
-    chart = _chart(metric, score, summary.sd or 0, baselines)
+    chart = _chart(metric, score, summary.sd or 0, baseline_scores(best, metric))
     return View(caption=caption, charts=[chart], notes=notes)
-
-
-def _baselines(best: Best, metric: str) -> dict[str, float]:
-    scores = {name: metrics.get(metric) for name, metrics in best.baselines.items()}
-    return {name: score for name, score in scores.items() if score is not None}
 
 
 def _chart(metric: str, score: float, sd: float, baselines: dict[str, float]) -> Chart:

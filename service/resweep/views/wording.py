@@ -22,10 +22,6 @@ def settings(params: Mapping[str, Any], separator: str = ", ") -> str:
     return separator.join(f"{path} = {label(value)}" for path, value in params.items())
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def sentences(*parts: str | None) -> str:
     return " ".join(part for part in parts if part)
 
