@@ -52,6 +52,13 @@ def test_ctrl_c_leaves_no_process_and_one_command_goes_on(tmp_path, service, cli
     assert Path(f"{paused['id']}.npz").exists()
 
 
+def test_tune_names_the_option_at_fault(cli, service):
+    Path("a.csv").write_text("x\n" + "".join(f"{-200 if n == 9 else n % 7}\n" for n in range(800)))
+    tune = ("tune", "a.csv", "--server", service.url)
+    assert cli(*tune, status=2).err.startswith("error: --missing: column 'x' holds -200")
+    assert cli(*tune, "--units", -1, status=2).err.startswith("error: --units: ")
+
+
 def test_a_bad_spec_exits_with_2_and_names_each_field(cli, service):
     Path("spec.json").write_text(json.dumps({**SPEC, "seeds": 0, "sead": 1}))
     printed = cli("run", "spec.json", "--server", service.url, "--json", status=2)

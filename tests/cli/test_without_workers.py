@@ -28,7 +28,8 @@ def test_inspect_shows_what_is_read(cli):
     read = json.loads(cli("inspect", "a.csv", "--missing", "-200", "--json").out)
     assert read["rows"] == 3
     assert [(each["missing"], each["mean"]) for each in read["columns"]] == [(0, 3), (1, 45)]
-    shown = cli("inspect", "a.csv").out
+    shown, advice = cli("inspect", "a.csv")
+    assert "--missing VALUE" in advice
     assert "[red]t" in shown
     assert "\x1b" not in shown
 

@@ -100,6 +100,25 @@ def test_errors_stand_beside_their_fields(signed_in):
     page.faults.expect_refusal(422)
 
 
+def test_the_form_can_settle_what_a_file_leaves_open(signed_in):
+    page = signed_in
+    page.goto("/#/new")
+    rows = [f"{n // 2},{'ab'[n % 2]},{-200 if n == 9 else n % 7}\n" for n in range(800)]
+    content = "".join(["time,site,x\n", *rows]).encode()
+    page.get_by_label("File").set_input_files({"name": "a", "mimeType": "", "buffer": content})
+    for label, advice, settle in (
+        ("Series", "probably 'site', as the series", lambda field: field.select_option("site")),
+        ("Markers of missing values", "declare -200 as missing", lambda field: field.fill("-200")),
+    ):
+        page.get_by_role("button", name="Start sweep").click()
+        expect(page.get_by_label(label)).to_have_accessible_description(re.compile(advice))
+        expect(page.get_by_label("From your own data")).not_to_contain_text("--")
+        settle(page.get_by_label(label))
+    page.get_by_role("button", name="Start sweep").click()
+    expect(page.locator(".title .status")).to_have_text("queued")
+    page.faults.expect_refusal(422)
+
+
 def test_the_table_sorts_filters_and_pages(signed_in, sqlite):
     page = signed_in
     page.goto(f"/#/sweeps/{stored_sweep(sqlite, RESULTS, search=TWO_STAGES)}/candidates")

@@ -78,8 +78,7 @@ def answer_problems(app: FastAPI) -> None:
 
 def _invalid(faults: Iterable[tuple[str, str]]) -> JSONResponse:
     errors = [FieldError(path=_quotable(path), message=_quotable(text)) for path, text in faults]
-    lines = [f"{error.path}: {error.message}" if error.path else error.message for error in errors]
-    return refusal(422, "; ".join(lines), errors)
+    return refusal(422, "; ".join(map(str, errors)), errors)
 
 
 def _quotable(text: str) -> str:

@@ -21,10 +21,13 @@ _MAX_STEPS = 10_000_000
 def inspect(file: DataFile, missing: Missing = None, real: Real = None, json: Json = False) -> None:
     """Show what is read from a file."""
     from resweep.cli.reading import print_description
-    from resweep.cli.terminal import print_json
+    from resweep.cli.terminal import print_json, tell
+    from resweep_core.data.description import IN_DOUBT
 
     description = _read(file).describe(missing or (), real or ())
     (print_json if json else print_description)(description)
+    if not json and any(note.startswith(IN_DOUBT) for note in description["notes"]):
+        tell("To declare a value: --missing VALUE, or --real VALUE", "dim")
 
 
 def predict(
@@ -69,14 +72,13 @@ def predict(
     model.about["missing"] = [*model.about["missing"], *(missing or ())]
     model.about["real"] = [*model.about["real"], *(real or ())]
     table = None if file is None else _read(file)
-    if steps is not None:
-        history = None if table is None else model.columns_of(table)
-        try:
-            values = model.forecast(steps, history, None if future is None else _read(future))
-        except InputError as error:
-            raise InputError(error.message, error.path and f"--{error.path}") from None
-    elif table is not None:
-        values = _predictions(model, table, series)
+    try:
+        if steps is not None:
+            values = model.forecast(steps, table, None if future is None else _read(future))
+        elif table is not None:
+            values = _predictions(model, table, series)
+    except InputError as error:
+        raise InputError(error.message, error.path and f"--{error.path}") from None
     text = csv_text([map(plain, model.output_names), *values.tolist()])
     if output:
         output.write_text(text, "utf-8", newline="")

@@ -4,11 +4,12 @@ from typing import Any
 
 from resweep.cli.terminal import print_table, say
 from resweep.results import Sweep
+from resweep_core.data.wording import counted
 
 
 def print_description(description: dict[str, Any]) -> None:
     columns = description["columns"]
-    say(f"{description['rows']:,} rows, {len(columns)} column{'s' * (len(columns) != 1)}", "bold")
+    say(f"{counted(description['rows'], 'row')}, {counted(len(columns), 'column')}", "bold")
     fields = ("name", "kind", "missing", "first", "last", "mean")
     print_table(
         ("#", *fields),
@@ -25,7 +26,7 @@ def print_choice(sweep: Sweep) -> None:
     targets, horizon = sweep.data["targets"], sweep.spec["experiment"]["horizon"]
     further = [name for name in sweep.data["inputs"] if name not in targets]
     also = f", also from {', '.join(further)}" if further else ""
-    say(f"Forecasting {', '.join(targets)}, {horizon} step{'s' * (horizon != 1)} ahead{also}.")
+    say(f"Forecasting {', '.join(targets)}, {counted(horizon, 'step')} ahead{also}.")
     parts = [
         f"{rows:,} {part.removesuffix('_steps')}" for part, rows in sweep.data["split"].items()
     ]

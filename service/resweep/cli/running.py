@@ -14,6 +14,18 @@ if TYPE_CHECKING:
     from resweep.results import Sweep
 
 _Columns = list[str] | None
+_OPTIONS_OF_TUNE = {
+    "experiment.columns": "--column",
+    "experiment.inputs": "--input",
+    "experiment.horizon": "--horizon",
+    "experiment.free_run": "--free-run",
+    "experiment.data.missing": "--missing",
+    "experiment.data.real": "--real",
+    "experiment.data.series": "--series",
+    "experiment.reservoir.units": "--units",
+    "time_budget": "--time-budget",
+    "seed": "--seed",
+}
 
 
 def run(
@@ -112,12 +124,27 @@ def tune(
             reservoir=None if units is None else {"units": units},
         )
         spec = _given(experiment=experiment, space="auto", time_budget=time_budget, seed=seed)
-        sweep = client.submit({"name": file.name, **spec})
+        sweep = _submit_options(client, {"name": file.name, **spec})
         if not json:
             print_choice(sweep)
         follow(client, sweep, server, home, json)
         if output:
             save(client, sweep.id, output, "model")
+
+
+def _submit_options(client: "Client", spec: dict[str, Any]) -> "Sweep":
+    """The user wrote no spec, so a refusal names the options."""
+    from resweep.client.errors import InvalidInputError
+    from resweep.results import FieldError
+
+    try:
+        return client.submit(spec)
+    except InvalidInputError as error:
+        faults = [
+            FieldError(path=_OPTIONS_OF_TUNE.get(each.path, each.path), message=each.message)
+            for each in error.errors
+        ]
+        raise InvalidInputError("; ".join(map(str, faults)) or str(error), faults) from None
 
 
 def follow(

@@ -22,6 +22,7 @@ export function dataForm(submit, openInEditor, signal) {
     h("input", { placeholder: "none" }),
     h("input", { placeholder: "none" }),
   ];
+  const series = h("select");
   const [horizon, units, candidates] = [numeric("1"), numeric("automatic"), numeric("automatic")];
   const task = h(
     "select",
@@ -55,6 +56,10 @@ export function dataForm(submit, openInEditor, signal) {
       }),
       field("Real values that look like markers", real, { paths: ["experiment.data.real"] }),
     ),
+    field("Series", series, {
+      paths: ["experiment.data.series"],
+      hint: "The column that tells separate recordings apart.",
+    }),
     h(
       "div.row",
       {},
@@ -109,6 +114,10 @@ export function dataForm(submit, openInEditor, signal) {
         h("label", {}, h("input", { type: "checkbox", value: column.name }), column.name),
       ),
     );
+    series.replaceChildren(
+      h("option", { value: "" }, "One recording"),
+      ...dataset.columns.map((column) => h("option", { value: column.name }, column.name)),
+    );
     settings.hidden = false;
   }
 
@@ -120,7 +129,12 @@ export function dataForm(submit, openInEditor, signal) {
       name: name.value || undefined,
       experiment: {
         kind: task.value,
-        data: { dataset: dataset.id, missing: listed(missing.value), real: listed(real.value) },
+        data: {
+          dataset: dataset.id,
+          missing: listed(missing.value),
+          real: listed(real.value),
+          series: series.value || undefined,
+        },
         ...(task.value === "forecast"
           ? { columns: chosen, horizon: parsed(horizon.value) }
           : { targets: chosen }),
