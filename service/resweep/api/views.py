@@ -7,7 +7,6 @@ from fastapi import APIRouter, Query, Request, Response
 from resweep.api.dependencies import Store
 from resweep.api.problems import documented
 from resweep.store.sweeps import read_sweep
-from resweep.views.catalogue import build_view
 from resweep.views.chart import View, ViewOptions
 from resweep.views.names import ViewName
 from resweep.views.source import Source
@@ -29,5 +28,7 @@ def read_view(
     options: Annotated[ViewOptions, Query()],
 ) -> View | Response:
     """Charts of the sweep, ready to draw. Those of a running sweep may be two seconds old."""
+    from resweep.views.catalogue import build_view  # Most commands draw nothing.
+
     source = Source(store, request.app.state.readings, read_sweep(store, sweep_id), options)
     return build_view(name, source) or Response(status_code=202, headers={"Retry-After": "1"})

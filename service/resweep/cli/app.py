@@ -1,5 +1,7 @@
 """The commands, and how they end."""
 
+import atexit
+import gc
 import signal
 import sys
 from typing import Annotated
@@ -59,6 +61,8 @@ def main() -> None:
     # Each of these unwinds as Ctrl-C does, so that what was started is stopped.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    # Python would otherwise walk all that was imported before it exits: a fifth of a short command.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="resweep")
     except Exception as error:
@@ -74,7 +78,7 @@ def _explain(error: Exception) -> int:
         raise error
     if isinstance(error, ResweepError) and len(error.errors) > 1:
         for each in error.errors:
-            tell(f"error: {each.path}: {each.message}", "red")
+            tell(f"error: {each}", "red")
     elif isinstance(error, OSError) and error.filename:
         tell(f"error: {error.filename}: {error.strerror}", "red")
     else:

@@ -29,7 +29,7 @@ def serve(
     """Serve the API and the dashboard, and run sweeps."""
     from resweep.addresses import is_loopback, listen, url_of
     from resweep.cli.terminal import tell
-    from resweep.client.connection import open_store, read_settings, supervisor_errors
+    from resweep.client.startup import open_store, read_settings, supervisor_errors
     from resweep.logs import configure_logging
     from resweep.supervisor import supervised_dispatcher
 
@@ -70,7 +70,7 @@ def dispatcher(
     ray_address: RayAddress = None,
 ) -> None:
     """Run the sweeps of a database, with no API."""
-    from resweep.client.connection import read_settings, supervisor_errors
+    from resweep.client.startup import read_settings, supervisor_errors
     from resweep.supervisor import run_dispatcher
 
     settings = read_settings(
@@ -95,7 +95,7 @@ def worker(
     home: Home = None,
 ) -> None:
     """Lend this machine's CPUs to a cluster."""
-    from resweep.client.connection import read_settings, supervisor_errors
+    from resweep.client.startup import read_settings, supervisor_errors
     from resweep.supervisor import run_worker
 
     settings = read_settings(

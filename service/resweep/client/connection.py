@@ -6,19 +6,13 @@ import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from os import PathLike
-from typing import TYPE_CHECKING
-
-from pydantic import ValidationError
 
 from resweep.addresses import listen, url_of
 from resweep.client.client import Client
-from resweep.client.errors import InvalidInputError, ResweepError, UnavailableError
+from resweep.client.errors import InvalidInputError, ResweepError
+from resweep.client.startup import open_store, read_settings, supervisor_errors
 from resweep.results import Sweep
-from resweep.settings import Settings
-from resweep.supervisor import Supervised, SupervisorError, supervised_dispatcher
-
-if TYPE_CHECKING:
-    from resweep.store.database import Database
+from resweep.supervisor import Supervised, supervised_dispatcher
 
 
 @contextmanager
@@ -57,35 +51,6 @@ def connect(
         token = secrets.token_urlsafe()
         stack.enter_context(serving_in_background(create_app(database, token), listener))
         yield stack.enter_context(_EmbeddedClient(url_of(listener), token, dispatcher))
-
-
-def read_settings(**given: object) -> Settings:
-    """What is given, over the `RESWEEP_` variables. None is not given."""
-    try:
-        return Settings(**{name: value for name, value in given.items() if value is not None})  # type: ignore[arg-type]
-    except ValidationError as error:
-        faults = [f"{each['loc'][0]}: {each['msg']}" for each in error.errors()]
-        raise InvalidInputError("; ".join(faults)) from error
-
-
-def open_store(settings: Settings) -> "Database":
-    from resweep.store.database import StoreError, open_database
-
-    try:
-        return open_database(settings.prepare_database_url())
-    except OSError as error:
-        raise InvalidInputError(f"cannot use the home {settings.home}: {error.strerror}") from error
-    except StoreError as error:
-        raise UnavailableError(str(error)) from error
-
-
-@contextmanager
-def supervisor_errors() -> Iterator[None]:
-    """Turn a process that cannot be kept running into an error of the client's family."""
-    try:
-        yield
-    except SupervisorError as error:
-        raise UnavailableError(str(error)) from error
 
 
 class _EmbeddedClient(Client):

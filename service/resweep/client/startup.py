@@ -1,0 +1,43 @@
+"""Starting a part of the service in this process, with failures as the client's errors."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+
+from resweep.client.errors import InvalidInputError, UnavailableError
+from resweep.settings import Settings
+from resweep.supervisor import SupervisorError
+
+if TYPE_CHECKING:
+    from resweep.store.database import Database
+
+
+def read_settings(**given: object) -> Settings:
+    """What is given, over the `RESWEEP_` variables. None is not given."""
+    try:
+        return Settings(**{name: value for name, value in given.items() if value is not None})  # type: ignore[arg-type]
+    except ValidationError as error:
+        faults = [f"{each['loc'][0]}: {each['msg']}" for each in error.errors()]
+        raise InvalidInputError("; ".join(faults)) from error
+
+
+def open_store(settings: Settings) -> "Database":
+    from resweep.store.database import StoreError, open_database
+
+    try:
+        return open_database(settings.prepare_database_url())
+    except OSError as error:
+        raise InvalidInputError(f"cannot use the home {settings.home}: {error.strerror}") from error
+    except StoreError as error:
+        raise UnavailableError(str(error)) from error
+
+
+@contextmanager
+def supervisor_errors() -> Iterator[None]:
+    """Turn a process that cannot be kept running into an error of the client's family."""
+    try:
+        yield
+    except SupervisorError as error:
+        raise UnavailableError(str(error)) from error
