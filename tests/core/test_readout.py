@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from resweep_core.compiled.householder import absorb
+from resweep_core.compiled.symmetric import padded
 from resweep_core.randomness import TrialSeed
 from resweep_core.readout.ridge import needs_factor, start_ridge
 from resweep_core.reservoir.network import uniform_weights
@@ -100,3 +102,14 @@ def test_state_noise_has_the_stated_size_and_only_in_training():
     gram = state.fit._ridges[0][1].gram
     assert np.sqrt(np.diag(gram)[:45].mean() / 700) == pytest.approx(0.01, rel=0.02)
     assert np.ptp(trial.trace(state, "validation").panels[0].lines[1].values) == 0
+
+
+@pytest.mark.parametrize(("features", "targets"), [(1, 1), (5, 3), (8, 8), (13, 20), (70, 1)])
+def test_the_streamed_factor_is_numpys_up_to_the_signs_of_its_rows(features, targets):
+    rows = np.random.default_rng(features).normal(size=(391, features + targets))
+    factor = np.zeros((features, padded(features + targets)))
+    for block in np.split(rows, [1, 4, 260]):
+        absorb(factor, block[:, :features], block[:, features:])
+    expected = np.linalg.qr(rows, mode="r")[:features]
+    signs = np.sign(np.diag(expected) * np.diag(factor))[:, None]
+    np.testing.assert_allclose(signs * factor[:, : features + targets], expected, atol=1e-12)

@@ -17,6 +17,7 @@ from resweep_core.compiled.vectors import (
     fma,
     load,
     splat,
+    splat_four,
     store,
     total,
     zeros,
@@ -34,17 +35,6 @@ def scaled_identity(size: int, scale: float) -> Floats:
     tiles = aligned_zeros(tiles_in_row.sum(), 4, 8)
     tiles[first_tiles[row // 4], row % 4, row % 8] = scale / 2
     return tiles.ravel()
-
-
-@inner
-def _spread(values: Floats, first: int, zero: Vector) -> tuple[Vector, Vector, Vector, Vector]:
-    at = np.uint64(first)
-    return (
-        splat(values[at], zero),
-        splat(values[at + np.uint64(1)], zero),
-        splat(values[at + np.uint64(2)], zero),
-        splat(values[at + np.uint64(3)], zero),
-    )
 
 
 @inner
@@ -66,7 +56,7 @@ def symmetric_product(tiles: Floats, rows: Floats, out: Floats) -> None:
     for i in range(0, size, 4):
         for row in range(rows.shape[0]):
             x, y, at = rows[row], out[row], start
-            x0, x1, x2, x3 = _spread(x, i, zero)
+            x0, x1, x2, x3 = splat_four(x, i, zero)
             y0 = y1 = y2 = y3 = zero
             for first in range(i // 8 * 8, size, 8):
                 for half in (0, 4):
@@ -96,7 +86,7 @@ def subtract_squares(tiles: Floats, rows: Floats) -> None:
         for j in range(i // 8 * 8, size, 8):
             s0 = s1 = s2 = s3 = zero
             for k in range(rows.shape[0]):
-                v0, v1, v2, v3 = _spread(rows[k], i, zero)
+                v0, v1, v2, v3 = splat_four(rows[k], i, zero)
                 vj = load(rows[k], j, zero)
                 s0, s1, s2, s3 = fma(v0, vj, s0), fma(v1, vj, s1), fma(v2, vj, s2), fma(v3, vj, s3)
             t0, t1, t2, t3 = _tile(tiles, at, zero)

@@ -125,6 +125,18 @@ def shift_to_exponent(_: Any, value: Any) -> Any:
 
 
 @inner
+def splat_four(array: Floats, offset: int, like: Vector) -> tuple[Vector, Vector, Vector, Vector]:
+    """Four elements of a contiguous array from that flat offset on, each in every lane."""
+    one = zeros(1)
+    return (
+        splat(total(load(array, offset, one)), like),
+        splat(total(load(array, offset + 1, one)), like),
+        splat(total(load(array, offset + 2, one)), like),
+        splat(total(load(array, offset + 3, one)), like),
+    )
+
+
+@inner
 def dot(a: Floats, b: Floats) -> float:
     """a·b for contiguous arrays, over the length of a, in an order that never varies."""
     even, odd = zeros(8), zeros(8)

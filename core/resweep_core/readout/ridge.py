@@ -2,20 +2,22 @@
 
 Minimises |features × wᵀ − targets|² + regularization × |w|², in memory that does not grow with
 the rows. The normal equations lose half the digits, so they serve only where the penalty stands
-well above their rounding error; a QR factor, about four times dearer, serves elsewhere.
+well above their rounding error; a QR factor, twice as dear, serves elsewhere.
 """
 
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg import blas, lapack, lstsq
+from scipy.linalg import blas, lapack, lstsq, solve_triangular
 
 from resweep_core.arrays import Floats
+from resweep_core.compiled.householder import absorb
+from resweep_core.compiled.symmetric import padded
+from resweep_core.compiled.vectors import aligned_zeros
 from resweep_core.errors import DivergenceError
 
 _GRAM_MARGIN = 1e-14
 """The least penalty for the normal equations, as a share of the bound on their norm."""
-_PANEL = 16
 _EPSILON = float(np.finfo(float).eps)
 
 
@@ -55,43 +57,27 @@ class _Gram:
 
 
 class _Factor:
-    """R of the features, and Qᵀ times the targets."""
+    """R of the features, beside Qᵀ times the targets."""
 
     def __init__(self, features: int, targets: int) -> None:
-        self.triangle = np.zeros((features, features), order="F")
-        self.rotated = np.zeros((features, targets), order="F")
+        self.factor = aligned_zeros(features, padded(features + targets))
+        self.targets = targets
 
     def add(self, features: Floats, targets: Floats) -> None:
-        self.triangle, self.rotated = _absorb(self.triangle, self.rotated, features, targets, 0)
+        absorb(self.factor, features, targets)
 
     def solve(self, regularization: float) -> Floats:
-        size, norm = len(self.triangle), float(np.linalg.norm(self.triangle))
+        size = len(self.factor)
+        factor = aligned_zeros(*self.factor.shape)
+        factor[:] = self.factor
+        triangle, rotated = factor[:, :size], factor[:, size : size + self.targets]
+        norm = float(np.linalg.norm(triangle))
         if not np.isfinite(norm):
             raise DivergenceError("the readout cannot be solved: the states are not finite")
         if regularization <= (_EPSILON * norm) ** 2 / size:
             # Such a penalty is lost in rounding; its limit is the solution of least norm.
-            return np.ascontiguousarray(lstsq(self.triangle, self.rotated, 4 * _EPSILON)[0].T)
-        penalty = np.zeros((size, size), order="F")
+            return np.ascontiguousarray(lstsq(triangle, rotated, 4 * _EPSILON)[0].T)
+        penalty = np.zeros((size, size))
         np.fill_diagonal(penalty, np.sqrt(regularization))
-        triangle, rotated = _absorb(
-            self.triangle.copy(order="F"),
-            self.rotated.copy(order="F"),
-            penalty,
-            np.zeros_like(self.rotated),
-            size,
-        )
-        return np.ascontiguousarray(blas.dtrsm(1.0, triangle, rotated, overwrite_b=True).T)
-
-
-def _absorb(
-    triangle: Floats, rotated: Floats, rows: Floats, targets: Floats, triangular_rows: int
-) -> tuple[Floats, Floats]:
-    """Rotate further rows into the factor, which is overwritten."""
-    panel = min(_PANEL, len(triangle))
-    triangle, vectors, scales, _ = lapack.dtpqrt(
-        triangular_rows, panel, triangle, rows, overwrite_a=True
-    )
-    rotated, _, _ = lapack.dtpmqrt(
-        triangular_rows, vectors, scales, rotated, targets, trans="T", overwrite_a=True
-    )
-    return triangle, rotated
+        absorb(factor, penalty, np.zeros((size, self.targets)))
+        return np.ascontiguousarray(solve_triangular(triangle, rotated, check_finite=False).T)

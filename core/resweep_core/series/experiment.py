@@ -153,7 +153,7 @@ class SeriesExperiment(Experiment):
         inputs, targets = len(outline.input_names), len(outline.target_names)
         is_force = self.readout.method == "force"
         cost = network_cost(self.reservoir, inputs + 1, targets, self.recurrent_rate > 0)
-        fitting = cost.fit_seconds * (5 if is_force else 3 if self.is_factored(split) else 1)
+        fitting = cost.fit_seconds * (5 if is_force else 2 if self.is_factored(split) else 1)
         return Plan(
             preparation=(self.sal.steps if self.sal else 0) + split.washout,
             training=split.train - split.washout,
