@@ -11,6 +11,7 @@ from resweep_core.learner import Learner, lanes_of
 from resweep_core.randomness import TrialSeed
 from resweep_core.reservoir.network import draw_network
 from resweep_core.series.baselines import score_baselines
+from resweep_core.series.export import export
 from resweep_core.series.fit import Fit
 from resweep_core.series.model import ReservoirModel
 from resweep_core.series.scoring import Playback
@@ -103,21 +104,7 @@ class SeriesTrial(Trial[SeriesState]):
         }
 
     def model(self, state: SeriesState) -> ReservoirModel:
-        """The trained network as it stands at the end of the data, ready to go on from there."""
-        series, outline, playback = self.series, self.outline, _playback([(self, state)])
-        rows, ahead = len(series.inputs), np.empty((0, series.targets.shape[1]))
-        playback.go_to(rows - max(1, outline.horizon))
-        outputs = np.vstack([outputs[0] for outputs, _ in playback.play(rows)])
-        return ReservoirModel(
-            network=self.learner.network(state.learned),
-            readout=playback.readouts[0],
-            input_scaling=series.input_scaling,
-            output_scaling=series.target_scaling,
-            activity=playback.lanes.activity[:, 0].copy(),
-            last_input=series.inputs[-1],
-            ahead=outputs if outline.horizon else ahead,
-            about=outline.about(self.experiment, self.seed),
-        )
+        return export(self, state, _playback([(self, state)]))
 
 
 def _playback(team: Team) -> Playback:
