@@ -1,13 +1,30 @@
 """What a dispatcher and a worker send each other."""
 
+import hashlib
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
+import resweep_core
 from resweep_core.orders import Order
 from resweep_core.slices import Progress
 
+
+def _digest_of_sources() -> str:
+    digest = hashlib.sha256()
+    for folder in (Path(resweep_core.__file__).parent, Path(__file__).parent):
+        for path in sorted(folder.rglob("[!.]*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
 VERSION = version("resweep")
+BUILD = ", ".join(
+    [VERSION, f"source code {_digest_of_sources()}"]
+    + [f"{library} {version(library)}" for library in ("numpy", "scipy", "numba", "llvmlite")]
+)
+"""The version, then all else that scores depend on. Taken on import, as the code is loaded."""
 
 State = Any
 """A trial's training state: bytes, or a reference to them in Ray's object store."""

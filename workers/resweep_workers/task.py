@@ -14,7 +14,7 @@ from resweep_core.orders import Order
 from resweep_core.search.decide import Search
 from resweep_core.slices import Work, run_slice
 from resweep_core.spec import Spec, parse_experiment
-from resweep_workers.messages import VERSION, Report, Request, State
+from resweep_workers.messages import BUILD, Report, Request, State
 
 _FETCH_SECONDS = 15
 _KNOWN_GOOD = {
@@ -58,8 +58,11 @@ def check_worker(version: str, train: bool) -> None:
 
 @cache
 def _prepare(version: str) -> None:
-    if version != VERSION:
-        raise RuntimeError(f"it runs resweep {VERSION}, and the dispatcher runs {version}")
+    """`version` is the dispatcher's BUILD, or its VERSION if no more is to be compared."""
+    parts = (f"resweep {build}".split(", ") for build in (BUILD, version))
+    if differing := [pair for pair in zip(*parts, strict=False) if pair[0] != pair[1]]:
+        own, wanted = (", ".join(side) for side in zip(*differing, strict=True))
+        raise RuntimeError(f"it runs {own}, and the dispatcher runs {wanted}")
     run_slice(0, [], {})
     gc.freeze()
 
