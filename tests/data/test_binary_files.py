@@ -48,12 +48,49 @@ def test_the_fields_of_an_array_are_columns():
         (npy(np.ones(100))[:-8], "cut short"),
         (npy(np.ones(100))[:20], "damaged"),
         (parquet({"x": [1.0, 2.0]})[:-9], "damaged"),
+        (npy(np.ones(50)).replace(b"(50,)", b"(50, "), "damaged"),
+        (npy(np.ones(50)).replace(b"(50,)", b"(-5,)"), r"shape \(-5,\)"),
+        (parquet({"x": [1.0], "site": pa.array([b"\xff"]).view(pa.string())}), "UTF8"),
+        (parquet({"zzzz": [1.0]}, store_schema=False).replace(b"zzzz", b"z\xffzz"), "utf-8"),
     ],
-    ids=range(8),
+    ids=range(12),
 )
 def test_unfit_files_are_refused(content, message):
     with pytest.raises(InputError, match=message):
         read_table(content)
+
+
+@pytest.mark.parametrize("unit", ["Y", "M", "W", "D", "h", "m", "ns", "ps"])
+def test_fields_may_have_any_unit_of_time_and_width_of_number(unit):
+    day = np.datetime64("1970-01-01" if unit in ("W", "ps") else "2024-01-01")
+    array = np.array([(day, 1.5)], [("t", f">M8[{unit}]"), ("x", np.longdouble)])
+    assert read_table(npy(array)).values.tolist() == [[day.astype("M8[s]").astype(int), 1.5]]
+
+
+@pytest.mark.filterwarnings("ignore:Stored array in format")
+@pytest.mark.parametrize("names", [["温度", "x"], [f"sensor_{i}" for i in range(2000)]], ids=len)
+def test_fields_keep_their_names(names):
+    table = read_table(npy(np.ones(3, [(name, float) for name in names])))
+    assert [column.name for column in table.columns] == names
+
+
+def test_a_parquet_column_is_not_taken_for_a_part_of_another():
+    content = parquet({"a": [{"b": "x", "c": [1]}], "a.b": [2.5], "site": ["here"]})
+    table = read_table(content)
+    assert [column.name for column in table.columns] == ["a.b", "site"]
+    assert table.values[0, 0] == 2.5
+
+
+def test_a_parquet_checksum_is_verified():
+    content = parquet({"x": [0.1, 0.7]}, write_page_checksum=True, write_statistics=False)
+    with pytest.raises(InputError, match="checksum"):
+        read_table(content.replace(np.float64(0.7).tobytes(), np.float64(0.8).tobytes()))
+
+
+def test_old_parquet_timestamps_keep_their_century():
+    when = np.array(["1500-01-01"], "M8[s]")
+    content = parquet({"t": when, "x": [1.5]}, use_deprecated_int96_timestamps=True)
+    assert read_table(content).values[0, 0] == when.astype(int)[0]
 
 
 def test_a_data_frame_keeps_its_dates_labels_and_holes():
