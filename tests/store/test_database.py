@@ -1,14 +1,26 @@
+import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import insert, text
 
 from resweep.settings import Settings
-from resweep.store import tables
-from resweep.store.database import StoreError, StoreUnavailableError, now, open_database
+from resweep.store import blobs, tables
+from resweep.store.database import (
+    StoreError,
+    StoreUnavailableError,
+    now,
+    open_database,
+    wait_for_server,
+)
+from resweep.store.datasets import load_table, store_dataset
+from resweep_core.data.reading import read_table
+from tests.dispatch.serving import wait_for
 from tests.dispatch.sweeps import rows
 
 OPEN_ON_CUE = """
@@ -66,6 +78,71 @@ def test_a_server_that_is_not_there_and_a_file_that_is_no_database(tmp_path):
     (tmp_path / "notes").write_text("no database" * 100)
     with pytest.raises(StoreError, match="cannot be read"):
         open_database(f"sqlite:///{tmp_path}/notes")
+
+
+@pytest.mark.parametrize(
+    ("setup", "edit", "cause"),
+    [
+        ("CREATE ROLE {0} LOGIN", ("resweep@", "{0}@"), "must own the database"),
+        ("ALTER DATABASE {0} SET default_transaction_read_only = on", ("", ""), "read-only"),
+        ("SELECT 1", ("?", "?colour=red&"), 'option "colour"'),
+        ("SELECT 1", ("?", "?port=x&"), "URL is not valid"),
+        (
+            "CREATE DATABASE {0}a ENCODING SQL_ASCII LOCALE 'C' TEMPLATE template0",
+            ("?", "a?"),
+            "encoding is SQL_ASCII",
+        ),
+    ],
+)
+def test_a_mistake_in_setting_up_postgresql_is_named(postgresql, setup, edit, cause):
+    url = postgresql.new_database()
+    with psycopg.connect(url, autocommit=True) as connection:
+        name = connection.info.dbname
+        connection.execute(setup.format(name))
+        connection.execute("REVOKE CREATE ON SCHEMA public FROM PUBLIC")  # As since version 15.
+    url = url.replace(edit[0], edit[1].format(name))
+    wait_for_server(url)
+    with pytest.raises(StoreError, match=cause):
+        open_database(url)
+
+
+def test_an_at_sign_in_a_password_is_named_and_nothing_of_it_is_shown(tmp_path):
+    with pytest.raises(StoreError, match="%40") as raised:
+        open_database(f"postgresql://user:top@secret@/name?host={tmp_path}")
+    assert "secret" not in str(raised.value)
+
+
+def test_sqlite_is_opened_by_pythons_own_driver_unless_that_is_too_old(tmp_path, monkeypatch):
+    open_database(f"sqlite+aiosqlite:///{tmp_path}/resweep.db").close()
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(StoreError, match=r"needs 3\.35"):
+        open_database(f"sqlite:///{tmp_path}/resweep.db")
+
+
+def test_a_server_that_is_down_is_waited_for(postgresql, caplog):
+    url = postgresql.new_database()
+    postgresql.stop()
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            waiting = pool.submit(wait_for_server, url)
+            wait_for(lambda: "Waiting for PostgreSQL" in caplog.text, 20)
+            assert not waiting.done()
+        finally:
+            postgresql.start()
+    waiting.result()
+
+
+@pytest.mark.parametrize("count", [3000, 70_000])
+def test_a_statement_past_a_limit_is_no_outage(database, count):
+    statement = text("SELECT " + ", ".join(f":v{i}" for i in range(count)))
+    with pytest.raises(StoreError, match="refuses a statement"), database.read() as connection:
+        connection.execute(statement, {f"v{i}": i for i in range(count)})
+
+
+def test_a_stored_file_is_read_in_pieces(database, monkeypatch):
+    monkeypatch.setattr(blobs, "_PIECE_BYTES", 7)
+    table = read_table(b"0\n2.5\n-1\n")
+    assert load_table(database, store_dataset(database, table).id).to_bytes() == table.to_bytes()
 
 
 def test_the_home_is_private(tmp_path):

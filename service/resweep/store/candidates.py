@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, select
 
 from resweep.results import ENDED, Best, Candidate, Page, Trial
+from resweep.store.blobs import read_blob
 from resweep.store.database import Database
 from resweep.store.errors import MissingError
 from resweep.store.filters import condition, ordering, parameter_fields
@@ -118,14 +119,14 @@ def read_best(database: Database, sweep_id: str) -> Best:
 def read_model(database: Database, sweep_id: str) -> bytes:
     with database.read() as connection:
         sweep = find_sweep(connection, sweep_id)
-        content = connection.scalar(select(models.c.content).where(models.c.sweep_id == sweep_id))
+        content = read_blob(connection, models.c.content, models.c.sweep_id == sweep_id)
     if sweep.status != "succeeded":
         raise MissingError(f"a sweep has a model once it has succeeded; this one is {sweep.status}")
     if content is None:
         verdict = sweep.verdict or {}
         cause = verdict.get("note") or f"this {sweep.outline['kind']} experiment exports none"
         raise MissingError(f"sweep {sweep_id} has no model: {cause}")
-    return bytes(content)
+    return content
 
 
 def leading_score(connection: Connection, sweep_id: str) -> float | None:

@@ -1,11 +1,13 @@
 """Connections, transactions and the clock: all that differs between SQLite and PostgreSQL."""
 
 import json
+import logging
+import re
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 import pydantic_core
@@ -14,7 +16,12 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
+logger = logging.getLogger(__name__)
+
 _WAIT_SECONDS = 60
+_OLDEST_SQLITE = (3, 35)  # For RETURNING.
+# PostgreSQL's codes for: the link, a conflict, resources, a lock, an operator, and the system.
+_PASSING_STATES = ("08", "40", "53", "55P03", "57", "58")
 _POOL = {"pool_size": 8, "max_overflow": 16, "pool_timeout": _WAIT_SECONDS}
 
 
@@ -54,7 +61,10 @@ class Database:
     def __init__(self, url: str) -> None:
         parsed = _parse(url)
         self._is_sqlite = parsed.get_backend_name() == "sqlite"
-        self.engine = _sqlite_engine(parsed) if self._is_sqlite else _postgresql_engine(parsed)
+        try:
+            self.engine = _sqlite_engine(parsed) if self._is_sqlite else _postgresql_engine(parsed)
+        except (exc.ArgumentError, ValueError) as error:
+            raise StoreError(f"the database URL is not valid: {_first_line(error)}") from error
         # SQLite waits for its write lock by polling, which starves threads that could queue.
         self._turn: AbstractContextManager[Any] = (
             threading.Lock() if self._is_sqlite else nullcontext()
@@ -90,10 +100,33 @@ def open_database(url: str) -> Database:
     try:
         with database.write() as connection:
             upgrade(connection)
-    except BaseException:
+    except BaseException as error:
         database.close()
-        raise
+        if not isinstance(error, exc.DBAPIError):
+            raise
+        is_denied = getattr(error.orig, "sqlstate", None) == "42501"
+        advice = "; the role must own the database" if is_denied else ""
+        cause = _first_line(error.orig)
+        raise StoreError(f"the database cannot be used: {cause}{advice}") from error
     return database
+
+
+def wait_for_server(url: str | None) -> None:
+    """Return once its PostgreSQL, if any, is up. Other faults are left to `open_database`."""
+    with suppress(StoreError):
+        if url is None or (parsed := _parse(url)).get_backend_name() == "sqlite":
+            return
+        from psycopg import Error, conninfo, pq
+
+        with suppress(Error):
+            options = Database(url).engine.dialect.create_connect_args(parsed)[1]
+            options = {"connect_timeout": 10, **options, "context": None}
+            address, is_told = conninfo.make_conninfo(**options).encode(), False
+            while pq.PGconn.ping(address) in (pq.Ping.NO_RESPONSE, pq.Ping.REJECT):
+                if not is_told:
+                    logger.warning("Waiting for PostgreSQL at %s", parsed.set(query={}))
+                is_told = True
+                time.sleep(1)
 
 
 @contextmanager
@@ -101,9 +134,11 @@ def _translating_errors() -> Iterator[None]:
     try:
         yield
     except exc.DBAPIError as error:
-        if isinstance(error, exc.OperationalError) or error.connection_invalidated:
-            cause = str(error.orig).strip().partition("\n")[0]
+        cause = _first_line(error.orig)
+        if _is_outage(error):
             raise StoreUnavailableError(f"the database is unavailable: {cause}") from error
+        if isinstance(error, exc.OperationalError):
+            raise StoreError(f"the database refuses a statement: {cause}") from error
         if type(error.orig) is sqlite3.DatabaseError:
             raise StoreError(f"the database cannot be read: {error.orig}") from error
         raise
@@ -111,7 +146,25 @@ def _translating_errors() -> Iterator[None]:
         raise StoreUnavailableError("the database is unavailable: too many requests") from error
 
 
+def _is_outage(error: exc.DBAPIError) -> bool:
+    """Both drivers also call it operational when a statement can never succeed."""
+    if error.connection_invalidated or not isinstance(error, exc.OperationalError):
+        return error.connection_invalidated
+    if isinstance(error.orig, sqlite3.Error):
+        return not getattr(error.orig, "sqlite_errorname", "SQLITE_ERROR").startswith(
+            "SQLITE_ERROR"
+        )
+    state: str | None = getattr(error.orig, "sqlstate", None)
+    return state.startswith(_PASSING_STATES) if state else error.statement is None
+
+
+def _first_line(error: BaseException | None) -> str:
+    return str(error).strip().partition("\n")[0]
+
+
 def _parse(url: str) -> URL:
+    if re.match(r"postgres[^:]*://[^:/]*:.*@.*@", url):
+        raise StoreError("write an @ in the database's password as %40, or set PGPASSWORD")
     try:
         parsed = make_url(url)
     except (exc.ArgumentError, ValueError):
@@ -119,7 +172,7 @@ def _parse(url: str) -> URL:
     if parsed.get_backend_name() in ("postgres", "postgresql"):
         return parsed.set(drivername="postgresql+psycopg")
     if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
-        return parsed
+        return parsed.set(drivername="sqlite")
     raise StoreError("the database URL must be postgresql://USER@HOST/NAME or sqlite:///PATH")
 
 
@@ -135,6 +188,11 @@ def _engine(url: URL, **options: Any) -> Engine:
 
 
 def _sqlite_engine(url: URL) -> Engine:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise StoreError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and resweep needs 3.35 or later: "
+            "use a Python from uv or conda, or PostgreSQL"
+        )
     # With no isolation level the driver begins no transactions, and leaves that to `Database`.
     engine = _engine(url, connect_args={"timeout": _WAIT_SECONDS, "isolation_level": None})
 
@@ -171,7 +229,8 @@ def _postgresql_engine(url: URL) -> Engine:
         "keepalives_interval": "2",
         "tcp_user_timeout": "15000",
     }
-    engine = _engine(url.set(query={**patience, **url.query}), pool_pre_ping=True)
+    query = {**patience, **url.query, "client_encoding": "utf8"}
+    engine = _engine(url.set(query=query), pool_pre_ping=True)
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:

@@ -1,10 +1,12 @@
 """Uploaded series, each stored once."""
 
+from collections.abc import Callable
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, Connection, select
 
 from resweep.results import Dataset
+from resweep.store.blobs import read_blob
 from resweep.store.database import Database, now, upsert
 from resweep.store.errors import MissingError
 from resweep.store.tables import datasets
@@ -24,17 +26,24 @@ def store_dataset(database: Database, table: Table) -> Dataset:
 
 def read_dataset(database: Database, dataset_id: str) -> Dataset:
     """Raises MissingError."""
-    return Dataset(id=dataset_id, **_read(database, dataset_id, "description"))
+    return Dataset(id=dataset_id, **_read(database, dataset_id, _description))
 
 
 def load_table(database: Database, dataset_id: str) -> Table:
     """Raises MissingError."""
-    return Table.from_bytes(_read(database, dataset_id, "content"))
+    return Table.from_bytes(_read(database, dataset_id, _content))
 
 
-def _read(database: Database, dataset_id: str, column: str) -> Any:
-    query = select(datasets.c[column]).where(datasets.c.id == dataset_id)
+def _read(database: Database, dataset_id: str, read: Callable[..., Any]) -> Any:
     with database.read() as connection:
-        if "\0" in dataset_id or (value := connection.scalar(query)) is None:
+        if "\0" in dataset_id or (value := read(connection, datasets.c.id == dataset_id)) is None:
             raise MissingError(f"there is no dataset {dataset_id!r}")
     return value
+
+
+def _description(connection: Connection, row: ColumnElement[bool]) -> Any:
+    return connection.scalar(select(datasets.c.description).where(row))
+
+
+def _content(connection: Connection, row: ColumnElement[bool]) -> bytes | None:
+    return read_blob(connection, datasets.c.content, row)
