@@ -32,7 +32,7 @@ class Settings(BaseSettings):
     token: SecretStr | None = None
     """What clients of the API must send."""
     ray_token: SecretStr | None = None
-    """What the machines of a cluster must send each other. By default, `token`."""
+    """What the machines of a cluster must send each other. It must differ from `token`."""
     job_timeout: float = Field(default=120, gt=0)
     """Seconds of silence after which a job is sent again. Compiling must fit; it grows."""
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"

@@ -1,5 +1,6 @@
 """Keep a dispatcher, or a machine of a cluster, running. Nothing here imports Ray."""
 
+import hashlib
 import json
 import logging
 import os
@@ -11,8 +12,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-
-from pydantic import SecretStr
 
 from resweep.addresses import is_loopback
 from resweep.logs import configure_logging
@@ -42,6 +41,11 @@ class _Line:
             self._knock()
         except OSError as error:  # Ray would wait for minutes, and say little.
             raise OSError(f"no head answers at {head} ({error})") from error
+        if self._is_web_server():
+            raise OSError(
+                f"{head} is a web server, such as the API, and not a head: "
+                "the head's port is 6379 unless its --ray-port says otherwise"
+            )
 
     def is_lost(self) -> bool:
         try:
@@ -55,6 +59,12 @@ class _Line:
     def _knock(self) -> None:
         socket.create_connection(self._address, timeout=1.5).close()
         self._heard_at = time.monotonic()
+
+    def _is_web_server(self) -> bool:
+        with suppress(OSError), socket.create_connection(self._address, timeout=1.5) as line:
+            line.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
+            return line.recv(5) == b"HTTP/"
+        return False
 
 
 class Supervised:
@@ -109,9 +119,10 @@ class Supervised:
             raise
         self._obstacle = None
         while (status := kept.poll()) is None and not self._stopping.wait(_WATCH_SECONDS):
-            was_ready = was_ready or (scratch.path / READY_FILE).exists()
-            if was_ready:
-                self._failed_starts = 0
+            if not was_ready and (scratch.path / READY_FILE).exists():
+                was_ready, self._failed_starts = True, 0
+                if self._head:
+                    logger.info("The %s has joined %s", self._name, self._head)
             if line and line.is_lost():
                 break
         kept.stop()
@@ -126,13 +137,17 @@ def supervised_dispatcher(settings: Settings) -> Iterator[Supervised]:
     """Keep a dispatcher running in a process of its own. Entering does not wait for it."""
     if settings.ray_address is None and settings.cpus == 0:
         raise SupervisorError("with no cluster to run on, cpus must be at least 1")
-    token = secrets.token_hex(32) if settings.ray_address is None else _cluster_token(settings)
+    if settings.ray_address is None:
+        token = secrets.token_hex(32)
+    else:
+        _check_addresses(settings.ray_address, settings.node_address)
+        token = _cluster_token(settings)
     document = settings.model_dump(mode="json", exclude={"token", "ray_token"})
 
     def start(scratch: Scratch) -> Kept:
         command = [sys.executable, "-P", "-m", "resweep.dispatch", str(scratch.path)]
         secret = {SETTINGS_VARIABLE: json.dumps(document), "RAY_AUTH_TOKEN": token}
-        return Kept(command, _environment() | secret, scratch)
+        return Kept(command, _environment("RESWEEP_") | secret, scratch)
 
     dispatcher = Supervised("dispatcher", start, settings.ray_address)
     try:
@@ -161,12 +176,13 @@ def run_worker(settings: Settings, head: bool, ray_port: int = 6379) -> None:
         options |= {"address": address, "port": ray_port}
         logger.info("Starting the head. Others join with --ray-address %s:%d", address, ray_port)
     else:
+        _check_addresses(joined, settings.node_address)
         options |= {"address": settings.node_address, "head": joined}
         logger.info("Joining %s", joined)
 
     def start(scratch: Scratch) -> Kept:
         arguments = ["resweep_workers.node", str(scratch.path), json.dumps(options)]
-        variables = _environment() | ray_variables(scratch.path, token)
+        variables = _environment("RESWEEP_", "PG") | ray_variables(scratch.path, token)
         return Kept([sys.executable, "-P", "-m", *arguments], variables, scratch)
 
     node = Supervised("node", start, joined)
@@ -194,22 +210,32 @@ def _head_address(given: str | None, port: int) -> str:
     return address
 
 
-def _cluster_token(settings: Settings) -> str:
-    host, _, port = (settings.ray_address or "head:0").rpartition(":")
+def _check_addresses(head: str, own: str | None) -> None:
+    host, _, port = head.partition(":")
     if not (host and port.isdecimal() and int(port) < 65536):
-        raise SupervisorError(f"the Ray address must be HOST:PORT, not {settings.ray_address!r}")
-    token = (settings.ray_token or settings.token or SecretStr("")).get_secret_value()
-    if not token:
+        raise SupervisorError(f"the Ray address must be HOST:PORT, not {head!r}")
+    if own is not None:
+        try:
+            socket.create_server((own, 0)).close()
+        except OSError as error:
+            raise SupervisorError(
+                f"--node-address must be an address of this machine, and {own} is not ({error})"
+            ) from error
+
+
+def _cluster_token(settings: Settings) -> str:
+    """A digest, since Ray aborts on a token that is not ASCII."""
+    if not settings.ray_token or settings.ray_token == settings.token:
         raise SupervisorError(
-            "whoever reaches a cluster's ports can run code on it, so it needs a token: "
-            "set RESWEEP_RAY_TOKEN or RESWEEP_TOKEN to the same secret on every machine"
+            "whoever reaches a cluster's ports can run code on it, so it needs its own token: "
+            "set RESWEEP_RAY_TOKEN on every machine, to one secret that is not RESWEEP_TOKEN"
         )
-    return token
+    return hashlib.sha256(os.fsencode(settings.ray_token.get_secret_value())).hexdigest()
 
 
-def _environment() -> dict[str, str]:
-    """Ours, without the settings: workers are not to know the database or the API's token."""
-    return {name: text for name, text in os.environ.items() if not name.startswith("RESWEEP_")}
+def _environment(*withheld: str) -> dict[str, str]:
+    """Ours, without these prefixes: workers are not to know the database or the API's token."""
+    return {name: text for name, text in os.environ.items() if not name.startswith(withheld)}
 
 
 def _wait_for_signal() -> None:

@@ -5,10 +5,9 @@ import sys
 
 import psutil
 import pytest
-from pydantic import SecretStr
 
 from resweep.settings import Settings
-from resweep.supervisor import Supervised, SupervisorError, run_worker
+from resweep.supervisor import Supervised, SupervisorError, run_worker, supervised_dispatcher
 from resweep_workers.keeper import Kept, Scratch
 from tests.dispatch.serving import alive, wait_for
 
@@ -47,15 +46,34 @@ def test_a_process_that_cannot_start_is_reported():
 
 
 def test_a_worker_needs_a_token_and_a_whole_address():
-    with pytest.raises(SupervisorError, match="RESWEEP_TOKEN"):
-        run_worker(Settings(), head=True)
-    with pytest.raises(SupervisorError, match="HOST:PORT"):
-        run_worker(Settings(ray_address="head", token=SecretStr("secret")), head=False)
+    for tokens in ({}, {"token": "secret"}, {"token": "secret", "ray_token": "secret"}):
+        with pytest.raises(SupervisorError, match="RESWEEP_RAY_TOKEN"):
+            run_worker(Settings(**tokens), head=True)
+    for address in ("localhost", "ray://localhost:6379"):
+        with pytest.raises(SupervisorError, match="HOST:PORT"):
+            run_worker(Settings(ray_address=address, ray_token="secret"), head=False)
+
+
+def test_a_node_address_must_be_this_machines():
+    settings = Settings(ray_address="localhost:1", node_address="192.0.2.1", ray_token="secret")
+    with pytest.raises(SupervisorError, match="an address of this machine"):
+        run_worker(settings, head=False)
+    with pytest.raises(SupervisorError, match="an address of this machine"):
+        supervised_dispatcher(settings).__enter__()
+
+
+def test_the_api_is_not_taken_for_a_head(service):
+    supervised = Supervised("node", pytest.fail, service.url.removeprefix("http://"))
+    try:
+        with pytest.raises(SupervisorError, match="is a web server"):
+            wait_for(supervised.check, 20)
+    finally:
+        supervised.stop()
 
 
 def test_a_head_refuses_an_address_that_others_cannot_use(monkeypatch):
     monkeypatch.setattr(socket, "gethostname", lambda: "localhost")
-    settings = Settings(token=SecretStr("secret"))
+    settings = Settings(ray_token="secret")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         with pytest.raises(SupervisorError, match="cannot listen"):

@@ -84,13 +84,18 @@ def test_ray_listens_only_on_loopback(service, stored):
     assert listening <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 
 
-def test_a_killed_server_leaves_nothing_and_goes_on_when_restarted(tmp_path, on_one_cpu):
+def test_a_killed_server_leaves_nothing_and_goes_on_when_restarted(
+    tmp_path, on_one_cpu, monkeypatch
+):
+    monkeypatch.setenv("PGPASSWORD", "secret")
     with Service(tmp_path) as first:
         database = open_database(f"sqlite:///{tmp_path}/resweep.db")
         id = submit(database, SPEC).id
         wait_for(lambda: rows(database, tables.trials, id))
         children = first.descendants()
         scratch = scratch_of(children)
+        [raylet] = [child for child in alive(children) if child.name() == "raylet"]
+        assert "PGPASSWORD" not in raylet.environ()  # Every worker inherits from it.
         first.process.kill()
         wait_for(lambda: not alive(children), 20)
     assert not scratch.exists()

@@ -1,15 +1,28 @@
+import os
 import re
 import shutil
 import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
+from unittest.mock import Mock
 
+import numpy as np
 import pytest
+import ray
 
 import resweep_core
+from resweep.dispatch import link
+from resweep.store.database import open_database
+from resweep.store.datasets import store_dataset
+from resweep.store.submission import submit
+from resweep_core.data.building import table_from_array
+from resweep_workers import launch, node
 from resweep_workers.messages import BUILD
 from resweep_workers.task import check_worker
+from tests.dispatch.bench import Bench
+from tests.dispatch.serving import wait_for
+from tests.dispatch.sweeps import finish, flat, run, sweep_row
 
 
 def test_a_worker_names_the_part_of_its_build_that_differs():
@@ -33,3 +46,48 @@ def test_a_build_depends_on_the_source_code_and_not_on_its_place(tmp_path):
         file.write("# changed\n")
     [differing] = set(build(moved).split(", ")) - set(before.split(", "))
     assert re.fullmatch(r"source code \w{12}", differing)
+
+
+@pytest.mark.parametrize(("quota", "affinity", "cpus"), [(0.5, 8, 1), (64, 2, 2), (3.5, 8, 3)])
+def test_cpus_heed_the_quota_and_the_affinity(monkeypatch, quota, affinity, cpus):
+    monkeypatch.setattr("ray._private.utils._get_docker_cpus", lambda: quota)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(affinity))
+    assert node.usable_cpus() == cpus
+
+
+def test_the_object_store_heeds_a_containers_limit(monkeypatch):
+    monkeypatch.setattr("ray._private.utils.get_system_memory", lambda: 700 << 20)
+    monkeypatch.setattr("ray._private.utils.get_used_memory", lambda: 200 << 20)
+    assert launch.object_store_bytes() == 100 << 20
+
+
+@pytest.fixture
+def unconnected(monkeypatch):
+    """A link whose object store is `ray.put` and nothing more."""
+    monkeypatch.setattr(link, "_machines", list)
+    monkeypatch.setattr(link, "Thread", Mock())
+    monkeypatch.setattr(link, "_DATASET_SECONDS", 0)
+    monkeypatch.setattr(ray, "put", Mock(side_effect=lambda content: content))
+    return link.Link(link.Inbox())
+
+
+def test_a_dataset_is_kept_only_while_it_is_used(unconnected):
+    assert [unconnected.share("a", lambda c=c: c) for c in (b"1", b"2")] == [b"1", b"1"]
+    unconnected.machines()
+    assert unconnected.share("a", lambda: b"3") == b"3"
+
+
+def test_a_dataset_that_finds_no_room_delays_only_its_sweep(unconnected, tmp_path):
+    database = open_database(f"sqlite:///{tmp_path}/resweep.db")
+    data = {"dataset": store_dataset(database, table_from_array(np.sin(np.arange(500)))).id}
+    experiment = {"kind": "forecast", "data": data, "reservoir": {"units": 20}}
+    bench = Bench()
+    bench.share, ray.put.side_effect = unconnected.share, ray.exceptions.OutOfDiskError()
+    with bench.dispatching(database):
+        id = submit(database, {"experiment": experiment, "seeds": 1, "confirm": None}).id
+        wait_for(lambda: ray.put.called)
+        assert run(database, flat(2))["counts"] == {"completed": 2}
+        assert sweep_row(database, id).status == "running"
+        ray.put.side_effect = lambda content: content
+        assert finish(database, id)["counts"] == {"completed": 1}
+    database.close()

@@ -5,9 +5,8 @@ import shutil
 import site
 from pathlib import Path
 
-import psutil
-
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA")
+_SMALLEST_STORE = 75 << 20  # That Ray takes.
 SILENCE_SECONDS = 10
 """After this long without an answer, a machine and the head give each other up."""
 
@@ -42,7 +41,10 @@ def ray_variables(scratch: Path, token: str) -> dict[str, str]:
 
 def object_store_bytes() -> int:
     """Room for training states and datasets. Pages that are never used cost nothing."""
-    size = min(psutil.virtual_memory().available // 5, 8 << 30)
+    from ray._private.utils import estimate_available_memory  # It heeds a container's limit.
+
+    available: int = estimate_available_memory()  # type: ignore[no-untyped-call]
+    size = min(available // 5, 8 << 30)
     if Path("/dev/shm").is_dir():
-        size = min(size, shutil.disk_usage("/dev/shm").free * 9 // 10)
-    return max(size, 256 << 20)
+        size = min(size, max(shutil.disk_usage("/dev/shm").free * 9 // 10, 256 << 20))
+    return max(size, _SMALLEST_STORE)

@@ -15,7 +15,7 @@ from typing import NoReturn
 
 from ray._private.node import Node
 from ray._private.parameter import RayParams
-from ray._private.utils import get_all_node_info_until_retrieved
+from ray._private.utils import get_all_node_info_until_retrieved, get_num_cpus
 from ray._raylet import GcsClient  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError
 
@@ -42,6 +42,14 @@ def leave_out_helpers() -> None:
         setattr(Node, start, lambda *_, **__: None)
 
 
+def usable_cpus() -> int:
+    """Ray's count heeds a container's quota, but rounds it down to 0, and ignores affinity."""
+    count = int(get_num_cpus(override_docker_cpu_warning=True, truncate=False))
+    if hasattr(os, "sched_getaffinity"):
+        count = min(count, len(os.sched_getaffinity(0)))
+    return max(1, count)
+
+
 def start_head(scratch: Path, cpus: int | None, address: str, port: int) -> Node:
     return _start(scratch, cpus, address, gcs_server_port=port, _system_config=_HEALTH_CHECKS)
 
@@ -61,9 +69,16 @@ def join(scratch: Path, cpus: int | None, head: str, address: str | None = None)
 
 def exit_with(node: Node) -> NoReturn:
     """End this process when one of Ray's ends, so that the supervisor starts all of them anew."""
+    began = time.monotonic()
     while not (ended := node.dead_processes()):  # type: ignore[no-untyped-call]
         time.sleep(0.2)
-    print(f"Ray's {ended[0][0]} has ended", file=sys.stderr, flush=True)
+    message = f"Ray's {ended[0][0]} has ended"
+    if not node.head and time.monotonic() - began < 3 * SILENCE_SECONDS:
+        message += (
+            f" soon after joining. Most likely the head cannot reach {node.node_ip_address}: "
+            "this machine's firewall must let in all TCP from the cluster, with no NAT between"
+        )
+    print(message, file=sys.stderr, flush=True)
     os._exit(1)
 
 
@@ -71,7 +86,7 @@ def _start(scratch: Path, cpus: int | None, address: str, **role: object) -> Nod
     leave_out_helpers()
     parameters = RayParams(
         node_ip_address=address,
-        num_cpus=cpus,
+        num_cpus=usable_cpus() if cpus is None else cpus,
         num_gpus=0,
         object_store_memory=object_store_bytes(),
         temp_dir=str(scratch / "ray"),
@@ -103,7 +118,7 @@ if __name__ == "__main__":
     folder, options = Path(sys.argv[1]), json.loads(sys.argv[2])
     try:
         started = join(folder, **options) if "head" in options else start_head(folder, **options)
-    except (OSError, RuntimeError) as error:
+    except (OSError, RuntimeError, ValueError) as error:
         sys.exit(f"The node cannot start: {error}")
     (folder / READY_FILE).touch()
     exit_with(started)

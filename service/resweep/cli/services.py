@@ -29,6 +29,7 @@ def serve(
     """Serve the API and the dashboard, and run sweeps."""
     from resweep.addresses import is_loopback, listen, url_of
     from resweep.cli.terminal import tell
+    from resweep.client.errors import UnavailableError
     from resweep.client.startup import open_store, read_settings, supervisor_errors
     from resweep.logs import configure_logging
     from resweep.supervisor import supervised_dispatcher
@@ -48,14 +49,20 @@ def serve(
         )
     configure_logging(settings.log_level)
     with suppress(KeyboardInterrupt), ExitStack() as stack, supervisor_errors():
-        listener = stack.enter_context(listen(settings.host, settings.port))
+        try:
+            listener = stack.enter_context(listen(settings.host, settings.port))
+        except OSError as error:
+            cause = error.strerror or error
+            raise UnavailableError(f"cannot listen: {cause}; see --port and --host") from error
         if not api_only:
             stack.enter_context(supervised_dispatcher(settings))
 
         import resweep.store.submission  # noqa: F401  Now, so that no request waits for the kinds.
         from resweep.api.app import create_app
         from resweep.api.server import Server
+        from resweep.store.database import wait_for_server
 
+        wait_for_server(settings.database_url)
         database = stack.enter_context(closing(open_store(settings)))
         server = Server(create_app(database, token))
         gc.freeze()  # Now and then a request would wait while every import is walked.
@@ -92,15 +99,12 @@ def worker(
         Option(metavar="N", min=1, max=65535, envvar="RESWEEP_RAY_PORT", help="The head's port."),
     ] = 6379,
     cpus: Cpus = None,
-    home: Home = None,
 ) -> None:
     """Lend this machine's CPUs to a cluster."""
     from resweep.client.startup import read_settings, supervisor_errors
     from resweep.supervisor import run_worker
 
-    settings = read_settings(
-        cpus=cpus, home=home, ray_address=ray_address, node_address=node_address
-    )
+    settings = read_settings(cpus=cpus, ray_address=ray_address, node_address=node_address)
     if (head and ray_address) or not (head or settings.ray_address):
         raise BadParameter("give --head to start a cluster, or --ray-address to join one")
     with suppress(KeyboardInterrupt), supervisor_errors():

@@ -23,7 +23,9 @@ _REBOOT_SECONDS = 600
 
 
 def main(settings: Settings, scratch: Path) -> None:
-    home = Path.home()
+    # PostgreSQL's client finds passwords and certificates by these. Ray's processes must not.
+    withheld = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("PG")}
+    withheld["HOME"] = str(Path.home())
     os.environ.update(launch.ray_variables(scratch, os.environ["RAY_AUTH_TOKEN"]))
     import ray
 
@@ -37,7 +39,7 @@ def main(settings: Settings, scratch: Path) -> None:
         _connect(
             scratch,
             address="local",
-            num_cpus=settings.cpus,
+            num_cpus=settings.cpus or node.usable_cpus(),
             num_gpus=0,
             include_dashboard=False,
             object_store_memory=launch.object_store_bytes(),
@@ -48,7 +50,7 @@ def main(settings: Settings, scratch: Path) -> None:
         own = node.join(scratch, 0, settings.ray_address, settings.node_address)
         _connect(scratch, address=own.gcs_address, _node_ip_address=own.node_ip_address)
     Thread(target=node.exit_with, args=[own], daemon=True).start()
-    os.environ["HOME"] = str(home)  # PostgreSQL's client finds passwords and certificates there.
+    os.environ.update(withheld)
     loader.join()
     _dispatch(settings, scratch)
 
@@ -65,12 +67,15 @@ def _connect(scratch: Path, **options: Any) -> None:
 def _dispatch(settings: Settings, scratch: Path) -> None:
     from resweep.dispatch.dispatcher import Dispatcher
     from resweep.dispatch.link import Inbox, Link
-    from resweep.store.database import open_database
+    from resweep.store.database import open_database, wait_for_server
+    from resweep_workers.messages import BUILD, VERSION
 
     inbox = Inbox()
+    wait_for_server(settings.database_url)
     database = open_database(settings.prepare_database_url())
-    absence = 0 if settings.ray_address is None else _REBOOT_SECONDS
-    dispatcher = Dispatcher(database, Link(inbox), inbox, settings.job_timeout, absence)
+    # Private workers load this very installation: an edit to it must not set the only node aside.
+    absence, version = (0, VERSION) if settings.ray_address is None else (_REBOOT_SECONDS, BUILD)
+    dispatcher = Dispatcher(database, Link(inbox, version), inbox, settings.job_timeout, absence)
     signal.signal(signal.SIGTERM, lambda *_: dispatcher.stop())
     # A large step holds millions of objects, which the collector would walk again and again.
     gc.freeze()

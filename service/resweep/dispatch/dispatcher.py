@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from queue import Empty
 
-from resweep.dispatch.link import Inbox, Link
+from resweep.dispatch.link import Inbox, Link, NoRoomError
 from resweep.dispatch.nodes import Nodes
 from resweep.dispatch.replay import ReplayRun
 from resweep.dispatch.scheduler import Scheduler
@@ -95,7 +95,18 @@ class Dispatcher:
 
     def _send(self) -> None:
         self._charge()
-        self._scheduler.send(self._tenants.values())
+        self._scheduler.send([each for each in self._tenants.values() if self._can_send(each)])
+
+    def _can_send(self, tenant: Tenant) -> bool:
+        """A tenant whose datasets find no room in the object store waits, and no other does."""
+        if tenant.thinking or not tenant.waiting:
+            return False
+        try:
+            for id, table in tenant.context.tables.items():
+                self._link.share(id, table.to_bytes)
+        except NoRoomError:
+            return False
+        return True
 
     def _advance(self, tenant: Tenant) -> None:
         tenant.save(self._scheduler.running(tenant, _SHOWN_RUNNING_AFTER))

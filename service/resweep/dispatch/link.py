@@ -1,5 +1,7 @@
 """The dispatcher's only contact with Ray. Answers arrive as callbacks on the main loop."""
 
+import logging
+import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -10,11 +12,13 @@ from threading import Thread
 from typing import Any
 
 import ray
-from cachetools import LRUCache
+from cachetools import TTLCache
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from resweep_workers.messages import VERSION, Request
 from resweep_workers.task import check_worker, run_request
+
+logger = logging.getLogger(__name__)
 
 Inbox = SimpleQueue[Callable[[], None]]
 """What other threads hand the main loop to do."""
@@ -22,6 +26,12 @@ Inbox = SimpleQueue[Callable[[], None]]
 # Ray queues tasks by their exact needs, so needs are stated coarsely.
 _MEMORY_UNIT = 256 << 20
 _SILENT_HEAD_SECONDS = 30
+_DATASET_SECONDS = 10
+"""How long a dataset is kept unused, and how long one that found no room waits to try again."""
+
+
+class NoRoomError(Exception):
+    """The object store cannot take a dataset for now."""
 
 
 @dataclass(frozen=True)
@@ -72,25 +82,32 @@ def describe(error: BaseException) -> str:
 
 
 class Link:
-    def __init__(self, inbox: Inbox) -> None:
-        self._inbox = inbox
+    def __init__(self, inbox: Inbox, version: str = VERSION) -> None:
+        """A worker must have this `version`: see `messages.BUILD`."""
+        self._inbox, self._version = inbox, version
         self._tasks: dict[Any, Any] = {run: ray.remote(run) for run in (run_request, check_worker)}
-        self._shared = LRUCache[str, Any](16)
+        self._shared: dict[str, tuple[Any, float]] = {}
+        self._refused: TTLCache[str, bool] = TTLCache(math.inf, _DATASET_SECONDS)
         self._machines, self._heard_at = _machines(), time.monotonic()
         # Asking blocks while the head is away, so the main loop must not be the one to ask.
         Thread(target=self._watch, name="nodes", daemon=True).start()
 
     def machines(self) -> list[Machine]:
-        """Raises ConnectionError once the head has been silent for long."""
+        """Raises ConnectionError once the head has been silent for long. Frees unused datasets."""
         if time.monotonic() - self._heard_at > _SILENT_HEAD_SECONDS:
             raise ConnectionError("the head of the cluster does not answer")
+        stale = time.monotonic() - _DATASET_SECONDS
+        self._shared = {id: entry for id, entry in self._shared.items() if entry[1] > stale}
         return self._machines
 
     def share(self, id: str, content: Callable[[], bytes]) -> Any:
-        """A reference by which workers fetch a dataset, once for each machine."""
-        if id not in self._shared:
-            self._shared[id] = ray.put(content())
-        return self._shared[id]
+        """A reference by which workers fetch a dataset, once for each machine.
+
+        Raises NoRoomError, but not for a dataset that was shared since the last `machines`.
+        """
+        reference = self._shared[id][0] if id in self._shared else self._put(id, content)
+        self._shared[id] = reference, time.monotonic()
+        return reference
 
     def run(
         self,
@@ -108,6 +125,15 @@ class Link:
     def check(self, machine: Machine, train: bool, then: Callable[[Call], None]) -> Call:
         return self._call(check_worker, train, machine, then, {})
 
+    def _put(self, id: str, content: Callable[[], bytes]) -> Any:
+        if id not in self._refused:
+            try:
+                return ray.put(content())
+            except (ray.exceptions.OutOfDiskError, ray.exceptions.ObjectStoreFullError):
+                logger.warning("Sweeps on dataset %s wait for room in /dev/shm or /tmp", id)
+                self._refused[id] = True
+        raise NoRoomError(id)
+
     def _call(
         self,
         function: object,
@@ -118,7 +144,7 @@ class Link:
     ) -> Call:
         pinned = NodeAffinitySchedulingStrategy(machine.id, soft=False)
         task = self._tasks[function].options(scheduling_strategy=pinned, max_retries=0, **options)
-        refs = task.remote(VERSION, argument)
+        refs = task.remote(self._version, argument)
         call = Call(refs if isinstance(refs, list) else [refs])
 
         def answered(future: Future[Any]) -> None:
