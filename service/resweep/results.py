@@ -189,6 +189,11 @@ class Prediction(Result):
     columns: list[str]
     outputs: list[list[float | None]]
     """A row per step, in the data's own units."""
+    times: list[str] | list[int]
+    """The time that each row is for, in ISO 8601. Without dates, the number of its step, from 1
+    for the first new one."""
+    notes: list[str]
+    """What was missing or left out, and how far to trust a forecast."""
 
 
 class Node(Result):

@@ -8,8 +8,11 @@ import signal
 import subprocess
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import psutil
 
+from resweep import Client, load_model
 from tests.api.stored import SPEC
 from tests.cli.commands import RESWEEP, resweep
 
@@ -57,6 +60,28 @@ def test_tune_names_the_option_at_fault(cli, service):
     tune = ("tune", "a.csv", "--server", service.url)
     assert cli(*tune, status=2).err.startswith("error: --missing: column 'x' holds -200")
     assert cli(*tune, "--units", -1, status=2).err.startswith("error: --units: ")
+
+
+def test_tune_leads_to_a_forecast_with_times_in_every_interface(cli, service):
+    hours, times = np.arange(500), pd.date_range("2026-03-01", periods=500, freq="h")
+    noise = np.random.default_rng(0).normal(0, 0.1, (2, 500))
+    frame = pd.DataFrame({"t": times, "a": np.sin(hours / 4) + noise[0], "b": noise[1]})
+    frame[:490].to_csv("a.csv", index=False)
+    options = ("-c", "a", "--input", "b", "--units", 10, "-o", "m.npz", "--server", service.url)
+    printed = cli("tune", "a.csv", *options)
+    assert "exactly 1 step ahead" in printed.out
+    assert "The model's forecast on test data" in printed.out
+    assert "resweep predict m.npz" in printed.err
+    assert "The model:" not in printed.err
+
+    printed = cli("predict", "m.npz", "--steps", 2)
+    stamps = ["2026-03-21T10:00:00", "2026-03-21T11:00:00"]
+    assert [line.split(",")[0] for line in printed.out.splitlines()] == ["time", *stamps]
+    assert "Error of a on test data" in printed.err
+    with Client(service.url) as client:
+        answer = client.predict(next(client.sweeps()), steps=2, future=frame)
+    assert answer.times == stamps
+    assert answer.outputs == load_model("m.npz").forecast(2, future=noise[1, 490:]).tolist()
 
 
 def test_a_bad_spec_exits_with_2_and_names_each_field(cli, service):

@@ -3,6 +3,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from resweep.addresses import listen
@@ -20,7 +21,7 @@ def home(cli):
 
 
 def numbers(csv):
-    return np.loadtxt(io.StringIO(csv), delimiter=",", skiprows=1, ndmin=2)
+    return np.loadtxt(io.StringIO(csv), delimiter=",", skiprows=1, ndmin=2)[:, 1:]
 
 
 def test_inspect_shows_what_is_read(cli):
@@ -97,6 +98,10 @@ def test_predict_gives_the_models_own_numbers(cli):
     np.testing.assert_array_equal(
         numbers(Path("out.csv").read_text()), model.predict(numbers(onward))
     )
+    cli("predict", "model.npz", "--steps", 30, "-o", "out.parquet")
+    written = pd.read_parquet("out.parquet").set_index("step")
+    assert list(written.index) == list(range(1, 31))
+    np.testing.assert_array_equal(written, numbers(onward))
     assert "overwrite" in cli("predict", "model.npz", "new.csv", "-o", "new.csv", status=2).err
     assert "no resweep model" in cli("predict", "new.csv", "--steps", 1, status=2).err
 

@@ -63,6 +63,11 @@ def test_a_user_uploads_a_file_follows_its_sweep_and_takes_the_results(page, tmp
         (row for row in rows if row["status"] == "completed"), key=lambda r: float(r["score"])
     )
     expect(page.locator("tbody td").first).to_have_text(best["id"])
+    page.get_by_label("Steps ahead").fill("7")
+    with page.expect_download() as onward:
+        page.get_by_role("button", name="Forecast as CSV").click()
+    steps = [row[0] for row in csv.reader(onward.value.path().read_text().splitlines())]
+    assert steps == ["step", *"1234567"]
     with page.expect_download() as model:
         page.get_by_role("button", name="Download model").click()
     forecast = resweep.load_model(model.value.path()).predict(np.c_[wave, wave**2])

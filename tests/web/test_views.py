@@ -202,6 +202,12 @@ def test_the_winner_is_told_of_edges_and_of_a_baseline_that_beats_it(viewer):
     assert baseline.startswith("The linear baseline wins (nmse 0.15 against a mean of 0.2)")
 
 
+def test_every_baseline_that_wins_is_named(viewer):
+    ended = {"verdict": verdict(0, 0.2, linear=0.1, persistence=0.15)}
+    viewer.store([(point(), [0.1])], sweep=ended)
+    assert "persistence is no worse (0.15)" in viewer.view("winner").notes[-1]
+
+
 @pytest.mark.parametrize(("baseline", "notes"), [(0.205, 1), (0.3, 0)])
 def test_a_lead_within_the_spread_over_seeds_is_no_win(viewer, baseline, notes):
     viewer.store([(point(), [0.1])], sweep={"verdict": verdict(0, 0.2, linear=baseline)})

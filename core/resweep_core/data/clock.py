@@ -13,9 +13,20 @@ DAY = 86_400
 
 def find_clock(columns: Sequence[Column], cells: Sequence[Floats]) -> Floats:
     """The finest of the times on offer, NaN where a row has none. Empty without dates."""
+    times, is_dated = _finest(columns, cells)
+    return evenly(times) if is_dated else times
+
+
+def find_moments(columns: Sequence[Column], cells: Sequence[Floats]) -> Floats:
+    """Each row's seconds since 1970. Empty unless the clock is one of calendar dates."""
+    times, is_dated = _finest(columns, cells)
+    return times if is_dated else np.zeros(0)
+
+
+def _finest(columns: Sequence[Column], cells: Sequence[Floats]) -> tuple[Floats, bool]:
     dates = [pair for pair in zip(columns, cells, strict=True) if pair[0].kind == "date"]
-    clocks = [clock for clock in _clocks(dates) if np.isnan(clock).mean() < 0.5]
-    return max(clocks, key=_fineness, default=np.zeros(0))
+    clocks = [clock for clock in _clocks(dates) if np.isnan(clock[0]).mean() < 0.5]
+    return max(clocks, key=lambda clock: _fineness(clock[0]), default=(np.zeros(0), False))
 
 
 def evenly(seconds: Floats) -> Floats:
@@ -35,7 +46,8 @@ def _fineness(clock: Floats) -> tuple[bool, int]:
     return bool(ordered), len(np.unique(known))
 
 
-def _clocks(dates: Sequence[tuple[Column, Floats]]) -> Iterator[Floats]:
+def _clocks(dates: Sequence[tuple[Column, Floats]]) -> Iterator[tuple[Floats, bool]]:
+    """Each with whether it counts seconds since 1970."""
     parts: dict[str, Floats] = {}
     time_of_day = None
     for column, values in dates:
@@ -51,13 +63,13 @@ def _clocks(dates: Sequence[tuple[Column, Floats]]) -> Iterator[Floats]:
         days.append(_seconds(parts))
     for seconds in days:
         whole_days = not np.any(seconds % DAY > 0)
-        yield evenly(seconds + time_of_day if whole_days and time_of_day is not None else seconds)
+        yield seconds + time_of_day if whole_days and time_of_day is not None else seconds, True
     for column, values in dates:
         plain = column.is_numeric and not packed_date(values)
         if plain and tells_time(column.name, values) and date_part(column.name, values) is None:
-            yield values
+            yield values, False
     if time_of_day is not None and not days and not np.isnan(time_of_day).any():
-        yield np.unwrap(time_of_day, period=DAY)
+        yield np.unwrap(time_of_day, period=DAY), False
 
 
 def _seconds(parts: dict[str, Floats]) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from resweep_core.arrays import Floats
 from resweep_core.data.column import Column
-from resweep_core.data.markers import Declared, screen
+from resweep_core.data.markers import Declared, screen, worded
 from resweep_core.data.timeline import arrange
 from resweep_core.errors import InputError
 
@@ -19,13 +19,14 @@ IN_DOUBT = "Counted as missing here, and refused by a sweep"
 
 def describe(table: "Table", declared: Declared) -> dict[str, Any]:
     """The work of `Table.describe`. A value in doubt counts as missing, and has a note."""
-    columns, notes = [], list(table.notes)
+    columns, doubts = [], []
     for position, column in enumerate(table.columns):
         values = table.values[:, position]
         if column.is_numeric:
-            values, doubts = screen(table, position, declared)
-            notes += [f"{IN_DOUBT}: {doubt}." for doubt in doubts]
+            values, found = screen(table, position, declared)
+            doubts += found
         columns.append(_summary(column, values))
+    notes = [*table.notes, *(f"{IN_DOUBT}: {text}." for text in worded(doubts))]
     try:
         notes += arrange(table, None).notes
     except InputError as error:
@@ -45,6 +46,15 @@ def _summary(column: Column, values: Floats) -> dict[str, Any]:
         # Dividing first keeps the sum of the largest numbers finite.
         "mean": float(np.sum(present / len(present))) if has_mean else None,
     }
+
+
+def cell_of(table: "Table", row: int, position: int) -> float | str:
+    """One cell, much as the file has it."""
+    column = table.columns[position]
+    if row in column.stray_rows:
+        return column.stray_cells[column.stray_rows.index(row)]
+    cell = _cell(column, table.values[row, position])
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
 
 
 def _cell(column: Column, value: float) -> float | str:

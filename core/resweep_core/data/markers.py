@@ -19,6 +19,7 @@ ANY_TEXT = "text"
 _INTEGER_LIMITS = {2.0**bits + offset for bits in (15, 16, 31, 32) for offset in (-1, 0)}
 _MOST_MARKERS = 3
 """More round numbers in a row than this are readings of a coarse scale."""
+_COLUMNS_SHOWN = 20
 _FILL_VALUE = 1e20
 """Scientific formats fill holes with numbers this large or larger."""
 
@@ -44,8 +45,28 @@ class Declared:
 class Screened(NamedTuple):
     values: Floats
     """NaN for every marker, declared or not."""
-    doubts: list[str]
-    """What the user has yet to settle, each with the way to do it."""
+    doubts: list["Doubt"]
+
+
+class Doubt(NamedTuple):
+    """What the user has yet to settle."""
+
+    column: str
+    finding: str
+    remedy: str
+
+
+def worded(doubts: Sequence[Doubt]) -> list[str]:
+    """Those with one remedy are told once: the first in full, and the others by their column."""
+    alike: dict[str, list[Doubt]] = {}
+    for doubt in doubts:
+        alike.setdefault(doubt.remedy, []).append(doubt)
+    texts = []
+    for remedy, (first, *others) in alike.items():
+        names = listed((quoted(each.column) for each in others), len(others), _COLUMNS_SHOWN)
+        also = f", and likewise {names}" if others else ""
+        texts.append(f"column {quoted(first.column)} {first.finding}{also}. {remedy}")
+    return texts
 
 
 def screen(table: "Table", position: int, declared: Declared) -> Screened:
@@ -62,20 +83,21 @@ def screen(table: "Table", position: int, declared: Declared) -> Screened:
         cells = listed(
             (f"{quoted(cell)} ({table.place(row)})" for row, cell in strays), len(strays)
         )
-        doubts.append(
-            f"column {quoted(column.name)} has {counted(len(strays), 'cell')} with no number: "
-            f"{cells}. Correct the file, or declare `{ANY_TEXT}` as missing, which covers every "
-            "such cell"
+        finding = f"has {counted(len(strays), 'cell')} with no number: {cells}"
+        remedy = (
+            f"Correct the file, or declare `{ANY_TEXT}` as missing, which covers every such cell"
         )
+        doubts.append(Doubt(column.name, finding, remedy))
     for marker in suspects(values[~among(values, declared.real)]):
         rows = np.flatnonzero(values == marker)
         values[rows] = np.nan
         shown = _spelling(marker)
-        doubts.append(
-            f"column {quoted(column.name)} holds {shown} in {counted(len(rows), 'cell')} (first "
-            f"at {table.place(rows[0])}), which looks like a marker for a missing value. If it "
-            f"is, declare {shown} as missing; if it is a measurement, declare it as real"
+        finding = (
+            f"holds {shown} in {counted(len(rows), 'cell')} (first at {table.place(rows[0])}), "
+            "which looks like a marker for a missing value"
         )
+        remedy = f"If it is, declare {shown} as missing; if it is a measurement, declare it as real"
+        doubts.append(Doubt(column.name, finding, remedy))
     return Screened(values, doubts)
 
 

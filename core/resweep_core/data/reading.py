@@ -1,5 +1,7 @@
 """From the bytes of a user's file to a table."""
 
+from pathlib import Path
+
 import numpy as np
 from numpy.lib.format import MAGIC_PREFIX
 
@@ -30,3 +32,12 @@ def read_table(content: bytes) -> Table:
         if content.startswith(magic):
             raise InputError(f"the file is {format_name}. Save its table as CSV, Parquet or .npy")
     return read_delimited(content)
+
+
+def read_file(path: Path) -> Table:
+    """A refusal names the file."""
+    try:
+        check_bytes(path.stat().st_size)
+        return read_table(path.read_bytes())
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

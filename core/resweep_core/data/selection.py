@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from resweep_core.arrays import Floats, Integers
-from resweep_core.data.markers import Declared, screen
+from resweep_core.data.markers import Declared, screen, worded
 from resweep_core.data.timeline import SKIPPED, arrange
 from resweep_core.data.wording import listed, quoted
 from resweep_core.errors import InputError
@@ -31,6 +31,8 @@ class Selection:
     """The first step of each separate series."""
     notes: tuple[str, ...]
     """What was chosen, skipped and rearranged."""
+    series: int | None
+    """The position of the column that tells the series apart."""
     rows: Integers
     """The table's row for each step; -1 for a time that the file skips."""
 
@@ -66,16 +68,16 @@ def select(
         values[:, index] = screened.values[timeline.rows]
         if not screened.doubts and np.isnan(screened.values).all():
             raise InputError(f"every value of column {quoted(column.name)} is missing")
-    if doubts:
-        more = len(doubts) - _DOUBTS_SHOWN
+    if texts := worded(doubts):
+        more = len(texts) - _DOUBTS_SHOWN
         rest = [f"{more:,} more of this kind"] if more > 0 else []
-        raise InputError(". Also, ".join(doubts[:_DOUBTS_SHOWN] + rest), "missing")
+        raise InputError(". Also, ".join(texts[:_DOUBTS_SHOWN] + rest), "missing")
     values[timeline.rows == SKIPPED] = np.nan
     names = tuple(table.names[position] for position in positions)
     notes += timeline.notes + _missing_notes(names, values)
     for array in (values, timeline.rows):
         array.setflags(write=False)
-    return Selection(names, values, timeline.starts, tuple(notes), timeline.rows)
+    return Selection(names, values, timeline.starts, tuple(notes), series_position, timeline.rows)
 
 
 def _find(table: "Table", column: int | str, path: str = "") -> int:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 SKIPPED = -1
 """In place of a row, for a time that the file skips."""
-_REGULAR_SHARE = 0.9
+REGULAR_SHARE = 0.9
 """Of the intervals, that must be one step long. Working days, at 0.8, are steps as they stand."""
 
 
@@ -93,7 +93,7 @@ def _doubts_of_order(table: "Table", series: int | None) -> Iterator[str]:
 def _refuse_mixed_series(table: "Table") -> None:
     """Times that recur are several recordings if they start over, or if a label sets them apart."""
     times, moment = np.unique(table.clock, return_inverse=True)
-    if len(times) > _REGULAR_SHARE * table.rows:
+    if len(times) > REGULAR_SHARE * table.rows:
         return
     intervals = np.diff(table.clock)
     starts_over = (intervals > 0).any() and (intervals < 0).any()
@@ -130,7 +130,7 @@ def _oldest_first(table: "Table", rows: Integers, notes: dict[str, str]) -> Inte
     place = table.place(rows[np.argmax(intervals <= 0) + 1])
     repeats = len(rows) - len(np.unique(table.clock[rows]))
     # When clocks go back, times recur in rows that are in their true order.
-    if repeats and np.sum(intervals < 0) <= min(repeats, (1 - _REGULAR_SHARE) * len(rows)):
+    if repeats and np.sum(intervals < 0) <= min(repeats, (1 - REGULAR_SHARE) * len(rows)):
         notes.setdefault(
             "repeats", f"Times recur (first at {place}); each row is one step of one series."
         )
@@ -150,7 +150,7 @@ def _spaced(table: "Table", rows: Integers, notes: dict[str, str]) -> Integers:
         return rows
     place = table.place(rows[np.argmin(single | (steps <= 0)) + 1])
     steps = np.maximum(1, np.round(steps))
-    if single.mean() < _REGULAR_SHARE or steps.sum() > 2 * len(rows):
+    if single.mean() < REGULAR_SHARE or steps.sum() > 2 * len(rows):
         notes.setdefault(
             "uneven", f"Times are unevenly spaced (first at {place}); each row is one step."
         )

@@ -5,16 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from resweep_core.arrays import Floats
-from resweep_core.data.table import Table
-from resweep_core.errors import InputError
 from resweep_core.filters.cycle import Ensemble, Estimates, Filter, Run, Tuning
 from resweep_core.filters.learning import LAG, smooth, start_smoothing
 from resweep_core.filters.reservoirs import Coupling, ReservoirForecast
 from resweep_core.filters.settings import FilterSettings
-from resweep_core.model import Arrays, Model
+from resweep_core.model import Arrays, Data, Model
 from resweep_core.randomness import TrialSeed
 from resweep_core.reservoir.storage import floats, network_from_arrays, network_to_arrays
 from resweep_core.series.prepared import Scaling
@@ -40,21 +37,23 @@ class FilterModel(Model):
     _ensemble: Ensemble | None = field(default=None, init=False)
 
     def reset(self) -> None:
+        super().reset()
         self._ensemble = None
 
-    def predict(self, inputs: ArrayLike | Table) -> Floats:
+    def _respond(self, values: Floats) -> Floats:
         """Each row's noise-free value, given the observations up to it. NaN is a gap."""
-        return self.estimate(inputs)[0]
+        return self.scaling.undo(self._assimilate(self._scaled(values)).analysis)
 
-    def estimate(self, inputs: ArrayLike | Table) -> tuple[Floats, Floats]:
+    def estimate(self, inputs: Data) -> tuple[Floats, Floats]:
         """What `predict` gives, and its standard deviation."""
-        estimates = self._assimilate(self._scaled(inputs))
+        estimates = self._assimilate(self._scaled(self._enter(self._joined(inputs, "inputs"))))
         spread = np.sqrt(estimates.variance) * self.scaling.scale
         return self.scaling.undo(estimates.analysis), spread
 
-    def smooth(self, inputs: ArrayLike | Table) -> Floats:
+    def smooth(self, inputs: Data) -> Floats:
         """Each row's noise-free value, given ten later rows too. The model stays as it was."""
-        series, lagging = self._scaled(inputs), replace(self.reservoirs, lag=LAG)
+        series = self._scaled(self._joined(inputs, "inputs").values)
+        lagging = replace(self.reservoirs, lag=LAG)
         smoother = Filter(lagging, Tuning("enkf", self._tuning.particles), self.obs_var)
         ensemble, means = start_smoothing(smoother, series, self._stream()), np.empty_like(series)
         for first in range(0, len(series), _BLOCK):
@@ -62,10 +61,8 @@ class FilterModel(Model):
             means[first:stop] = smooth(smoother, lagging, ensemble, series, stop).mean(axis=2)
         return self.scaling.undo(means)
 
-    def _run_on(self, steps: int, future: ArrayLike | Table | None) -> Floats:
+    def _run_on(self, steps: int, future: Floats | None) -> Floats:
         """The ensemble's mean. Until it is shown a series, it goes on from its own."""
-        if future is not None:
-            raise InputError("a filter takes no further inputs", "future")
         if self._ensemble is None or not self._ensemble.cycle:
             self._assimilate(self.ending)
         gaps = np.full((steps, self.obs_var.size), np.nan)
@@ -78,8 +75,8 @@ class FilterModel(Model):
     def _stream(self) -> np.random.Generator:
         return TrialSeed(self.about["seed"], self.about["trial"]).stream("exported filter")
 
-    def _scaled(self, inputs: ArrayLike | Table) -> Floats:
-        return np.ascontiguousarray(self.scaling.apply(self.columns_of(inputs)))
+    def _scaled(self, values: Floats) -> Floats:
+        return np.ascontiguousarray(self.scaling.apply(values))
 
     def _assimilate(self, observations: Floats) -> Estimates:
         """Works on a copy of the ensemble, so that a failure leaves the model as it was."""

@@ -23,11 +23,12 @@ _GENERATED_LAGS = 56
 """Generated data has no season."""
 _CHUNK = 1024
 
+_chosen: WeakKeyDictionary[Series, "Linear"] = WeakKeyDictionary()
 _scored: WeakKeyDictionary[Series, dict[str, Metrics]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
-class _Linear:
+class Linear:
     """output = weights × (the last `lags` inputs, newest first, and a 1)"""
 
     lags: int
@@ -37,10 +38,10 @@ class _Linear:
 def score_baselines(series: Series, outline: Outline) -> dict[str, Metrics]:
     """`persistence` for a forecast, and `linear` with its lags chosen on validation data."""
     if series not in _scored:
-        models = {"linear": _best_linear(series, outline)}
+        models = {"linear": best_linear(series, outline)}
         if outline.horizon:
             repeat = np.eye(series.targets.shape[1], series.inputs.shape[1] + 1)
-            models = {"persistence": _Linear(1, repeat), **models}
+            models = {"persistence": Linear(1, repeat), **models}
         _scored[series] = {name: _test(series, outline, model) for name, model in models.items()}
     return _scored[series]
 
@@ -67,7 +68,10 @@ def _errors(series: Series, rows: range, lags: int, weights: Floats) -> list[Met
     return [tally.metrics(model, series.target_scaling.scale) for model in range(len(weights))]
 
 
-def _best_linear(series: Series, outline: Outline) -> _Linear:
+def best_linear(series: Series, outline: Outline) -> Linear:
+    """The `linear` baseline."""
+    if series in _chosen:
+        return _chosen[series]
     rows, inputs = range(series.split.train)[-_MOST_ROWS:], series.inputs.shape[1]
     most = min(_MOST_FEATURES, len(rows) // 2) // inputs
     if outline.lengths is None:
@@ -80,11 +84,11 @@ def _best_linear(series: Series, outline: Outline) -> _Linear:
         _each_chunk(series, rows, lags, fit.add)
         weights = np.array([fit.solve(share * scale) for share in _PENALTIES_PER_ROW])
         for each, errors in zip(weights, _errors(series, validation, lags, weights), strict=True):
-            tried.append((errors["nmse"] or errors["rmse"] or 0.0, _Linear(lags, each)))
-    return min(tried, key=lambda entry: entry[0])[1]
+            tried.append((errors["nmse"] or errors["rmse"] or 0.0, Linear(lags, each)))
+    return _chosen.setdefault(series, min(tried, key=lambda entry: entry[0])[1])
 
 
-def _test(series: Series, outline: Outline, model: _Linear) -> Metrics:
+def _test(series: Series, outline: Outline, model: Linear) -> Metrics:
     metrics = _errors(series, series.rows("test"), model.lags, model.weights[None])[0]
     if outline.free_run and (starts := free_run_starts(series, "test", outline.free_run)).size:
         valid = map(partial(_valid_steps, series, model, outline.free_run), starts)
@@ -92,7 +96,7 @@ def _test(series: Series, outline: Outline, model: _Linear) -> Metrics:
     return metrics
 
 
-def _valid_steps(series: Series, model: _Linear, length: int, start: int) -> int:
+def _valid_steps(series: Series, model: Linear, length: int, start: int) -> int:
     features, inputs = _lagged(series, np.array([start]), model.lags)[0], series.inputs.shape[1]
     for row in range(start, start + length):
         output = model.weights @ features

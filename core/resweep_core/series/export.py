@@ -1,30 +1,158 @@
 """From a trained trial to the model that users take away."""
 
+import copy
+import math
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from resweep_core.arrays import Floats, Integers
+from resweep_core.errors import InputError
+from resweep_core.kind import Part
+from resweep_core.reservoir.dynamics import at_rest
+from resweep_core.series.baselines import best_linear
+from resweep_core.series.leads import Leads, bands, fit_leads, usable_lags
 from resweep_core.series.model import ReservoirModel
+from resweep_core.series.replay import Replay
 from resweep_core.series.scoring import Playback
 from resweep_core.series.training import SeriesState
 
 if TYPE_CHECKING:
     from resweep_core.series.trial import SeriesTrial
 
+_REACH = 400
+_MOST_READOUTS = 2400
+"""Leads times targets."""
+_NEAR = 32
+"""Leads up to here are fitted apart, since they can learn from later training rows."""
+_FREE_RUNS = 10
+_NEARLY_NOISELESS = 0.05
+"""Above this squared error in the first step, over the variance, a free run is not tried."""
+_CLEAR_LEAD = 0.7
+"""A free run must cut the squared error to this share, for only few of them are tried."""
+
 
 def export(trial: "SeriesTrial", state: SeriesState, playback: Playback) -> ReservoirModel:
     """The trained network as it stands at the end of the data, ready to go on from there."""
     series, outline = trial.series, trial.outline
-    rows, ahead = len(series.inputs), np.empty((0, series.targets.shape[1]))
+    rows, targets = series.targets.shape
     playback.go_to(rows - max(1, outline.horizon))
     outputs = np.vstack([outputs[0] for outputs, _ in playback.play(rows)])
-    return ReservoirModel(
+    known = series.inputs[:, : targets if outline.horizon else 0]
+    model = ReservoirModel(
         network=trial.learner.network(state.learned),
         readout=playback.readouts[0],
+        leads=Leads(np.empty((0, targets, 0)), np.empty((0, targets), bool)),
         input_scaling=series.input_scaling,
         output_scaling=series.target_scaling,
+        extent=np.array([known.min(axis=0), known.max(axis=0)]),
         activity=playback.lanes.activity[:, 0].copy(),
-        last_input=series.inputs[-1],
-        ahead=outputs if outline.horizon else ahead,
-        about=outline.about(trial.experiment, trial.seed),
+        window=series.inputs[-1:],
+        ahead=outputs[: outline.horizon],
+        about=outline.about(trial.experiment, trial.seed)
+        | {"steps": rows, "washout": series.split.washout - outline.memory, "runs_free": True},
     )
+    reach = _reach(trial)
+    return _with_leads(model, trial, reach) if reach else model
+
+
+def _reach(trial: "SeriesTrial") -> int:
+    """How many steps ahead get a readout of their own."""
+    (washout, train, validation, test), outline = trial.series.split, trial.outline
+    if outline.lengths is None:
+        wanted = outline.horizon if outline.horizon > 1 else 0
+    else:
+        wanted = _REACH if outline.horizon else 0
+    recording = int(np.diff([*trial.series.starts[trial.series.starts < train], train]).max())
+    room = min((recording - washout) // 4, (validation - train) * 3 // 4, test - validation)
+    return max(0, min(wanted, room, _REACH, _MOST_READOUTS // len(outline.target_names)))
+
+
+def _with_leads(model: ReservoirModel, trial: "SeriesTrial", reach: int) -> ReservoirModel:
+    """The model with the forecast that does best on validation data, and its test errors."""
+    series, horizon = trial.series, model.horizon
+    inputs, targets = series.inputs.shape[1], series.targets.shape[1]
+    lags = usable_lags(series.split.train - series.split.washout, inputs)
+    linear = best_linear(series, trial.outline)
+    resting = replace(model, activity=at_rest(model.network.units, targets))
+    replay = Replay(series, resting, reach, lags, max(lags, linear.lags), _FREE_RUNS)
+    validation = replay.examples("validation", lags)
+
+    near = min(reach, _NEAR)
+    tiers = [(0, near), (near, reach)] if reach > near else [(0, near)]
+    fitted = np.vstack(
+        [fit_leads(*replay.training(stop), validation, first) for first, stop in tiers]
+    )
+    wider = [lags * inputs] * ((replay.most_lags - lags) * inputs)
+    leads = Leads(np.insert(fitted, wider, 0, axis=2), np.zeros((reach, targets), bool))
+
+    def errors(weights: Floats) -> Floats:
+        return _mean_squares(replay.misses("validation", leads._replace(weights=weights)))
+
+    least = errors(leads.weights)
+    if horizon <= reach:
+        baseline = np.zeros_like(leads.weights)
+        baseline[horizon - 1, :, : linear.lags * inputs] = linear.weights[:, :-1]
+        baseline[horizon - 1, :, -1] = linear.weights[:, -1]
+        rival = errors(baseline)[horizon - 1]
+        wins = rival < least[horizon - 1]
+        leads.weights[horizon - 1, wins] = baseline[horizon - 1, wins]
+        least[horizon - 1, wins] = rival[wins]
+    everywhere = np.zeros_like(leads.scored)
+    everywhere[:horizon] = True
+    own = _mean_squares(replay.misses("validation", leads._replace(scored=everywhere)))
+    leads = leads._replace(scored=everywhere & (own <= least))
+
+    is_noiseless = np.mean(own[0] / series.target_sd**2) < _NEARLY_NOISELESS
+    runs_free = reach > horizon and is_noiseless and _free_run_wins(replay, leads)
+    model = replace(model, about=model.about | {"runs_free": bool(runs_free)})
+    # With further inputs, a free run needs their future, so the leads stay for when none is given.
+    if runs_free and inputs == targets:
+        misses = _free_misses(replay, replay.starts["test"], "test")
+    else:
+        misses = replay.misses("test", leads)
+        window = replay.windows(np.array([len(series.inputs) - 1]), replay.most_lags)[0]
+        model = replace(model, leads=leads, window=window)
+    rmse = np.sqrt(_mean_squares(misses)) * series.target_scaling.scale
+    model.about["forecast_rmse"] = [
+        [x if math.isfinite(x) else None for x in row] for row in rmse.tolist()
+    ]
+    return model
+
+
+def _free_run_wins(replay: Replay, leads: Leads) -> bool:
+    """By the geometric mean over bands of leads, so that the first steps count as much."""
+    starts = replay.starts["validation"]
+    both = (
+        _free_misses(replay, starts, "validation"),
+        replay.misses("validation", leads)[np.isin(replay.rows["validation"], starts)],
+    )
+    if np.isinf(both[0]).any():
+        return False
+    free, direct = (
+        np.array([np.nansum(misses[:, run] ** 2) for run in bands(0, replay.reach)]) + 1e-300
+        for misses in (each / replay.series.target_sd for each in both)
+    )
+    return bool(np.mean(np.log(free) - np.log(direct)) < np.log(_CLEAR_LEAD))
+
+
+def _free_misses(replay: Replay, starts: Integers, part: Part) -> Floats:
+    """Of the model running on its own output; infinite from the first start that runs away."""
+    wanted = replay.targets(starts, replay.series.rows(part), replay.reach)
+    misses = np.full_like(wanted, np.inf)
+    for at, row in enumerate(starts):
+        later = np.minimum(row + 1 + np.arange(replay.reach), len(replay.series.inputs) - 1)
+        model = copy.copy(replay.models[row])
+        try:
+            forecast = model.onward(replay.reach, replay.series.inputs[later], model.horizon)
+            misses[at] = forecast - wanted[at]
+        except InputError:
+            break
+    return misses
+
+
+def _mean_squares(misses: Floats) -> Floats:
+    """[leads, targets]; NaN where no target was there."""
+    counts = np.sum(~np.isnan(misses), axis=0)
+    return np.asarray(np.nansum(misses**2, axis=0) / np.where(counts, counts, np.nan))

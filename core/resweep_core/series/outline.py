@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from resweep_core.data.source import DataSource
+from resweep_core.data.timing import Timing
 from resweep_core.kind import Experiment, Tables
 from resweep_core.randomness import TrialSeed
 from resweep_core.series.split import PARTS, Split
@@ -33,8 +34,11 @@ class Outline(NamedTuple):
         if source is None or source.dataset is None:
             return None
         table = tables[source.dataset]
+        series = source.select(tables, self.target_names).series
+        timing = Timing.of(table, series)
         return table.describe(source.missing, source.real) | {
             "dataset": source.dataset,
+            "timing": timing and timing._asdict(),
             "inputs": list(self.input_names),
             "targets": list(self.target_names),
             "split": dict(zip(("washout", *PARTS), np.diff((0, *split)).tolist(), strict=True)),

@@ -1,6 +1,6 @@
 """Routes that hand over the trained winner, or use it."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Request, Response
 from pydantic import Field, ValidationError
@@ -10,13 +10,15 @@ from resweep.api.dependencies import Store, heavy
 from resweep.api.downloads import attachment
 from resweep.api.problems import documented
 from resweep.results import Prediction
+from resweep.spreadsheet import csv_text
 from resweep.store.candidates import read_model
 from resweep.store.database import Database
 from resweep.store.datasets import load_table
 from resweep.store.errors import MissingError
+from resweep.store.sweeps import read_sweep
 from resweep_core.data.table import Table
 from resweep_core.errors import InputError
-from resweep_core.model import Model
+from resweep_core.model import Data, Labelled, Model
 from resweep_core.section import Section
 
 router = APIRouter(prefix="/v1/sweeps/{sweep_id}", tags=["models"], responses=documented(404))
@@ -39,6 +41,8 @@ class PredictionRequest(Section):
     """Forecast this many steps on from the inputs, or without any from the end of that series."""
     future: Rows | None = None
     """For a forecast, the coming values of the inputs that the model does not forecast."""
+    future_dataset: str | None = None
+    """The id of an upload, in place of `future`."""
 
 
 class ModelFile(Response):
@@ -48,12 +52,13 @@ class ModelFile(Response):
 @router.get("/model", response_class=ModelFile)
 def download_model(store: Store, sweep_id: str) -> ModelFile:
     """The winner as a file for `resweep.load_model`, once the sweep has succeeded."""
-    return ModelFile(read_model(store, sweep_id), headers=attachment(f"{sweep_id}.npz"))
+    return ModelFile(_model(store, sweep_id).to_bytes(), headers=attachment(f"{sweep_id}.npz"))
 
 
 @router.post(
     "/predict",
-    responses=documented(413),
+    response_model=Prediction,
+    responses={200: {"content": {"text/csv": {}}}, **documented(413)},
     openapi_extra=bodies.described(
         {"application/json": {"$ref": "#/components/schemas/PredictionRequest"}}
     ),
@@ -63,9 +68,30 @@ async def predict(
     store: Store,
     sweep_id: str,
     content: Annotated[bytes, Depends(bodies.prediction_json)],
-) -> Prediction:
+    format: Literal["json", "csv"] = "json",
+) -> Prediction | Response:
     """The winner's outputs. No request leaves any state for the next."""
-    return await heavy(request, lambda: _predict(store, sweep_id, _parse(content)))
+
+    def answer() -> Prediction | Response:
+        found = _predict(store, sweep_id, _parse(content))
+        if format == "csv":
+            name = attachment(f"{sweep_id}-prediction.csv")
+            return Response(csv_text(found.rows()), media_type="text/csv", headers=name)
+        return Prediction(
+            columns=list(found.columns),
+            outputs=found.values.tolist(),
+            times=found.stamps(),
+            notes=list(found.notes),
+        )
+
+    return await heavy(request, answer)
+
+
+def _model(store: Database, sweep_id: str) -> Model:
+    """A trial sees only steps. Their dates are those that the sweep read from its data."""
+    model = Model.from_bytes(read_model(store, sweep_id))
+    model.about["timing"] = (read_sweep(store, sweep_id).data or {}).get("timing")
+    return model
 
 
 def _parse(content: bytes) -> PredictionRequest:
@@ -78,30 +104,29 @@ def _parse(content: bytes) -> PredictionRequest:
         raise InputError(rows if path in ("inputs", "future") else fault["msg"], path) from None
     if asked.inputs is not None and asked.dataset is not None:
         raise InputError("give inputs or dataset, not both", "dataset")
-    if asked.future is not None and asked.steps is None:
-        raise InputError("belongs to a forecast: give steps too", "future")
+    if asked.future is not None and asked.future_dataset is not None:
+        raise InputError("give future or future_dataset, not both", "future_dataset")
     return asked
 
 
-def _predict(store: Database, sweep_id: str, asked: PredictionRequest) -> Prediction:
-    model = Model.from_bytes(read_model(store, sweep_id))
-    given = asked.inputs if asked.dataset is None else _table(store, asked.dataset)
-    inputs = None if given is None else model.columns_of(given)
-    steps = (0 if inputs is None else len(inputs)) + (asked.steps or 0)
+def _predict(store: Database, sweep_id: str, asked: PredictionRequest) -> Labelled:
+    model = _model(store, sweep_id)
+    inputs = _given(store, asked.inputs, asked.dataset, "dataset")
+    future = _given(store, asked.future, asked.future_dataset, "future_dataset")
+    rows = inputs.rows if isinstance(inputs, Table) else len(asked.inputs or ())
+    steps = rows + (asked.steps or 0)
     limit = MAX_VALUES // max(len(model.input_names), len(model.output_names))
     if steps > limit:
         raise InputError(f"{steps:,} steps is over the limit of {limit:,}; use the model's file")
-    if asked.steps is not None:
-        outputs = model.forecast(asked.steps, inputs, asked.future)  # type: ignore[arg-type]
-    elif inputs is not None:
-        outputs = model.predict(inputs)
-    else:
-        raise InputError("give inputs or a dataset to predict from, or steps to forecast", "inputs")
-    return Prediction(columns=list(model.output_names), outputs=outputs.tolist())
-
-
-def _table(store: Database, dataset_id: str) -> Table:
     try:
-        return load_table(store, dataset_id)
+        return model.labelled(inputs, steps=asked.steps, future=future)
+    except InputError as error:
+        fields = dict.fromkeys(("history", "inputs"), "dataset" if asked.dataset else "inputs")
+        raise InputError(error.message, fields.get(error.path, error.path)) from None
+
+
+def _given(store: Database, rows: Any, dataset_id: str | None, field: str) -> "Data | None":
+    try:
+        return rows if dataset_id is None else load_table(store, dataset_id)
     except MissingError as error:
-        raise InputError(str(error), "dataset") from error
+        raise InputError(str(error), field) from error

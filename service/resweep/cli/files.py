@@ -11,7 +11,6 @@ from resweep.cli.options import DataFile, Json, Missing, Real, Series
 from resweep_core.errors import InputError
 
 if TYPE_CHECKING:
-    from resweep_core.arrays import Floats
     from resweep_core.data.table import Table
     from resweep_core.model import Model
 
@@ -23,8 +22,9 @@ def inspect(file: DataFile, missing: Missing = None, real: Real = None, json: Js
     from resweep.cli.reading import print_description
     from resweep.cli.terminal import print_json, tell
     from resweep_core.data.description import IN_DOUBT
+    from resweep_core.data.reading import read_file
 
-    description = _read(file).describe(missing or (), real or ())
+    description = read_file(file).describe(missing or (), real or ())
     (print_json if json else print_description)(description)
     if not json and any(note.startswith(IN_DOUBT) for note in description["notes"]):
         tell("To declare a value: --missing VALUE, or --real VALUE", "dim")
@@ -54,11 +54,13 @@ def predict(
     missing: Missing = None,
     real: Real = None,
     series: Series = None,
-    output: Annotated[Path | None, options.output("In place of standard output.")] = None,
+    output: Annotated[
+        Path | None, options.output("In place of standard output: .csv or .parquet.")
+    ] = None,
 ) -> None:
-    """Predict or forecast with a model file, as CSV."""
-    from resweep.cli.terminal import plain
-    from resweep.spreadsheet import csv_text
+    """Predict or forecast with a model file, as CSV with the time that each row is for."""
+    from resweep.cli.terminal import tell
+    from resweep_core.data.reading import read_file
     from resweep_core.model import load_model
 
     if file is None and steps is None:
@@ -67,23 +69,35 @@ def predict(
         raise BadParameter("--future belongs to a forecast: give --steps too")
     if series is not None and steps is not None:
         raise BadParameter("a forecast goes on from one recording: leave out --series")
+    if output and output.suffix.lower() in (
+        ".npy",
+        ".npz",
+        ".xlsx",
+        ".xls",
+        ".json",
+        ".gz",
+        ".zip",
+    ):
+        raise BadParameter("predictions are written as .csv or .parquet", param_hint="--output")
     options.check_apart(output, model_file, file, future)
     model = load_model(model_file)
     model.about["missing"] = [*model.about["missing"], *(missing or ())]
     model.about["real"] = [*model.about["real"], *(real or ())]
-    table = None if file is None else _read(file)
+    table = None if file is None else read_file(file)
     try:
-        if steps is not None:
-            values = model.forecast(steps, table, None if future is None else _read(future))
-        elif table is not None:
-            values = _predictions(model, table, series)
+        if table is not None and series is not None:
+            notes, rows = _each_recording(model, table, series)
+        else:
+            found = model.labelled(table, steps=steps, future=future)
+            notes, rows = found.notes, found.rows()
     except InputError as error:
-        raise InputError(error.message, error.path and f"--{error.path}") from None
-    text = csv_text([map(plain, model.output_names), *values.tolist()])
-    if output:
-        output.write_text(text, "utf-8", newline="")
-    else:
-        sys.stdout.write(text.replace("\r\n", "\n"))
+        path = (
+            str(file) if error.path in ("inputs", "history") else error.path and f"--{error.path}"
+        )
+        raise InputError(error.message, path) from None
+    for note in notes:
+        tell(note, "dim")
+    _write(rows, output)
 
 
 def example(
@@ -112,29 +126,42 @@ def schema() -> None:
     print_json(Spec.model_json_schema())
 
 
-def _read(file: Path) -> "Table":
-    from resweep_core.data.limits import check_bytes
-    from resweep_core.data.reading import read_table
+def _each_recording(
+    model: "Model", table: "Table", series: str
+) -> tuple[tuple[str, ...], list[list[object]]]:
+    """The notes, and the rows with their recording's name. Each recording is taken on its own."""
+    from resweep_core.data.description import cell_of
+    from resweep_core.data.timing import recordings
 
-    try:
-        check_bytes(file.stat().st_size)
-        return read_table(file.read_bytes())
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
+    selection = model.reader.select(table, options.column(series, table.names))
+    assert selection.series is not None
+    rows: list[list[object]] = []
+    for start, steps in zip(
+        selection.starts, recordings(table, selection, model.timing), strict=True
+    ):
+        header, *own = model.labelled(steps).rows()
+        name = cell_of(table, int(selection.rows[start]), selection.series)
+        rows += [[name, *row] for row in own]
+    return selection.notes, [[table.names[selection.series], *header], *rows]
 
 
-def _predictions(model: "Model", table: "Table", series: str | None) -> "Floats":
-    """A row per step in time, each recording on its own."""
-    import numpy as np
+def _write(rows: list[list[object]], output: Path | None) -> None:
+    from resweep.cli.terminal import plain
+    from resweep.spreadsheet import csv_text
 
-    from resweep.cli.terminal import tell
+    if output and output.suffix.lower() == ".parquet":
+        import pandas as pd
 
-    recordings = None if series is None else options.column(series, table.names)
-    selection = model.select(table, recordings)
-    for note in selection.notes:
-        tell(note, "dim")
-    outputs = []
-    for recording in np.split(selection.values, selection.starts[1:]):
-        model.reset()
-        outputs.append(model.predict(recording))
-    return np.vstack(outputs)
+        frame = pd.DataFrame(rows[1:], columns=rows[0])
+        for name in frame.columns[:2]:
+            if str(name).rstrip("_") == "time" and pd.api.types.is_string_dtype(frame[name]):
+                frame[name] = pd.to_datetime(frame[name])
+        frame.to_parquet(output, index=False)
+        return
+    text = csv_text(
+        [plain(each) if isinstance(each, str) else each for each in row] for row in rows
+    )
+    if output:
+        output.write_text(text, "utf-8", newline="")
+    else:
+        sys.stdout.write(text.replace("\r\n", "\n"))

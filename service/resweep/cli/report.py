@@ -7,6 +7,7 @@ from resweep.client.client import Client
 from resweep.client.progress import describe, duration
 from resweep.results import ENDED, Best, Candidate, Summary, Sweep
 from resweep.views.baselines import standing
+from resweep_core.data.wording import counted
 
 _LEADERS = 5
 _STUDY_ROWS = 100
@@ -27,6 +28,7 @@ def print_report(client: Client, sweep: Sweep) -> None:
         _print_best(sweep, best)
         _print_edges(client, sweep)
         _print_test(sweep, best)
+        _print_forecast(client, sweep)
     if sweep.note:
         say()
         say(f"{sweep.note[0].upper()}{sweep.note[1:].rstrip('.')}.", "yellow")
@@ -144,7 +146,10 @@ def _print_test(sweep: Sweep, best: Best) -> None:
     ]
     names = dict.fromkeys([sweep.objective, *(compared or (name for name in test if test[name].n))])
     say()
-    say(f"On test data (mean ± sd over {test[sweep.objective].n} seeds)", "bold")
+    ahead = ""
+    if sweep.kind == "forecast":
+        ahead = f", exactly {counted(sweep.spec['experiment'].get('horizon', 1), 'step')} ahead"
+    say(f"On test data{ahead} (mean ± sd over {test[sweep.objective].n} seeds)", "bold")
     print_table(
         ("", "winner", *baselines),
         [
@@ -154,6 +159,28 @@ def _print_test(sweep: Sweep, best: Best) -> None:
     )
     if found := standing(sweep, best, sweep.objective):
         say(found.text, _STANDING_STYLES[found.outcome])
+
+
+def _print_forecast(client: Client, sweep: Sweep) -> None:
+    """The errors of what the user takes away, for each column in its own unit."""
+    if not (sweep.kind == "forecast" and sweep.data and sweep.has_model and sweep.confirms):
+        return
+    from resweep_core.model import forecast_errors, read_about
+
+    about = read_about(client.download(sweep, "model"))
+    if not (errors := forecast_errors(about)):
+        return
+    say()
+    say("The model's forecast on test data (rmse, by steps ahead)", "bold")
+    rows = zip(about["outputs"], *errors.values(), strict=True)
+    print_table(("", *map(str, errors)), list(islice(rows, _STUDY_ROWS)))
+    if about["runs_free"] and about["inputs"] == about["outputs"]:
+        say("It runs on its own output, which did best on validation data.")
+    else:
+        say(
+            "For each step ahead it takes what did best on validation data: the reservoir, a "
+            "linear model of the latest inputs, or both."
+        )
 
 
 def _mean_and_spread(summary: Summary) -> str:

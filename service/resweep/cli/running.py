@@ -106,7 +106,6 @@ def tune(
 ) -> None:
     """Find a forecaster for a series, with no spec to write."""
     from resweep.cli.reading import print_choice
-    from resweep.cli.sweeps import save
     from resweep.client.connection import connect
 
     options.check_apart(output, file)
@@ -127,9 +126,7 @@ def tune(
         sweep = _submit_options(client, {"name": file.name, **spec})
         if not json:
             print_choice(sweep)
-        follow(client, sweep, server, home, json)
-        if output:
-            save(client, sweep.id, output, "model")
+        follow(client, sweep, server, home, json, output=output)
 
 
 def _submit_options(client: "Client", spec: dict[str, Any]) -> "Sweep":
@@ -155,9 +152,11 @@ def follow(
     json: bool,
     *,
     steering: bool = True,
+    output: Path | None = None,
 ) -> None:
-    """Show progress, then the result. Exits unless the sweep succeeds."""
+    """Show progress, then the result. Exits unless the sweep succeeds. `output` gets the model."""
     from resweep.cli.report import print_report
+    from resweep.cli.sweeps import save
     from resweep.cli.terminal import print_json, tell
     from resweep.client.run import how_to_go_on
 
@@ -172,13 +171,17 @@ def follow(
         print_json(client.report(sweep))
     else:
         print_report(client, sweep)
-        if sweep.status == "succeeded":
-            _suggest_next(sweep, server, home)
     if sweep.status != "succeeded":
         raise Exit(1)
+    if output:
+        save(client, sweep.id, output, "model")
+    if not json:
+        _suggest_next(sweep, server, home, output)
 
 
-def _suggest_next(sweep: "Sweep", server: str | None, home: Path | None) -> None:
+def _suggest_next(
+    sweep: "Sweep", server: str | None, home: Path | None, saved: Path | None
+) -> None:
     from resweep.cli.terminal import tell
     from resweep.client.run import command
 
@@ -186,10 +189,13 @@ def _suggest_next(sweep: "Sweep", server: str | None, home: Path | None) -> None
     for is_there, what, words in (
         (bool(sweep.axes), "A figure:", ["plot", sweep.id]),
         (True, "All results:", ["export", sweep.id, "-o", "results.csv"]),
-        (sweep.has_model, "The model:", ["export", sweep.id]),
+        (sweep.has_model and not saved, "The model:", ["export", sweep.id]),
     ):
         if is_there:
             tell(f"{what:12} {command(*words, server=server, home=home)}", "dim")
+    if sweep.has_model and sweep.kind == "forecast":
+        words = ["predict", str(saved or f"{sweep.id}.npz"), "--steps", "24"]
+        tell(f"{'A forecast:':12} {command(*words, server=None, home=None)}", "dim")
 
 
 def _given(**fields: object) -> dict[str, Any]:

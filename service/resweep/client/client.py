@@ -188,10 +188,20 @@ class Client:
         return self._session.send("GET", f"{_path(sweep)}/{file}").content
 
     def predict(
-        self, sweep: Sweep | str, inputs: "Data | None" = None, *, steps: int | None = None
+        self,
+        sweep: Sweep | str,
+        inputs: "Data | None" = None,
+        *,
+        steps: int | None = None,
+        future: "Data | None" = None,
     ) -> Prediction:
-        """The winner's outputs for `inputs`, or with `steps` its forecast onward from them."""
-        body = {"dataset": None if inputs is None else self.upload(inputs).id, "steps": steps}
+        """The winner's outputs for `inputs`, or with `steps` its forecast onward from them.
+
+        `future` gives the coming values of any further inputs.
+        """
+        given = {"dataset": inputs, "future_dataset": future}
+        uploads = {name: self.upload(data).id for name, data in given.items() if data is not None}
+        body = {"steps": steps, **uploads}
         return self._session.fetch(Prediction, "POST", f"{_path(sweep)}/predict", json=body)
 
     def trace(

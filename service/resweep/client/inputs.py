@@ -1,6 +1,5 @@
 """Specs and data on the user's side, made ready to send."""
 
-import io
 import json
 from collections.abc import Callable, Mapping
 from os import PathLike
@@ -85,19 +84,9 @@ def data_content(data: Data) -> bytes:
     if isinstance(data, str | PathLike):
         return _read_file(Path(data).expanduser(), MAX_FILE_BYTES, "a file")
 
-    import numpy as np
-    import pandas as pd
+    from resweep_core.data.frames import content_of
 
-    buffer = io.BytesIO()
     try:
-        if isinstance(data, pd.DataFrame | pd.Series):
-            frame = pd.DataFrame(data)
-            # Dates show where rows were skipped. Any other index only counts or labels them.
-            if isinstance(frame.index, pd.DatetimeIndex):
-                frame = frame.reset_index(names=frame.index.name or "time")
-            frame.rename(columns=str).to_parquet(buffer, index=False)
-        else:
-            np.save(buffer, np.asarray(data), allow_pickle=False)
-    except (TypeError, ValueError) as error:
-        raise InvalidInputError(f"cannot upload this {type(data).__name__}: {error}") from error
-    return buffer.getvalue()
+        return content_of(data)
+    except InputError as error:
+        raise InvalidInputError(str(error)) from error

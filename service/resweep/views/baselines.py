@@ -29,9 +29,10 @@ def standing(sweep: Sweep, best: Best, metric: str) -> Standing | None:
     scores = f"{metric} {rivals[name]:.4g} against a {sweep.aggregate} of {own:.4g}"
     if lead <= 0:
         does = "wins" if lead < 0 else "does as well"
-        return Standing(
-            "behind", f"The {name} baseline {does} ({scores}): this reservoir adds nothing."
-        )
+        others = [each for each in rivals if each != name and sign * (rivals[each] - own) <= 0]
+        also = "".join(f", and {each} is no worse ({rivals[each]:.4g})" for each in others)
+        text = f"The {name} baseline {does} ({scores}){also}: this reservoir alone adds nothing."
+        return Standing("behind", text)
     if lead <= (summary.sd or 0):
         return Standing(
             "level", f"The {name} baseline is as good, within the spread over seeds ({scores})."

@@ -54,8 +54,8 @@ export async function* events(path, signal) {
 }
 
 /** Save a file under the name that the server gives it. A plain link cannot send a token. */
-export async function download(path) {
-  const response = await send(path);
+export async function download(path, options) {
+  const response = await send(path, options);
   const link = document.createElement("a");
   link.download = /filename="(.+)"/.exec(response.headers.get("Content-Disposition"))[1];
   link.href = URL.createObjectURL(await response.blob());

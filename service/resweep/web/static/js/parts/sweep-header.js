@@ -27,6 +27,21 @@ export function sweepHeader(first, onChange) {
     "button.danger",
   );
   const model = button("Download model", () => download(`${path}/model`));
+  const steps = h("input", { type: "number", value: 24, min: 1, max: 1e6, required: true });
+  const forecast = h(
+    "span.buttons",
+    {},
+    h("label.steps", {}, "Steps ahead ", steps),
+    button("Forecast as CSV", async () => {
+      if (!steps.reportValidity()) return;
+      await download(`${path}/predict`, {
+        method: "POST",
+        query: { format: "csv" },
+        headers: { "Content-Type": "application/json" },
+        body: JSON.stringify({ steps: steps.valueAsNumber }),
+      });
+    }),
+  );
   const remove = button(
     "Delete",
     async () => {
@@ -42,6 +57,7 @@ export function sweepHeader(first, onChange) {
     pause.hidden = cancel.hidden = hasEnded(sweep);
     remove.hidden = !hasEnded(sweep);
     model.hidden = !sweep.has_model;
+    forecast.hidden = !sweep.has_model || sweep.kind !== "forecast";
     fill(pause, sweep.status === "paused" ? "Resume" : "Pause");
     fill(
       title,
@@ -68,7 +84,7 @@ export function sweepHeader(first, onChange) {
     );
   }
 
-  const buttons = h("div.buttons", {}, pause, cancel, model, remove);
+  const buttons = h("div.buttons", {}, pause, cancel, forecast, model, remove);
   return { elements: [h("header.heading", {}, title, buttons), failures, notices, tiles], update };
 }
 

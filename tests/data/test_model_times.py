@@ -1,0 +1,134 @@
+"""Where newer data joins a model's series, and the times of what comes out."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from resweep_core.data.frames import content_of
+from resweep_core.data.reading import read_table
+from resweep_core.data.timing import Timing, as_times
+from resweep_core.errors import InputError
+from resweep_core.model import Model
+from tests.core.trials import trained
+
+HOURS = np.arange(1400)
+LOAD = 5 + np.random.default_rng(0).normal(0, 1, HOURS.size)
+ALL = pd.DataFrame(
+    {"when": pd.date_range("2026-03-01", periods=HOURS.size, freq="h"), "load": LOAD}
+).assign(temp=30 + 4 * np.sin(HOURS * np.pi / 12) + LOAD)
+END = 800
+NEW = ALL[END : END + 40]
+
+
+def tuned(**fields):
+    table = read_table(content_of(ALL[:END]))
+    document = {"kind": "forecast", "data": {"dataset": table.id}, "reservoir": {"units": 20}}
+    trial, state = trained(document | {"columns": ["temp"], **fields}, {table.id: table})
+    model = trial.model(state)
+    model.about["timing"] = trial.experiment.describe_data({table.id: table})["timing"]
+    return model
+
+
+@pytest.fixture(scope="module")
+def model():
+    return tuned(horizon=3)
+
+
+def test_each_row_has_the_time_that_it_is_for(model):
+    np.testing.assert_array_equal(model.labelled(steps=5).times, ALL.when[END : END + 5])
+    np.testing.assert_array_equal(model.labelled(NEW).times, ALL.when[END + 3 : END + 43])
+    for history in (NEW, NEW.temp.to_numpy()):
+        frame = model.labelled(history, steps=2).dataframe()
+        assert list(frame.index) == list(ALL.when[END + 40 : END + 42])
+
+
+def test_the_time_moves_with_predict_and_is_saved_and_reset(model):
+    moved = Model.from_bytes(model.to_bytes())
+    moved.predict(NEW)
+    assert Model.from_bytes(moved.to_bytes()).labelled(steps=1).times[0] == ALL.when[END + 40]
+    moved.reset()
+    assert moved.labelled(steps=1).times[0] == ALL.when[END]
+
+
+@pytest.mark.parametrize(
+    ("frequency", "following"),
+    [
+        ("MS", ["2026-01-01", "2026-02-01"]),
+        ("ME", ["2026-01-31", "2026-02-28"]),
+        ("YS", ["2048-01-01", "2049-01-01"]),
+        ("B", None),
+    ],
+)
+def test_months_follow_the_calendar_and_uneven_dates_have_no_timing(frequency, following):
+    times = pd.date_range("2024-01-01", periods=24, freq=frequency)
+    timing = Timing.of(read_table(content_of(pd.Series(LOAD[:24], times))), None)
+    assert (timing and as_times(timing.at([1, 2])).astype(str).tolist()) == following
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        NEW[::-1],
+        NEW.rename(columns=str.upper),
+        NEW.set_index("when").temp,
+        NEW.set_index("when").temp.rename(None),
+        ALL[END - 10 : END + 40],
+        ALL[: END + 40],
+    ],
+)
+def test_the_same_readings_give_the_same_forecast_however_they_come(model, history):
+    np.testing.assert_array_equal(
+        model.forecast(9, history), model.forecast(9, NEW.temp.to_numpy())
+    )
+
+
+@pytest.mark.parametrize("skipped", [[0, 1], [35, 36, 37]])
+def test_skipped_times_are_missing_steps_in_a_frame_and_in_a_file(model, skipped, tmp_path):
+    values, frame = NEW.temp.to_numpy(copy=True), NEW.drop(NEW.index[skipped])
+    values[skipped] = np.nan
+    frame.to_csv(tmp_path / "new.csv", index=False)
+    for history in (frame, tmp_path / "new.csv"):
+        np.testing.assert_allclose(model.forecast(9, history), model.forecast(9, values))
+
+
+def test_long_data_may_lie_anywhere_in_time(model):
+    found = model.labelled(ALL[1000:1300], steps=24)
+    assert found.times[0] == ALL.when[1300]
+    np.testing.assert_allclose(found.values, model.forecast(24, ALL[END:1300]), atol=1e-6)
+    assert len(model.labelled(ALL[:END]).values) == END
+
+
+@pytest.mark.parametrize(
+    ("history", "cause"),
+    [
+        (ALL[1000:1012], "Give the rows from 2026-04-03T08:00:00 on"),
+        (ALL[100:112], "starts at 2026-03-05T04:00:00"),
+        (NEW.assign(when=NEW.when + pd.Timedelta("30min")), "starts at 2026-04-03T08:30:00"),
+        (NEW.set_index("when").resample("15min").ffill(), "15 minutes apart.* 1 hour apart"),
+        (NEW[::2], "2 hours apart"),
+        (NEW.load, "no column 'temp'"),
+        (NEW.assign(temp=NEW.temp.mask(NEW.index == END + 5, -200)), "looks like a marker"),
+    ],
+)
+def test_data_that_does_not_fit_is_refused_with_the_cause(model, history, cause):
+    with pytest.raises(InputError, match=cause):
+        model.forecast(3, history)
+
+
+def test_a_forecast_tells_of_missing_readings(model):
+    notes = model.labelled(NEW.assign(temp=NEW.temp[:30]), steps=3).notes
+    assert "The newest 10 readings of temp are missing" in " ".join(notes)
+
+
+def test_a_future_is_aligned_by_its_times():
+    model = tuned(inputs=["load"])
+    expected = model.forecast(9, future=LOAD[END:])
+    np.testing.assert_array_equal(model.forecast(9, future=ALL[END - 7 :]), expected)
+    with pytest.raises(InputError, match=r"future: .*must cover the steps from 2026-04-03T08"):
+        model.forecast(9, future=ALL[END + 10 :])
+
+
+def test_a_marker_in_many_columns_is_told_once():
+    frame = pd.DataFrame(dict.fromkeys("abc", np.r_[LOAD[:50], -200]))
+    (note,) = read_table(content_of(frame)).describe()["notes"]
+    assert "likewise 'b', 'c'" in note
