@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
+from resweep_core.compiled.noise import fill_with_noise
 from resweep_core.errors import InputError
 from resweep_core.evaluate import evaluate
 from resweep_core.randomness import TrialSeed
@@ -117,3 +119,37 @@ def test_a_fresh_process_gives_the_same_bits():
     there = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert there.stdout.strip() == str(here)
     assert evaluate(experiment, 43)["nmse"] != here["nmse"]
+
+
+@pytest.mark.parametrize("units", [15, 16, 53])
+def test_a_dense_network_has_the_same_bits_alone_as_in_company(units):
+    network = draw(inputs=2, units=units, density=1.0)
+    inputs = np.random.default_rng(1).normal(size=(40, 2))
+    alone = states_of([network], inputs)[0]
+    np.testing.assert_array_equal(alone, states_of([network] * 8, inputs)[5])
+    np.testing.assert_allclose(alone, run_reservoir(dense_weights(network), inputs, 1), atol=1e-14)
+
+
+def test_noise_is_what_numpy_draws_and_leaves_the_stream_where_numpy_does():
+    ours, theirs = (TrialSeed(3).stream("noise") for _ in range(2))
+    noise = fill_with_noise(ours, 0.3, np.empty((400, 500)))
+    np.testing.assert_array_equal(noise, theirs.normal(0, 0.3, noise.shape))
+    assert ours.random() == theirs.random()
+
+
+def test_kernels_outlive_a_cache_that_a_power_cut_has_emptied(tmp_path):
+    program = """
+import numpy as np
+from resweep_core.series.metrics import count_valid
+count_valid(np.zeros((1, 3, 1)), np.zeros((3, 1)), np.ones(1))
+print(count_valid.stats.cache_hits.total())
+"""
+
+    def hits():
+        variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        return int(subprocess.check_output([sys.executable, "-c", program], env=variables))
+
+    assert hits() == 0
+    for path in tmp_path.rglob("*.nb?"):
+        path.write_bytes(b"")
+    assert [hits(), hits()] == [0, 1]

@@ -8,6 +8,7 @@ import numpy as np
 
 from resweep_core.arrays import Floats
 from resweep_core.compiled.kernel import kernel
+from resweep_core.compiled.noise import fill_with_noise
 from resweep_core.compiled.vectors import add_scaled, dot
 from resweep_core.kind import Metrics
 from resweep_core.pattern.schedule import Episode
@@ -57,8 +58,7 @@ class Generator:
         for first in range(0, len(cues), _CHUNK):
             steps = slice(first, min(first + _CHUNK, len(cues)))
             if sd:
-                rng.standard_normal(out=noise)
-                noise *= sd
+                fill_with_noise(rng, sd, noise)
             run(
                 lanes,
                 Script(cues[steps], inputs[steps], teacher[steps], noise),

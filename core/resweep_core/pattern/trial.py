@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from resweep_core.arrays import Floats
+from resweep_core.compiled.noise import fill_with_noise
 from resweep_core.kind import Metrics, Part, Trial
 from resweep_core.learner import Learned, Learner, run_force, run_sal
 from resweep_core.pattern.episodes import (
@@ -98,9 +99,8 @@ class PatternTrial(Trial[PatternState]):
         sd = drive_noise(experiment.noise_var if variance is None else variance, experiment.dt)
         if sd == 0:
             return script
-        return script._replace(
-            noise=rng.normal(0, sd, (script.cues.size, self.learner.drawn.units))
-        )
+        noise = np.empty((script.cues.size, self.learner.drawn.units))
+        return script._replace(noise=fill_with_noise(rng, sd, noise))
 
     def _generator(self, state: PatternState) -> Generator:
         experiment, episode = self.experiment, self.episode

@@ -11,6 +11,7 @@ import numpy as np
 
 from resweep_core.arrays import Floats, Integers
 from resweep_core.compiled.kernel import inner, kernel
+from resweep_core.compiled.vectors import aligned_zeros
 from resweep_core.readout.force import Learners, follow
 from resweep_core.readout.rls import PENDING, initial_inverse, next_gain, nothing_pending
 from resweep_core.reservoir.dynamics import LEARN, Lanes, Script, step
@@ -19,31 +20,34 @@ from resweep_core.reservoir.sal import Adjustment, adjust_once, measure_norms
 
 
 class UnitLearners(NamedTuple):
-    """D is the most units that feed one unit."""
+    """Units differ in how many feed them, so the arrays hold one unit's part after another's."""
 
+    starts: Integers
+    """[3, units + 1]: where each unit's part of the next three arrays starts."""
     slots: Integers
-    """[units, D]: where each unit's recurrent weights are; −1 past its last."""
-    mixing: Floats
-    """[units, outputs], with the learning rate in it."""
+    """Where its recurrent weights are."""
     inverses: Floats
     pending: Floats
+    mixing: Floats
+    """[units, outputs], with the learning rate in it."""
     features: Floats
 
 
 def unit_learners(network: Network, mixing: Floats, regularization: float) -> UnitLearners:
     slots = np.flatnonzero((network.wiring.sources < network.units) & mixing.any())
     owners = network.wiring.slot_units()[slots]
-    order = np.argsort(owners, kind="stable")
-    counts = np.bincount(owners, minlength=network.units)
-    most = int(counts.max())
-    table = np.full((network.units, most), -1)
-    table[np.arange(most) < counts[:, None]] = slots[order]
+    counts = np.bincount(owners, minlength=network.units).tolist()
+    inverse_of = {count: initial_inverse(count, regularization) for count in set(counts)}
+    inverses = [inverse_of[count] for count in counts]
+    pending = [nothing_pending(count).size for count in counts]
+    sizes = [[0, *counts], [0, *map(len, inverses)], [0, *pending]]
     return UnitLearners(
-        table,
+        np.cumsum(sizes, axis=1),
+        slots[np.argsort(owners, kind="stable")],
+        np.concatenate(inverses, out=aligned_zeros(sum(sizes[1]))),
+        aligned_zeros(sum(pending)),
         np.ascontiguousarray(mixing),
-        np.tile(initial_inverse(most, regularization), (network.units, 1)),
-        np.tile(nothing_pending(most), (network.units, 1, 1)),
-        np.zeros((1, most)),
+        np.zeros(max(counts)),
     )
 
 
@@ -51,19 +55,23 @@ def unit_learners(network: Network, mixing: Floats, regularization: float) -> Un
 def _correct_units(
     lanes: Lanes, units: UnitLearners, held: int, targets: Floats, outputs: Floats
 ) -> None:
-    wiring, features = lanes.wiring, units.features
-    for unit in range(units.slots.shape[0]):
-        slots, pending = units.slots[unit], units.pending[unit]
+    wiring, starts = lanes.wiring, units.starts
+    for unit in range(units.mixing.shape[0]):
+        slots = units.slots[starts[0, unit] : starts[0, unit + 1]]
+        if not slots.size:
+            continue
+        inverse = units.inverses[starts[1, unit] : starts[1, unit + 1]]
+        pending = units.pending[starts[2, unit] : starts[2, unit + 1]].reshape(2 * PENDING, -1)
+        features = units.features[: slots.size]
         for i in range(slots.size):
-            features[0, i] = lanes.rates[wiring.sources[slots[i]]] if slots[i] >= 0 else 0.0
+            features[i] = lanes.rates[wiring.sources[np.uint64(slots[i])]]
         error = 0.0
         for k in range(targets.size):
             if not math.isnan(targets[k]):
                 error += units.mixing[unit, k] * (targets[k] - outputs[k])
-        error *= next_gain(units.inverses[unit], pending, held, features)
+        error *= next_gain(inverse, pending, held, features.reshape(1, -1))
         for i in range(slots.size):
-            if slots[i] >= 0:
-                wiring.weights[slots[i]] += error * pending[held, i]
+            wiring.weights[np.uint64(slots[i])] += error * pending[held, i]
 
 
 @kernel

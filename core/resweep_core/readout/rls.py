@@ -14,7 +14,17 @@ from resweep_core.compiled.symmetric import (
     subtract_squares,
     symmetric_product,
 )
-from resweep_core.compiled.vectors import add_scaled, aligned_zeros, dot
+from resweep_core.compiled.vectors import (
+    add_scaled,
+    aligned_zeros,
+    dot,
+    fma,
+    load,
+    splat,
+    store,
+    total,
+    zeros,
+)
 
 PENDING = 16
 
@@ -38,14 +48,32 @@ def _start_gains(inverse: Floats, pending: Floats, held: int, rows: Floats) -> N
 
 
 @inner
-def _finish_gain(pending: Floats, held: int, features: Floats) -> float:
-    """Turn pending[held] from (stored P) r into v; returns √c."""
-    gain = pending[held]
-    for earlier in range(held):
-        add_scaled(gain, -dot(features, pending[earlier]), pending[earlier])
+def _subtract_four(gain: Floats, features: Floats, vectors: Floats, count: int) -> None:
+    """gain −= Σ (features · v) v, over the first 1 to 4 vectors."""
+    zero, size = zeros(4), gain.size
+    second, third, fourth = size * (count > 1), 2 * size * (count > 2), 3 * size * (count > 3)
+    a = b = c = d = zero
+    for at in range(0, size, 4):
+        r = load(features, at, zero)
+        a, b = fma(r, load(vectors, at, r), a), fma(r, load(vectors, second + at, r), b)
+        c, d = fma(r, load(vectors, third + at, r), c), fma(r, load(vectors, fourth + at, r), d)
+    a, b = splat(-total(a), zero), splat(-total(b) * (count > 1), zero)
+    c, d = splat(-total(c) * (count > 2), zero), splat(-total(d) * (count > 3), zero)
+    for at in range(0, size, 4):
+        g = fma(b, load(vectors, second + at, a), fma(a, load(vectors, at, a), load(gain, at, a)))
+        g = fma(d, load(vectors, fourth + at, a), fma(c, load(vectors, third + at, a), g))
+        store(gain, at, g)
+
+
+@inner
+def _finish_gain(pending: Floats, held: int, row: int) -> float:
+    """Turn pending[held] from (stored P) r into v, for that row of the last few; returns √c."""
+    gain, features, zero = pending[held], pending[PENDING + row], zeros(8)
+    for first in range(0, held, 4):
+        _subtract_four(gain, features, pending[first:], min(4, held - first))
     root = 1.0 / math.sqrt(1.0 + dot(features, gain))
-    for i in range(gain.size):
-        gain[i] *= root
+    for at in range(0, gain.size, 8):
+        store(gain, at, fma(splat(root, zero), load(gain, at, zero), zero))
     return root
 
 
@@ -53,7 +81,7 @@ def _finish_gain(pending: Floats, held: int, features: Floats) -> float:
 def next_gain(inverse: Floats, pending: Floats, held: int, features: Floats) -> float:
     """Take in one row [1, F]. The gain c k is then pending[held] times the result."""
     _start_gains(inverse, pending, held, features)
-    root = _finish_gain(pending, held, features[0])
+    root = _finish_gain(pending, held, 0)
     if held == PENDING - 1:
         subtract_squares(inverse, pending[:PENDING])
     return root
@@ -81,6 +109,6 @@ def learn_rows(
         rows = features[first : first + PENDING]
         _start_gains(inverse, pending, 0, rows)
         for held in range(rows.shape[0]):
-            root = _finish_gain(pending, held, rows[held])
+            root = _finish_gain(pending, held, held)
             correct(readout, rows[held], targets[first + held], rate * root, pending[held])
         subtract_squares(inverse, pending[: rows.shape[0]])

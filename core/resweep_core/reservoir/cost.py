@@ -16,8 +16,9 @@ class Cost(NamedTuple):
 def network_cost(settings: Connectivity, inputs: int, outputs: int, units_learn: bool) -> Cost:
     units = settings.units
     connections = settings.connections + units * inputs
-    # Each unit that learns has a P of its own, as large as that of the best connected.
-    squares = units * (units + outputs) + units_learn * 2 * settings.connections**2 / units
+    # Each unit that learns has a P of its own, with the vectors that wait to be written to it.
+    degree = settings.connections / units
+    squares = units * (units + outputs + units_learn * (degree + 4) * (degree + 68))
     state_bytes = int(8 * squares + 8 * connections)
     return Cost(
         step_seconds=5e-8 + 2e-10 * connections + 3e-9 * units + 2e-10 * units * outputs,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resweep_core.arrays import Floats
-from resweep_core.compiled.kernel import inner, kernel
+from resweep_core.compiled.kernel import inlined, inner, kernel
 from resweep_core.compiled.tanh import tanh
 from resweep_core.compiled.vectors import aligned_zeros, dot, fma
 from resweep_core.reservoir.network import Network
@@ -110,7 +110,7 @@ def feature_buffer(lanes: Lanes, steps: int, features: int) -> Floats:
     return buffer
 
 
-@inner
+@inlined
 def _present(lanes: Lanes, script: Script, t: int) -> None:
     """Gather the sources of step t."""
     cue, width, rates, outputs = script.cues[t], lanes.width, lanes.rates, lanes.outputs
@@ -153,7 +153,7 @@ def step(lanes: Lanes, script: Script, t: int) -> None:
         rates[i] = fma(leak[i], drive[i], (1.0 - leak[i]) * rates[i])
 
 
-@inner
+@inlined
 def read_out(lanes: Lanes, lane: int, readout: Floats, features: Floats) -> None:
     """Copy a lane's rates into `features`, and set its outputs to readout × features."""
     rates, width = lanes.rates, lanes.width

@@ -30,6 +30,8 @@ class Wiring(NamedTuple):
     sources: NDArray[np.uint32]
     weights: Floats
     """One per slot, or one per slot and lane where the lanes' matrices differ."""
+    full_groups: int
+    """A multiple of 4: so many of the first groups have every source in each row, in order."""
 
     @property
     def nbytes(self) -> int:
@@ -57,7 +59,8 @@ def wire(matrix: csr_array) -> Wiring:
     slots += 4 * np.arange(matrix.nnz)
     sources, weights = np.full(starts[-1], columns, np.uint32), np.zeros(starts[-1])
     sources[slots], weights[slots] = matrix.indices, matrix.data
-    return Wiring(starts, units, sources, weights)
+    is_full = matrix.nnz == rows * columns and matrix.has_sorted_indices
+    return Wiring(starts, units, sources, weights, int(rows // 16 * 4 * is_full))
 
 
 @inner
@@ -70,10 +73,30 @@ def _term(wiring: Wiring, slot: int, values: Floats, shared: bool, total: Vector
 
 
 @inner
+def _multiply_full(wiring: Wiring, values: Floats, out: Floats) -> None:
+    """For one lane: a group's rows fill a vector, and each sum keeps its order, and so its bits."""
+    zero, weights, length = zeros(4), wiring.weights, wiring.starts[1]
+    for group in range(0, wiring.full_groups, 4):
+        a = b = c = d = zero
+        for source in range(length // 4):
+            value, slot = splat(values[source], zero), group * length + 4 * source
+            a = fma(load(weights, slot, zero), value, a)
+            b = fma(load(weights, slot + length, zero), value, b)
+            c = fma(load(weights, slot + 2 * length, zero), value, c)
+            d = fma(load(weights, slot + 3 * length, zero), value, d)
+        store(out, 4 * group, a)
+        store(out, 4 * group + 4, b)
+        store(out, 4 * group + 8, c)
+        store(out, 4 * group + 12, d)
+
+
+@inner
 def _multiply(wiring: Wiring, values: Floats, out: Floats, zero: Vector) -> None:
     width = width_of(zero)
     shared = width == 1 or wiring.weights.size == wiring.sources.size
-    for group in range(wiring.starts.size - 1):
+    if width == 1:
+        _multiply_full(wiring, values, out)
+    for group in range(wiring.full_groups * (width == 1), wiring.starts.size - 1):
         a = b = c = d = zero
         slot, end = wiring.starts[group], wiring.starts[group + 1]
         while slot < end:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from resweep_core.compiled.noise import fill_with_noise
 from resweep_core.learner import Learned, Lesson, keep_activity, lanes_of, run_force, run_sal
 from resweep_core.readout.rls import learn_rows
 from resweep_core.reservoir.dynamics import (
@@ -126,7 +127,8 @@ def _lessons(team: Team, first: int, stop: int) -> Iterator[Lesson]:
                 cues=script.cues | np.uint8(TEACH), teacher=series.teacher[start:end]
             )
         if any(noise_sd):
-            draws = trial.seed.stream("state noise", start).standard_normal((end - start, units, 1))
+            rng = trial.seed.stream("state noise", start)
+            draws = fill_with_noise(rng, 1.0, np.empty((end - start, units, 1)))
             noise = draws * interleave(noise_sd, width_for(len(team)))
             script = script._replace(noise=noise.reshape(end - start, -1))
         yield Lesson(script, series.targets[start:end])
