@@ -27,6 +27,9 @@ _lock = RLock()
 def remembered(key: Hashable, build: Callable[[], _Value]) -> _Value:
     """What `build` gives, which must depend on the key alone and is never written to."""
     with _lock:
-        if key not in _cache:
-            _cache[key] = build()
-        return cast("_Value", _cache[key])
+        try:
+            return cast("_Value", _cache[key])
+        except KeyError:
+            pass
+        value = _cache[key] = build()
+        return value

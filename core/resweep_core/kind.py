@@ -2,8 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
 
 from resweep_core.randomness import TrialSeed
 from resweep_core.section import Section
@@ -22,8 +21,7 @@ Tables = Mapping[str, "Table"]
 State = TypeVar("State")
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     """The size of one trial, known before it runs. Steps are the kind's own unit of training."""
 
     preparation: int

@@ -1,14 +1,13 @@
 """What is asked of a trial, and what comes back."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
 
 from resweep_core.kind import Metrics, Part
 from resweep_core.trace import Trace
 
 
-@dataclass(frozen=True, slots=True)
-class Order:
+class Order(NamedTuple):
     """Train one trial of one candidate up to step `stop`, then score it on `part`.
 
     Scoring on the test part also measures the baselines.
@@ -24,13 +23,12 @@ class Order:
     wants_trace: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(NamedTuple):
     """The end of an order. Its metrics are finite or None; without them there is a reason."""
 
     status: Literal["completed", "diverged", "failed"]
-    metrics: Metrics = field(default_factory=dict)
+    metrics: Metrics = {}  # noqa: RUF012  Outcomes are only read.
     reason: str | None = None
-    baselines: dict[str, Metrics] = field(default_factory=dict)
+    baselines: Mapping[str, Metrics] = {}
     model: bytes | None = None
     trace: Trace | None = None

@@ -5,9 +5,9 @@ import pickle
 import time
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -21,8 +21,7 @@ _STRIDE_SECONDS = 0.25
 """How long training runs between looks at the clock."""
 
 
-@dataclass(frozen=True, slots=True)
-class Work:
+class Work(NamedTuple):
     """An order with what it takes to run. Without a state, the trial starts from its seed."""
 
     order: Order
@@ -30,7 +29,7 @@ class Work:
     state: bytes | None = None
 
 
-@dataclass(slots=True)
+@dataclass
 class Progress:
     """How far one slice took one order."""
 
@@ -167,12 +166,12 @@ def _conclude(entry: _Running, metrics: Metrics) -> Outcome:
     metrics = {name: None if value is None else float(value) for name, value in metrics.items()}
     outcome = Outcome("completed", metrics)
     if order.part == "test":
-        outcome = replace(outcome, baselines=trial.baselines())
+        outcome = outcome._replace(baselines=trial.baselines())
     if order.wants_trace:
-        outcome = replace(outcome, trace=trial.trace(entry.state, order.part))
+        outcome = outcome._replace(trace=trial.trace(entry.state, order.part))
     if order.wants_model and (model := trial.model(entry.state)):
         model.about[order.part] = metrics
-        outcome = replace(outcome, model=model.to_bytes())
+        outcome = outcome._replace(model=model.to_bytes())
     return outcome
 
 

@@ -1,7 +1,5 @@
 """A trial's bits depend on its experiment and seed, and on nothing else."""
 
-from dataclasses import replace
-
 import pytest
 
 from resweep_core.orders import Order
@@ -58,16 +56,16 @@ def test_a_score_is_the_same_with_stages_and_slices(case):
     steps, trained = works[0].experiment.plan({}).steps, 0
     for stop in (steps // 7, steps // 3, steps * 2 // 3, steps):
         works = [
-            replace(work, order=replace(work.order, stop=stop, keep_state=True)) for work in works
+            work._replace(order=work.order._replace(stop=stop, keep_state=True)) for work in works
         ]
         if stop == steps:
-            works[1] = replace(works[1], state=None)  # A lost state is replayed from the seed.
+            works[1] = works[1]._replace(state=None)  # A lost state is replayed from the seed.
         ended = {}
         while todo := [i for i in range(3) if i not in ended]:
             for i, progress in zip(
                 todo, run_slice(0, [works[i] for i in todo], {}, 0), strict=True
             ):
-                works[i] = replace(works[i], state=progress.state or works[i].state)
+                works[i] = works[i]._replace(state=progress.state or works[i].state)
                 trained += progress.steps if i == 0 else 0
                 if progress.outcome:
                     ended[i] = progress.outcome

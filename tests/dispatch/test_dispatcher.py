@@ -48,7 +48,8 @@ def crash(*_):
 
 
 def fail_all(_, request):
-    return Report([Progress(Outcome("failed", reason="bad disk")) for _ in request.orders], 0.0)
+    failed = [Progress(Outcome("failed", reason="bad disk")) for _ in request.orders]
+    return Report(failed, 0.0, [0] * len(request.large))
 
 
 def test_results_and_usage_do_not_depend_on_the_cluster_or_the_database(database, undisturbed):

@@ -50,3 +50,5 @@ class Request:
 class Report:
     progress: list[Progress]
     seconds: float
+    large_bytes: list[int]
+    """The sizes of the states that come back as objects of their own."""

@@ -41,7 +41,7 @@ def run_request(version: str, request: Request) -> Any:
     for position in request.large:
         # Empty bytes tell the dispatcher that there is a state, and that it travels apart.
         progress[position].state = progress[position].state and b""
-    report = Report(progress, time.monotonic() - began)
+    report = Report(progress, time.monotonic() - began, [len(state or b"") for state in large])
     return (report, *large) if large else report
 
 

@@ -26,7 +26,7 @@ class Summary:
     n: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Likewise, but never changed either.
 class Candidate:
     id: int
     """Counts from 0 in the order drawn."""

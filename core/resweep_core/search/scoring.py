@@ -1,7 +1,7 @@
 """How the outcomes of a candidate's trials become its score and its summaries."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from resweep_core.kind import Direction, Metrics
 from resweep_core.orders import Outcome
@@ -26,8 +26,10 @@ def best_of(outcomes: Sequence[Outcome], metric: str, direction: Direction) -> i
     return losses.index(min(losses))
 
 
-def summaries(trials: Iterable[Metrics]) -> dict[str, Summary]:
+def summaries(trials: Sequence[Metrics]) -> dict[str, Summary]:
     """Each metric over the trials that gave it a value."""
+    if len(trials) == 1:
+        return {name: Summary(v, v, None, int(v is not None)) for name, v in trials[0].items()}
     found: dict[str, list[float]] = {}
     for metrics in trials:
         for name, value in metrics.items():

@@ -66,7 +66,7 @@ class Finals:
         if reasons := [outcome.reason for outcome in outcomes if outcome.status != "completed"]:
             share = f"{len(reasons)} of the winner's {len(outcomes)} trials"
             notes.append(f"The test scores leave out {share}: {reasons[0]}.")
-        test = scoring.summaries(outcome.metrics for outcome in outcomes)
+        test = scoring.summaries([outcome.metrics for outcome in outcomes])
         note, baselines = " ".join(notes) or None, self._baselines(outcomes)
         return Decision(verdict=replace(verdict, note=note, test=test, baselines=baselines))
 
@@ -120,7 +120,7 @@ class Finals:
         """Each over the winner's trials, whose test data may differ."""
         baselines: dict[str, Metrics] = {}
         for name in dict.fromkeys(name for outcome in outcomes for name in outcome.baselines):
-            found = scoring.summaries(outcome.baselines.get(name, {}) for outcome in outcomes)
+            found = scoring.summaries([outcome.baselines.get(name, {}) for outcome in outcomes])
             baselines[name] = {
                 metric: summary.mean if self.spec.aggregate == "mean" else summary.median
                 for metric, summary in found.items()

@@ -4,10 +4,8 @@ from abc import abstractmethod
 from collections.abc import Hashable
 from typing import Annotated, Any, Self
 
-import numpy as np
 from pydantic import Field, model_validator
 
-from resweep_core.caching import remembered
 from resweep_core.errors import InputError
 from resweep_core.kind import Direction, Experiment, Plan, Tables, Trial
 from resweep_core.learner import NETWORK_METRICS
@@ -17,8 +15,9 @@ from resweep_core.readout.settings import Readout
 from resweep_core.reservoir.cost import network_cost
 from resweep_core.reservoir.settings import MAX_STEPS, Reservoir, Sal
 from resweep_core.series.outline import Outline
-from resweep_core.series.prepared import Series, Signals, prepare
-from resweep_core.series.split import PARTS, Split, split_rows, usual_washout
+from resweep_core.series.prepared import Signals
+from resweep_core.series.split import PARTS, Split
+from resweep_core.series.task import series_of, task_of, task_values
 from resweep_core.series.trial import SeriesTrial
 
 Steps = Annotated[int, Field(ge=2, le=MAX_STEPS)]
@@ -30,10 +29,6 @@ ERROR_METRICS: dict[str, Direction] = {
     **NETWORK_METRICS,
 }
 SPLIT_FIELDS = frozenset({"washout", *PARTS})
-
-_MODEL_SECTIONS = {"reservoir", "sal", "readout"}
-_GENERATED_WASHOUT = 500
-_TEST_WARM_UP = 200
 
 
 class SeriesExperiment(Experiment):
@@ -72,11 +67,11 @@ class SeriesExperiment(Experiment):
 
     def auto_space(self) -> dict[str, dict[str, Any]]:
         space: dict[str, dict[str, Any]] = {
-            "reservoir.spectral_radius": {"low": 0.01, "high": 1.5, "log": True},
-            "reservoir.input_scale": {"low": 1e-3, "high": 3, "log": True},
+            "reservoir.spectral_radius": {"low": 0.01, "high": 1.5},
+            "reservoir.input_scale": {"low": 1e-4, "high": 3, "log": True},
             "reservoir.bias_scale": {"low": 0.01, "high": 3, "log": True},
             "reservoir.leak_rate": {"low": 0.05, "high": 1},
-            "readout.regularization": {"low": 1e-12, "high": 1e3, "log": True},
+            "readout.regularization": {"low": 1e-24, "high": 1e3, "log": True},
         } | self.auto_ranges()
         if self.readout.method == "force":
             # P = I / regularization loses its digits below this, and they cannot be read out.
@@ -91,46 +86,12 @@ class SeriesExperiment(Experiment):
         """
         return {}
 
-    def sizes(self, outline: Outline) -> tuple[tuple[int, ...], Split]:
-        """The lengths of the recordings, and where the parts end."""
-        sizes = (self.train_steps, self.validation_steps, self.test_steps)
-        washout = self.washout
-        if outline.lengths is not None:
-            if washout is None:
-                washout = usual_washout(outline.lengths) + outline.memory
-            return outline.lengths, split_rows(outline.lengths, washout, sizes)
-        if washout is None:
-            washout = _GENERATED_WASHOUT + outline.memory
-        train = washout + (sizes[0] or 5000)
-        validation = train + (sizes[1] or 2000 + outline.free_run)
-        test = max(washout, _TEST_WARM_UP + outline.memory) + (sizes[2] or 2000 + outline.free_run)
-        return (validation, test), Split(washout, train, validation, validation + test)
-
-    def series(self, seed: TrialSeed, tables: Tables) -> Series:
-        outline = self.outline(tables)
-        key = (self._task_key(), outline.target_names, seed if outline.lengths is None else None)
-        return remembered(key, lambda: self._prepare(seed, tables, outline))
-
-    def _prepare(self, seed: TrialSeed, tables: Tables, outline: Outline) -> Series:
-        lengths, split = self.sizes(outline)
-        if outline.lengths is None:
-            draws = [
-                self.signals(seed, tables, stream, steps)
-                for stream, steps in zip(("data", "test data"), lengths, strict=True)
-            ]
-            draws[1].targets[: max(split.washout, _TEST_WARM_UP + outline.memory)] = np.nan
-            pairs = zip(*draws, strict=True)
-            signals = Signals(*(np.vstack([first[: lengths[0]], test]) for first, test in pairs))
-        else:
-            signals = self.signals(seed, tables, "", 0)
-        shared = len(outline.target_names) if outline.horizon else 0
-        return prepare(signals, np.cumsum((0, *lengths[:-1])), split, self.normalize, shared)
-
     def describe_data(self, tables: Tables) -> dict[str, Any] | None:
         if not self.datasets:
             return None
         # Preparing the series shows now, and not in every trial, whether a part is all gaps.
-        return self.outline(tables).describe(self.series(TrialSeed(0), tables).split, tables)
+        task = task_of(self, tables)
+        return task.outline.describe(series_of(self, task, TrialSeed(0), tables).split, tables)
 
     @property
     def features(self) -> int:
@@ -145,8 +106,7 @@ class SeriesExperiment(Experiment):
         return needs_factor(self.readout.penalty, split.train, self.features)
 
     def plan(self, tables: Tables) -> Plan:
-        outline = self.outline(tables)
-        lengths, split = self.sizes(outline)
+        _, outline, lengths, split = task_of(self, tables)
         scored = min(split.validation - split.train, split.test - split.validation)
         if outline.free_run > scored:
             raise InputError(f"is longer than the {scored:,} steps of a scored part", "free_run")
@@ -158,7 +118,7 @@ class SeriesExperiment(Experiment):
             preparation=(self.sal.steps if self.sal else 0) + split.washout,
             training=split.train - split.washout,
             # With fewer rows than a few per unit, a fit shows mostly how it overfits.
-            earliest_cut=max(200, (8 if is_force else 3) * self.features),
+            earliest_cut=max(200, 8 * self.features),
             step_seconds=cost.step_seconds + fitting,
             score_seconds=2e-4
             + (split.validation - split.train + 5 * outline.free_run) * cost.step_seconds
@@ -167,14 +127,11 @@ class SeriesExperiment(Experiment):
             memory_bytes=cost.memory_bytes + 32 * sum(lengths) * (inputs + targets),
         )
 
-    def _task_key(self) -> str:
-        return self.model_dump_json(exclude=_MODEL_SECTIONS)
-
     def batch_key(self) -> Hashable:
         reservoir, readout, sal = self.reservoir, self.readout, self.sal
         return (
-            self._task_key(),
-            (reservoir.units, reservoir.topology, reservoir.density, reservoir.feedback_scale > 0),
+            task_values(self),
+            (reservoir.topology, reservoir.density, reservoir.feedback_scale > 0),
             (readout.method, readout.intercept, self.recurrent_rate > 0),
             sal and (sal.steps, sal.weights, sal.during_training),
         )

@@ -18,12 +18,14 @@ class Fit:
         for group, ridge in self._ridges:
             own = targets if len(self._ridges) == 1 else targets[:, group]
             missing = np.isnan(own[:, 0])
-            if not missing.any():
+            if not (count := np.count_nonzero(missing)):
                 ridge.add(features, own)
-            elif not missing.all():
+            elif count < len(own):
                 ridge.add(features[~missing], own[~missing])
 
     def solve(self, regularization: float) -> Floats:
+        if len(self._ridges) == 1:
+            return self._ridges[0][1].solve(regularization)
         readout = np.empty(self._shape)
         for group, ridge in self._ridges:
             readout[group] = ridge.solve(regularization)

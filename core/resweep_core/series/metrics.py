@@ -27,22 +27,37 @@ class Tally:
 
     def metrics(self, model: int, scale: Floats) -> Metrics:
         """`scale` turns each target's errors into the data's own units."""
-        count, squared, absolute, _, y, yy, z, zz, yz = self._sums[model]
-        spread, output_spread = yy - y * y / count, zz - z * z / count
-        varies = spread > 0
-        nmse = float(np.mean(squared[varies] / spread[varies])) if varies.any() else None
-        related = varies & (output_spread > 0)
-        correlations = (yz - y * z / count)[related] ** 2 / (spread * output_spread)[related]
-        summed_error, scored = float(absolute @ scale), float(count.sum())
+        varying, nmse, rmse, mae, summed_error, capacity = _conclude(self._sums, model, scale)
         return {
-            "nmse": nmse,
-            "nrmse": None if nmse is None else math.sqrt(nmse),
-            "rmse": math.sqrt(squared @ scale**2 / scored),
-            "mae": summed_error / scored,
-            "r2": None if nmse is None else 1 - nmse,
+            "nmse": nmse if varying else None,
+            "nrmse": math.sqrt(nmse) if varying else None,
+            "rmse": rmse,
+            "mae": mae,
+            "r2": 1 - nmse if varying else None,
             "summed_error": summed_error,
-            "capacity": float(correlations.sum()) if math.isfinite(summed_error) else math.nan,
+            "capacity": capacity if math.isfinite(summed_error) else math.nan,
         }
+
+
+@kernel
+def _conclude(
+    sums: Floats, model: int, scale: Floats
+) -> tuple[int, float, float, float, float, float]:
+    """Only targets that vary have an nmse, and only outputs that vary a correlation."""
+    varying, scored, nmse, squared_error, summed_error, capacity = 0, 0.0, 0.0, 0.0, 0.0, 0.0
+    for k in range(scale.size):
+        count, squared, absolute, _, y, yy, z, zz, yz = sums[model, :, k]
+        spread, output_spread = yy - y * y / count, zz - z * z / count
+        scored += count
+        squared_error += squared * scale[k] ** 2
+        summed_error += absolute * scale[k]
+        if spread > 0:
+            varying += 1
+            nmse += squared / spread
+            if output_spread > 0:
+                capacity += (yz - y * z / count) ** 2 / (spread * output_spread)
+    rmse = math.sqrt(squared_error / scored)
+    return varying, nmse / varying, rmse, summed_error / scored, summed_error, capacity
 
 
 @kernel

@@ -15,6 +15,7 @@ from resweep_core.series.export import export
 from resweep_core.series.fit import Fit
 from resweep_core.series.model import ReservoirModel
 from resweep_core.series.scoring import Playback
+from resweep_core.series.task import series_of, task_of
 from resweep_core.series.tracing import trace_of
 from resweep_core.series.training import SeriesState, Team, teams, train
 from resweep_core.trace import Trace
@@ -31,8 +32,8 @@ _LOOP_BYTES = 4 * 2**20
 class SeriesTrial(Trial[SeriesState]):
     def __init__(self, experiment: "SeriesExperiment", seed: TrialSeed, tables: Tables) -> None:
         self.experiment, self.seed = experiment, seed
-        self.outline = experiment.outline(tables)
-        self.series = experiment.series(seed, tables)
+        task = task_of(experiment, tables)
+        self.outline, self.series = task.outline, series_of(experiment, task, seed, tables)
         reservoir, sal = experiment.reservoir, experiment.sal
         inputs, outputs = self.series.inputs.shape[1], self.series.targets.shape[1]
         feedback = outputs if reservoir.feedback_scale else 0

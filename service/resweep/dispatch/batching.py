@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from resweep_core.kind import Plan
@@ -63,7 +62,7 @@ def batch(items: Sequence[Item], cpus: int, bytes_per_cpu: float) -> list[list[O
         most = _most_orders([item.plan for item in group], bytes_per_cpu)
         orders = [item.order for item in group]
         if _replay_is_quicker(group[0], busy):
-            orders = [replace(order, keep_state=False) for order in orders]
+            orders = [order._replace(keep_state=False) for order in orders]
         start = 0
         while start < len(group):
             growth = min(1, (len(jobs) + 1) / cpus)

@@ -153,7 +153,8 @@ class Scheduler:
     def _take_report(self, flight: _Flight, call: Call) -> None:
         tenant, job, node = flight.tenant, flight.job, flight.node
         report: Report = call.answer
-        stored = dict(zip(flight.request.large, call.refs[1:], strict=True))
+        large = zip(call.refs[1:], report.large_bytes, strict=True)
+        stored = dict(zip(flight.request.large, large, strict=True))
         ended, failed, unfinished = [], [], []
         for position, (order, progress) in enumerate(zip(job.orders, report.progress, strict=True)):
             tenant.tally.train_steps += progress.steps if tenant.is_searching else 0
@@ -181,7 +182,7 @@ class Scheduler:
         self._replace(tenant, job, ended, rest)
 
     def _keep_state(
-        self, flight: _Flight, order: Order, progress: Progress, reference: object
+        self, flight: _Flight, order: Order, progress: Progress, stored: tuple[object, int] | None
     ) -> None:
         tenant, outcome = flight.tenant, progress.outcome
         if progress.state is None:
@@ -190,11 +191,10 @@ class Scheduler:
             return
         spec = tenant.context.spec
         worth = loss(outcome.metrics.get(spec.metric), spec.direction) if outcome else None
-        if reference is None:
+        if stored is None:
             saved = Saved(progress.state, len(progress.state), IN_DISPATCHER, worth, order)
         else:
-            size = tenant.plans[order.candidate].state_bytes
-            saved = Saved(reference, size, flight.node.place, worth, order)
+            saved = Saved(*stored, flight.node.place, worth, order)
         self._states.put(tenant.owner, saved)
 
     def _credit(self, job: Job, node: Node, finished: bool) -> None:

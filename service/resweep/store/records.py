@@ -43,10 +43,7 @@ class JobRow(NamedTuple):
 
 
 def job_columns(job: JobRow) -> dict[str, Any]:
-    orders = [
-        (o.candidate, o.trial, o.stop, o.part, o.keep_state, o.wants_model) for o in job.orders
-    ]
-    return {"id": job.id, "attempt": job.attempt, "orders": orders}
+    return job._asdict()
 
 
 def job_of(row: AnyRow) -> JobRow:
