@@ -92,3 +92,12 @@ def test_a_trace_is_dropped_once_its_trial_has_trained_further(database, journal
     report(journal)
     journal.save_decision(1, None, Decision(), [], Tally())
     assert [row.stop for row in rows(database, tables.traces, key["sweep_id"])] == [100]
+
+
+def test_ten_thousand_jobs_can_end_at_once(database, journal):
+    many = [JobRow(id, 1, [ORDER]) for id in range(1, 10_001)]
+    split = Changes()
+    split.replace_job(JOB, many)
+    journal.save_changes(1, STEP, split, Tally())
+    journal.save_changes(1, STEP, Changes(ended_jobs=[(job.id, 1) for job in many]), Tally())
+    assert read_checkpoint(database, journal.lease.sweep_id).jobs == []

@@ -26,6 +26,8 @@ from resweep_core.kind import Direction
 from resweep_core.orders import Order, Outcome
 from resweep_core.search.history import Candidate, Decision, Step
 
+_JOBS_PER_STATEMENT = 500
+"""Thousands of pairs in one list overflow PostgreSQL's stack."""
 _TRAINED_FURTHER = exists().where(
     *(trials.c[name] == traces.c[name] for name in ("sweep_id", "candidate", "trial")),
     trials.c.stop > traces.c.stop,
@@ -104,15 +106,15 @@ class Journal:
             fence(connection, self.lease)  # A large round can take most of a lease to write.
 
     def _end_jobs(self, connection: Connection, ended: list[tuple[int, int]]) -> None:
-        if not ended:
-            return
-        current = delete(jobs).where(
-            jobs.c.sweep_id == self.lease.sweep_id,
-            jobs.c.id.in_([id for id, _ in ended]),
-            tuple_(jobs.c.id, jobs.c.attempt).in_(ended),
-        )
-        if connection.execute(current).rowcount != len(ended):
-            raise StaleError(f"a job of sweep {self.lease.sweep_id} has already ended")
+        for first in range(0, len(ended), _JOBS_PER_STATEMENT):
+            some = ended[first : first + _JOBS_PER_STATEMENT]
+            current = delete(jobs).where(
+                jobs.c.sweep_id == self.lease.sweep_id,
+                jobs.c.id.in_([id for id, _ in some]),
+                tuple_(jobs.c.id, jobs.c.attempt).in_(some),
+            )
+            if connection.execute(current).rowcount != len(some):
+                raise StaleError(f"a job of sweep {self.lease.sweep_id} has already ended")
 
     def _add_jobs(self, connection: Connection, new: Iterable[JobRow]) -> None:
         if rows := [job_columns(job) for job in new]:
