@@ -46,7 +46,7 @@ class Spec(Section):
     """How candidates are drawn and discarded."""
     objective: str | None = None
     """The metric that candidates are ranked by. If absent, the kind chooses."""
-    seeds: int = Field(3, ge=1)
+    seeds: int = Field(2, ge=1)
     """Trials for each candidate."""
     aggregate: Aggregate = "mean"
     """How the objective of a candidate's trials becomes its score."""

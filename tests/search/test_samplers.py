@@ -1,10 +1,12 @@
 import statistics
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from resweep_core.search.decide import Search
 from resweep_core.search.history import History
+from resweep_core.search.screen import most_promising
 from tests.search.toy import BOWL, UNIT, toy_spec, toy_sweep
 
 SAMPLERS = ["random", "sobol", "tpe", "cma"]
@@ -61,10 +63,23 @@ def test_rounds_larger_than_the_history_still_close_in(sampler):
 
 
 def test_later_rounds_come_ever_closer():
-    search = {"sampler": "sobol", "candidates": 32, "rounds": 4}
-    found = toy_sweep(space=BOWL, search=search).candidates.values()
-    spreads = [statistics.stdev(c.params["x"] for c in found if c.round == r) for r in (1, 2, 3, 4)]
-    assert spreads == sorted(spreads, reverse=True)
+    def spreads(candidates):
+        search = {"sampler": "sobol", "candidates": candidates, "rounds": 4, "discard": None}
+        found = toy_sweep(space=BOWL, search=search).candidates.values()
+        return [np.std([c.params["x"] for c in found if c.round == r]) for r in (1, 2, 3, 4)]
+
+    too_many_to_screen = spreads(1100)
+    assert too_many_to_screen == sorted(too_many_to_screen, reverse=True)
+    assert max(spreads(32)[1:]) < too_many_to_screen[-1]
+
+
+def test_screening_picks_better_draws_than_chance_would():
+    """Only the first column matters, which it has to find out."""
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        earlier, options = rng.random((40, 4)), rng.random((16, 32, 4))
+        best_first = earlier[np.argsort(abs(earlier[:, 0] - 0.3))]
+        assert abs(most_promising(options, best_first)[:, 0] - 0.3).mean() < 0.07
 
 
 def test_with_no_survivors_a_round_is_drawn_afresh():

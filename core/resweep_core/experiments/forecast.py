@@ -79,8 +79,7 @@ class Forecast(SourcedExperiment):
         # Data with no noise rewards a nearly linear reservoir whose last digits are read out.
         # That shows most in a free run, which a user's file of simulated data may ask for too.
         if not self.free_run:
-            least = 1e-22 if self.data.system else 1e-12
-            return {"readout.regularization": {"low": least, "high": 1e3, "log": True}}
+            return {}
         ranges: dict[str, dict[str, Any]] = {
             "reservoir.spectral_radius": {"low": 1e-4, "high": 1.5, "log": True},
             "readout.regularization": {"low": 1e-30, "high": 1e3, "log": True},

@@ -10,12 +10,16 @@ from resweep_core.randomness import TrialSeed
 from resweep_core.search import scatter
 from resweep_core.search.dimensions import Positions
 from resweep_core.search.history import Candidate
-from resweep_core.search.ranking import can_win, rank, ranked
+from resweep_core.search.ranking import can_win, rank, thinned
 from resweep_core.search.space import Arm, Params, Space
 from resweep_core.search.strategy import Strategy
 
 _PARENT_SHARE = 1 / 8
-_MOST_PARENTS = 32
+_PARENTS = (4, 32)
+"""The fewest and the most survivors that a round is drawn around."""
+_OPTIONS = 64
+"""Each candidate of a later round is the most promising of this many draws."""
+_ALL_OPTIONS = 2048
 _WIDER = (2, 4, 8)
 
 
@@ -41,38 +45,51 @@ class Drawer:
                 spread = rng.random(positions.shape)
                 yield from arm.at(scatter.around(positions, spread, width, arm.dimensions))
         for _ in range(4):
-            yield from arm.at(self._spread(arm, rng))
+            yield from arm.at(self._spread(arm, count, rng))
         if arm.size <= 8 * (count + len(earlier)):
             everything = list(arm.points())
             yield from (everything[index] for index in rng.permutation(len(everything)))
 
-    def _spread(self, arm: Arm, rng: np.random.Generator) -> Positions:
+    def _spread(self, arm: Arm, count: int, rng: np.random.Generator) -> Positions:
         sample = scatter.uniform if self.strategy.sampler == "random" else scatter.sobol
-        return sample(self.strategy.candidates, len(arm.dimensions), rng)
+        return sample(count, len(arm.dimensions), rng)
+
+    def _around_survivors(
+        self, arm: Arm, round: int, lessons: Sequence[Candidate], rng: np.random.Generator
+    ) -> Positions | None:
+        from resweep_core.search import screen
+
+        count = self.strategy.candidates
+        most = int(np.clip(count * _PARENT_SHARE, *_PARENTS))
+        survivors = [candidate.params for candidate in lessons[:most] if can_win(candidate)]
+        if not survivors:
+            return None
+        options = int(np.clip(_ALL_OPTIONS // count, 1, _OPTIONS)) if len(lessons) > 1 else 1
+        centres = scatter.parents(arm.positions(survivors, rng), count).repeat(options, axis=0)
+        spread, width = self._spread(arm, len(centres), rng), scatter.width_in(round)
+        near = scatter.around(centres, spread, width, arm.dimensions)
+        if options == 1:
+            return near
+        told = [candidate.params for candidate in thinned(lessons, screen.LESSONS)]
+        return screen.most_promising(near.reshape(count, options, -1), arm.positions(told, rng))
 
     def _learned(
         self, arm: Arm, round: int, earlier: Sequence[Candidate], rng: np.random.Generator
     ) -> Positions | None:
         """None while there is nothing to learn from."""
-        count = self.strategy.candidates
-        if self.strategy.sampler in ("random", "sobol"):
-            most = min(_MOST_PARENTS, max(1, int(count * _PARENT_SHARE)))
-            survivors = ranked(filter(can_win, earlier), self.direction)[:most]
-            if not survivors:
-                return None
-            centres = scatter.parents(arm.positions([c.params for c in survivors], rng), count)
-            width = scatter.width_in(round)
-            return scatter.around(centres, self._spread(arm, rng), width, arm.dimensions)
         if all(candidate.score is None for candidate in earlier):
             return None
-        lessons = sorted(earlier, key=self._merit)
-        best_first = arm.positions([candidate.params for candidate in lessons], rng)
+        count, lessons = self.strategy.candidates, sorted(earlier, key=self._merit)
+        if self.strategy.sampler in ("random", "sobol"):
+            return self._around_survivors(arm, round, lessons, rng)
         if self.strategy.sampler == "tpe":
             from resweep_core.search import tpe
 
-            return tpe.draw(count, best_first, arm.dimensions, rng)
+            told = [candidate.params for candidate in thinned(lessons, tpe.LESSONS)]
+            return tpe.draw(count, arm.positions(told, rng), arm.dimensions, rng)
         from resweep_core.search import cma
 
+        best_first = arm.positions([candidate.params for candidate in lessons], rng)
         return cma.draw(count, best_first, [candidate.id for candidate in lessons], count, rng)
 
     def _merit(self, candidate: Candidate) -> tuple[bool, bool, int, float, int]:

@@ -1,7 +1,9 @@
 """The one order of candidates: by the stage they reached, then score, then number."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from resweep_core.kind import Direction
 from resweep_core.search.history import Candidate
@@ -24,6 +26,15 @@ def rank(candidate: Candidate, direction: Direction) -> tuple[int, float, int]:
 
 def ranked(candidates: Iterable[Candidate], direction: Direction) -> list[Candidate]:
     return sorted(candidates, key=lambda candidate: rank(candidate, direction))
+
+
+def thinned(best_first: Sequence[Candidate], count: int) -> Sequence[Candidate]:
+    """At most that many: the best, and an even selection of the others."""
+    if len(best_first) <= count:
+        return best_first
+    best = count // 4
+    others = np.linspace(best, len(best_first) - 1, count - best).astype(np.int64)
+    return [*best_first[:best], *(best_first[place] for place in others)]
 
 
 def can_win(candidate: Candidate) -> bool:

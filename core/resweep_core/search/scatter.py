@@ -7,8 +7,8 @@ import numpy as np
 
 from resweep_core.search.dimensions import Dimension, Positions
 
-_FIRST_WIDTH = 0.18
-_NARROWING = 0.7
+_FIRST_WIDTH = 0.3
+_NARROWING = 0.5
 
 
 def uniform(count: int, columns: int, rng: np.random.Generator) -> Positions:

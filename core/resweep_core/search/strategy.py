@@ -8,8 +8,8 @@ from resweep_core.search.settings import Discard, Sampler, SearchSettings
 from resweep_core.search.space import Space
 
 _ONE_ROUND_CANDIDATES = 128
-_CANDIDATES = 32
-_ROUNDS = 6
+_CANDIDATES = 16
+_ROUNDS = 12
 
 
 @dataclass(frozen=True)

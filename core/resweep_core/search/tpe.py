@@ -9,7 +9,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from resweep_core.search import scatter
 from resweep_core.search.dimensions import Dimension, Positions
 
-_LESSONS = 200
+LESSONS = 200
 _DRAWS = 64
 """A draw costs milliseconds, and more with each one pending. Further ones go near the first."""
 _FILL_WIDTH = 0.05
@@ -26,7 +26,7 @@ def draw(
     study = optuna.create_study(study_name="round", sampler=sampler)
     distributions = {each.path: _distribution(each) for each in dimensions}
     # Worst first: Optuna gives most weight to what it was told last.
-    for place, row in reversed(list(enumerate(_lessons(best_first)))):
+    for place, row in reversed(list(enumerate(best_first))):
         params = {each.path: _param(each, at) for each, at in zip(dimensions, row, strict=True)}
         told = optuna.trial.create_trial(params=params, distributions=distributions, value=place)
         study.add_trial(told)
@@ -35,15 +35,6 @@ def draw(
     centres = drawn[np.arange(count - len(drawn)) % len(drawn)]
     further = scatter.around(centres, rng.random(centres.shape), _FILL_WIDTH, dimensions)
     return np.vstack([drawn, further])
-
-
-def _lessons(best_first: Positions) -> Positions:
-    """The best, and an even selection of the others."""
-    if len(best_first) <= _LESSONS:
-        return best_first
-    best = _LESSONS // 4
-    others = np.linspace(best, len(best_first) - 1, _LESSONS - best).astype(np.int64)
-    return np.vstack([best_first[:best], best_first[others]])
 
 
 def _distribution(each: Dimension) -> BaseDistribution:
