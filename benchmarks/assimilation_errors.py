@@ -6,7 +6,7 @@ Prints the first table of docs/methods/assimilation.md, and fails if a figure is
 import math
 from statistics import median
 
-from harness import Checks, example, print_table, running_server, sweep, timed_sweep
+from benchmarks.harness import Checks, example, print_table, running_server, sweep, timed_sweep
 
 SEEDS = 9
 L63, PARTIAL, GAPS = {}, {"observed": ["x"]}, {"missing": 0.3}

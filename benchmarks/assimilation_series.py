@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from harness import print_table, running_server, timed_sweep
 from scipy.signal import lfilter
 
+from benchmarks.harness import print_table, running_server, timed_sweep
 from resweep_core.data.reading import read_table
 from resweep_core.systems.flows import SYSTEMS
 

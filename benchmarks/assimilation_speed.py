@@ -13,10 +13,10 @@ import dapper
 from dapper.da_methods import PartFilt
 from dapper.mods.Lorenz63.sakov2012 import HMM
 from dapper.tools import progressbar
-from harness import Checks, print_table
 from threadpoolctl import threadpool_limits
 
 import resweep
+from benchmarks.harness import Checks, print_table
 
 SEEDS = range(1, 10)
 TUNINGS = [(100, 0.3, 2.4), (800, 0.2, 0.9)]

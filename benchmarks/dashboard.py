@@ -1,6 +1,6 @@
 """How soon the dashboard opens a large sweep, and how much it slows a running one.
 
-    python benchmarks/dashboard.py [--candidates 50000] [--repeats 3]
+    python -m benchmarks.dashboard [--candidates 50000] [--repeats 3]
 
 The browser runs on the same CPUs as the workers, which is the worst case.
 """
@@ -11,10 +11,10 @@ import statistics
 import time
 from typing import Any
 
-from harness import Checks, print_table, running_server
 from playwright.sync_api import Browser, sync_playwright
 
 import resweep
+from benchmarks.harness import Checks, print_table, running_server
 
 # Each tab, and what shows that it is drawn.
 TABS = {

@@ -6,7 +6,7 @@ With --poster it runs the gain and noise study instead, at 10,000 episodes a poi
 import math
 import sys
 
-from harness import Checks, arm, example, print_table, running_server, sweep
+from benchmarks.harness import Checks, arm, example, print_table, running_server, sweep
 
 GAINS = [0.6, 0.9, 1.2, 1.5, 1.8, 2.4]
 GAIN = "reservoir.gain"

@@ -1,7 +1,8 @@
 """The two questions that the SAL paper leaves open, each over 20 seeds."""
 
 import numpy as np
-from harness import arm, example, print_table, running_server, sweep
+
+from benchmarks.harness import arm, example, print_table, running_server, sweep
 
 SEEDS = 20
 RADIUS, RATE = "reservoir.spectral_radius", "readout.recurrent_rate"

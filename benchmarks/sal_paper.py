@@ -1,6 +1,6 @@
 """The grids of the SAL paper's Figs. 2 and 3, run as sweeps and held to reference values."""
 
-from harness import Checks, example, print_table, running_server, sweep
+from benchmarks.harness import Checks, example, print_table, running_server, sweep
 
 # Value: summed error with it as the radius, with it as SAL's target, and the radius after SAL.
 # They come from two independent implementations of the paper.

@@ -1,6 +1,6 @@
 """Parallel efficiency on 8 to 1,024 simulated workers, and the most that one dispatcher can do.
 
-    scale.py [--cpu-time] [check] [efficiency] [ceiling]
+    python -m benchmarks.scale [--cpu-time] [check] [efficiency] [ceiling]
 
 The sweep is the FORCE experiment of the SAL paper, with SAL and without: 10,000 Sobol candidates,
 10 seeds, the default discard and the default confirmation.
@@ -29,9 +29,9 @@ import sys
 import time
 from dataclasses import replace
 
-from harness import CPUS, Checks, example, print_table, running_server, timed_sweep
-from scale_cluster import simulate
-from scale_costs import GroupCosts, ray_costs, trial_costs
+from benchmarks.harness import CPUS, Checks, example, print_table, running_server, timed_sweep
+from benchmarks.scale_cluster import simulate
+from benchmarks.scale_costs import GroupCosts, ray_costs, trial_costs
 
 WORKERS = [8, 64, 256, 1024]
 TARGET_WORKERS, TARGET = 256, 0.8
@@ -69,14 +69,17 @@ def check(checks, trials, run):
 
 def efficiency(checks, trials, run):
     def rows(sal):
-        for workers in WORKERS if sal else WORKERS[1:]:
+        for workers in WORKERS:
             ran = run(force_sweep(sal), workers, trials[sal])
             if sal and workers == TARGET_WORKERS:
                 checks.within(f"the efficiency on {workers} workers", ran.efficiency, TARGET)
+            working = ran.working_seconds / (workers * ran.seconds)
+            shares = ran.efficiency, working - ran.efficiency, 1 - working
             busy = ran.loop_seconds, ran.deciding_seconds, ran.ray_seconds
-            yield workers, ran.efficiency, ran.seconds, *busy, f"{ran.jobs:,}"
+            yield workers, *(f"{share:.1%}" for share in shares), ran.seconds, *busy, ran.jobs
 
-    header = ["workers", "efficiency", "seconds", "main loop", "of it deciding", "Ray", "slices"]
+    header = ["workers", "efficiency", "replay and set-up", "idle", "seconds"]
+    header += ["main loop", "of it deciding", "Ray", "slices"]
     for sal in trials:
         print(f"\nSimulated, {'with' if sal else 'without'} SAL:")
         print_table(header, rows(sal))

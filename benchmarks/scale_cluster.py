@@ -15,8 +15,7 @@ from queue import Empty
 from typing import NamedTuple
 from unittest.mock import patch
 
-from scale_costs import RayCosts, TrialCosts
-
+from benchmarks.scale_costs import RayCosts, TrialCosts
 from resweep.dispatch.dispatcher import Dispatcher
 from resweep.dispatch.link import Call, Machine
 from resweep.store.database import open_database
@@ -37,6 +36,8 @@ class Run(NamedTuple):
     seconds: float
     useful_seconds: float
     """Each order once, in full lanes, with no replay, set-up or transfer."""
+    working_seconds: float
+    """What workers spent on slices, useful or not."""
     loop_seconds: float
     deciding_seconds: float
     """The part of the loop's time between steps, when no worker has a job."""
@@ -84,7 +85,7 @@ class Cluster:
         self._serial, self._random = itertools.count(), random.Random(0)
         self._trained = defaultdict(int)
         self._offset, self._ray_free_at = -self.stopwatch(), 0.0
-        self.waited = self.deciding = self.ray_seconds = self.useful = 0.0
+        self.waited = self.deciding = self.ray_seconds = self.useful = self.working = 0.0
         self.jobs = self.orders = 0
         self.on_done = None
 
@@ -149,8 +150,9 @@ class Cluster:
             )
             self._offset += loop
             self.jobs += 1
+            self.working += worker + seconds
             moved = sum(state.node != machine.id for state in given) * self.trials.state_bytes
-            report = Report(progress, seconds)
+            report = Report(progress, seconds, [self.trials.state_bytes] * len(request.large))
             states = (_State(reached[position], machine.id) for position in request.large)
             call = Call([None, *states], sent_at=now)
 
@@ -232,5 +234,5 @@ def simulate(spec, workers: int, trials: TrialCosts, ray: RayCosts, stopwatch) -
             dispatcher.run()
         seconds = cluster.now()
         database.close()
-    busy = seconds - cluster.waited, cluster.deciding, cluster.ray_seconds
+    busy = cluster.working, seconds - cluster.waited, cluster.deciding, cluster.ray_seconds
     return Run(workers, seconds, cluster.useful, *busy, cluster.jobs, cluster.orders)

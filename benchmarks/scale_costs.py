@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
@@ -142,8 +142,9 @@ def _thread_seconds():
 def _on_ray(scratch, state_bytes, outcome, params):
     def answer_at_once(_, request):
         _fetch(request.states)
-        progress = [Progress(replace(outcome, metrics={**outcome.metrics})) for _ in request.orders]
-        report = Report(progress, time.process_time())  # The steps between these are its costs.
+        progress = [Progress(outcome._replace(metrics={**outcome.metrics})) for _ in request.orders]
+        # The steps between these clocks are its costs.
+        report = Report(progress, time.process_time(), [state_bytes] * len(request.large))
         states = [bytes(state_bytes) if request.orders[0].keep_state else None] * len(request.large)
         return report, *states
 

@@ -1,11 +1,11 @@
 """What the default discard saves, and what it costs the winner, against `discard: null`.
 
-python benchmarks/search_discard.py
+python -m benchmarks.search_discard
 """
 
 import argparse
 
-from search_sweeps import Document, force_sweep, ridge_sweep, run
+from benchmarks.search_sweeps import Document, force_sweep, ridge_sweep, run
 
 MOST_WORSE = 0.05
 LEAST_FORCE_SAVING = 8

@@ -1,45 +1,18 @@
-"""ReservoirPy tuned by Optuna's TPE, and resweep's default search, on the same rows."""
+"""ReservoirPy, tuned by Optuna's TPE on one thread."""
 
 import time
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import optuna
-from reservoirpy import datasets
 from reservoirpy.nodes import Reservoir, Ridge
 from scipy.linalg import LinAlgWarning
+from threadpoolctl import threadpool_limits
 
-from resweep_core.arrays import Floats
+from benchmarks.search_tasks import SCORED, WASHOUT, Task
 
-WASHOUT = 100
-SCORED = 1000
-"""Steps of validation data after the training, and then of test data."""
-
-
-@dataclass(frozen=True)
-class Task:
-    inputs: Floats
-    targets: Floats
-    units: int
-    train_steps: int
-
-    def spec(self) -> dict[str, Any]:
-        table = np.hstack([self.inputs, self.targets]).astype(np.float64)
-        columns = list(range(table.shape[1]))
-        experiment = {
-            "kind": "regression",
-            "data": {"file": table},
-            "inputs": columns[: self.inputs.shape[1]],
-            "targets": columns[self.inputs.shape[1] :],
-            "washout": WASHOUT,
-            "train_steps": self.train_steps,
-            "validation_steps": SCORED,
-            "test_steps": SCORED,
-            "reservoir": {"units": self.units},
-        }
-        return {"experiment": experiment, "space": "auto"}
+NEW_SEEDS = 10
 
 
 @dataclass(frozen=True)
@@ -52,19 +25,12 @@ class Tuned:
     test: float
 
 
-def ahead(series: Floats, horizon: int, units: int, train_steps: int) -> Task:
-    return Task(series[:-horizon], series[horizon:], units, train_steps)
-
-
-def laser() -> Task:
-    return ahead(datasets.santafe_laser(), 1, 200, 3000)
-
-
+@threadpool_limits.wrap(1)
 def tune(task: Task, seed: int, trials: int = 200) -> Tuned:
-    """The ranges are those of `space: auto` for a file."""
+    """The ranges are those of `space: auto`, less the corner that normal equations cannot solve."""
 
     def objective(trial: optuna.Trial) -> float:
-        trial.suggest_float("radius", 0.01, 1.5, log=True)
+        trial.suggest_float("radius", 0.01, 1.5)
         trial.suggest_float("leak", 0.05, 1)
         trial.suggest_float("input_scale", 1e-3, 3, log=True)
         trial.suggest_float("bias_scale", 0.01, 3, log=True)
@@ -77,8 +43,9 @@ def tune(task: Task, seed: int, trials: int = 200) -> Tuned:
     began = time.process_time()
     study.optimize(objective, n_trials=trials, catch=np.linalg.LinAlgError)
     seconds = time.process_time() - began
+    new_seeds = range(seed + 1, seed + 1 + NEW_SEEDS)
     confirmed, test = (
-        float(np.mean([_nmse(task, study.best_params, seed + new, parts) for new in range(1, 11)]))
+        float(np.mean([_nmse(task, study.best_params, new, parts) for new in new_seeds]))
         for parts in (1, 2)
     )
     return Tuned(seconds, study.best_value, confirmed, test)

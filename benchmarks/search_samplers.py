@@ -1,62 +1,75 @@
 """The default search beside the other samplers, and beside plain random search of equal cost.
 
-python benchmarks/search_samplers.py
+python -m benchmarks.search_samplers [--sweep-seeds N] [--tasks NAME ...]
+
+Cost is the workers' time, since discarding saves training but adds scoring. Each cell holds two
+medians over the sweep seeds: the winner's mean test score, and the seconds until the search had
+the score that plain random search typically ends with.
 """
 
 import argparse
 import math
-import statistics
+from statistics import median
 
-from harness import example
-from search_peer import laser
-from search_sweeps import Document, Result, run
+from benchmarks.harness import Checks, print_table
+from benchmarks.search_sweeps import Document, Result, run
+from benchmarks.search_tasks import laser
 
-FIRST_RANDOM_CANDIDATES = 64
+FIRST_RANDOM_CANDIDATES = 32
+EXPERIMENTS = {
+    "narma": {"kind": "narma", "reservoir": {"units": 150}},
+    "lorenz": {
+        "kind": "forecast",
+        "data": {"system": "lorenz63", "dt": 0.02},
+        "train_steps": 4000,
+        "free_run": 1500,
+        "reservoir": {"units": 120},
+    },
+    "mackey-glass": {
+        "kind": "forecast",
+        "data": {"system": "mackey_glass"},
+        "horizon": 84,
+        "reservoir": {"units": 150},
+    },
+    "laser": laser().spec()["experiment"],
+    "pattern": {"kind": "pattern", "task": "triggered", "episodes": 8, "reservoir": {"units": 100}},
+}
 
 
-def tasks() -> dict[str, Document]:
-    mackey_glass = {"kind": "forecast", "data": {"system": "mackey_glass"}, "horizon": 84}
-    return {
-        "narma": example("narma"),
-        "lorenz": example("lorenz"),
-        "mackey-glass": {"experiment": mackey_glass, "space": "auto"},
-        "laser": laser().spec(),
-        "pattern": {"experiment": {"kind": "pattern", "task": "triggered"}, "space": "auto"},
-    }
-
-
-def random_for(seconds: float, spec: Document) -> Result:
-    """Cost is the workers' time, since discarding saves training but adds scoring."""
-    count = FIRST_RANDOM_CANDIDATES
+def random_for(seconds: float, spec: Document, count: int) -> tuple[Result, int]:
+    """A search that costs at least that much, and its candidates."""
     while True:
         result = run(spec | {"search": {"sampler": "random", "candidates": count, "discard": None}})
         if result.busy_seconds >= seconds:
-            return result
+            return result, count
         count = math.ceil(1.1 * count * seconds / result.busy_seconds)
+
+
+def compare(checks: Checks, name: str, seeds: int) -> list[object]:
+    rows, count = [], FIRST_RANDOM_CANDIDATES
+    for seed in range(seeds):
+        spec = {"experiment": EXPERIMENTS[name], "space": "auto", "seed": seed}
+        default = run(spec)
+        others = [run(spec | {"search": {"sampler": sampler}}) for sampler in ("tpe", "cma")]
+        plain, count = random_for(default.busy_seconds, spec, count)
+        rows.append([default, *others, plain])
+    columns = list(zip(*rows, strict=True))
+    goal = median(result.score for result in columns[-1])
+    tests = [median(result.test.mean for result in column) for column in columns]
+    times = [median(result.seconds_to(goal) for result in column) for column in columns[:-1]]
+    cells = [f"{test:.3g}, {time:.2g} s" for test, time in zip(tests, times, strict=False)]
+    checks.that(f"{name}: random search wins", default.sign * (tests[0] - tests[-1]) <= 0)
+    return [name, *cells, tests[-1], median(result.seconds for result in columns[-1])]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sweep-seeds", type=int, default=10)
-    parser.add_argument("--tasks", nargs="+", choices=list(tasks()), default=list(tasks()))
-    options = parser.parse_args()
-    print(
-        "Medians over sweep seeds of the winner's mean test score (and of the seconds of work).\n"
-    )
-    print("| task | default | tpe | cma | random |\n|---|---|---|---|---|")
-    for name in options.tasks:
-        rows = []
-        for seed in range(options.sweep_seeds):
-            spec = tasks()[name] | {"seed": seed}
-            default = run(spec)
-            others = [run(spec | {"search": {"sampler": sampler}}) for sampler in ("tpe", "cma")]
-            rows.append([default, *others, random_for(default.busy_seconds, spec)])
-        cells = (
-            f"{statistics.median(result.test.mean for result in column):.3g} "
-            f"({statistics.median(result.busy_seconds for result in column):.0f})"
-            for column in zip(*rows, strict=True)
-        )
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    parser.add_argument("--tasks", nargs="+", choices=list(EXPERIMENTS), default=list(EXPERIMENTS))
+    options, checks = parser.parse_args(), Checks()
+    rows = (compare(checks, name, options.sweep_seeds) for name in options.tasks)
+    print_table(["task", "default", "tpe", "cma", "random", "its seconds"], rows)
+    checks.finish()
 
 
 if __name__ == "__main__":

@@ -1,16 +1,23 @@
 """What the benchmarks of the search share: their sweeps, and a way to run them."""
 
 import atexit
+import math
 from contextlib import ExitStack
 from functools import cache
 from typing import Any, NamedTuple
 
-from harness import running_server, sweep
-
 import resweep
+from benchmarks.harness import running_server, timed_sweep
 from resweep.results import Summary
 
 Document = dict[str, Any]
+
+
+class Leader(NamedTuple):
+    seconds: float
+    """By the sweep's clock, plus all the time that the client waited outside it."""
+    score: float
+    params: Document
 
 
 class Result(NamedTuple):
@@ -20,9 +27,16 @@ class Result(NamedTuple):
     """Of the winner's objective, if it was confirmed."""
     train_steps: int
     busy_seconds: float
-    wall_seconds: float
-    completed: list[tuple[float, float]]
-    """For each completed candidate: the seconds into the sweep at which it was, and its score."""
+    seconds: float
+    """From sending the sweep until hearing that it has ended."""
+    leaders: list[Leader]
+    """Each candidate that was, for a while, the best."""
+    sign: int
+    """Turns the objective so that lower is better."""
+
+    def seconds_to(self, score: float) -> float:
+        good = (each for each in self.leaders if self.sign * each.score <= self.sign * score)
+        return min((each.seconds for each in good), default=math.inf)
 
 
 def force_sweep(train_steps: int) -> Document:
@@ -55,7 +69,7 @@ def ridge_sweep(train_steps: int) -> Document:
 
 
 @cache
-def _client() -> resweep.Client:
+def client() -> resweep.Client:
     stack = ExitStack()
     atexit.register(stack.close)
     return stack.enter_context(running_server())
@@ -63,20 +77,18 @@ def _client() -> resweep.Client:
 
 def run(spec: Document) -> Result:
     """All sweeps of a benchmark share one warm server."""
-    ended = sweep(_client(), spec)
+    id, seconds = timed_sweep(client(), spec)
+    ended = client().report(id)
     if ended.best is None:
         raise SystemExit(f"a sweep has no winner: {ended.sweep.note}")
     best, usage = ended.best, ended.sweep.usage
-    assert best.candidate.score is not None
+    sign, leaders = 1 if ended.sweep.direction == "min" else -1, []
+    completed = [c for c in ended.candidates if c.status == "completed" and c.score is not None]
+    for each in sorted(completed, key=lambda c: (c.scored_after, sign * c.score)):
+        if not leaders or sign * each.score < sign * leaders[-1].score:
+            at = each.scored_after + seconds - usage.wall_seconds
+            leaders.append(Leader(at, each.score, each.params))
+    test = best.test[ended.sweep.objective] if best.test else None
     return Result(
-        best.candidate.score,
-        best.test[ended.sweep.objective] if best.test else None,
-        usage.train_steps,
-        usage.busy_seconds,
-        usage.wall_seconds,
-        [
-            (candidate.scored_after or 0.0, candidate.score)
-            for candidate in ended.candidates
-            if candidate.status == "completed" and candidate.score is not None
-        ],
+        best.candidate.score, test, usage.train_steps, usage.busy_seconds, seconds, leaders, sign
     )

@@ -1,13 +1,14 @@
 """The confirmed winner of `space: auto` and the default search, on four standard tasks.
 
-python benchmarks/search_targets.py
+python -m benchmarks.search_targets
 """
 
 import argparse
 
-from harness import example
-from search_peer import laser, tune
-from search_sweeps import run
+from benchmarks.harness import example
+from benchmarks.search_peer import tune
+from benchmarks.search_sweeps import run
+from benchmarks.search_tasks import laser
 
 
 def main() -> None:
@@ -26,7 +27,7 @@ def main() -> None:
         result = run(spec | {"seed": seed})
         value = getattr(result.test, statistic)
         met.append(value >= target if sign == ">=" else value <= target)
-        verdict, seconds = "yes" if met[-1] else "no", result.wall_seconds
+        verdict, seconds = "yes" if met[-1] else "no", result.seconds
         print(f"| {name} | {value:.3g} | {sign} {target:.3g} | {verdict} | {seconds:.0f} |")
     raise SystemExit(not all(met))
 

@@ -1,63 +1,62 @@
-"""How soon the default search reaches the best validation score of ReservoirPy with Optuna.
+"""How soon the default search reaches the score of ReservoirPy after 200 of Optuna's TPE trials.
 
-OPENBLAS_NUM_THREADS=1 python benchmarks/search_time_to_score.py
+python -m benchmarks.search_time_to_score [--sweep-seeds N]
 
-Both sides get the same rows. The peer runs 200 TPE trials on one seed and one thread, and is
-given a perfect scale-out over the cores. resweep's score is the mean over its default seeds, and
-its time is the sweep's own clock, which leaves out starting the service. The peer's best score is
-partly the luck of its seed, so the time to what its settings score on new seeds is shown too.
+Both sides get the same rows and the same number of units. The peer runs on one thread, and is
+given a perfect scale-out over the cores. Our time starts before the data is uploaded.
+
+The peer's best score comes from one reservoir and is partly luck; ours is the mean over the
+default seeds. So a second race is between honest scores: the peer's best settings, and each of our
+leaders in turn, on ten new reservoirs. All figures are medians over the sweep seeds.
 """
 
 import argparse
 import math
-import os
-import statistics
+from concurrent.futures import ProcessPoolExecutor
+from statistics import median
 
-from reservoirpy import datasets
-from search_peer import Task, ahead, laser, tune
-from search_sweeps import Result, run
-
-from resweep_core.randomness import TrialSeed
-from resweep_core.systems.narma import narma
+from benchmarks.harness import CPUS, Checks, arm, print_table, sweep
+from benchmarks.search_peer import NEW_SEEDS, tune
+from benchmarks.search_sweeps import client, run
+from benchmarks.search_tasks import shared_tasks
 
 LEAST_RATIO = 10
+OTHER_SEED = 10**6
 
 
-def tasks() -> dict[str, Task]:
-    inputs, outputs = narma(TrialSeed(0), "data", 4100, 10)
-    return {
-        "NARMA10": Task(inputs[:, None], outputs[:, None], 200, 2000),
-        "Lorenz-63, 10 ahead": ahead(datasets.lorenz(7200, h=0.02), 10, 300, 5000),
-        "Mackey-Glass, 84 ahead": ahead(datasets.mackey_glass(5200, seed=0), 84, 200, 3000),
-        "laser": laser(),
-    }
+def seconds_to_honest(score, task, leaders):
+    spec = task.spec() | {"space": [arm(each.params) for each in leaders], "confirm": None}
+    again = sweep(client(), spec | {"seeds": NEW_SEEDS, "seed": OTHER_SEED})
+    reached = [c.id for c in again.candidates if c.score is not None and c.score <= score]
+    return leaders[min(reached)].seconds if reached else math.inf
 
 
-def seconds_to(target: float, result: Result) -> float:
-    return min((at for at, score in result.completed if score <= target), default=math.inf)
+def race(checks, name, task, seeds):
+    with ProcessPoolExecutor(CPUS) as pool:
+        peers = list(pool.map(tune, [task] * len(seeds), seeds))
+    run(task.spec() | {"search": {"candidates": 16, "rounds": 2}, "seed": OTHER_SEED})
+    ours = [run(task.spec() | {"seed": seed}) for seed in seeds]
+    pairs = list(zip(peers, ours, strict=True))
+    theirs = median(peer.cpu_seconds for peer in peers) / CPUS
+    to_best = [own.seconds_to(peer.validation) for peer, own in pairs]
+    to_honest = [seconds_to_honest(peer.confirmed, task, own.leaders) for peer, own in pairs]
+    cells = []
+    for goal, times in (("its best", to_best), ("its honest score", to_honest)):
+        ratio = theirs / median(times)
+        checks.within(f"{name}: the ratio to {goal}", ratio, LEAST_RATIO)
+        cells.append(f"{ratio:.1f}x ({sum(map(math.isfinite, times))} of {len(seeds)})")
+    tests = median(peer.test for peer in peers), median(own.test.mean for own in ours)
+    return name, theirs, *cells, median(own.seconds for own in ours), *tests
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sweep-seeds", type=int, default=10)
-    parser.add_argument("--cores", type=int, default=os.cpu_count(), help="that resweep runs on")
-    options = parser.parse_args()
-    print(
-        "| task | peer, s | to its best, s | sooner | to its score on new seeds, s | sooner "
-        "| peer's test nmse | resweep's |\n" + "|---" * 8 + "|"
-    )
-    ratios = []
-    for name, task in tasks().items():
-        rows = []
-        for seed in range(options.sweep_seeds):
-            peer, ours = tune(task, seed), run(task.spec() | {"seed": seed})
-            times = (seconds_to(score, ours) for score in (peer.validation, peer.confirmed))
-            rows.append((peer.cpu_seconds / options.cores, *times, peer.test, ours.test.mean))
-        theirs, *mine, their_test, my_test = map(statistics.median, zip(*rows, strict=True))
-        ratios.append(theirs / mine[0])
-        cells = " | ".join(f"{seconds:.2f} | {theirs / seconds:.1f}x" for seconds in mine)
-        print(f"| {name} | {theirs:.1f} | {cells} | {their_test:.2g} | {my_test:.2g} |", flush=True)
-    raise SystemExit(min(ratios) < LEAST_RATIO)
+    seeds, checks = range(parser.parse_args().sweep_seeds), Checks()
+    header = ["task", "peer, s", "sooner to its best (reached)", "to its honest score"]
+    header += ["our whole sweep, s", "its test nmse", "ours"]
+    print_table(header, (race(checks, *task, seeds) for task in shared_tasks().items()))
+    checks.finish()
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 Prints the table of docs/methods/delayed-recognition.md, and fails if a count is out of bounds.
 """
 
-from harness import Checks, print_table, running_server, sweep
+from benchmarks.harness import Checks, print_table, running_server, sweep
 
 SEEDS = 20
 SIX = ["nand", "and", "or", "nor", "not", "order"]

@@ -1,6 +1,6 @@
 """resweep beside its peers, in one run: each ratio, its target, and both sides' answers.
 
-    speed.py [sweeps] [evaluate] [tiny] [startup] [filter] [time-to-score]
+    python -m benchmarks.speed [sweeps] [evaluate] [tiny] [startup] [filter] [time-to-score]
 
 A peer gets a free, perfect scale-out: its one-thread time per trial, divided by the cores.
 Run it on an idle machine, with OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE unset.
@@ -15,10 +15,10 @@ from itertools import pairwise
 from pathlib import Path
 
 import optuna
-from harness import CPUS, Checks, print_table, running_server, timed_sweep
-from speed_peers import PEERS, Work, peer_trials
 
 import resweep
+from benchmarks.harness import CPUS, Checks, print_table, running_server, timed_sweep
+from benchmarks.speed_peers import PEERS, Work, peer_trials
 
 RADII = [0.8, 0.9, 1.0]
 AS_GOOD = 1.25
@@ -153,7 +153,7 @@ def startup(checks):
 
 def script(name):
     def run(checks):
-        ended = subprocess.run([sys.executable, Path(__file__).with_name(name)], check=False)
+        ended = subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=False)
         checks.that(f"{name} missed a target", ended.returncode == 0)
 
     return run
@@ -164,8 +164,8 @@ PARTS = {
     "evaluate": evaluate,
     "tiny": tiny,
     "startup": startup,
-    "filter": script("assimilation_speed.py"),
-    "time-to-score": script("search_time_to_score.py"),
+    "filter": script("assimilation_speed"),
+    "time-to-score": script("search_time_to_score"),
 }
 
 

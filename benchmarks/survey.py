@@ -1,6 +1,6 @@
 """Where is resweep slow for its arithmetic? Sizes, kinds, samplers and interfaces, side by side.
 
-    survey.py [sizes] [kinds] [samplers] [interfaces]
+    python -m benchmarks.survey [sizes] [kinds] [samplers] [interfaces]
 
 A floor is the work's multiply-adds at the speed of one core in a large matrix product. Sparse
 products and closed loops wait on memory, so they cannot reach it.
@@ -14,10 +14,10 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import CPUS, print_table, running_server, timed_sweep
 from threadpoolctl import threadpool_limits
 
 import resweep
+from benchmarks.harness import CPUS, print_table, running_server, timed_sweep
 
 SCORED = 500
 TANH = 20
