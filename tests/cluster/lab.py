@@ -17,7 +17,7 @@ from tests.store.postgresql import find_binaries
 SERVICES = read_yaml((Path(__file__).parents[2] / "docker-compose.yml").read_bytes())["services"]
 DOT_ENV = {
     "RESWEEP_TOKEN": "for-clients",
-    "RESWEEP_RAY_TOKEN": "for-machines",
+    "RESWEEP_RAY_TOKEN": "für-machines",
     "POSTGRES_PASSWORD": "p@ss:w/rd?#%41 &",
     "RESWEEP_CPUS": "1",
 }

@@ -58,21 +58,37 @@ def test_a_wrong_token_is_refused_by_ray_and_by_the_api(lab):
     # The API's token is no key to the cluster.
     stranger = lab.add("worker", "stranger", RESWEEP_RAY_TOKEN="for-clients")
     with pytest.raises(AccessError):
-        lab.apis[0].client(token="for-machines").cluster()
+        lab.apis[0].client(token="a-guess").cluster()
     wait_for(lambda: "refuses this token" in stranger.host.log.read_text())
     assert not stranger.is_healthy()
     assert "stranger" not in lab.nodes()
     stranger.host.remove()
 
 
+def test_a_worker_that_the_head_cannot_reach_names_its_firewall(lab):
+    walled = lab.add("worker", "walled", start=False)
+    to_head = ["ip", "rule", "add", "to", lab.head.host.address, "ipproto", "tcp"]
+    assert walled.host.run([*to_head, "priority", "1", "dport", "6379"])
+    assert walled.host.run([*to_head, "priority", "2", "blackhole"])
+    walled.start()
+    wait_for(lambda: "firewall" in walled.host.log.read_text(), 60)
+    walled.host.remove()
+    assert "The node has joined head:6379" in lab.workers[0].host.log.read_text()
+    wait_for(lab.is_whole)
+
+
 def test_unfit_nodes_are_named_and_cost_no_candidate(lab, embedded, tmp_path):
     release = tmp_path / "resweep-0.0.1.dist-info"
     release.mkdir()
     (release / "METADATA").write_text("Name: resweep\nVersion: 0.0.1\n")
+    (tmp_path / "scipy-1.0.dist-info").mkdir()
+    (tmp_path / "scipy-1.0.dist-info/METADATA").write_text("Name: scipy\nVersion: 1.0\n")
     old = lab.add("worker", "old", PYTHONPATH=str(tmp_path))
     # It loads resweep and passes the first check, and then no kernel runs.
     broken = lab.add("worker", "broken", NUMBA_DISABLE_JIT="1")
-    assert "0.0.1" in wait_for(lambda: getattr(lab.nodes().get("old"), "reason", None))
+    reason = wait_for(lambda: getattr(lab.nodes().get("old"), "reason", None))
+    assert "resweep 0.0.1" in reason
+    assert "scipy 1.0," in reason
     wait_for(lambda: getattr(lab.nodes().get("broken"), "status", None) == "ready")
 
     assert run_both(lab.client) == embedded
