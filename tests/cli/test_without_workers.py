@@ -106,6 +106,20 @@ def test_predict_gives_the_models_own_numbers(cli):
     assert "no resweep model" in cli("predict", "new.csv", "--steps", 1, status=2).err
 
 
+def test_predict_names_each_recording(cli):
+    model = Model.from_bytes(lorenz_model())
+    model.save("model.npz")
+    values = model.forecast(3)
+    frame = pd.DataFrame(np.vstack([values, values]), columns=model.input_names)
+    frame.assign(run=list("aaabbb")).to_csv("new.csv", index=False)
+    printed = pd.read_csv(
+        io.StringIO(cli("predict", "model.npz", "new.csv", "--series", "run").out)
+    )
+    assert list(printed.run) == list("aaabbb")
+    assert list(printed.step) == [2, 3, 4] * 2
+    np.testing.assert_allclose(printed.iloc[3:, 2:], model.predict(values))
+
+
 def test_examples_and_the_schema_are_printed(cli):
     assert "first-sweep" in cli("example").out
     assert "experiment:" in cli("example", "first-sweep").out

@@ -70,7 +70,7 @@ def _your_data(reader):
         assert words in printed
     hours = np.arange(2000, 2024)
     flow = 30 + 8 * np.sin(hours * np.pi / 12) ** 3 + 3 * np.sin(hours / 17)
-    next_day = np.loadtxt("next-day.csv", skiprows=1)
+    next_day = np.loadtxt("next-day.csv", delimiter=",", skiprows=1, usecols=1)
     np.testing.assert_allclose(next_day, flow, atol=1)
     np.testing.assert_array_equal(reader.python("load_model")["next_day"][:, 0], next_day)
 

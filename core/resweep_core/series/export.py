@@ -14,7 +14,7 @@ from resweep_core.reservoir.dynamics import at_rest
 from resweep_core.series.baselines import best_linear
 from resweep_core.series.leads import Leads, bands, fit_leads, usable_lags
 from resweep_core.series.model import ReservoirModel
-from resweep_core.series.replay import Replay
+from resweep_core.series.replay import LATEST, Replay
 from resweep_core.series.scoring import Playback
 from resweep_core.series.training import SeriesState
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from resweep_core.series.trial import SeriesTrial
 
 _REACH = 400
-_MOST_READOUTS = 2400
+_MOST_READOUTS = 1200
 """Leads times targets."""
 _NEAR = 32
 """Leads up to here are fitted apart, since they can learn from later training rows."""
@@ -59,13 +59,15 @@ def export(trial: "SeriesTrial", state: SeriesState, playback: Playback) -> Rese
 
 def _reach(trial: "SeriesTrial") -> int:
     """How many steps ahead get a readout of their own."""
-    (washout, train, validation, test), outline = trial.series.split, trial.outline
+    (washout, train, validation, _), outline = trial.series.split, trial.outline
     if outline.lengths is None:
         wanted = outline.horizon if outline.horizon > 1 else 0
     else:
         wanted = _REACH if outline.horizon else 0
-    recording = int(np.diff([*trial.series.starts[trial.series.starts < train], train]).max())
-    room = min((recording - washout) // 4, (validation - train) * 3 // 4, test - validation)
+    # The length of the recording that a typical training row is in.
+    lengths = np.diff(np.clip([*trial.series.starts, train], train - LATEST, train))
+    recording = int(np.median(np.repeat(lengths, lengths)))
+    room = min((recording - washout) // 4, (validation - train) * 3 // 4)
     return max(0, min(wanted, room, _REACH, _MOST_READOUTS // len(outline.target_names)))
 
 
@@ -77,32 +79,29 @@ def _with_leads(model: ReservoirModel, trial: "SeriesTrial", reach: int) -> Rese
     linear = best_linear(series, trial.outline)
     resting = replace(model, activity=at_rest(model.network.units, targets))
     replay = Replay(series, resting, reach, lags, max(lags, linear.lags), _FREE_RUNS)
+    if not all(rows.size for rows in replay.rows.values()):
+        return model
     validation = replay.examples("validation", lags)
 
     near = min(reach, _NEAR)
     tiers = [(0, near), (near, reach)] if reach > near else [(0, near)]
     fitted = np.vstack(
-        [fit_leads(*replay.training(stop), validation, first) for first, stop in tiers]
+        [fit_leads(*replay.training(stop), validation, start) for start, stop in tiers]
     )
     wider = [lags * inputs] * ((replay.most_lags - lags) * inputs)
     leads = Leads(np.insert(fitted, wider, 0, axis=2), np.zeros((reach, targets), bool))
 
-    def errors(weights: Floats) -> Floats:
-        return _mean_squares(replay.misses("validation", leads._replace(weights=weights)))
-
-    least = errors(leads.weights)
+    first = Leads(leads.weights[:horizon], leads.scored[:horizon])
+    least = _mean_squares(replay.misses("validation", first))
     if horizon <= reach:
-        baseline = np.zeros_like(leads.weights)
-        baseline[horizon - 1, :, : linear.lags * inputs] = linear.weights[:, :-1]
-        baseline[horizon - 1, :, -1] = linear.weights[:, -1]
-        rival = errors(baseline)[horizon - 1]
-        wins = rival < least[horizon - 1]
-        leads.weights[horizon - 1, wins] = baseline[horizon - 1, wins]
-        least[horizon - 1, wins] = rival[wins]
-    everywhere = np.zeros_like(leads.scored)
-    everywhere[:horizon] = True
-    own = _mean_squares(replay.misses("validation", leads._replace(scored=everywhere)))
-    leads = leads._replace(scored=everywhere & (own <= least))
+        baseline = np.zeros_like(first.weights)
+        baseline[-1, :, : linear.lags * inputs] = linear.weights[:, :-1]
+        baseline[-1, :, -1] = linear.weights[:, -1]
+        rival = _mean_squares(replay.misses("validation", first._replace(weights=baseline)))[-1]
+        wins = rival < least[-1]
+        first.weights[-1, wins], least[-1, wins] = baseline[-1, wins], rival[wins]
+    own = _mean_squares(replay.misses("validation", first._replace(scored=~first.scored)))
+    first.scored[:] = own <= least
 
     is_noiseless = np.mean(own[0] / series.target_sd**2) < _NEARLY_NOISELESS
     runs_free = reach > horizon and is_noiseless and _free_run_wins(replay, leads)
@@ -112,8 +111,15 @@ def _with_leads(model: ReservoirModel, trial: "SeriesTrial", reach: int) -> Rese
         misses = _free_misses(replay, replay.starts["test"], "test")
     else:
         misses = replay.misses("test", leads)
-        window = replay.windows(np.array([len(series.inputs) - 1]), replay.most_lags)[0]
-        model = replace(model, leads=leads, window=window)
+        # Lags that no lead uses would only lengthen the data that a fresh start needs.
+        width = replay.most_lags * inputs
+        used = (
+            np.flatnonzero(leads.weights[:, :, :width].any(axis=(0, 1))).max(initial=0) // inputs
+            + 1
+        )
+        weights = np.delete(leads.weights, slice(used * inputs, width), axis=2)
+        window = replay.windows(np.array([len(series.inputs) - 1]), int(used))[0]
+        model = replace(model, leads=leads._replace(weights=weights), window=window)
     rmse = np.sqrt(_mean_squares(misses)) * series.target_scaling.scale
     model.about["forecast_rmse"] = [
         [x if math.isfinite(x) else None for x in row] for row in rmse.tolist()

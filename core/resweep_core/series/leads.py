@@ -12,7 +12,7 @@ import numpy as np
 
 from resweep_core.arrays import Flags, Floats, Integers
 
-_MOST_LAGGED = 800
+_MOST_LAGGED = 600
 """Lags times inputs."""
 _LAGS = (1, 4, 14, 28, 56, 112, 200, 400)
 _LAGS_BESIDE_RATES = (1, 28)
@@ -59,18 +59,20 @@ class _Design:
         features = np.c_[lagged, examples.rates] if self.has_rates else lagged
         return features, level[:, :, : examples.targets.shape[2]]
 
-    def plain(self, weights: Floats, intercept: Floats, target: int, like: Examples) -> Floats:
-        """One target's weights [leads, features], as weights on `Examples.features`."""
-        leads, (_, lags, inputs) = len(weights), like.windows.shape
-        lagged, rates = np.zeros((leads, lags, inputs)), np.zeros((leads, like.rates.shape[1]))
+    def plain(
+        self, weights: Floats, intercept: Floats, targets: Integers, like: Examples
+    ) -> Floats:
+        """Readouts [readouts, features] for those targets, as weights on `Examples.features`."""
+        count, (_, lags, inputs) = len(weights), like.windows.shape
+        lagged, rates = np.zeros((count, lags, inputs)), np.zeros((count, like.rates.shape[1]))
         own = lagged[:, : self.lags]
         own[:] = weights[:, : self.lags * inputs].reshape(own.shape)
         if self.is_relative:
             own -= own.mean(axis=1, keepdims=True)
-            own[:, :, target] += 1 / self.lags
+            own[np.arange(count), :, targets] += 1 / self.lags
         if self.has_rates:
             rates = weights[:, self.lags * inputs :]
-        return np.column_stack([lagged.reshape(leads, -1), rates, intercept])
+        return np.column_stack([lagged.reshape(count, -1), rates, intercept])
 
 
 class _Ridges:
@@ -98,10 +100,17 @@ class _Ridges:
         misses = ((rotated @ (gain[:, None] * moments) - wanted) * present for gain in self.gains)
         return np.array([np.sum(miss**2, axis=0) for miss in misses]).reshape(-1, *filled.shape[1:])
 
-    def solve(self, filled: Floats, target: int, penalty: int) -> tuple[Floats, Floats]:
-        relative = filled - self.level[:, :, target]
-        weights = (self.basis @ (self.gains[penalty][:, None] * self.moments(relative))).T
-        return weights, relative.mean(axis=0) - weights @ self.mean
+    def add_to(self, weights: Floats, shares: Floats, filled: Floats, like: Examples) -> None:
+        """Its part of the readouts, given its shares [penalties, leads, targets] in them."""
+        total = shares.sum(axis=0)
+        leads, targets = np.nonzero(total)
+        if not leads.size:
+            return
+        relative = filled[:, leads, targets] - self.level[:, 0, targets]
+        gains = self.gains.T @ (shares[:, leads, targets] / total[leads, targets])
+        own = (self.basis @ (gains * self.moments(relative))).T
+        plain = self.design.plain(own, relative.mean(axis=0) - own @ self.mean, targets, like)
+        weights[leads, targets] += total[leads, targets, None] * plain
 
 
 def usable_lags(rows: int, inputs: int) -> int:
@@ -120,34 +129,29 @@ def fit_leads(training: Examples, filled: Floats, validation: Examples, first: i
     `filled` is the training targets with a first guess in each gap.
     """
     runs = list(bands(first, filled.shape[1]))
-    probes = [run[np.linspace(0, run.size - 1, min(_PROBES, run.size), dtype=int)] for run in runs]
+    count = max(2, _PROBES // filled.shape[2])
+    probes = [run[np.linspace(0, run.size - 1, min(count, run.size), dtype=int)] for run in runs]
     probed = np.concatenate(probes)
     sample = validation._replace(targets=validation.targets[:, probed])
     models = [_Ridges(design, training) for design in _designs(training.windows.shape[1])]
     errors = np.concatenate([model.errors(filled[:, probed], sample) for model in models])
     errors = np.add.reduceat(errors, np.cumsum([0, *map(len, probes[:-1])]), axis=1)
+    places = errors.argsort(axis=0, kind="stable").argsort(axis=0)
+    chosen = (places < _AVERAGED) & (errors <= _NEARLY_BEST * errors.min(axis=0))
+    shares = np.repeat(chosen / chosen.sum(axis=0), [run.size for run in runs], axis=1)
     features = training.features()
-    weights = np.zeros((*filled.shape[1:], features.shape[1]))
-    for band, target in np.ndindex(errors.shape[1:]):
-        run, own = runs[band], errors[:, band, target]
-        best = np.argsort(own, kind="stable")[:_AVERAGED]
-        chosen = [
-            divmod(at, len(_PENALTIES_PER_ROW))
-            for at in best
-            if own[at] <= _NEARLY_BEST * own[best[0]]
-        ]
-        targets, gaps = filled[:, run, target], np.isnan(training.targets[:, run, target])
-        # A gap that holds the fit's own output pulls it nowhere: it is as good as left out.
-        for _ in range(2 if gaps.any() else 1):
-            each = [
-                models[at].design.plain(
-                    *models[at].solve(targets, target, penalty), target, training
-                )
-                for at, penalty in chosen
-            ]
-            weights[run, target] = mean = np.mean(each, axis=0)
-            targets = np.where(gaps, features @ mean.T, targets)
-    return weights[first:]
+
+    def fit(targets: Floats) -> Floats:
+        weights = np.zeros((*targets.shape[1:], features.shape[1]))
+        for model, own in zip(models, np.split(shares, len(models)), strict=True):
+            model.add_to(weights, own, targets, training)
+        return weights
+
+    weights, gaps = fit(filled[:, first:]), np.isnan(training.targets[:, first:])
+    if not gaps.any():
+        return weights
+    # A gap that holds the fit's own output pulls it nowhere: it is as good as left out.
+    return fit(np.where(gaps, np.tensordot(features, weights, (1, 2)), filled[:, first:]))
 
 
 def _designs(most_lags: int) -> Iterator[_Design]:

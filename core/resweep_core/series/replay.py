@@ -12,7 +12,8 @@ from resweep_core.series.model import ReservoirModel
 from resweep_core.series.prepared import Series
 
 _MOST_TRAINING, _MOST_SCORED = 5000, 2000
-_LATEST = 20_000
+LATEST = 20_000
+"""Training rows from which those to fit are drawn."""
 _MOST_RATES = 500
 _CHUNK = 1024
 
@@ -28,7 +29,7 @@ class Replay:
         self.series, self.horizon, self.reach = series, model.horizon, reach
         self.lags, self.most_lags = lags, most
         washout, train, validation, test = series.split
-        latest = range(max(washout, train - _LATEST), train - 1)
+        latest = range(max(washout, train - LATEST), train - 1)
         self.rows = {
             "training": self._sample(latest, _MOST_TRAINING),
             "validation": self._sample(range(train - reach, validation - 1), _MOST_SCORED),
@@ -103,7 +104,8 @@ class Replay:
 
     def misses(self, part: Part, leads: Leads) -> Floats:
         """[rows, leads, targets]"""
-        examples, weights = self.examples(part, self.most_lags), leads.weights
-        outputs = examples.features() @ weights.reshape(-1, weights.shape[2]).T
-        scored = self._outputs[self._ahead(self.rows[part], self.reach)]
-        return np.where(leads.scored, scored, outputs.reshape(scored.shape)) - examples.targets
+        rows, (weights, is_scored) = self.rows[part], leads
+        examples = self._examples(rows, self.series.rows(part), self.most_lags, len(weights))
+        outputs = np.tensordot(examples.features(), weights, (1, 2))
+        scored = self._outputs[self._ahead(rows, len(weights))]
+        return np.where(is_scored, scored, outputs) - examples.targets
