@@ -56,6 +56,22 @@ def load(_: Any, array: Any, offset: Any, like: Any) -> Any:
 
 
 @intrinsic
+def gather(_: Any, array: Any, offset: Any, stride: Any, like: Any) -> Any:
+    """gather(array, offset, stride, like): `load`, of elements that far apart."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        at, vector = arguments[1], arguments[3]
+        for lane in range(like.width):
+            element = builder.load(builder.gep(data, [at]))
+            vector = builder.insert_element(vector, element, ir.IntType(32)(lane))
+            at = builder.add(at, arguments[2])
+        return vector
+
+    return like(array, types.intp, types.intp, like), generate
+
+
+@intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     """store(array, offset, vector)"""
 

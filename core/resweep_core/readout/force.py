@@ -14,6 +14,7 @@ from resweep_core.reservoir.dynamics import (
     LEARN,
     Lanes,
     Script,
+    copy_rates,
     feature_buffer,
     read_out,
     step,
@@ -80,7 +81,7 @@ def follow(
     learns: bool,
     out: Floats,
 ) -> None:
-    """After a step: write the lane's outputs to `out`, then correct its readout if it learns."""
+    """After a step and `copy_rates`: write the lane's outputs to `out`, then correct its readout if it learns."""
     readout, features = learners.readouts[lane], learners.features[lane]
     read_out(lanes, lane, readout, features[0])
     for k in range(out.size):
@@ -103,6 +104,7 @@ def learn_in_loop(
     """
     for t in range(script.cues.size):
         step(lanes, script, t)
+        copy_rates(lanes, learners.features, 0)
         learns = script.cues[t] & LEARN != 0
         for lane in range(lanes.used):
             follow(lanes, learners, lane, held, targets[t], learns, outputs[lane, t])

@@ -14,7 +14,7 @@ from resweep_core.compiled.kernel import inner, kernel
 from resweep_core.compiled.vectors import aligned_zeros
 from resweep_core.readout.force import Learners, follow
 from resweep_core.readout.rls import PENDING, initial_inverse, next_gain, nothing_pending
-from resweep_core.reservoir.dynamics import LEARN, Lanes, Script, step
+from resweep_core.reservoir.dynamics import LEARN, Lanes, Script, copy_rates, step
 from resweep_core.reservoir.network import Network
 from resweep_core.reservoir.sal import Adjustment, adjust_once, measure_norms
 
@@ -88,6 +88,7 @@ def learn_throughout(
     """`learn_in_loop` for one lane whose own weights move too, by the error and by SAL."""
     for t in range(script.cues.size):
         step(lanes, script, t)
+        copy_rates(lanes, learners.features, 0)
         measure_norms(lanes, sal)
         adjust_once(lanes, sal)
         learns = script.cues[t] & LEARN != 0

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from resweep_core.arrays import Floats
 from resweep_core.compiled.kernel import inlined, inner, kernel
 from resweep_core.compiled.tanh import tanh
-from resweep_core.compiled.vectors import aligned_zeros, dot, fma
+from resweep_core.compiled.vectors import aligned_zeros, dot, fma, gather, store, zeros
 from resweep_core.reservoir.network import Network
 from resweep_core.reservoir.wiring import WIDTHS, Wiring, multiply
 
@@ -154,11 +154,26 @@ def step(lanes: Lanes, script: Script, t: int) -> None:
 
 
 @inlined
+def copy_rates(lanes: Lanes, features: Floats, t: int) -> None:
+    """Into features[lane, t], in one pass over the interleaved rates."""
+    rates, width, used = lanes.rates, lanes.width, lanes.used
+    units, whole, zero = rates.size // width, 0, zeros(4)
+    if width > 1:
+        whole, stride = units - units % 4, features.shape[1] * features.shape[2]
+        for i in range(0, whole, 4):
+            for lane in range(used):
+                four = gather(rates, i * width + lane, width, zero)
+                store(features, lane * stride + t * features.shape[2] + i, four)
+    for lane in range(used):
+        row = features[lane, t]
+        for i in range(whole, units):
+            row[np.uint64(i)] = rates[np.uint64(i * width + lane)]
+
+
+@inlined
 def read_out(lanes: Lanes, lane: int, readout: Floats, features: Floats) -> None:
-    """Copy a lane's rates into `features`, and set its outputs to readout × features."""
-    rates, width = lanes.rates, lanes.width
-    for i in range(rates.size // width):
-        features[i] = rates[np.uint64(i * width + lane)]
+    """Set a lane's outputs to readout × features."""
+    width = lanes.width
     for k in range(readout.shape[0]):
         lanes.outputs[k * width + lane] = dot(readout[k], features)
 
@@ -171,8 +186,10 @@ def run(lanes: Lanes, script: Script, readouts: Floats, features: Floats, output
     """
     for t in range(script.cues.size):
         step(lanes, script, t)
+        row = min(t, features.shape[1] - 1)
+        copy_rates(lanes, features, row)
         for lane in range(lanes.used):
-            read_out(lanes, lane, readouts[lane], features[lane, min(t, features.shape[1] - 1)])
+            read_out(lanes, lane, readouts[lane], features[lane, row])
             for k in range(readouts.shape[1]):
                 outputs[lane, t, k] = lanes.outputs[k * lanes.width + lane]
 
