@@ -2,6 +2,7 @@
 
 import atexit
 import math
+import time
 from contextlib import ExitStack
 from functools import cache
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ Document = dict[str, Any]
 
 class Leader(NamedTuple):
     seconds: float
-    """By the sweep's clock, plus all the time that the client waited outside it."""
+    """From sending the sweep until its score was known."""
     score: float
     params: Document
 
@@ -77,6 +78,7 @@ def client() -> resweep.Client:
 
 def run(spec: Document) -> Result:
     """All sweeps of a benchmark share one warm server."""
+    sent_at = time.time()
     id, seconds = timed_sweep(client(), spec)
     ended = client().report(id)
     if ended.best is None:
@@ -86,7 +88,7 @@ def run(spec: Document) -> Result:
     completed = [c for c in ended.candidates if c.status == "completed" and c.score is not None]
     for each in sorted(completed, key=lambda c: (c.scored_after, sign * c.score)):
         if not leaders or sign * each.score < sign * leaders[-1].score:
-            at = each.scored_after + seconds - usage.wall_seconds
+            at = ended.sweep.started_at.timestamp() - sent_at + each.scored_after
             leaders.append(Leader(at, each.score, each.params))
     test = best.test[ended.sweep.objective] if best.test else None
     return Result(

@@ -55,6 +55,9 @@ class Experiment(Section, ABC):
     metrics: ClassVar[Mapping[str, Direction]]
     task_fields: ClassVar[frozenset[str]]
     """Dotted paths (a section covers its fields) that change the task and not the model."""
+    scale_fields: ClassVar[frozenset[str]] = frozenset()
+    """Dotted paths of numbers that, while above 0, change nothing but a trial's results: not its
+    plan, its batch key, or what is valid or ignored. Naming them speeds up drawing large rounds."""
 
     @property
     def default_objective(self) -> str:

@@ -265,3 +265,22 @@ def test_any_document_gives_a_sweep_or_an_input_error(space, search):
     except InputError:
         return
     assert decision.orders
+
+
+@pytest.mark.parametrize(
+    "experiment",
+    [
+        {"kind": "narma", "sal": {}, "readout": {"method": "force"}},
+        {"kind": "memory_capacity"},
+        {"kind": "pattern", "task": "triggered", "sal": {}},
+    ],
+)
+def test_scale_fields_change_nothing_that_is_known_before_a_trial_runs(experiment):
+    spec = parse_spec({"experiment": experiment})
+    search = Search(spec, {})
+    for path in spec.experiment.scale_fields:
+        small, large = ({path: value} for value in (1e-20, 0.9))
+        assert search.sizing(small) == search.sizing(large)
+        assert (
+            search.experiment(small).ignored_fields() == search.experiment(large).ignored_fields()
+        )

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from resweep_core.kind import Experiment, Plan, Tables
-from resweep_core.learner import NETWORK_METRICS
+from resweep_core.learner import NETWORK_METRICS, NETWORK_SCALES
 from resweep_core.pattern.schedule import Schedule
 from resweep_core.pattern.settings import PatternReadout, RateNetwork
 from resweep_core.pattern.trial import PatternTrial
@@ -35,6 +35,7 @@ class Pattern(Experiment):
         {"task", "shape", "target", "period", "dt", "noise_var", "episodes", "sync_threshold"}
         | {"rest", "pulse", "tail", "cue_cycles", "test_cycles"}
     )
+    scale_fields = NETWORK_SCALES
 
     kind: Literal["pattern"]
     task: Literal["periodic", "triggered"] = "periodic"

@@ -1,7 +1,7 @@
 """The search of one sweep: what to train next, given what has ended."""
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from resweep_core.errors import InputError
@@ -108,12 +108,16 @@ class Search:
         seen = {_key(candidate.params) for candidate in known}
         drawn: list[Candidate] = []
         sizings: dict[int, Sizing] = {}
-        shared: dict[Sizing, Sizing] = {}
+        sized: dict[Hashable, tuple[Params, Sizing]] = {}
+        scales = self._spec.experiment.scale_fields
         for params in self._drawer.points(round, known):
             id, sizing, reason = first_id + len(drawn), None, None
             try:
-                params, experiment = self._space.settle(params)
-                sizing = self._sizing(experiment)
+                if (shape := _key(params, scales)) not in sized:
+                    params, experiment = self._space.settle(params)
+                    sized[shape] = params, self._sizing(experiment)
+                used, sizing = sized[shape]
+                params = {path: params[path] for path in used}
             except InputError as error:
                 reason = str(error)
             if (key := _key(params)) in seen:
@@ -123,7 +127,7 @@ class Search:
                 Candidate(id, round, params, "queued" if sizing else "failed", reason=reason)
             )
             if sizing:
-                sizings[id] = shared.setdefault(sizing, sizing)
+                sizings[id] = sizing
             if len(drawn) == count:
                 break
         return drawn, sizings
@@ -182,5 +186,15 @@ def _known(history: History) -> list[Candidate]:
     return sorted([*history.earlier, *history.candidates], key=lambda candidate: candidate.id)
 
 
-def _key(params: Params) -> tuple[object, ...]:
-    return tuple((path, identity(params[path])) for path in sorted(params))
+def _key(params: Params, scales: frozenset[str] = frozenset()) -> Hashable:
+    """Equal for equal points, or for points that differ only in the size of those scales."""
+    return frozenset(
+        [
+            (path, 1.0 if path in scales and _is_positive(value) else identity(value))
+            for path, value in params.items()
+        ]
+    )
+
+
+def _is_positive(value: object) -> bool:
+    return isinstance(value, float) and value > 0

@@ -16,7 +16,7 @@ HISTORY_LIMIT = 500
 """Of earlier candidates, the search sees this many each of the best, best completed and latest."""
 
 
-@dataclass  # Not frozen, which would triple the cost of the many that are made.
+@dataclass(slots=True)  # Not frozen, which would triple the cost of the many that are made.
 class Summary:
     """A metric over the `n` trials that gave it a value."""
 

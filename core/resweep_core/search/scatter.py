@@ -7,7 +7,7 @@ import numpy as np
 
 from resweep_core.search.dimensions import Dimension, Positions
 
-_FIRST_WIDTH = 0.3
+_FIRST_WIDTH = 0.25
 _NARROWING = 0.5
 
 

@@ -15,12 +15,12 @@ from resweep_core.search.dimensions import Positions
 
 LESSONS = 96
 """The earlier points that it learns from; its cost grows with their cube."""
-_USUAL_REACH = 0.5
+_USUAL_REACH = 0.7
 """Over what share of a range scores stay alike, until the points show otherwise."""
 _PASSES = 2
 _LEAST_GAIN = 0.3
 """In log likelihood, for a reach to be halved or doubled."""
-_NOISE = 0.03
+_NOISE = 0.08
 _CURIOSITY = 0.5
 """A draw is judged by its expected place, less this many standard deviations."""
 

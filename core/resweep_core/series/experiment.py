@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from resweep_core.errors import InputError
 from resweep_core.kind import Direction, Experiment, Plan, Tables, Trial
-from resweep_core.learner import NETWORK_METRICS
+from resweep_core.learner import NETWORK_METRICS, NETWORK_SCALES
 from resweep_core.randomness import TrialSeed
 from resweep_core.readout.ridge import needs_factor
 from resweep_core.readout.settings import Readout
@@ -33,6 +33,8 @@ SPLIT_FIELDS = frozenset({"washout", *PARTS})
 
 class SeriesExperiment(Experiment):
     """A reservoir that learns to map an input series to a target series."""
+
+    scale_fields = NETWORK_SCALES | {"reservoir.leak_rate", "reservoir.state_noise"}
 
     washout: Annotated[int, Field(ge=0, le=MAX_STEPS)] | None = None
     """Steps at the start of each recording that only drive the reservoir. By default 500 for
@@ -113,15 +115,15 @@ class SeriesExperiment(Experiment):
         inputs, targets = len(outline.input_names), len(outline.target_names)
         is_force = self.readout.method == "force"
         cost = network_cost(self.reservoir, inputs + 1, targets, self.recurrent_rate > 0)
-        fitting = cost.fit_seconds * (5 if is_force else 2 if self.is_factored(split) else 1)
+        fitting = cost.fit_seconds * (5 if is_force else 2)
         return Plan(
             preparation=(self.sal.steps if self.sal else 0) + split.washout,
             training=split.train - split.washout,
             # With fewer rows than a few per unit, a fit shows mostly how it overfits.
             earliest_cut=max(200, 8 * self.features),
             step_seconds=cost.step_seconds + fitting,
-            score_seconds=2e-4
-            + (split.validation - split.train + 5 * outline.free_run) * cost.step_seconds
+            score_seconds=(split.validation - split.train + 5 * outline.free_run)
+            * cost.step_seconds
             + (0 if is_force else self.features * fitting / 2),
             state_bytes=cost.state_bytes,
             memory_bytes=cost.memory_bytes + 32 * sum(lengths) * (inputs + targets),

@@ -13,7 +13,7 @@ LANES = 8
 SLICE_SECONDS = 1.0
 _LAST_SLICE_SECONDS = 0.25
 _LEAST_JOB_SECONDS = 0.02
-_ORDER_SECONDS = 2e-4
+_ORDER_SECONDS = 1e-4
 _LONGEST_SLICE_SECONDS = 3.0
 _SECONDS_PER_CPU = 0.01
 """One dispatcher keeps up with slices that take this long for each CPU of the cluster."""
@@ -24,7 +24,7 @@ _STATE_BYTES_PER_SECOND = 20e6
 _SURVIVING_SHARE = 1 / 3
 LARGE_STATE_BYTES = 100 << 10
 """Ray returns smaller objects to the dispatcher in any case."""
-_MOST_ORDERS = 512
+_MOST_ORDERS = 4096
 _MOST_STATE_BYTES = 256 << 20
 
 

@@ -190,15 +190,18 @@ class SweepRun(Tenant):
     def _history(self) -> History:
         if self._step is None:
             return History()
-        id = self.lease.sweep_id
-        self._earlier = read_earlier(self.database, id, self._candidates, self._earlier)
+        id, drawn = self.lease.sweep_id, self.tally.candidate_counts.total()
+        if drawn == len(self._candidates):
+            self._earlier = {}
+        else:
+            self._earlier = read_earlier(self.database, id, self._candidates, self._earlier)
         ended = {} if self.is_searching else self._outcomes
         return History(
             step=self._step,
             candidates=list(self._candidates.values()),
             outcomes={(id, trial): ended[id][trial] for id in ended for trial in ended[id]},
             earlier=list(self._earlier.values()),
-            drawn=self.tally.candidate_counts.total(),
+            drawn=drawn,
             verdict=self._verdict,
             out_of_time=self._out_of_time,
         )

@@ -63,7 +63,10 @@ def candidate_columns(candidate: Candidate, direction: Direction) -> dict[str, A
         "rank_score": rank_score,
         "stage_scores": candidate.stage_scores,
         # Plain maps are encoded several times faster than dataclasses.
-        "metrics": {name: vars(summary) for name, summary in candidate.metrics.items()},
+        "metrics": {
+            name: {"mean": each.mean, "median": each.median, "sd": each.sd, "n": each.n}
+            for name, each in candidate.metrics.items()
+        },
         "reason": candidate.reason,
         "best_trial": candidate.best_trial,
     }
