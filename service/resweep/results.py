@@ -95,6 +95,8 @@ class Sweep(Result):
     spec: dict[str, Any]
     axes: dict[str, dict[str, Any]]
     """The range or values of each swept field, with `auto` spelt out."""
+    seeds: int
+    """Trials for each candidate."""
     data: dict[str, Any] | None
     """What was read and chosen from the user's data."""
     progress: Progress

@@ -16,6 +16,8 @@ def test_a_token_guards_all_data(sqlite):
     assert api.get("/healthz").status_code == 200
     for given, status in [("Bearer secret", 200), ("Bearer secre", 401), (b"Bearer \xff", 401)]:
         assert api.get("/v1/sweeps", headers={"Authorization": given}).status_code == status
+    wrong = api.get("/v1/sweeps", headers={"Authorization": "Bearer old"})
+    assert "not this server's token" in wrong.json()["detail"]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 
 from resweep.addresses import listen
 from resweep.settings import Settings
+from resweep.store import leases
 from resweep.store.database import open_database
 from resweep_core.model import Model
 from tests.api.stored import SPEC, lorenz_model, stored_sweep, succeeded_sweep
@@ -84,6 +85,16 @@ def test_sweeps_are_steered_with_no_server(cli, home):
     assert len(Path("results.csv").read_text().splitlines()) == 7
     cli("delete", sweep)
     assert "no sweep" in cli("show", sweep, status=2).err
+
+
+def test_cluster_lists_each_machine_with_its_state(cli, home):
+    assert cli("cluster").out == "0 dispatchers, 0 CPUs ready.\n"
+    node = {"host": "m2", "address": "10.0.0.2", "cpus": 4, "busy_cpus": 1, "memory_bytes": 1}
+    node |= {"id": "n", "status": "set_aside", "reason": "it runs numpy 1.0", "jobs_done": 7}
+    leases.heartbeat(home, "dispatcher", [], [node])
+    summary, _, row = cli("cluster").out.splitlines()
+    assert summary == "1 dispatcher, 0 CPUs ready."
+    assert " ".join(row.split()) == "m2 10.0.0.2 set_aside 4 1 7 it runs numpy 1.0"
 
 
 def test_predict_gives_the_models_own_numbers(cli):

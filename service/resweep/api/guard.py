@@ -12,6 +12,8 @@ from resweep.api.problems import refusal
 
 _PRIVATE = ("/v1", "/metrics")
 """The rest holds no user's data: liveness, and the pages that a browser loads before sign-in."""
+_NO_TOKEN = "this server needs its token: send `Authorization: Bearer`, or set RESWEEP_TOKEN"
+_WRONG_TOKEN = "that is not this server's token: check `Authorization: Bearer`, or RESWEEP_TOKEN"
 
 
 class Guard:
@@ -34,9 +36,7 @@ class Guard:
         if _from_another_site(headers, host):
             return refusal(403, "pages on other sites may not use this server")
         if self._token and not _bears(headers, self._token):
-            detail = (
-                "this server needs its token: send `Authorization: Bearer`, or set RESWEEP_TOKEN"
-            )
+            detail = _WRONG_TOKEN if "authorization" in headers else _NO_TOKEN
             return refusal(401, detail, headers={"WWW-Authenticate": "Bearer"})
         return None
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from cachetools import TTLCache, cached
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -46,6 +47,10 @@ def refusal(
 
 
 def answer_problems(app: FastAPI) -> None:
+    @cached(TTLCache(16, ttl=60))
+    def log_once_a_minute(cause: str) -> None:
+        _log.error("Requests fail: %s", cause)
+
     @app.exception_handler(HTTPException)
     async def refused(_: Request, error: HTTPException) -> JSONResponse:
         return refusal(error.status_code, error.detail, headers=error.headers)
@@ -70,7 +75,7 @@ def answer_problems(app: FastAPI) -> None:
 
     @app.exception_handler(StoreError)
     async def unavailable(_: Request, error: StoreError) -> JSONResponse:
-        _log.error("A request failed: %s", error)
+        log_once_a_minute(str(error))
         if is_disk_full(error):
             return refusal(507, "the database's disk is full; free some room and try again")
         return refusal(503, str(error), headers={"Retry-After": "2"})

@@ -38,6 +38,7 @@ app.command()(files.schema)
 app.command()(services.serve)
 app.command()(services.dispatcher)
 app.command()(services.worker)
+app.command()(sweeps.cluster)
 
 
 def _print_version(wanted: bool) -> None:

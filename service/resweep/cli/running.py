@@ -162,6 +162,8 @@ def follow(
 
     try:
         tell(f"Sweep {sweep.id}", "dim")
+        if server and sweep.status == "queued" and not client.cluster().dispatchers:
+            tell("No dispatcher is running yet; the sweep is stored and waits for one.", "yellow")
         sweep = client.wait(sweep)
     except KeyboardInterrupt:
         if steering:

@@ -37,7 +37,9 @@ def list_sweeps(
     elif found:
         print_table(("id", "created", "status", "kind", "best", "name"), map(_row, found[:limit]))
     else:
-        say("No sweeps.")
+        say(
+            f"No sweeps at {server}." if server else "No sweeps here. For a server's, use --server."
+        )
     if len(found) > limit:
         tell("There are more: raise --limit.", "dim")
 
@@ -71,6 +73,23 @@ def show(
             print_json(client.report(sweep))
         else:
             print_report(client, sweep)
+
+
+def cluster(server: Server = None, home: Home = None, json: Json = False) -> None:
+    """Show the machines that run a server's sweeps."""
+    from resweep.cli.terminal import print_json, print_table, say
+    from resweep.client.connection import connect
+    from resweep_core.data.wording import counted
+
+    with connect(server, home=home) as client:
+        found = client.cluster()
+    if json:
+        print_json(found)
+        return
+    say(f"{counted(found.dispatchers, 'dispatcher')}, {counted(found.cpus, 'CPU')} ready.")
+    if found.nodes:
+        fields = ("host", "address", "status", "cpus", "busy_cpus", "jobs_done", "reason")
+        print_table(fields, ([getattr(node, name) for name in fields] for node in found.nodes))
 
 
 def pause(sweep_id: SweepId, home: Home = None, server: Server = None, json: Json = False) -> None:

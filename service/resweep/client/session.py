@@ -103,5 +103,7 @@ class Session:
         except ValidationError:
             status = f"{response.status_code} {response.reason_phrase}"
             problem = Problem(detail=f"{self.url} answered {status}")
+        if problem.detail == "Not Found":  # No route at all, which says that the URL is wrong.
+            problem = Problem(detail=f"{response.url} is no part of resweep's API")
         error = _ERRORS.get(response.status_code, errors.ResweepError)
         return error(problem.detail, problem.errors)

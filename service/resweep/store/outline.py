@@ -17,6 +17,7 @@ class Outline(BaseModel):
     has_winner: bool
     metrics: dict[str, Literal["min", "max"]]
     axes: dict[str, dict[str, Any]]
+    seeds: int
     rounds: int
     stages: int
 

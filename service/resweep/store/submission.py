@@ -33,6 +33,7 @@ def submit(database: Database, document: Any, idempotency_key: str | None = None
         has_winner=search.has_winner,
         metrics=dict(spec.experiment.metrics),
         axes=search.axes,
+        seeds=spec.seeds,
         rounds=search.rounds,
         stages=search.stages,
     )

@@ -54,7 +54,7 @@ export function candidateTab(element, sweep, signal, id) {
       metricsCards(latest, candidate, isWinner && best.test),
     );
     const trials = Array.from(
-      { length: Math.min(latest.spec.seeds ?? 3, MOST_TRIALS) },
+      { length: Math.min(latest.seeds, MOST_TRIALS) },
       (_, each) => [each, String(each)],
     );
     const parts = ["validation", "test"].map((part) => [part, part]);
