@@ -76,11 +76,13 @@ class Learner:
         activity = at_rest(self.drawn.units, self.outputs)
         return Learned(activity, Plastic.of(self.drawn) if is_plastic else None)
 
-    def start_force(self, learned: Learned, features: int, penalty: float, rate: float) -> None:
-        learned.force = Force.untrained(self.outputs, features, penalty, rate)
+    def start_force(
+        self, learned: Learned, features: int, regularization: float, rate: float
+    ) -> None:
+        learned.force = Force.untrained(self.outputs, features, regularization, rate)
         if self.weights_keep_moving:
             mixing = uniform_weights(self.seed, "feedback weights", self.drawn.units, self.outputs)
-            learned.units = unit_learners(self.drawn, self.recurrent_rate * mixing, penalty)
+            learned.units = unit_learners(self.drawn, self.recurrent_rate * mixing, regularization)
 
     def network(self, learned: Learned) -> Network:
         return self.drawn.with_weights(learned.plastic.weights) if learned.plastic else self.drawn

@@ -21,7 +21,7 @@ from tests.core.trials import dense_weights
 
 def draw(seed=0, inputs=1, **settings):
     settings = Reservoir(**settings)
-    return draw_network(settings, TrialSeed(seed), inputs, leak=settings.leak_rate)
+    return draw_network(settings, TrialSeed(seed), inputs, leak_rate=settings.leak_rate)
 
 
 def states_of(networks, inputs):
@@ -63,7 +63,7 @@ def test_each_lane_follows_the_equation(topology, count):
     ]
     inputs = np.random.default_rng(1).normal(size=(80, 2))
     for network, states in zip(networks, states_of(networks, inputs), strict=True):
-        expected = run_reservoir(dense_weights(network), inputs, network.leak)
+        expected = run_reservoir(dense_weights(network), inputs, network.leak_rate)
         np.testing.assert_allclose(states, expected, rtol=0, atol=1e-14)
 
 

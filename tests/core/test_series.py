@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from resweep_core.errors import InputError
+from resweep_core.series.lagged import lagged, normal_equations
+from resweep_core.series.prepared import Signals, prepare
 from resweep_core.series.split import Split, split_rows
 from resweep_core.spec import parse_experiment
 from tests.core.equations import ridge_by_svd, run_reservoir, with_intercept
@@ -124,6 +126,18 @@ def test_a_linear_ring_remembers_as_many_steps_as_it_has_units():
     reservoir = {"units": 40, "topology": "ring", "input_scale": 1e-5, "bias_scale": 0}
     document = {"kind": "memory_capacity", "reservoir": reservoir}
     assert 38.5 < metrics(document | {"readout": {"regularization": 1e-24}})["capacity"] < 40
+
+
+@pytest.mark.parametrize("lags", [1, 2, 9])
+def test_the_lagged_normal_equations_are_the_plain_sums_across_gaps_and_recordings(lags):
+    rng = np.random.default_rng(lags)
+    signals = Signals(rng.normal(size=(300, 3)), rng.normal(size=(300, 2)))
+    series = prepare(signals, np.array([0, 40, 45]), Split(0, 200, 250, 300), normalize=False)
+    rows = np.flatnonzero(rng.random(200) < 0.9)
+    features = lagged(series, rows, lags)
+    gram, moments = normal_equations(series, rows, lags, np.array([1]))
+    np.testing.assert_allclose(gram, features.T @ features, atol=1e-11)
+    np.testing.assert_allclose(moments, features.T @ series.targets[rows, 1:], atol=1e-11)
 
 
 def test_baselines_are_persistence_and_a_linear_model_that_holds_a_season():

@@ -6,8 +6,9 @@ import sys
 import psutil
 import pytest
 
+from resweep.parts import run_worker, supervised_dispatcher
 from resweep.settings import Settings
-from resweep.supervisor import Supervised, SupervisorError, run_worker, supervised_dispatcher
+from resweep.supervisor import Supervised, SupervisorError
 from resweep_workers.keeper import Kept, Scratch
 from tests.dispatch.serving import alive, wait_for
 

@@ -279,8 +279,6 @@ def test_scale_fields_change_nothing_that_is_known_before_a_trial_runs(experimen
     spec = parse_spec({"experiment": experiment})
     search = Search(spec, {})
     for path in spec.experiment.scale_fields:
-        small, large = ({path: value} for value in (1e-20, 0.9))
-        assert search.sizing(small) == search.sizing(large)
-        assert (
-            search.experiment(small).ignored_fields() == search.experiment(large).ignored_fields()
-        )
+        small, large = (search.experiment({path: value}) for value in (1e-20, 0.9))
+        assert (small.plan({}), small.batch_key()) == (large.plan({}), large.batch_key())
+        assert small.ignored_fields() == large.ignored_fields()

@@ -165,14 +165,14 @@ class Assimilation(Experiment):
     def _lesson(self, seed: TrialSeed) -> Lesson | None:
         if not self._has_reservoir:
             return None
-        twin, penalty = self._twin, self.readout.regularization
+        twin, given = self._twin, self.readout.regularization
         if twin.steps % (stride := self.stride or twin.stride):
             raise InputError(f"must divide the steps of a cycle, which are {twin.steps}", "stride")
         return Lesson(
             twin,
             seed,
             self.reservoir,
-            regularization=5e-5 if penalty is None else penalty,
+            regularization=5e-5 if given is None else given,
             washout=100 if self.washout is None else self.washout,
             train_steps=self.train_steps or 5000,
             stride=stride,
@@ -246,13 +246,13 @@ class Assimilation(Experiment):
         if reservoir.gain is None and reservoir.spectral_radius is None:
             # A measured series shows only part of its state, so the network needs a memory.
             reservoir = reservoir.model_copy(update={"gain": 0.9})
-        penalty = self.readout.regularization
+        given = self.readout.regularization
         course = Course(
             draw_network(reservoir, seed, len(names)),
             record.observations[: series.split.train],
             tuple(series.starts[series.starts < series.split.train].tolist()),
             series.split.washout,
-            regularization=1e-3 if penalty is None else penalty,
+            regularization=1e-3 if given is None else given,
             known_obs_var=self.obs_var / series.target_scaling.scale**2 if self.obs_var else None,
             seed=seed,
         )

@@ -180,10 +180,10 @@ class Course:
     def _refit(self, known: Knowledge) -> None:
         sums, known.sums, known.paths = known.sums, None, None
         assert sums
-        penalty = PATHS * self.regularization
-        readout = known.readout = sums.ridge.solve(penalty)
+        regularization = PATHS * self.regularization
+        readout = known.readout = sums.ridge.solve(regularization)
         # At the ridge solution, this is the residuals' sum of squares.
-        residuals = sums.power - readout @ sums.moments - penalty * readout @ readout.T
+        residuals = sums.power - readout @ sums.moments - regularization * readout @ readout.T
         floor = LEAST_VARIANCE * np.eye(len(readout))
         known.noise_root = covariance_root(residuals / sums.rows + floor)
         known.library = np.vstack(sums.library)

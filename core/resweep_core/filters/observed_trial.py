@@ -14,7 +14,7 @@ from resweep_core.filters.learning import Course, Knowledge
 from resweep_core.filters.reporting import TRACED_CYCLES, health, trace_of
 from resweep_core.kind import Metrics, Part, Trial
 from resweep_core.series.baselines import score_baselines
-from resweep_core.series.metrics import Tally
+from resweep_core.series.metrics import ErrorSums
 from resweep_core.series.outline import Outline
 from resweep_core.series.prepared import Series, Signals, prepare
 from resweep_core.series.split import Split
@@ -101,9 +101,9 @@ class ObservedTrial(Trial[ObservedState]):
 
         targets, scale = series.targets[first : rows.stop], series.target_scaling.scale
         scored = np.isfinite(targets).any(axis=1) & (np.arange(first, rows.stop) >= rows.start)
-        tally = Tally(1, scale.size)
-        tally.add(run.estimates.forecast[scored][None], targets[scored])
-        errors = tally.metrics(0, scale)
+        sums = ErrorSums(1, scale.size)
+        sums.add(run.estimates.forecast[scored][None], targets[scored])
+        errors = sums.metrics(0, scale)
         metrics = {name: errors[name] for name in _ERRORS}
         metrics |= health(run.estimates, scored, self.tuning, scale)
         metrics["obs_sd"] = float(np.sqrt(np.mean(state.known.obs_var * scale**2)))

@@ -1,6 +1,5 @@
 """What every run of a filter reports, with or without a truth to compare it to."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from resweep_core.arrays import Flags, Floats
 from resweep_core.filters.cycle import Estimates, Tuning
 from resweep_core.kind import Metrics
-from resweep_core.trace import Line, Panel, Trace
+from resweep_core.trace import Line, Panel, Trace, finite_values
 
 _PANELS = 6
 TRACED_CYCLES = 300
@@ -44,15 +43,11 @@ def trace_of(
     """A panel for each of a few variables, from arrays [time, variables]."""
     panels = []
     for k in np.linspace(0, len(names) - 1, min(_PANELS, len(names)), dtype=int):
-        values, band = _listed(estimate[:, k]), _listed(spread[:, k])
+        values, band = finite_values(estimate[:, k]), finite_values(spread[:, k])
         lines = [Line(name="estimate", role="output", values=values, spread=band)]
         if truth is not None:
-            lines.insert(0, Line(name="truth", role="target", values=_listed(truth[:, k])))
+            lines.insert(0, Line(name="truth", role="target", values=finite_values(truth[:, k])))
         if not np.isnan(seen := observations[:, k]).all():
-            lines.append(Line(name="observation", role="observation", values=_listed(seen)))
+            lines.append(Line(name="observation", role="observation", values=finite_values(seen)))
         panels.append(Panel(title=names[k], lines=lines))
     return Trace(time_label="cycle", time=list(time), panels=panels)
-
-
-def _listed(values: Floats) -> list[float | None]:
-    return [None if math.isnan(value) else value for value in values.tolist()]

@@ -33,14 +33,14 @@ def transfer_sparse(generator: Generator, steps: slice, rng: np.random.Generator
     chunks = [rates.copy() for _, rates, _ in sampler.play(rng, _SAMPLED_EPISODES)]
     matrix, loop = _weights(generator)
     rates = np.concatenate(chunks, axis=1)[:, steps].reshape(-1, len(loop))
-    outputs, penalty = rates @ generator.readout.T, _PENALTY_PER_ROW * len(rates)
+    outputs, regularization = rates @ generator.readout.T, _PENALTY_PER_ROW * len(rates)
     for unit, feedback in enumerate(loop):
         row = np.arange(matrix.indptr[unit], matrix.indptr[unit + 1])
         row = row[matrix.indices[row] < len(loop)]
         if row.size:
-            ridge = start_ridge(row.size, 1, needs_factor(penalty, len(rates), row.size))
+            ridge = start_ridge(row.size, 1, needs_factor(regularization, len(rates), row.size))
             ridge.add(rates[:, matrix.indices[row]], (outputs @ feedback)[:, None])
-            matrix.data[row] += ridge.solve(penalty)[0]
+            matrix.data[row] += ridge.solve(regularization)[0]
     return _with_matrix(generator, matrix)
 
 

@@ -81,7 +81,7 @@ def follow(
     learns: bool,
     out: Floats,
 ) -> None:
-    """After a step and `copy_rates`: write the lane's outputs to `out`, then correct its readout if it learns."""
+    """After `copy_rates`: write the lane's outputs to `out`, then correct it if it learns."""
     readout, features = learners.readouts[lane], learners.features[lane]
     read_out(lanes, lane, readout, features[0])
     for k in range(out.size):

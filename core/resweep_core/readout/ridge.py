@@ -48,12 +48,17 @@ class _Gram:
         self.moments += features.T @ targets
 
     def solve(self, regularization: float) -> Floats:
-        system = self.gram.copy(order="F")
-        system.ravel("K")[:: len(system) + 1] += regularization
-        _, weights, failed = lapack.dposv(system, self.moments, lower=True, overwrite_a=True)
-        if failed:
-            raise DivergenceError("the readout cannot be solved: the states are not finite")
-        return np.ascontiguousarray(weights.T)
+        return solve_normal(self.gram, self.moments, regularization)
+
+
+def solve_normal(gram: Floats, moments: Floats, regularization: float) -> Floats:
+    """The weights [M, F], from the lower triangle of XᵀX and from XᵀY."""
+    system = gram.copy(order="F")
+    system.ravel("K")[:: len(system) + 1] += regularization
+    _, weights, failed = lapack.dposv(system, moments, lower=True, overwrite_a=True)
+    if failed:
+        raise DivergenceError("the readout cannot be solved: the states are not finite")
+    return np.ascontiguousarray(weights.T)
 
 
 class _Factor:

@@ -29,7 +29,7 @@ class Readout(Section):
     """FORCE only: above 0, the recurrent weights follow the readout's error too, at this rate."""
 
     @property
-    def penalty(self) -> float:
+    def regularization_in_use(self) -> float:
         if self.regularization is None:
             return _DEFAULT_REGULARIZATION[self.method]
         return self.regularization

@@ -50,7 +50,7 @@ class Lanes(NamedTuple):
     time_step: float
     wiring: Wiring
     gains: Floats
-    leak: Floats
+    leak_rates: Floats
     activity: Floats
     """[2 × units + outputs, width]: all that moves. The next three are flat views of it."""
     potentials: Floats
@@ -86,7 +86,7 @@ def side_by_side(networks: Sequence[Network], activities: Sequence[Floats]) -> L
     activity = interleave(activities, width)
     gains = interleave([network.gains for network in networks], width).ravel()
     leak = np.empty((first.units, width))
-    leak[:] = interleave([network.leak for network in networks], width)
+    leak[:] = interleave([network.leak_rate for network in networks], width)
     sources = aligned_zeros(gains.size)
     sources[-2 * width : -width] = gains[-2 * width : -width]
     flat = activity.ravel()
@@ -140,7 +140,7 @@ def _present(lanes: Lanes, script: Script, t: int) -> None:
 def step(lanes: Lanes, script: Script, t: int) -> None:
     """Move every lane through step t of the script: see Network for the equation."""
     _present(lanes, script, t)
-    drive, potentials, rates, leak = lanes.drive, lanes.potentials, lanes.rates, lanes.leak
+    drive, potentials, rates, leak = lanes.drive, lanes.potentials, lanes.rates, lanes.leak_rates
     multiply(lanes.wiring, lanes.sources, drive, lanes.width)
     if script.noise.size:
         for i in range(rates.size):

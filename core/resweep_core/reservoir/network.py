@@ -33,7 +33,7 @@ class Network:
     feedback: int
     wiring: Wiring
     gains: Floats
-    leak: float = 1.0
+    leak_rate: float = 1.0
     time_step: float = 1.0
 
     def matrix(self) -> csr_array:
@@ -74,7 +74,7 @@ def draw_network(
     inputs: int,
     feedback: int = 0,
     feedback_scale: float = 0.0,
-    leak: float = 1.0,
+    leak_rate: float = 1.0,
     time_step: float = 1.0,
 ) -> Network:
     """The network of a seed, with `feedback` outputs fed back."""
@@ -93,7 +93,7 @@ def draw_network(
     gains[:units] = scale
     gains[units : units + inputs] = settings.input_scale
     gains[-2] = settings.bias_scale
-    return Network(units, inputs, feedback, draw.wiring, gains, leak, time_step)
+    return Network(units, inputs, feedback, draw.wiring, gains, leak_rate, time_step)
 
 
 def drawn_radius(settings: Connectivity, seed: TrialSeed, network: Network) -> float:

@@ -23,7 +23,7 @@ def network_to_arrays(network: Network) -> dict[str, NDArray[Any]]:
         "weight_sources": matrix.indices,
         "weight_starts": matrix.indptr,
         "gains": network.gains,
-        "leak_rate": np.array(network.leak),
+        "leak_rate": np.array(network.leak_rate),
     }
 
 

@@ -1,16 +1,19 @@
 """What simple methods score on the test part, seeing only what the reservoir sees."""
 
-from collections.abc import Callable
+import math
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from resweep_core.arrays import Floats, Integers
+from resweep_core.arrays import Floats
+from resweep_core.errors import DivergenceError
 from resweep_core.kind import Metrics
-from resweep_core.series.fit import Fit
-from resweep_core.series.metrics import Tally, count_valid, free_run_starts
+from resweep_core.readout.ridge import solve_normal
+from resweep_core.series.lagged import in_chunks, lagged, normal_equations
+from resweep_core.series.metrics import ErrorSums, count_valid, free_run_starts
 from resweep_core.series.outline import Outline
 from resweep_core.series.prepared import Series
 
@@ -21,7 +24,6 @@ _MOST_FEATURES = 3000
 _MOST_ROWS = 20_000
 _GENERATED_LAGS = 56
 """Generated data has no season."""
-_CHUNK = 1024
 
 _chosen: WeakKeyDictionary[Series, "Linear"] = WeakKeyDictionary()
 _scored: WeakKeyDictionary[Series, dict[str, Metrics]] = WeakKeyDictionary()
@@ -46,26 +48,12 @@ def score_baselines(series: Series, outline: Outline) -> dict[str, Metrics]:
     return _scored[series]
 
 
-def _lagged(series: Series, rows: Integers, lags: int) -> Floats:
-    """Before a recording's first row, its first input stands in."""
-    starts = series.starts[np.searchsorted(series.starts, rows, "right") - 1]
-    windows = series.inputs[np.maximum(rows[:, None] - np.arange(lags), starts[:, None])]
-    return np.hstack([windows.reshape(len(rows), -1), np.ones((len(rows), 1))])
-
-
-def _each_chunk(
-    series: Series, rows: range, lags: int, use: Callable[[Floats, Floats], None]
-) -> None:
-    for first in rows[::_CHUNK]:
-        chunk = np.arange(first, min(first + _CHUNK, rows.stop))
-        use(_lagged(series, chunk, lags), series.targets[chunk])
-
-
 def _errors(series: Series, rows: range, lags: int, weights: Floats) -> list[Metrics]:
     """For several models [models, M, F] with the same lags."""
-    tally = Tally(*weights.shape[:2])
-    _each_chunk(series, rows, lags, lambda features, y: tally.add(features @ weights.mT, y))
-    return [tally.metrics(model, series.target_scaling.scale) for model in range(len(weights))]
+    sums = ErrorSums(*weights.shape[:2])
+    for features, targets in in_chunks(series, np.asarray(rows), lags):
+        sums.add(features @ weights.mT, targets)
+    return [sums.metrics(model, series.target_scaling.scale) for model in range(len(weights))]
 
 
 def best_linear(series: Series, outline: Outline) -> Linear:
@@ -79,13 +67,31 @@ def best_linear(series: Series, outline: Outline) -> Linear:
     validation = series.rows("validation")[:_MOST_ROWS]
     scale = len(rows) * max(1.0, float(np.mean(series.inputs[rows.start : rows.stop] ** 2)))
     tried = []
-    for lags in [lags for lags in _LAGS if lags <= max(1, most)]:
-        fit = Fit(lags * inputs + 1, series.target_groups, factored=False)
-        _each_chunk(series, rows, lags, fit.add)
-        weights = np.array([fit.solve(share * scale) for share in _PENALTIES_PER_ROW])
+    for lags, weights in _fits(series, rows, max(1, most), scale).items():
         for each, errors in zip(weights, _errors(series, validation, lags, weights), strict=True):
-            tried.append((errors["nmse"] or errors["rmse"] or 0.0, Linear(lags, each)))
+            error = errors["nmse"] or errors["rmse"] or 0.0
+            tried.append((error if math.isfinite(error) else math.inf, Linear(lags, each)))
     return _chosen.setdefault(series, min(tried, key=lambda entry: entry[0])[1])
+
+
+def _fits(series: Series, rows: range, most_lags: int, scale: float) -> dict[int, Floats]:
+    """Weights [penalties, M, F] by lags; NaN where a penalty is lost in rounding."""
+    inputs, targets = series.inputs.shape[1], series.targets.shape[1]
+    fits = {
+        lags: np.full((len(_PENALTIES_PER_ROW), targets, lags * inputs + 1), np.nan)
+        for lags in _LAGS
+        if lags <= most_lags
+    }
+    for group in series.target_groups:
+        present = np.asarray(rows)[~np.isnan(series.targets[rows, group[0]])]
+        gram, moments = normal_equations(series, present, max(fits), group)
+        for lags, weights in fits.items():
+            used = np.append(np.arange(lags * inputs), -1)
+            system = np.asfortranarray(gram[np.ix_(used, used)].T)
+            for each, share in zip(weights, _PENALTIES_PER_ROW, strict=True):
+                with suppress(DivergenceError):
+                    each[group] = solve_normal(system, moments[used], share * scale)
+    return fits
 
 
 def _test(series: Series, outline: Outline, model: Linear) -> Metrics:
@@ -97,7 +103,7 @@ def _test(series: Series, outline: Outline, model: Linear) -> Metrics:
 
 
 def _valid_steps(series: Series, model: Linear, length: int, start: int) -> int:
-    features, inputs = _lagged(series, np.array([start]), model.lags)[0], series.inputs.shape[1]
+    features, inputs = lagged(series, np.array([start]), model.lags)[0], series.inputs.shape[1]
     for row in range(start, start + length):
         output = model.weights @ features
         if not count_valid(output[None, None], series.targets[row : row + 1], series.target_sd)[0]:

@@ -53,7 +53,7 @@ class SeriesExperiment(Experiment):
 
     @model_validator(mode="after")
     def _force_can_start(self) -> Self:
-        if self.readout.method == "force" and self.readout.penalty == 0:
+        if self.readout.method == "force" and self.readout.regularization_in_use == 0:
             raise ValueError("FORCE starts from I / readout.regularization, which cannot be 0")
         return self
 
@@ -105,7 +105,7 @@ class SeriesExperiment(Experiment):
 
     def is_factored(self, split: Split) -> bool:
         """Whether the ridge fit needs the dearer of its two routes."""
-        return needs_factor(self.readout.penalty, split.train, self.features)
+        return needs_factor(self.readout.regularization_in_use, split.train, self.features)
 
     def plan(self, tables: Tables) -> Plan:
         _, outline, lengths, split = task_of(self, tables)
@@ -116,15 +116,14 @@ class SeriesExperiment(Experiment):
         is_force = self.readout.method == "force"
         cost = network_cost(self.reservoir, inputs + 1, targets, self.recurrent_rate > 0)
         fitting = cost.fit_seconds * (5 if is_force else 2)
+        scoring = (split.validation - split.train + 5 * outline.free_run) * cost.step_seconds
         return Plan(
             preparation=(self.sal.steps if self.sal else 0) + split.washout,
             training=split.train - split.washout,
             # With fewer rows than a few per unit, a fit shows mostly how it overfits.
             earliest_cut=max(200, 8 * self.features),
             step_seconds=cost.step_seconds + fitting,
-            score_seconds=(split.validation - split.train + 5 * outline.free_run)
-            * cost.step_seconds
-            + (0 if is_force else self.features * fitting / 2),
+            score_seconds=scoring + (0 if is_force else self.features * fitting / 2),
             state_bytes=cost.state_bytes,
             memory_bytes=cost.memory_bytes + 32 * sum(lengths) * (inputs + targets),
         )

@@ -12,9 +12,10 @@ from resweep_core.errors import InputError
 from resweep_core.kind import Part
 from resweep_core.reservoir.dynamics import at_rest
 from resweep_core.series.baselines import best_linear
+from resweep_core.series.lagged import windows
 from resweep_core.series.leads import Leads, bands, fit_leads, usable_lags
 from resweep_core.series.model import ReservoirModel
-from resweep_core.series.replay import LATEST, Replay
+from resweep_core.series.rehearsal import LATEST, Rehearsal
 from resweep_core.series.scoring import Playback
 from resweep_core.series.training import SeriesState
 
@@ -78,47 +79,47 @@ def _with_leads(model: ReservoirModel, trial: "SeriesTrial", reach: int) -> Rese
     lags = usable_lags(series.split.train - series.split.washout, inputs)
     linear = best_linear(series, trial.outline)
     resting = replace(model, activity=at_rest(model.network.units, targets))
-    replay = Replay(series, resting, reach, lags, max(lags, linear.lags), _FREE_RUNS)
-    if not all(rows.size for rows in replay.rows.values()):
+    rehearsal = Rehearsal(series, resting, reach, lags, max(lags, linear.lags), _FREE_RUNS)
+    if not all(rows.size for rows in rehearsal.rows.values()):
         return model
-    validation = replay.examples("validation", lags)
+    validation = rehearsal.examples("validation", lags)
 
     near = min(reach, _NEAR)
     tiers = [(0, near), (near, reach)] if reach > near else [(0, near)]
     fitted = np.vstack(
-        [fit_leads(*replay.training(stop), validation, start) for start, stop in tiers]
+        [fit_leads(*rehearsal.training(stop), validation, start) for start, stop in tiers]
     )
-    wider = [lags * inputs] * ((replay.most_lags - lags) * inputs)
+    wider = [lags * inputs] * ((rehearsal.most_lags - lags) * inputs)
     leads = Leads(np.insert(fitted, wider, 0, axis=2), np.zeros((reach, targets), bool))
 
     first = Leads(leads.weights[:horizon], leads.scored[:horizon])
-    least = _mean_squares(replay.misses("validation", first))
+    least = _mean_squares(rehearsal.misses("validation", first))
     if horizon <= reach:
         baseline = np.zeros_like(first.weights)
         baseline[-1, :, : linear.lags * inputs] = linear.weights[:, :-1]
         baseline[-1, :, -1] = linear.weights[:, -1]
-        rival = _mean_squares(replay.misses("validation", first._replace(weights=baseline)))[-1]
+        rival = _mean_squares(rehearsal.misses("validation", first._replace(weights=baseline)))[-1]
         wins = rival < least[-1]
         first.weights[-1, wins], least[-1, wins] = baseline[-1, wins], rival[wins]
-    own = _mean_squares(replay.misses("validation", first._replace(scored=~first.scored)))
+    own = _mean_squares(rehearsal.misses("validation", first._replace(scored=~first.scored)))
     first.scored[:] = own <= least
 
     is_noiseless = np.mean(own[0] / series.target_sd**2) < _NEARLY_NOISELESS
-    runs_free = reach > horizon and is_noiseless and _free_run_wins(replay, leads)
+    runs_free = reach > horizon and is_noiseless and _free_run_wins(rehearsal, leads)
     model = replace(model, about=model.about | {"runs_free": bool(runs_free)})
     # With further inputs, a free run needs their future, so the leads stay for when none is given.
     if runs_free and inputs == targets:
-        misses = _free_misses(replay, replay.starts["test"], "test")
+        misses = _free_misses(rehearsal, rehearsal.starts["test"], "test")
     else:
-        misses = replay.misses("test", leads)
+        misses = rehearsal.misses("test", leads)
         # Lags that no lead uses would only lengthen the data that a fresh start needs.
-        width = replay.most_lags * inputs
+        width = rehearsal.most_lags * inputs
         used = (
             np.flatnonzero(leads.weights[:, :, :width].any(axis=(0, 1))).max(initial=0) // inputs
             + 1
         )
         weights = np.delete(leads.weights, slice(used * inputs, width), axis=2)
-        window = replay.windows(np.array([len(series.inputs) - 1]), int(used))[0]
+        window = windows(series, np.array([len(series.inputs) - 1]), int(used))[0]
         model = replace(model, leads=leads._replace(weights=weights), window=window)
     rmse = np.sqrt(_mean_squares(misses)) * series.target_scaling.scale
     model.about["forecast_rmse"] = [
@@ -127,31 +128,31 @@ def _with_leads(model: ReservoirModel, trial: "SeriesTrial", reach: int) -> Rese
     return model
 
 
-def _free_run_wins(replay: Replay, leads: Leads) -> bool:
+def _free_run_wins(rehearsal: Rehearsal, leads: Leads) -> bool:
     """By the geometric mean over bands of leads, so that the first steps count as much."""
-    starts = replay.starts["validation"]
+    starts = rehearsal.starts["validation"]
     both = (
-        _free_misses(replay, starts, "validation"),
-        replay.misses("validation", leads)[np.isin(replay.rows["validation"], starts)],
+        _free_misses(rehearsal, starts, "validation"),
+        rehearsal.misses("validation", leads)[np.isin(rehearsal.rows["validation"], starts)],
     )
     if np.isinf(both[0]).any():
         return False
     free, direct = (
-        np.array([np.nansum(misses[:, run] ** 2) for run in bands(0, replay.reach)]) + 1e-300
-        for misses in (each / replay.series.target_sd for each in both)
+        np.array([np.nansum(misses[:, run] ** 2) for run in bands(0, rehearsal.reach)]) + 1e-300
+        for misses in (each / rehearsal.series.target_sd for each in both)
     )
     return bool(np.mean(np.log(free) - np.log(direct)) < np.log(_CLEAR_LEAD))
 
 
-def _free_misses(replay: Replay, starts: Integers, part: Part) -> Floats:
+def _free_misses(rehearsal: Rehearsal, starts: Integers, part: Part) -> Floats:
     """Of the model running on its own output; infinite from the first start that runs away."""
-    wanted = replay.targets(starts, replay.series.rows(part), replay.reach)
+    wanted = rehearsal.targets(starts, rehearsal.series.rows(part), rehearsal.reach)
     misses = np.full_like(wanted, np.inf)
     for at, row in enumerate(starts):
-        later = np.minimum(row + 1 + np.arange(replay.reach), len(replay.series.inputs) - 1)
-        model = copy.copy(replay.models[row])
+        later = np.minimum(row + 1 + np.arange(rehearsal.reach), len(rehearsal.series.inputs) - 1)
+        model = copy.copy(rehearsal.models[row])
         try:
-            forecast = model.onward(replay.reach, replay.series.inputs[later], model.horizon)
+            forecast = model.onward(rehearsal.reach, rehearsal.series.inputs[later], model.horizon)
             misses[at] = forecast - wanted[at]
         except InputError:
             break

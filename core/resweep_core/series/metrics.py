@@ -15,7 +15,7 @@ VALID_ERROR = 0.3
 _FREE_RUNS = 10
 
 
-class Tally:
+class ErrorSums:
     """Running sums for several models' outputs against the same targets."""
 
     def __init__(self, models: int, targets: int) -> None:

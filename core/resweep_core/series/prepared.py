@@ -57,6 +57,10 @@ class Series:
             return range(split.train, split.validation)
         return range(split.validation, split.test)
 
+    def start_of(self, rows: Integers) -> Integers:
+        """Where each row's recording starts."""
+        return self.starts[np.searchsorted(self.starts, rows, "right") - 1]
+
     def script(self, first: int, stop: int) -> Script:
         return Script(self.cues[first:stop], self.inputs[first:stop])
 

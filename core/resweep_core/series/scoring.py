@@ -8,7 +8,7 @@ import numpy as np
 from resweep_core.arrays import Floats
 from resweep_core.kind import Part
 from resweep_core.reservoir.dynamics import FREE, Lanes, Script, respond
-from resweep_core.series.metrics import Tally, count_valid, free_run_starts
+from resweep_core.series.metrics import ErrorSums, count_valid, free_run_starts
 from resweep_core.series.prepared import Series
 
 _WARM_UP = 200
@@ -51,19 +51,19 @@ class Playback:
             script = Script(cues[first : first + _FREE_CHUNK], self.series.inputs[rows])
             yield respond(self.lanes, script, self.readouts), self.series.targets[rows]
 
-    def measure(self, part: Part, free_run: int) -> tuple[Tally, Floats | None]:
+    def measure(self, part: Part, free_run: int) -> tuple[ErrorSums, Floats | None]:
         """The errors over a part, and each lane's mean number of valid steps in free runs."""
         rows = self.series.rows(part)
-        tally = Tally(self.lanes.used, self.readouts.shape[1])
+        sums = ErrorSums(self.lanes.used, self.readouts.shape[1])
         starts = free_run_starts(self.series, part, free_run).tolist() if free_run else []
         valid = []
         self.go_to(rows.start)
         for stop in [*starts, rows.stop]:
             for outputs, targets in self.play(stop):
-                tally.add(outputs, targets)
+                sums.add(outputs, targets)
             if stop < rows.stop:
                 valid.append(self._valid_steps(free_run))
-        return tally, np.mean(valid, axis=0) if valid else None
+        return sums, np.mean(valid, axis=0) if valid else None
 
     def _valid_steps(self, length: int) -> Floats:
         valid, seen = np.zeros(self.lanes.used), 0

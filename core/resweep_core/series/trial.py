@@ -55,7 +55,9 @@ class SeriesTrial(Trial[SeriesState]):
         experiment, learned = self.experiment, self.learner.start()
         readout = experiment.readout
         if self._is_force:
-            self.learner.start_force(learned, experiment.features, readout.penalty, readout.rate)
+            self.learner.start_force(
+                learned, experiment.features, readout.regularization_in_use, readout.rate
+            )
             return SeriesState(learned, None)
         factored = experiment.is_factored(self.series.split)
         return SeriesState(learned, Fit(experiment.features, self.series.target_groups, factored))
@@ -80,9 +82,9 @@ class SeriesTrial(Trial[SeriesState]):
         outline, scale = trials[0].outline, trials[0].series.target_scaling.scale
         scores = {}
         for team in teams(list(zip(trials, states, strict=True))):
-            tally, valid = _playback(team).measure(part, outline.free_run)
+            sums, valid = _playback(team).measure(part, outline.free_run)
             for lane, (trial, state) in enumerate(team):
-                measured = tally.metrics(lane, scale) | trial.learner.metrics(state.learned)
+                measured = sums.metrics(lane, scale) | trial.learner.metrics(state.learned)
                 if valid is not None:
                     measured["valid_time"] = valid[lane] * outline.time_per_step
                 scores[id(trial)] = {name: measured.get(name) for name in trial.experiment.metrics}
@@ -90,7 +92,7 @@ class SeriesTrial(Trial[SeriesState]):
 
     def readout(self, state: SeriesState) -> Floats:
         if state.fit:
-            return state.fit.solve(self.experiment.readout.penalty)
+            return state.fit.solve(self.experiment.readout.regularization_in_use)
         assert state.learned.force
         return state.learned.force.readout
 

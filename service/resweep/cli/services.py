@@ -32,7 +32,7 @@ def serve(
     from resweep.client.errors import UnavailableError
     from resweep.client.startup import open_store, read_settings, supervisor_errors
     from resweep.logs import configure_logging
-    from resweep.supervisor import supervised_dispatcher
+    from resweep.parts import supervised_dispatcher
 
     settings = read_settings(
         host=host,
@@ -78,7 +78,7 @@ def dispatcher(
 ) -> None:
     """Run the sweeps of a database, with no API."""
     from resweep.client.startup import read_settings, supervisor_errors
-    from resweep.supervisor import run_dispatcher
+    from resweep.parts import run_dispatcher
 
     settings = read_settings(
         cpus=cpus, home=home, database_url=database_url, ray_address=ray_address
@@ -102,7 +102,7 @@ def worker(
 ) -> None:
     """Lend this machine's CPUs to a cluster."""
     from resweep.client.startup import read_settings, supervisor_errors
-    from resweep.supervisor import run_worker
+    from resweep.parts import run_worker
 
     settings = read_settings(cpus=cpus, ray_address=ray_address, node_address=node_address)
     if (head and ray_address) or not (head or settings.ray_address):

@@ -37,9 +37,7 @@ def list_sweeps(
     elif found:
         print_table(("id", "created", "status", "kind", "best", "name"), map(_row, found[:limit]))
     else:
-        say(
-            f"No sweeps at {server}." if server else "No sweeps here. For a server's, use --server."
-        )
+        say(f"No sweeps at {server}." if server else "No sweeps here; a server needs --server.")
     if len(found) > limit:
         tell("There are more: raise --limit.", "dim")
 

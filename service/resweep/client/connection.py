@@ -11,8 +11,9 @@ from resweep.addresses import listen, url_of
 from resweep.client.client import Client
 from resweep.client.errors import InvalidInputError, ResweepError
 from resweep.client.startup import open_store, read_settings, supervisor_errors
+from resweep.parts import supervised_dispatcher
 from resweep.results import Sweep
-from resweep.supervisor import Supervised, supervised_dispatcher
+from resweep.supervisor import Supervised
 
 
 @contextmanager

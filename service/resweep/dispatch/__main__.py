@@ -1,4 +1,4 @@
-"""The dispatcher's process, as `resweep.supervisor` starts it."""
+"""The dispatcher's process, as `resweep.parts` starts it."""
 
 import gc
 import logging
@@ -12,8 +12,8 @@ from threading import Thread
 from typing import Any
 
 from resweep.logs import configure_logging
+from resweep.parts import SETTINGS_VARIABLE
 from resweep.settings import Settings
-from resweep.supervisor import SETTINGS_VARIABLE
 from resweep_workers import launch
 from resweep_workers.keeper import READY_FILE
 

@@ -13,9 +13,8 @@ from resweep.store.errors import MissingError
 from resweep.store.filters import condition, ordering, parameter_fields
 from resweep.store.outline import Outline, find_sweep
 from resweep.store.paging import Ordering, Window, read_page
-from resweep.store.tables import candidates, models, trials
+from resweep.store.tables import BEST_FIRST, candidates, models, trials
 
-_RANK = (candidates.c.rank_stage, candidates.c.rank_score, candidates.c.id)
 _BATCH = 2000
 
 
@@ -43,7 +42,7 @@ def list_candidates(
         rows = _of(sweep_id).where(*(condition(fields, text) for text in query.where))
         best_first = "score" if outline.direction == "min" else "-score"
         if query.sort in ("rank", "-rank", best_first):
-            order = Ordering(_RANK, descending=query.sort == "-rank")
+            order = Ordering(BEST_FIRST, descending=query.sort == "-rank")
             parts = [candidates.c.status == status for status in set(query.status)]
         else:
             order = ordering(fields, query.sort, candidates)
@@ -137,7 +136,7 @@ def leading_score(connection: Connection, sweep_id: str) -> float | None:
 
 def _leader(sweep_id: str) -> Select[*tuple[Any, ...]]:
     can_win = (candidates.c.status == "completed") & candidates.c.score.is_not(None)
-    return _of(sweep_id).where(can_win).order_by(*_RANK).limit(1)
+    return _of(sweep_id).where(can_win).order_by(*BEST_FIRST).limit(1)
 
 
 def _of(sweep_id: str) -> Select[*tuple[Any, ...]]:

@@ -16,14 +16,14 @@ def end_sweep(
     sweep_id: str,
     status: Literal["succeeded", "failed", "cancelled"],
     error: str | None = None,
-) -> bool:
-    """Cancel its unfinished candidates and keep the rest. False if it is gone or has ended."""
+) -> None:
+    """Cancel its unfinished candidates and keep the rest. One that has ended stays as it is."""
     unfinished = (sweeps.c.id == sweep_id) & sweeps.c.status.in_([*_OPEN, "paused"])
     stored = connection.scalar(
         select(sweeps.c.candidate_counts).where(unfinished).with_for_update()
     )
     if stored is None:
-        return False
+        return
     counts = Counter[str](stored)
     counts["cancelled"] += sum(counts.pop(name, 0) for name in _OPEN)
     connection.execute(
@@ -37,4 +37,3 @@ def end_sweep(
         .values(status="cancelled")
     )
     connection.execute(delete(jobs).where(jobs.c.sweep_id == sweep_id))
-    return True

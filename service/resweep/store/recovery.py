@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from resweep.store.database import Database
 from resweep.store.leases import StaleError
 from resweep.store.records import JobRow, Tally, candidate_of, job_of, verdict_of
-from resweep.store.tables import candidates, jobs, steps, sweeps, trials
+from resweep.store.tables import BEST_FIRST, candidates, jobs, steps, sweeps, trials
 from resweep_core.orders import Outcome
 from resweep_core.search.history import HISTORY_LIMIT, Candidate, Step, Verdict
 
@@ -69,7 +69,7 @@ def read_earlier(
         .where(candidates.c.sweep_id == sweep_id)
         .limit(HISTORY_LIMIT + len(current))
     )
-    best = ids.order_by(candidates.c.rank_stage, candidates.c.rank_score, candidates.c.id)
+    best = ids.order_by(*BEST_FIRST)
     completed = best.where(candidates.c.status == "completed")
     chosen: set[int] = set()
     with database.read() as connection:

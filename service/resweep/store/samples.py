@@ -10,9 +10,7 @@ from resweep.results import Candidate
 from resweep.store.database import Database
 from resweep.store.filters import condition, parameter_fields
 from resweep.store.outline import Outline, find_sweep
-from resweep.store.tables import candidates
-
-_RANK = (candidates.c.rank_stage, candidates.c.rank_score, candidates.c.id)
+from resweep.store.tables import BEST_FIRST, candidates
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ def read_sample(
         chosen = _chosen(connection, sweep_id, where)
         finishers = _finishers(connection, chosen)
         chosen.append(candidates.c.rank_stage <= -stage)
-        ids = connection.scalars(select(candidates.c.id).where(*chosen).order_by(*_RANK)).all()
+        ids = connection.scalars(select(candidates.c.id).where(*chosen).order_by(*BEST_FIRST)).all()
         best, drawn = _thin_out(ids, limit)
         taken = (candidates.c.sweep_id == sweep_id) & candidates.c.id.in_(sorted(best | drawn))
         rows = connection.execute(select(candidates).where(taken)).all()
@@ -72,7 +70,7 @@ def read_records(
             candidates.c.scored_after.is_not(None),
         )
         # From the best down, a record is one that came before every better score.
-        earliest = func.min(candidates.c.scored_after).over(order_by=_RANK, rows=(None, -1))
+        earliest = func.min(candidates.c.scored_after).over(order_by=BEST_FIRST, rows=(None, -1))
         rows = query.add_columns(earliest.label("earliest")).subquery()
         is_record = rows.c.earliest.is_(None) | (rows.c.scored_after < rows.c.earliest)
         found = connection.execute(select(rows).where(is_record).order_by(rows.c.scored_after))

@@ -118,6 +118,8 @@ candidates = Table(
     Index("ix_candidates_status", "sweep_id", "status", "rank_stage", "rank_score", "id"),
 )
 
+BEST_FIRST = (candidates.c.rank_stage, candidates.c.rank_score, candidates.c.id)
+
 trials = Table(
     "trials",
     metadata,

@@ -7,6 +7,7 @@ import numpy as np
 
 from resweep_core.arrays import Floats, Integers
 from resweep_core.kind import Part
+from resweep_core.series.lagged import windows
 from resweep_core.series.leads import Examples, Leads
 from resweep_core.series.model import ReservoirModel
 from resweep_core.series.prepared import Series
@@ -18,7 +19,7 @@ _MOST_RATES = 500
 _CHUNK = 1024
 
 
-class Replay:
+class Rehearsal:
     """A row's input is the value `horizon` steps before its target, so from row r, the value
     k steps ahead is the target of row r - horizon + k."""
 
@@ -49,11 +50,8 @@ class Replay:
     def _sample(self, steps: range, most: int) -> Integers:
         """Rows past a washout whose inputs are those steps. Chance keeps clear of any season."""
         rows = np.asarray(steps, np.int64) + self.horizon
-        rows = rows[rows - self._start_of(rows) >= self.series.split.washout]
+        rows = rows[rows - self.series.start_of(rows) >= self.series.split.washout]
         return np.sort(np.random.default_rng(0).permutation(rows)[:most])
-
-    def _start_of(self, rows: Integers) -> Integers:
-        return self.series.starts[np.searchsorted(self.series.starts, rows, "right") - 1]
 
     def _play(self, model: ReservoirModel) -> None:
         self._kept = np.unique(np.concatenate(list(self.rows.values())))
@@ -69,10 +67,6 @@ class Replay:
                 self.models[stop - 1] = copy.copy(model)
         self._outputs, self._rates = np.vstack(outputs), np.vstack(rates)
 
-    def windows(self, rows: Integers, lags: int) -> Floats:
-        earlier = np.maximum(rows[:, None] - np.arange(lags), self._start_of(rows)[:, None])
-        return np.asarray(self.series.inputs[earlier])
-
     def _ahead(self, rows: Integers, leads: int) -> Integers:
         later = rows[:, None] - self.horizon + 1 + np.arange(leads)
         return np.asarray(np.clip(later, 0, len(self.series.targets) - 1))
@@ -80,12 +74,12 @@ class Replay:
     def targets(self, rows: Integers, part: range, leads: int) -> Floats:
         later = self._ahead(rows, leads)
         inside = (part.start <= later) & (later < part.stop)
-        inside &= self._start_of(later) == self._start_of(rows)[:, None]
+        inside &= self.series.start_of(later) == self.series.start_of(rows)[:, None]
         return np.where(inside[:, :, None], self.series.targets[later], np.nan)
 
     def _examples(self, rows: Integers, part: range, lags: int, leads: int) -> Examples:
         rates = self._rates[np.searchsorted(self._kept, rows)]
-        return Examples(self.windows(rows, lags), rates, self.targets(rows, part, leads))
+        return Examples(windows(self.series, rows, lags), rates, self.targets(rows, part, leads))
 
     def examples(self, part: Part, lags: int) -> Examples:
         return self._examples(self.rows[part], self.series.rows(part), lags, self.reach)
@@ -94,7 +88,7 @@ class Replay:
         """Rows with all those leads in training, and their targets with the gaps bridged."""
         rows, part = self.rows["training"], range(self.series.split.train)
         last = rows - self.horizon + leads
-        rows = rows[(last < part.stop) & (self._start_of(last) == self._start_of(rows))]
+        rows = rows[(last < part.stop) & (self.series.start_of(last) == self.series.start_of(rows))]
         later = self._ahead(rows, leads)
         bridged = [
             np.interp(later, present := np.flatnonzero(~np.isnan(column)), column[present])
