@@ -92,14 +92,21 @@ def sizes(client, folder):
         moving = (steps + SCORED) * units * (density * units + 2 * variables + TANH)
         solving = units**3 / 6 if "ridge" in readout else 0
         floor = (moving + steps * FITTING[readout] * units**2 + solving) / rate
+        # The first call of a kernel loads it.
+        resweep.evaluate(
+            experiment | {"train_steps": 20, "reservoir": experiment["reservoir"] | {"units": 50}}
+        )
         alone = seconds_of(lambda: resweep.evaluate(experiment))
         count = CPUS * (2 if floor > 0.5 else 8 * int(np.clip(0.03 / floor, 1, 32)))
-        swept = timed_sweep(client, flat(experiment, count))[1] * CPUS / count
-        return readout, units, density, steps, variables, *(1e3 * s for s in (floor, swept, alone))
+        id, whole = timed_sweep(client, flat(experiment, count))
+        searched = max(candidate.scored_after for candidate in client.candidates(id))
+        times = (1e3 * each for each in (floor, searched * CPUS / count, alone))
+        return readout, units, density, steps, variables, *times, whole - searched
 
     header = ["readout", "units", "density", "steps", "variables", "floor, ms"]
     print(f"\nOne core does {rate / 1e9:.0f} billion multiply-adds a second.")
-    print_table([*header, "in a REST sweep", "by `evaluate`"], (row(*size) for size in SIZES))
+    header += ["in a REST sweep", "by `evaluate`", "upload and model, s"]
+    print_table(header, (row(*size) for size in SIZES))
 
 
 def kinds(client, folder):
