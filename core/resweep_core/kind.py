@@ -149,6 +149,9 @@ class Trial(ABC, Generic[State]):
         """What simple methods score on the test part."""
         return {}
 
-    def model(self, state: State) -> "Model | None":
-        """The trained trial in a form that users take away, if the kind has one."""
+    def model(self, state: State, part: Part) -> "Model | None":
+        """The trained trial in a form that users take away, if the kind has one.
+
+        Any errors that it records are those on `part`.
+        """
         return None

@@ -184,7 +184,10 @@ class Model(ABC):
             return []
         notes = [
             f"Error of {name} on test data (rmse), by steps ahead: "
-            + ", ".join(f"{row[at]:.3g} at {n}" for n, row in errors.items() if row[at] is not None)
+            + ", ".join(
+                f"{'unknown' if row[at] is None else format(row[at], '.3g')} at {n}"
+                for n, row in errors.items()
+            )
             + "."
             for at, name in enumerate(self.output_names)
         ]

@@ -169,7 +169,7 @@ def _conclude(entry: _Running, metrics: Metrics) -> Outcome:
         outcome = outcome._replace(baselines=trial.baselines())
     if order.wants_trace:
         outcome = outcome._replace(trace=trial.trace(entry.state, order.part))
-    if order.wants_model and (model := trial.model(entry.state)):
+    if order.wants_model and (model := trial.model(entry.state, order.part)):
         model.about[order.part] = metrics
         outcome = outcome._replace(model=model.to_bytes())
     return outcome

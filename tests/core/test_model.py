@@ -118,12 +118,19 @@ def test_the_forecast_is_as_good_as_the_linear_baseline_and_has_the_errors_it_re
     deaf = SMALL | {"input_scale": 1e-9}
     document = {"kind": "forecast", "data": data, "reservoir": deaf, "test_steps": 100}
     trial, state = trained(document, tables)
-    model = trial.model(state)
+    model = trial.model(state, "test")
     errors = model.about["forecast_rmse"]
     assert errors[0][0] < 1.05 * trial.baselines()["linear"]["rmse"] < 0.4
     assert trial.score(state, "test")["rmse"] > 1
     misses = [model.forecast(5, values[: at - 4])[-1] - values[at] for at in range(900, 1000)]
     assert rmse(misses) == pytest.approx(errors[4][0])
+
+
+def test_a_model_from_an_unconfirmed_sweep_holds_no_test_errors():
+    data, tables = dataset(sensor(600))
+    trial, state = trained({"kind": "forecast", "data": data, "reservoir": SMALL}, tables)
+    assert "forecast_rmse" in trial.model(state, "test").about
+    assert "forecast_rmse" not in trial.model(state, "validation").about
 
 
 def test_test_data_does_not_reach_the_leads():

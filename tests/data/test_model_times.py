@@ -24,7 +24,7 @@ def tuned(**fields):
     table = read_table(content_of(ALL[:END]))
     document = {"kind": "forecast", "data": {"dataset": table.id}, "reservoir": {"units": 20}}
     trial, state = trained(document | {"columns": ["temp"], **fields}, {table.id: table})
-    model = trial.model(state)
+    model = trial.model(state, "test")
     model.about["timing"] = trial.experiment.describe_data({table.id: table})["timing"]
     return model
 
@@ -132,3 +132,9 @@ def test_a_marker_in_many_columns_is_told_once():
     frame = pd.DataFrame(dict.fromkeys("abc", np.r_[LOAD[:50], -200]))
     (note,) = read_table(content_of(frame)).describe()["notes"]
     assert "likewise 'b', 'c'" in note
+
+
+def test_the_28th_of_february_is_not_taken_for_the_end_of_each_month():
+    dates = pd.date_range("2020-01-01", "2023-02-01", freq="MS") + pd.Timedelta(days=27)
+    table = read_table(content_of(pd.DataFrame({"when": dates, "x": np.sin(np.arange(38))})))
+    assert as_times(Timing.of(table, None).at([1])).astype(str).tolist() == ["2023-03-28"]

@@ -282,3 +282,10 @@ def test_scale_fields_change_nothing_that_is_known_before_a_trial_runs(experimen
         small, large = (search.experiment({path: value}) for value in (1e-20, 0.9))
         assert (small.plan({}), small.batch_key()) == (large.plan({}), large.batch_key())
         assert small.ignored_fields() == large.ignored_fields()
+
+
+def test_a_scale_out_of_range_fails_its_candidate_though_a_null_section_hid_it():
+    space = {"sal": {"values": [None, {"target": 1}]}, "sal.rate": {"values": [0.001, 2.5]}}
+    drawn = Search(parse_spec({"experiment": {"kind": "narma"}, "space": space}), {})
+    statuses = [candidate.status for candidate in drawn.decide(History()).candidates]
+    assert statuses == ["queued", "queued", "failed"]

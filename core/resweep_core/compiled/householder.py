@@ -34,7 +34,7 @@ _HEAD, _WEIGHT, _SHARES = 8, 9, 10
 
 def absorb(factor: Floats, features: Floats, targets: Floats) -> None:
     """`factor` holds R [F, F] beside Qᵀ × targets [F, M], filled up to a multiple of 8 columns."""
-    panels = aligned_zeros(factor.shape[1] // 8, min(_CHUNK, len(features) + 3) // 4 * 4, 8)
+    panels = aligned_zeros(factor.shape[1] // 8, min(_CHUNK, len(features) // 4 * 4 + 4), 8)
     given = np.ascontiguousarray(features), np.ascontiguousarray(targets)
     _absorb(factor, *given, panels, aligned_zeros(_SHARES + 1, 8))
 

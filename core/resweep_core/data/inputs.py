@@ -25,7 +25,7 @@ class Reader(NamedTuple):
     timing: Timing | None
 
     def read(self, data: object) -> Steps:
-        """One recording, with NaN where a value is missing. An array is taken as it stands."""
+        """One recording, with NaN where a value is missing. An array keeps its rows and order."""
         if isinstance(data, str | PathLike) or hasattr(data, "iloc"):
             from resweep_core.data.reading import read_file, read_table
 

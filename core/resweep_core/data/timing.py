@@ -28,6 +28,8 @@ class Timing(NamedTuple):
     end: float | None
     """The time of the last step. None where several recordings leave it open."""
     interval: float
+    latest_day: int
+    """Of a month, in all its dates. It tells the 28th of February from the month's end."""
 
     @classmethod
     def of(cls, table: Table, series: int | None) -> Self | None:
@@ -43,7 +45,9 @@ class Timing(NamedTuple):
         single = np.abs(intervals - interval) < _SLACK * interval
         if interval <= 0 or single.sum() < REGULAR_SHARE * np.sum(intervals > 0):
             return None
-        return cls(float(times[-1]) if series is None else None, interval)
+        days = (times // DAY).astype(np.int64).astype("M8[D]")
+        latest_day = int((days - days.astype("M8[M]")).astype(np.int64).max()) + 1
+        return cls(float(times[-1]) if series is None else None, interval, latest_day)
 
     def at(self, steps: ArrayLike) -> Floats:
         """The times that many steps after the end."""
@@ -54,9 +58,10 @@ class Timing(NamedTuple):
         day = np.datetime64(int(self.end // DAY), "D")
         month = day.astype("M8[M]")
         months = month + (offsets // _MONTH).astype(np.int64)
-        days = (months + 1).astype("M8[D]") - 1
-        if (day + 1).astype("M8[M]") == month:
-            days = np.minimum(days, months + (day - month))
+        wanted = day - month
+        if (day + 1).astype("M8[M]") != month:
+            wanted = max(wanted, np.timedelta64(self.latest_day - 1, "D"))
+        days = np.minimum((months + 1).astype("M8[D]") - 1, months + wanted)
         return np.asarray(days.astype(np.float64) * DAY + self.end % DAY)
 
     def after(self, steps: int) -> "Timing":
@@ -79,8 +84,9 @@ def as_times(seconds: ArrayLike) -> NDArray[np.datetime64]:
     return np.asarray(exact.astype(f"M8[{unit}]"))
 
 
-def spaced(values: Floats, times: Floats, interval: float) -> Steps:
+def spaced(values: Floats, times: Floats, known: Timing) -> Steps:
     """One recording's rows at a model's interval, with a blank for each skipped time."""
+    interval = known.interval
     apart = np.diff(times) / interval
     usual = float(np.median(apart[apart > 0])) if (apart > 0).any() else 1
     # Among very few rows, a long interval may as well be a gap.
@@ -95,7 +101,7 @@ def spaced(values: Floats, times: Floats, interval: float) -> Steps:
         raise InputError(f"the rows skip {skipped:,} steps. Give only those after the long gap")
     steps = np.full((positions[-1] + 1, values.shape[1]), np.nan)
     steps[positions] = values
-    return Steps(steps, Timing(float(times[-1]), interval))
+    return Steps(steps, known._replace(end=float(times[-1])))
 
 
 def recordings(table: Table, selection: Selection, timing: Timing | None) -> list[Steps]:
@@ -105,7 +111,7 @@ def recordings(table: Table, selection: Selection, timing: Timing | None) -> lis
     if timing is None or not len(moments):
         return [Steps(values, None) for values in pieces]
     return [
-        spaced(values[rows != SKIPPED], moments[rows[rows != SKIPPED]], timing.interval)
+        spaced(values[rows != SKIPPED], moments[rows[rows != SKIPPED]], timing)
         for values, rows in zip(pieces, np.split(selection.rows, selection.starts[1:]), strict=True)
     ]
 

@@ -128,7 +128,7 @@ class ObservedTrial(Trial[ObservedState]):
         scores = score_baselines(self.record.series, self.record.outline)
         return {name: {key: each[key] for key in _ERRORS} for name, each in scores.items()}
 
-    def model(self, state: ObservedState) -> FilterModel:
+    def model(self, state: ObservedState, part: Part) -> FilterModel:
         series, known = self.record.series, state.known
         ending = self.record.observations[series.starts[-1] :][-_WARM_UP:]
         return FilterModel(

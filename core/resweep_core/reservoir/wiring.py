@@ -59,7 +59,7 @@ def wire(matrix: csr_array) -> Wiring:
     slots += 4 * np.arange(matrix.nnz)
     sources, weights = np.full(starts[-1], columns, np.uint32), np.zeros(starts[-1])
     sources[slots], weights[slots] = matrix.indices, matrix.data
-    is_full = matrix.nnz == rows * columns and matrix.has_sorted_indices
+    is_full = matrix.nnz == rows * columns and matrix.has_canonical_format
     return Wiring(starts, units, sources, weights, int(rows // 16 * 4 * is_full))
 
 

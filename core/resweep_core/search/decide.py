@@ -109,7 +109,9 @@ class Search:
         drawn: list[Candidate] = []
         sizings: dict[int, Sizing] = {}
         sized: dict[Hashable, tuple[Params, Sizing]] = {}
-        scales = self._spec.experiment.scale_fields
+        # Where a section is swept too, a value out of range may have passed unread at submission.
+        declared = self._spec.experiment.scale_fields
+        scales = frozenset(path for path in declared if path.rpartition(".")[0] not in self.axes)
         for params in self._drawer.points(round, known):
             id, sizing, reason = first_id + len(drawn), None, None
             try:

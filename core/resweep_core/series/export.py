@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from resweep_core.arrays import Floats, Integers
-from resweep_core.errors import InputError
 from resweep_core.kind import Part
 from resweep_core.reservoir.dynamics import at_rest
 from resweep_core.series.baselines import best_linear
@@ -34,7 +33,9 @@ _CLEAR_LEAD = 0.7
 """A free run must cut the squared error to this share, for only few of them are tried."""
 
 
-def export(trial: "SeriesTrial", state: SeriesState, playback: Playback) -> ReservoirModel:
+def export(
+    trial: "SeriesTrial", state: SeriesState, playback: Playback, part: Part
+) -> ReservoirModel:
     """The trained network as it stands at the end of the data, ready to go on from there."""
     series, outline = trial.series, trial.outline
     rows, targets = series.targets.shape
@@ -55,7 +56,7 @@ def export(trial: "SeriesTrial", state: SeriesState, playback: Playback) -> Rese
         | {"steps": rows, "washout": series.split.washout - outline.memory, "runs_free": True},
     )
     reach = _reach(trial)
-    return _with_leads(model, trial, reach) if reach else model
+    return _with_leads(model, trial, reach, part) if reach else model
 
 
 def _reach(trial: "SeriesTrial") -> int:
@@ -72,13 +73,17 @@ def _reach(trial: "SeriesTrial") -> int:
     return max(0, min(wanted, room, _REACH, _MOST_READOUTS // len(outline.target_names)))
 
 
-def _with_leads(model: ReservoirModel, trial: "SeriesTrial", reach: int) -> ReservoirModel:
+def _with_leads(
+    model: ReservoirModel, trial: "SeriesTrial", reach: int, part: Part
+) -> ReservoirModel:
     """The model with the forecast that does best on validation data, and its test errors."""
     series, horizon = trial.series, model.horizon
     inputs, targets = series.inputs.shape[1], series.targets.shape[1]
     lags = usable_lags(series.split.train - series.split.washout, inputs)
     linear = best_linear(series, trial.outline)
-    resting = replace(model, activity=at_rest(model.network.units, targets))
+    seen = series.inputs[: series.split.validation, :targets]
+    extent = np.array([seen.min(axis=0), seen.max(axis=0)])  # Test data must not judge a runaway.
+    resting = replace(model, activity=at_rest(model.network.units, targets), extent=extent)
     rehearsal = Rehearsal(series, resting, reach, lags, max(lags, linear.lags), _FREE_RUNS)
     if not all(rows.size for rows in rehearsal.rows.values()):
         return model
@@ -108,10 +113,8 @@ def _with_leads(model: ReservoirModel, trial: "SeriesTrial", reach: int) -> Rese
     runs_free = reach > horizon and is_noiseless and _free_run_wins(rehearsal, leads)
     model = replace(model, about=model.about | {"runs_free": bool(runs_free)})
     # With further inputs, a free run needs their future, so the leads stay for when none is given.
-    if runs_free and inputs == targets:
-        misses = _free_misses(rehearsal, rehearsal.starts["test"], "test")
-    else:
-        misses = rehearsal.misses("test", leads)
+    keeps_leads = not (runs_free and inputs == targets)
+    if keeps_leads:
         # Lags that no lead uses would only lengthen the data that a fresh start needs.
         width = rehearsal.most_lags * inputs
         used = (
@@ -121,6 +124,12 @@ def _with_leads(model: ReservoirModel, trial: "SeriesTrial", reach: int) -> Rese
         weights = np.delete(leads.weights, slice(used * inputs, width), axis=2)
         window = windows(series, np.array([len(series.inputs) - 1]), int(used))[0]
         model = replace(model, leads=leads._replace(weights=weights), window=window)
+    if part != "test":
+        return model
+    if keeps_leads:
+        misses = rehearsal.misses("test", leads)
+    else:
+        misses = _free_misses(rehearsal, rehearsal.starts["test"], "test")
     rmse = np.sqrt(_mean_squares(misses)) * series.target_scaling.scale
     model.about["forecast_rmse"] = [
         [x if math.isfinite(x) else None for x in row] for row in rmse.tolist()
@@ -145,17 +154,14 @@ def _free_run_wins(rehearsal: Rehearsal, leads: Leads) -> bool:
 
 
 def _free_misses(rehearsal: Rehearsal, starts: Integers, part: Part) -> Floats:
-    """Of the model running on its own output; infinite from the first start that runs away."""
+    """Of the model running on its own output; infinite from the step at which it runs away."""
     wanted = rehearsal.targets(starts, rehearsal.series.rows(part), rehearsal.reach)
-    misses = np.full_like(wanted, np.inf)
+    misses = np.empty_like(wanted)
     for at, row in enumerate(starts):
         later = np.minimum(row + 1 + np.arange(rehearsal.reach), len(rehearsal.series.inputs) - 1)
         model = copy.copy(rehearsal.models[row])
-        try:
-            forecast = model.onward(rehearsal.reach, rehearsal.series.inputs[later], model.horizon)
-            misses[at] = forecast - wanted[at]
-        except InputError:
-            break
+        forecast = model.onward(rehearsal.reach, rehearsal.series.inputs[later], model.horizon)
+        misses[at] = np.where(np.isinf(forecast), np.inf, forecast - wanted[at])
     return misses
 
 

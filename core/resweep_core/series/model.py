@@ -79,11 +79,14 @@ class ReservoirModel(Model):
                 )
             coming[:, own:] = future[: len(coming)]
         forecast = self.onward(steps, self.input_scaling.apply(coming), stride)
+        if (lost := np.argwhere(np.isinf(forecast))).size:
+            row, column = lost[0]
+            raise _runaway(self.output_names[column], row + 1, was_fed_back=row >= stride)
         return self.output_scaling.undo(forecast)
 
     def onward(self, steps: int, coming: Floats, stride: int) -> Floats:
         """The next steps in scaled units, fed back `stride` at a time in place of the first
-        columns of the `coming` inputs. It moves the model on, and refuses a runaway."""
+        columns of the `coming` inputs. It moves the model on. A runaway is infinite."""
         own = len(self.readout)
         seen = np.vstack([self.extent, self.window[:, :own]])
         with np.errstate(over="ignore", invalid="ignore"):
@@ -91,10 +94,8 @@ class ReservoirModel(Model):
         middle, span = (seen.min(axis=0) + seen.max(axis=0)) / 2, np.ptp(seen, axis=0)
         # A trend may go on at twice the pace at which the series crossed its range.
         room = np.outer(1.5 + 2 * np.arange(steps) / self.about["steps"], np.where(span, span, 1))
-        if not (is_sane := np.less_equal(np.abs(forecast - middle), room)).all():
-            row, column = np.argwhere(np.logical_not(is_sane))[0]
-            raise _runaway(self.output_names[column], row + 1, was_fed_back=row >= stride)
-        return forecast
+        is_sane = np.logical_and.accumulate(np.abs(forecast - middle) <= room)
+        return np.where(is_sane, forecast, np.inf)
 
     def _fed_back(self, steps: int, coming: Floats, stride: int) -> Floats:
         is_free = self.about["runs_free"] and stride == self.horizon

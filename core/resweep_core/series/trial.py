@@ -106,8 +106,8 @@ class SeriesTrial(Trial[SeriesState]):
             for baseline, metrics in score_baselines(self.series, self.outline).items()
         }
 
-    def model(self, state: SeriesState) -> ReservoirModel:
-        return export(self, state, _playback([(self, state)]))
+    def model(self, state: SeriesState, part: Part) -> ReservoirModel:
+        return export(self, state, _playback([(self, state)]), part)
 
 
 def _playback(team: Team) -> Playback:
