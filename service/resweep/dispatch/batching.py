@@ -120,7 +120,7 @@ def _replay_is_quicker(item: Item, busy_cpus: int) -> bool:
 def _most_orders(plans: Sequence[Plan], bytes_per_cpu: float) -> int:
     largest = max(plans, key=lambda plan: plan.memory_bytes)
     most = min(_MOST_ORDERS, max(1, _MOST_STATE_BYTES // max(1, largest.state_bytes)))
-    while most > 1 and memory_bytes([largest] * most) > bytes_per_cpu:
+    while most > 1 and memory_bytes([largest] * min(most, len(plans))) > bytes_per_cpu:
         most //= 2
     return most
 
