@@ -56,6 +56,7 @@ KINDS = {
 }
 SMALL = {"kind": "narma", "washout": 50, "train_steps": 500, "validation_steps": 200}
 SMALL |= {"reservoir": {"units": 50}}
+WARM_UP = {"units": 50, "density": 0.2}
 SCALE = {"reservoir.input_scale": {"low": 0.05, "high": 0.5}}
 
 
@@ -94,7 +95,7 @@ def sizes(client, folder):
         floor = (moving + steps * FITTING[readout] * units**2 + solving) / rate
         # The first call of a kernel loads it.
         resweep.evaluate(
-            experiment | {"train_steps": 20, "reservoir": experiment["reservoir"] | {"units": 50}}
+            experiment | {"train_steps": 20, "reservoir": experiment["reservoir"] | WARM_UP}
         )
         alone = seconds_of(lambda: resweep.evaluate(experiment))
         count = CPUS * (2 if floor > 0.5 else 8 * int(np.clip(0.03 / floor, 1, 32)))
