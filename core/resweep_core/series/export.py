@@ -1,7 +1,6 @@
 """From a trained trial to the model that users take away."""
 
 import copy
-import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -17,6 +16,7 @@ from resweep_core.series.model import ReservoirModel
 from resweep_core.series.rehearsal import LATEST, Rehearsal
 from resweep_core.series.scoring import Playback
 from resweep_core.series.training import SeriesState
+from resweep_core.trace import finite_values
 
 if TYPE_CHECKING:
     from resweep_core.series.trial import SeriesTrial
@@ -41,14 +41,13 @@ def export(
     rows, targets = series.targets.shape
     playback.go_to(rows - max(1, outline.horizon))
     outputs = np.vstack([outputs[0] for outputs, _ in playback.play(rows)])
-    known = series.inputs[:, : targets if outline.horizon else 0]
     model = ReservoirModel(
         network=trial.learner.network(state.learned),
         readout=playback.readouts[0],
         leads=Leads(np.empty((0, targets, 0)), np.empty((0, targets), bool)),
         input_scaling=series.input_scaling,
         output_scaling=series.target_scaling,
-        extent=np.array([known.min(axis=0), known.max(axis=0)]),
+        extent=_extent(series.inputs[:, : targets if outline.horizon else 0]),
         activity=playback.lanes.activity[:, 0].copy(),
         window=series.inputs[-1:],
         ahead=outputs[: outline.horizon],
@@ -57,6 +56,10 @@ def export(
     )
     reach = _reach(trial)
     return _with_leads(model, trial, reach, part) if reach else model
+
+
+def _extent(values: Floats) -> Floats:
+    return np.array([values.min(axis=0), values.max(axis=0)])
 
 
 def _reach(trial: "SeriesTrial") -> int:
@@ -81,8 +84,8 @@ def _with_leads(
     inputs, targets = series.inputs.shape[1], series.targets.shape[1]
     lags = usable_lags(series.split.train - series.split.washout, inputs)
     linear = best_linear(series, trial.outline)
-    seen = series.inputs[: series.split.validation, :targets]
-    extent = np.array([seen.min(axis=0), seen.max(axis=0)])  # Test data must not judge a runaway.
+    # Test data must not judge a runaway.
+    extent = _extent(series.inputs[: series.split.validation, :targets])
     resting = replace(model, activity=at_rest(model.network.units, targets), extent=extent)
     rehearsal = Rehearsal(series, resting, reach, lags, max(lags, linear.lags), _FREE_RUNS)
     if not all(rows.size for rows in rehearsal.rows.values()):
@@ -131,9 +134,7 @@ def _with_leads(
     else:
         misses = _free_misses(rehearsal, rehearsal.starts["test"], "test")
     rmse = np.sqrt(_mean_squares(misses)) * series.target_scaling.scale
-    model.about["forecast_rmse"] = [
-        [x if math.isfinite(x) else None for x in row] for row in rmse.tolist()
-    ]
+    model.about["forecast_rmse"] = [finite_values(row) for row in rmse]
     return model
 
 

@@ -31,7 +31,7 @@ class Playback:
         if self.row < series.split.train:
             # Cut short in training: a warm-up stands in for the rest of it.
             self.row = max(self.row, row - max(series.split.washout, _WARM_UP))
-        self.row = max(self.row, int(series.starts[series.starts <= row][-1]))
+        self.row = max(self.row, int(series.start_of(np.array(row))))
         for _ in self.play(row):
             pass
 
