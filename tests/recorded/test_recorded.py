@@ -1,0 +1,16 @@
+"""Results stay as they were recorded."""
+
+import json
+
+import pytest
+
+from resweep_core.spec import parse_spec
+from tests.recorded.sweeps import SCORES, SPECS, scores
+
+RECORDED = json.loads(SCORES.read_text())
+
+
+@pytest.mark.parametrize("name", SPECS)
+def test_a_sweep_scores_what_was_recorded(name):
+    # Other CPUs and libraries round differently.
+    assert scores(parse_spec(SPECS[name])) == pytest.approx(RECORDED[name], rel=1e-3)
