@@ -10,8 +10,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 from benchmarks.harness import print_table, running_server, timed_sweep
-from resweep_core.data.reading import read_table
-from resweep_core.systems.flows import SYSTEMS
+from resweep_core.datasets.systems import SYSTEMS
+from resweep_core.io.reading import read_table
 
 STEPS, NOISE, MISSING = 3000, 0.3, 0.3
 MARKERS = (-200, -99.99)

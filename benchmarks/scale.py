@@ -9,14 +9,14 @@ Real: the dispatcher, with its search, batching, cache of states and SQLite file
 process, and every moment that it spends passes on the simulated clock.
 
 Measured first, then replayed: a trial's time by lanes filled (SAL, each training step, scoring
-and saving), a worker's set-up for each sweep and seed, and Ray's cost for each job, order and
+and saving), a worker's set-up for each sweep and seed, and Ray's cost for each job, request and
 state. Ray's cost falls on the worker, on the dispatcher's main loop, and on the busiest of Ray's
 threads beside that loop, where jobs queue. So the dispatcher has a few cores to itself.
 
 Assumed: the machines and the network in scale_cluster.py; workers that are up, and as fast
 together as one is alone; scores that are made up, so that no trial diverges.
 
-Efficiency is useful time over workers times the sweep's time. Useful is each order once, in full
+Efficiency is useful time over workers times the sweep's time. Useful is each request once, in full
 lanes: replay, set-up, transfer, empty lanes and waiting all count as lost.
 
 `check` runs a smaller sweep on a real server with one and two workers, beside its simulation.
@@ -99,7 +99,7 @@ def ceiling(checks, trials, run):
             spec["experiment"] |= {"train_steps": 50, "reservoir": {"units": 5, "topology": "ring"}}
             spec["search"]["discard"] = None
             ran = run(spec, 16, instant)
-            yield name, ran.jobs / ran.seconds, ran.orders / ran.seconds
+            yield name, ran.jobs / ran.seconds, ran.requests / ran.seconds
 
     print("\nThe dispatcher's ceiling, from drawing the candidates to storing the verdict:")
     print_table(["sweep", "jobs a second", "trials a second"], rows())

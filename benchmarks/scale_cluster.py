@@ -20,9 +20,9 @@ from resweep.dispatch.dispatcher import Dispatcher
 from resweep.dispatch.link import Call, Machine
 from resweep.store.database import open_database
 from resweep.store.submission import submit
-from resweep_core.orders import Outcome
-from resweep_core.slices import _STRIDE_SECONDS, Progress
-from resweep_workers.messages import Report
+from resweep_core.execution.requests import Outcome
+from resweep_core.execution.slices import _STRIDE_SECONDS, Progress
+from resweep_workers.messages import SliceReport
 
 NODE_WORKERS = 16
 NODE_MEMORY_BYTES = 64 << 30
@@ -35,7 +35,7 @@ class Run(NamedTuple):
     workers: int
     seconds: float
     useful_seconds: float
-    """Each order once, in full lanes, with no replay, set-up or transfer."""
+    """Each request once, in full lanes, with no replay, set-up or transfer."""
     working_seconds: float
     """What workers spent on slices, useful or not."""
     loop_seconds: float
@@ -43,7 +43,7 @@ class Run(NamedTuple):
     """The part of the loop's time between steps, when no worker has a job."""
     ray_seconds: float
     jobs: int
-    orders: int
+    requests: int
 
     @property
     def efficiency(self) -> float:
@@ -86,7 +86,7 @@ class Cluster:
         self._trained = defaultdict(int)
         self._offset, self._ray_free_at = -self.stopwatch(), 0.0
         self.waited = self.deciding = self.ray_seconds = self.useful = self.working = 0.0
-        self.jobs = self.orders = 0
+        self.jobs = self.requests = 0
         self.on_done = None
 
     def now(self):
@@ -137,23 +137,23 @@ class Cluster:
         self.put(partial(then, call))
         return call
 
-    def run(self, machine, request, memory, then):
+    def run(self, machine, sent, memory, then):
         with self._off_the_clock() as now:
-            ray, node, count = self.ray, self._nodes[machine.id], len(request.orders)
-            given = [state for state in request.states if state]
+            ray, node, count = self.ray, self._nodes[machine.id], len(sent.requests)
+            given = [state for state in sent.states if state]
             seeds = node.idle.pop()
-            progress, reached, seconds = self._work(request, seeds)
+            progress, reached, seconds = self._work(sent, seeds)
             stored = sum(each.state is not None for each in progress)
             loop, threads, worker = (
-                job + count * order + stored * out + len(given) * into
-                for job, order, out, into in zip(*ray, strict=True)
+                job + count * request + stored * out + len(given) * into
+                for job, request, out, into in zip(*ray, strict=True)
             )
             self._offset += loop
             self.jobs += 1
             self.working += worker + seconds
             moved = sum(state.node != machine.id for state in given) * self.trials.state_bytes
-            report = Report(progress, seconds, [self.trials.state_bytes] * len(request.large))
-            states = (_State(reached[position], machine.id) for position in request.large)
+            report = SliceReport(progress, seconds, [self.trials.state_bytes] * len(sent.large))
+            states = (_State(reached[position], machine.id) for position in sent.large)
             call = Call([None, *states], sent_at=now)
 
             def arrive(moment):
@@ -178,43 +178,43 @@ class Cluster:
         self.ray_seconds += seconds
         return self._ray_free_at
 
-    def _work(self, request, seeds):
+    def _work(self, sent, seeds):
         """What `run_slice` would give, the step that each trial reaches, and the time taken."""
-        costs, orders = self.trials, request.orders
+        costs, requests = self.trials, sent.requests
         seconds = 0 if seeds else costs.new_sweep
-        if orders[0].trial not in seeds:
-            seeds.add(orders[0].trial)
+        if requests[0].trial not in seeds:
+            seeds.add(requests[0].trial)
             seconds += costs.new_seed
-        progress = [Progress() for _ in orders]
-        reached = [state.step if state else 0 for state in request.states]
-        for first in range(0, len(orders), costs.lanes):
-            group = range(first, min(len(orders), first + costs.lanes))
-            stop, start = orders[first].stop, min(reached[position] for position in group)
+        progress = [Progress() for _ in requests]
+        reached = [state.step if state else 0 for state in sent.states]
+        for first in range(0, len(requests), costs.lanes):
+            group = range(first, min(len(requests), first + costs.lanes))
+            stop, start = requests[first].stop, min(reached[position] for position in group)
             needed = costs.training(len(group), start, stop)
             allowed = _STRIDE_SECONDS * max(
-                1, math.ceil((request.seconds - seconds) / _STRIDE_SECONDS)
+                1, math.ceil((sent.seconds - seconds) / _STRIDE_SECONDS)
             )
             step = stop if needed <= allowed else start + int((stop - start) * allowed / needed)
             seconds += costs.training(len(group), start, step)
             seconds += costs.groups[len(group)].ending * (step == stop)
             for position in group:
-                order, steps = orders[position], max(0, step - reached[position])
-                outcome = self._outcome(order) if step == stop else None
-                state = b"" if order.keep_state or outcome is None else None
+                request, steps = requests[position], max(0, step - reached[position])
+                outcome = self._outcome(request) if step == stop else None
+                state = b"" if request.keep_state or outcome is None else None
                 progress[position] = Progress(outcome, state, steps)
                 reached[position] += steps
-            if seconds > request.seconds:
+            if seconds > sent.seconds:
                 break
         return progress, reached, seconds
 
-    def _outcome(self, order):
+    def _outcome(self, request):
         """A real trial's, with a made-up score: which candidates go on does not change the time."""
-        costs, trial = self.trials, (order.candidate, order.trial)
-        whole = costs.training(costs.lanes, self._trained[trial], order.stop)
+        costs, trial = self.trials, (request.candidate, request.trial)
+        whole = costs.training(costs.lanes, self._trained[trial], request.stop)
         self.useful += (whole + costs.groups[costs.lanes].ending) / costs.lanes
-        self._trained[trial] = order.stop
-        self.orders += 1
-        factor = 1 + order.candidate * math.pi % 1 + 0.1 * self._random.random()
+        self._trained[trial] = request.stop
+        self.requests += 1
+        factor = 1 + request.candidate * math.pi % 1 + 0.1 * self._random.random()
         metrics = costs.outcome.metrics
         return Outcome("completed", {name: v and v * factor for name, v in metrics.items()})
 
@@ -235,4 +235,4 @@ def simulate(spec, workers: int, trials: TrialCosts, ray: RayCosts, stopwatch) -
         seconds = cluster.now()
         database.close()
     busy = cluster.working, seconds - cluster.waited, cluster.deciding, cluster.ray_seconds
-    return Run(workers, seconds, cluster.useful, *busy, cluster.jobs, cluster.orders)
+    return Run(workers, seconds, cluster.useful, *busy, cluster.jobs, cluster.requests)

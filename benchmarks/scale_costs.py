@@ -20,20 +20,20 @@ import psutil
 import ray
 
 from resweep.dispatch.link import Inbox, Link
-from resweep_core.orders import Order, Outcome
+from resweep_core.execution.requests import Outcome, TrialRequest
+from resweep_core.execution.slices import Progress, Work, run_slice
 from resweep_core.search.decide import Search
 from resweep_core.search.history import History
-from resweep_core.slices import Progress, Work, run_slice
-from resweep_core.spec import parse_spec
+from resweep_core.search.spec import parse_spec
 from resweep_workers import launch
-from resweep_workers.messages import Report, Request
-from resweep_workers.task import _fetch, run_request
+from resweep_workers.messages import SliceReport, SliceRequest
+from resweep_workers.task import _fetch, run_job_slice
 
 _FILLS = (1, 2, 4, 8)
 _STEPS = 4000
 _REPEATS = 3
 _JOBS = 32
-_ORDERS = 128
+_REQUESTS = 128
 _STATES = 16
 _seeds = itertools.count()
 
@@ -80,8 +80,8 @@ def trial_costs(document) -> TrialCosts:
     border = drawn[0].plan({}).preparation
 
     def run(experiments, states, stop, trial=0):
-        order = Order(0, trial, border + stop, keep_state=True)
-        works = [Work(order, *each) for each in zip(experiments, states, strict=True)]
+        request = TrialRequest(0, trial, border + stop, keep_state=True)
+        works = [Work(request, *each) for each in zip(experiments, states, strict=True)]
         progress, seconds = _timed(run_slice, spec.seed, works, {})
         return [each.state for each in progress], seconds, progress[0].outcome
 
@@ -118,7 +118,7 @@ class RayCost(NamedTuple):
 
 class RayCosts(NamedTuple):
     job: RayCost
-    order: RayCost
+    request: RayCost
     state_out: RayCost
     state_in: RayCost
 
@@ -140,22 +140,22 @@ def _thread_seconds():
 
 
 def _on_ray(scratch, state_bytes, outcome, params):
-    def answer_at_once(_, request):
-        _fetch(request.states)
-        progress = [Progress(outcome._replace(metrics={**outcome.metrics})) for _ in request.orders]
+    def answer_at_once(_, sent):
+        _fetch(sent.states)
+        progress = [Progress(outcome._replace(metrics={**outcome.metrics})) for _ in sent.requests]
         # The steps between these clocks are its costs.
-        report = Report(progress, time.process_time(), [state_bytes] * len(request.large))
-        states = [bytes(state_bytes) if request.orders[0].keep_state else None] * len(request.large)
+        report = SliceReport(progress, time.process_time(), [state_bytes] * len(sent.large))
+        states = [bytes(state_bytes) if sent.requests[0].keep_state else None] * len(sent.large)
         return report, *states
 
-    def cost(orders, keep_state, states):
+    def cost(requests, keep_state, states):
         """That of one job, and the calls, which hold the states that they left."""
         calls, began = [], (time.thread_time(), time.process_time())
         for given in states:
-            some = [Order(id, 0, 1000, keep_state=keep_state) for id in range(orders)]
+            some = [TrialRequest(id, 0, 1000, keep_state=keep_state) for id in range(requests)]
             copies = [dict(params) for _ in some]
-            request = Request("{}", {}, some, copies, given[:orders], 1, list(range(orders)))
-            calls.append(link.run(machine, request, 0, lambda _: None))
+            sent = SliceRequest("{}", {}, some, copies, given[:requests], 1, list(range(requests)))
+            calls.append(link.run(machine, sent, 0, lambda _: None))
         for _ in calls:
             inbox.get()
         loop, process = time.thread_time() - began[0], time.process_time() - began[1]
@@ -164,15 +164,15 @@ def _on_ray(scratch, state_bytes, outcome, params):
         return np.array([loop / _JOBS, (process - loop) / _JOBS, worker]), calls
 
     def costs():
-        none = [[None] * _ORDERS] * _JOBS
+        none = [[None] * _REQUESTS] * _JOBS
         single, _ = cost(1, False, none)
-        order = (cost(_ORDERS, False, none)[0] - single) / (_ORDERS - 1)
-        plain = single + (_STATES - 1) * order
+        request = (cost(_REQUESTS, False, none)[0] - single) / (_REQUESTS - 1)
+        plain = single + (_STATES - 1) * request
         storing, calls = cost(_STATES, True, none)
         fetching, _ = cost(_STATES, False, [call.refs[1:] for call in calls])
         # Outcomes are unpickled on another thread, but the main loop must wait for the GIL.
-        holding = order[0] + order[1], 0, order[2]
-        return single - order, holding, (storing - plain) / _STATES, (fetching - plain) / _STATES
+        holding = request[0] + request[1], 0, request[2]
+        return single - request, holding, (storing - plain) / _STATES, (fetching - plain) / _STATES
 
     ray.init(
         address="local",
@@ -186,7 +186,7 @@ def _on_ray(scratch, state_bytes, outcome, params):
         with patch.object(Link, "_watch"):
             link = Link(inbox := Inbox())
         [machine] = link.machines()
-        link._tasks[run_request] = ray.remote(answer_at_once)
+        link._tasks[run_job_slice] = ray.remote(answer_at_once)
         costs()
         before = _thread_seconds()
         medians = np.median([costs() for _ in range(_REPEATS)], axis=0)

@@ -7,8 +7,8 @@ import numpy as np
 from reservoirpy import datasets
 
 from resweep_core.arrays import Floats
+from resweep_core.datasets.narma import narma
 from resweep_core.randomness import TrialSeed
-from resweep_core.systems.narma import narma
 
 WASHOUT = 100
 SCORED = 1000

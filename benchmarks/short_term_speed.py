@@ -7,9 +7,8 @@ import time
 
 import numpy as np
 
-from resweep_core.short_term.episodes import schedule, steps_of
-from resweep_core.short_term.network import initial_network
-from resweep_core.short_term.rule import make_rule, train
+from resweep_core.datasets.cue_episodes import schedule, steps_of
+from resweep_core.models.short_term import initial_network, make_rule, train
 from tests.short_term import equations
 
 DELAY = 28

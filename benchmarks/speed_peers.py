@@ -9,8 +9,8 @@ import rclib
 from reservoirpy import nodes
 from threadpoolctl import threadpool_limits
 
+from resweep_core.datasets.narma import narma
 from resweep_core.randomness import TrialSeed
-from resweep_core.systems.narma import narma
 
 WASHOUT = 100
 SCORED = 1000

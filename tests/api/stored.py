@@ -6,10 +6,10 @@ from sqlalchemy import insert, update
 from resweep.api.app import create_app
 from resweep.store.submission import submit
 from resweep.store.tables import candidates, models, sweeps, trials
-from resweep_core.orders import Order
+from resweep_core.execution.requests import TrialRequest
+from resweep_core.execution.slices import Work, run_slice
 from resweep_core.search.ranking import loss
-from resweep_core.slices import Work, run_slice
-from resweep_core.spec import parse_experiment
+from resweep_core.search.spec import parse_experiment
 
 EXPERIMENT = {"kind": "narma", "train_steps": 300, "reservoir": {"units": 20}}
 SPEC = {
@@ -68,8 +68,8 @@ def succeeded_sweep(database, test=0.12, baseline=0.5, **options):
 def lorenz_model():
     forecast = {**EXPERIMENT, "kind": "forecast", "data": {"system": "lorenz63"}}
     experiment = parse_experiment(forecast)
-    order = Order(0, 0, experiment.plan({}).steps, part="test", wants_model=True)
-    return run_slice(0, [Work(order, experiment)], {})[0].outcome.model
+    request = TrialRequest(0, 0, experiment.plan({}).steps, part="test", wants_model=True)
+    return run_slice(0, [Work(request, experiment)], {})[0].outcome.model
 
 
 def _candidate(sweep, number, status, stage, score):
@@ -100,7 +100,7 @@ def _trial(candidate):
         "candidate": candidate["id"],
         "trial": 0,
         "phase": "search",
-        "step": 0,
+        "stage_index": 0,
         "stage": candidate["stage"],
         "stop": 300,
         "part": "validation",

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import update
 
 from resweep.store.tables import traces
-from resweep_core.model import Model
+from resweep_core.models.base import Model
 from tests.api.stored import SPEC, api_for, stored_sweep, succeeded_sweep
 
 

@@ -10,7 +10,7 @@ from resweep.addresses import listen
 from resweep.settings import Settings
 from resweep.store import leases
 from resweep.store.database import open_database
-from resweep_core.model import Model
+from resweep_core.models.base import Model
 from tests.api.stored import SPEC, lorenz_model, stored_sweep, succeeded_sweep
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from resweep.client.errors import InvalidInputError
 from resweep.client.inputs import data_content, spec_content
-from resweep_core.data.reading import read_table
+from resweep_core.io.reading import read_table
 
 
 def test_files_are_found_beside_their_spec_and_sent_as_datasets(tmp_path):

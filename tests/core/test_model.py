@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from resweep_core.data.building import table_from_array
+from resweep_core.datasets.systems import SYSTEMS
 from resweep_core.errors import InputError
-from resweep_core.model import Model
-from resweep_core.systems.flows import SYSTEMS
+from resweep_core.io.building import table_from_array
+from resweep_core.models.base import Model
 from tests.core.test_series import waves
 from tests.core.trials import dataset, outcomes, trained
 

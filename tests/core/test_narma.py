@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from resweep_core.datasets.narma import narma
+from resweep_core.kernels.narma import respond
 from resweep_core.randomness import TrialSeed
-from resweep_core.systems.narma import narma, respond
 
 
 def test_the_output_follows_from_the_input():

@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from resweep_core.compiled.noise import fill_with_noise
 from resweep_core.errors import InputError
-from resweep_core.evaluate import evaluate
+from resweep_core.execution.evaluate import evaluate
+from resweep_core.kernels.noise import fill_with_noise
+from resweep_core.kernels.reservoir import at_rest, feature_buffer, record, side_by_side
+from resweep_core.kernels.script import Script
+from resweep_core.kernels.sparse import wire
+from resweep_core.models.esn.network import Network, draw_network
+from resweep_core.models.esn.radius import spectral_radius
+from resweep_core.models.esn.settings import Reservoir
 from resweep_core.randomness import TrialSeed
-from resweep_core.reservoir.dynamics import Script, at_rest, feature_buffer, record, side_by_side
-from resweep_core.reservoir.network import Network, draw_network
-from resweep_core.reservoir.radius import spectral_radius
-from resweep_core.reservoir.settings import Reservoir
-from resweep_core.reservoir.wiring import wire
 from tests.core.equations import run_reservoir
 from tests.core.trials import dense_weights
 
@@ -115,7 +116,9 @@ def test_a_fresh_process_gives_the_same_bits():
         "reservoir": {"units": 200, "density": 0.1, "spectral_radius": 0.9},
     }
     here = evaluate(experiment, 42)
-    code = f"from resweep_core.evaluate import evaluate; print(evaluate({experiment}, 42))"
+    code = (
+        f"from resweep_core.execution.evaluate import evaluate; print(evaluate({experiment}, 42))"
+    )
     there = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert there.stdout.strip() == str(here)
     assert evaluate(experiment, 43)["nmse"] != here["nmse"]
@@ -140,7 +143,7 @@ def test_noise_is_what_numpy_draws_and_leaves_the_stream_where_numpy_does():
 def test_kernels_outlive_a_cache_that_a_power_cut_has_emptied(tmp_path):
     program = """
 import numpy as np
-from resweep_core.series.metrics import count_valid
+from resweep_core.evaluation.metrics import count_valid
 count_valid(np.zeros((1, 3, 1)), np.zeros((3, 1)), np.ones(1))
 print(count_valid.stats.cache_hits.total())
 """

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from resweep_core.pattern.episodes import fresh_activity
+from resweep_core.kinds.pattern.episodes import fresh_activity
 from resweep_core.randomness import TrialSeed
 from tests.core.equations import ridge_by_svd, rls_step
 from tests.core.trials import dense_weights, metrics, outcomes, trained

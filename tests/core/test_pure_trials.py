@@ -2,9 +2,9 @@
 
 import pytest
 
-from resweep_core.orders import Order
-from resweep_core.slices import Work, run_slice
-from resweep_core.spec import parse_experiment
+from resweep_core.execution.requests import TrialRequest
+from resweep_core.execution.slices import Work, run_slice
+from resweep_core.search.spec import parse_experiment
 from tests.core.trials import outcomes
 
 NARMA = {"kind": "narma", "washout": 30, "train_steps": 1100, "validation_steps": 200}
@@ -52,11 +52,14 @@ def test_a_score_is_the_same_alone_and_in_any_batch(case):
 @pytest.mark.parametrize("case", CASES)
 def test_a_score_is_the_same_with_stages_and_slices(case):
     documents = candidates(case, 3)
-    works = [Work(Order(i, 0, 0), parse_experiment(each)) for i, each in enumerate(documents)]
+    works = [
+        Work(TrialRequest(i, 0, 0), parse_experiment(each)) for i, each in enumerate(documents)
+    ]
     steps, trained = works[0].experiment.plan({}).steps, 0
     for stop in (steps // 7, steps // 3, steps * 2 // 3, steps):
         works = [
-            work._replace(order=work.order._replace(stop=stop, keep_state=True)) for work in works
+            work._replace(request=work.request._replace(stop=stop, keep_state=True))
+            for work in works
         ]
         if stop == steps:
             works[1] = works[1]._replace(state=None)  # A lost state is replayed from the seed.

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from resweep_core.compiled.householder import absorb
-from resweep_core.compiled.symmetric import padded
+from resweep_core.kernels.householder import absorb
+from resweep_core.kernels.symmetric import padded
+from resweep_core.models.esn.network import uniform_weights
+from resweep_core.models.ridge import needs_factor, start_ridge
 from resweep_core.randomness import TrialSeed
-from resweep_core.readout.ridge import needs_factor, start_ridge
-from resweep_core.reservoir.network import uniform_weights
 from tests.core.equations import ridge_by_svd, run_force, run_reservoir, with_intercept
 from tests.core.trials import dense_weights, metrics, trained
 

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
+from resweep_core.kernels.reservoir import at_rest
+from resweep_core.kernels.script import Script
+from resweep_core.models.esn.network import draw_network
+from resweep_core.models.esn.sal import Plastic, adjust
+from resweep_core.models.esn.settings import Reservoir, Sal
 from resweep_core.randomness import TrialSeed
-from resweep_core.reservoir.dynamics import Script, at_rest
-from resweep_core.reservoir.network import draw_network
-from resweep_core.reservoir.sal import Plastic, adjust
-from resweep_core.reservoir.settings import Reservoir, Sal
 from tests.core.equations import run_sal, sensitivity
 from tests.core.trials import dense_weights, metrics
 

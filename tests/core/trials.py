@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from resweep_core.data.building import table_from_array
-from resweep_core.orders import Order
+from resweep_core.execution.requests import TrialRequest
+from resweep_core.execution.slices import Work, run_slice
+from resweep_core.io.building import table_from_array
 from resweep_core.randomness import TrialSeed
-from resweep_core.slices import Work, run_slice
-from resweep_core.spec import parse_experiment
+from resweep_core.search.spec import parse_experiment
 
 
 def dataset(values, names=None, **options):
@@ -23,12 +23,14 @@ def trained(document, tables=None, seed=0):
     return trial, state
 
 
-def outcomes(documents, tables=None, seed=0, trials=(0,), **order):
+def outcomes(documents, tables=None, seed=0, trials=(0,), **request):
     """Train fully, in one batch."""
     works = []
     for number, experiment in enumerate(map(parse_experiment, documents)):
         stop = experiment.plan(tables or {}).steps
-        works += [Work(Order(number, trial, stop, **order), experiment) for trial in trials]
+        works += [
+            Work(TrialRequest(number, trial, stop, **request), experiment) for trial in trials
+        ]
     return [progress.outcome for progress in run_slice(seed, works, tables or {})]
 
 

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from resweep_core.data import limits
-from resweep_core.data.reading import read_table
-from resweep_core.data.table import Table
 from resweep_core.errors import InputError
+from resweep_core.io import limits
+from resweep_core.io.reading import read_table
+from resweep_core.io.table import Table
 
 
 def npy(array):

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from resweep_core.data.building import table_from_array
-from resweep_core.model import Model
+from resweep_core.io.building import table_from_array
+from resweep_core.models.base import Model
 from tests.api.stored import lorenz_model
 
 VALUES = np.array([[1.5, 20.0], [2.5, 10.0], [0.5, 30.0]])

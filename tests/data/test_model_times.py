@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from resweep_core.data.frames import content_of
-from resweep_core.data.reading import read_table
-from resweep_core.data.timing import Timing, as_times
 from resweep_core.errors import InputError
-from resweep_core.model import Model
+from resweep_core.io.frames import content_of
+from resweep_core.io.reading import read_table
+from resweep_core.io.timing import Timing, as_times
+from resweep_core.models.base import Model
 from tests.core.trials import trained
 
 HOURS = np.arange(1400)

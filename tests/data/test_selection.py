@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
-from resweep_core.data.building import table_from_array
-from resweep_core.data.markers import suspects
-from resweep_core.data.reading import read_table
-from resweep_core.data.source import DataSource
 from resweep_core.errors import InputError
+from resweep_core.io.building import table_from_array
+from resweep_core.io.markers import suspects
+from resweep_core.io.reading import read_table
+from resweep_core.io.source import DataSource
 
 RANDOM = np.random.default_rng(0)
 NOISE = RANDOM.normal(size=600).round(2)
@@ -217,5 +217,5 @@ def test_a_source_selects_with_its_markers_and_names_its_fields():
 
 
 def test_workers_need_no_table_reader():
-    code = "import sys, resweep_core.data.building; print({'pandas', 'pyarrow'} & set(sys.modules))"
+    code = "import sys, resweep_core.io.building; print({'pandas', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

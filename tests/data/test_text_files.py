@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from resweep_core.data import limits
-from resweep_core.data.reading import read_table
 from resweep_core.errors import InputError
+from resweep_core.io import limits
+from resweep_core.io.reading import read_table
 
 CLEAN = """\
 date,site,temp,load

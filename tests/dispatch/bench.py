@@ -14,7 +14,7 @@ from unittest.mock import patch
 from resweep.dispatch.dispatcher import Dispatcher
 from resweep.dispatch.link import Call, Inbox, Machine
 from resweep_workers.messages import VERSION
-from resweep_workers.task import check_worker, run_request
+from resweep_workers.task import check_worker, run_job_slice
 
 
 class SilenceError(Exception):
@@ -31,11 +31,11 @@ class _Call(Call):
 
 
 class Bench:
-    """`fault(machine, request)` runs before each slice, and may raise or answer in its place."""
+    """`fault(machine, sent)` runs before each slice, and may raise or answer in its place."""
 
     def __init__(self, *machines, fault=None, versions=None, slice_seconds=None):
         self.cluster = list(machines or [machine("a", 2)])
-        self.requests = []
+        self.slices = []
         self.inbox = Inbox()
         self._fault, self._versions, self._slice_seconds = fault, versions or {}, slice_seconds
         self._worker = ThreadPoolExecutor(1)
@@ -53,8 +53,8 @@ class Bench:
             self._worker.shutdown(cancel_futures=True)
 
     @property
-    def orders(self):
-        return list(itertools.chain.from_iterable(request.orders for _, request in self.requests))
+    def requests(self):
+        return list(itertools.chain.from_iterable(sent.requests for _, sent in self.slices))
 
     def machines(self):
         return self.cluster
@@ -66,16 +66,16 @@ class Bench:
         version = self._versions.get(machine.id, VERSION)
         return self._call(partial(check_worker, version, train), then)
 
-    def run(self, machine, request, memory, then, cpus=1):
-        self.requests.append((machine.id, request))
-        request.large.clear()
+    def run(self, machine, sent, memory, then, cpus=1):
+        self.slices.append((machine.id, sent))
+        sent.large.clear()
         if self._slice_seconds is not None:
-            request = replace(request, seconds=self._slice_seconds)
+            sent = replace(sent, seconds=self._slice_seconds)
 
         def work():
-            answer = self._fault and self._fault(machine.id, request)
-            with patch("ray.get", lambda content: content) if request.datasets else nullcontext():
-                return answer or run_request(VERSION, request)
+            answer = self._fault and self._fault(machine.id, sent)
+            with patch("ray.get", lambda content: content) if sent.datasets else nullcontext():
+                return answer or run_job_slice(VERSION, sent)
 
         return self._call(work, then)
 

@@ -3,16 +3,16 @@ from collections import Counter
 
 import pytest
 
-from resweep.dispatch.batching import LANES, Item, batch, memory_bytes, slice_seconds
 from resweep.dispatch.states import Place, Saved, States
-from resweep_core.kind import Plan
-from resweep_core.orders import Order
+from resweep_core.execution.batching import LANES, Item, batch, memory_bytes, slice_seconds
+from resweep_core.execution.requests import TrialRequest
+from resweep_core.kinds.base import Plan
 
 
 def items_of(candidates, seeds=1, steps=1000, keys=1, memory=1 << 20, state=1000):
     plan = Plan(0, steps, 1, 1e-5, 0.0, state, memory)
     return [
-        Item(Order(id, trial, steps, keep_state=True), plan, id % keys)
+        Item(TrialRequest(id, trial, steps, keep_state=True), plan, id % keys)
         for id in range(candidates)
         for trial in range(seeds)
     ]
@@ -20,11 +20,15 @@ def items_of(candidates, seeds=1, steps=1000, keys=1, memory=1 << 20, state=1000
 
 @pytest.mark.parametrize("cpus", [1, 2, 7, 1024])
 @pytest.mark.parametrize("candidates", [1, 9, 1000])
-def test_every_order_is_in_one_job_with_its_like(cpus, candidates):
+def test_every_request_is_in_one_job_with_its_like(cpus, candidates):
     items = items_of(candidates, seeds=3, keys=2)
     jobs = batch(items, cpus, 1 << 30)
-    assert Counter(order for job in jobs for order in job) == Counter(item.order for item in items)
-    assert all(len({(order.trial, order.candidate % 2) for order in job}) == 1 for job in jobs)
+    assert Counter(request for job in jobs for request in job) == Counter(
+        item.request for item in items
+    )
+    assert all(
+        len({(request.trial, request.candidate % 2) for request in job}) == 1 for job in jobs
+    )
     assert len(jobs) >= min(cpus, len(items)) / 2
 
 
@@ -57,7 +61,7 @@ def test_states_are_left_to_replay_only_where_storing_them_would_keep_workers_wa
     cpus, candidates, steps, state, keeps
 ):
     jobs = batch(items_of(candidates, steps=steps, state=state), cpus, 1 << 30)
-    assert {order.keep_state for job in jobs for order in job} == {keeps}
+    assert {request.keep_state for job in jobs for request in job} == {keeps}
 
 
 def test_slices_lengthen_with_the_cluster_but_stay_short_enough_to_share_it():
@@ -75,12 +79,14 @@ def test_slices_lengthen_with_the_states_that_they_hand_on():
 def cache_with(*entries):
     states = States()
     for owner, candidate, loss in entries:
-        states.put(owner, Saved(b"state", 10, Place("node", 30), loss, Order(candidate, 0, 100)))
+        states.put(
+            owner, Saved(b"state", 10, Place("node", 30), loss, TrialRequest(candidate, 0, 100))
+        )
     return states
 
 
 def kept(states, owner, stop=100):
-    return [id for id in range(9) if states.get(owner, Order(id, 0, stop))]
+    return [id for id in range(9) if states.get(owner, TrialRequest(id, 0, stop))]
 
 
 def test_the_best_scores_keep_their_states():
@@ -93,7 +99,7 @@ def test_the_sweep_that_holds_most_makes_room():
     assert (kept(states, "a"), kept(states, "b")) == ([0, 1], [0])
 
 
-def test_an_unfinished_state_is_never_evicted_and_serves_only_its_order():
+def test_an_unfinished_state_is_never_evicted_and_serves_only_its_request():
     states = cache_with(*[("a", id, None) for id in range(5)])
     assert (kept(states, "a"), kept(states, "a", stop=300)) == ([0, 1, 2, 3, 4], [])
     states.forget(Place("node", 30))

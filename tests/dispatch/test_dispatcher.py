@@ -8,15 +8,15 @@ import pytest
 from sqlalchemy import event, select
 
 from resweep import evaluate
-from resweep.dispatch import batching
 from resweep.store import sweeps, tables
 from resweep.store.database import open_database
 from resweep.store.submission import submit
 from resweep.store.trace_requests import request_trace
-from resweep_core.orders import Outcome
+from resweep_core.execution import batching
+from resweep_core.execution.requests import Outcome
+from resweep_core.execution.slices import Progress
 from resweep_core.search.decide import Search
-from resweep_core.slices import Progress
-from resweep_workers.messages import Report
+from resweep_workers.messages import SliceReport
 from tests.dispatch.bench import Bench, SilenceError, machine
 from tests.dispatch.serving import wait_for
 from tests.dispatch.sweeps import finish, flat, narma, results, rows, run, sweep_row
@@ -47,9 +47,9 @@ def crash(*_):
     raise OSError("the worker died")
 
 
-def fail_all(_, request):
-    failed = [Progress(Outcome("failed", reason="bad disk")) for _ in request.orders]
-    return Report(failed, 0.0, [0] * len(request.large))
+def fail_all(_, sent):
+    failed = [Progress(Outcome("failed", reason="bad disk")) for _ in sent.requests]
+    return SliceReport(failed, 0.0, [0] * len(sent.large))
 
 
 def test_results_and_usage_do_not_depend_on_the_cluster_or_the_database(database, undisturbed):
@@ -57,7 +57,7 @@ def test_results_and_usage_do_not_depend_on_the_cluster_or_the_database(database
         wait_for(lambda: [node.status for node in listed_nodes(database).values()] == 2 * ["ready"])
         id = submit(database, narma()).id
         assert finish(database, id) == undisturbed
-    assert {node for node, _ in bench.requests} == {"a", "b"}
+    assert {node for node, _ in bench.slices} == {"a", "b"}
     assert undisturbed["counts"] == Counter(row["status"] for row in undisturbed["candidates"])
     assert undisturbed["counts"]["discarded"] > 0
     assert len(rows(database, tables.models, id)) == 1
@@ -65,12 +65,15 @@ def test_results_and_usage_do_not_depend_on_the_cluster_or_the_database(database
     stops = [row["stop"] for row in undisturbed["trials"] if row["phase"] == "search"]
     row = sweep_row(database, id)
     fresh = [
-        order
-        for _, sent in bench.requests
-        for order, state in zip(sent.orders, sent.states, strict=True)
+        request
+        for _, sent in bench.slices
+        for request, state in zip(sent.requests, sent.states, strict=True)
         if not state
     ]
-    assert len({(order.candidate, order.trial, order.stop) for order in fresh}) == len(stops) + 4
+    assert (
+        len({(request.candidate, request.trial, request.stop) for request in fresh})
+        == len(stops) + 4
+    )
     assert sum(stops) <= row.train_steps < sum(stops) + 4 * max(stops)
     assert row.train_steps_without_discard == len(stops) * max(stops)
 
@@ -92,7 +95,7 @@ def test_a_grid_on_four_workers_trains_each_point_once(sqlite):
             done = finish(sqlite, id)
             assert len({tuple(row["params"].values()) for row in done["candidates"]}) == 8
             assert sum(row["phase"] == "search" for row in done["trials"]) == 8
-    assert sum(not order.wants_model for order in bench.orders) == 20 * 8
+    assert sum(not request.wants_model for request in bench.requests) == 20 * 8
 
 
 def test_each_dispatcher_goes_on_where_the_last_one_stopped(database, undisturbed):
@@ -108,7 +111,7 @@ def test_each_dispatcher_goes_on_where_the_last_one_stopped(database, undisturbe
 
         with Bench(machine("a"), fault=fall_silent).dispatching(database) as bench:
             wait_for(lambda b=bench: len(b.requests) > 3 or sweep_row(database, id).ended_at)
-        assert not stored & {(o.candidate, o.trial, o.stop, o.part) for o in bench.orders}
+        assert not stored & {(o.candidate, o.trial, o.stop, o.part) for o in bench.requests}
         takeovers += 1
     assert takeovers > 3
     assert results(database, id) == undisturbed
@@ -119,7 +122,7 @@ def test_two_dispatchers_share_a_database_and_train_nothing_twice(database):
         ids = [submit(database, flat(5, steps=300)).id for _ in range(10)]
         done = [finish(database, id) for id in ids]
     assert all(each == done[0] for each in done)
-    assert len(one.orders) + len(other.orders) == 10 * (5 + 1)
+    assert len(one.requests) + len(other.requests) == 10 * (5 + 1)
 
 
 def test_crashes_and_silence_cost_nothing(database, undisturbed):
@@ -142,12 +145,12 @@ def test_a_job_that_needs_longer_than_the_timeout_gets_it(sqlite, monkeypatch):
         sqlite, job_timeout=0.02
     ) as bench:
         assert run(sqlite, flat(1, steps=300))["counts"] == {"completed": 1}
-    assert len(bench.requests) > 2
+    assert len(bench.slices) > 2
 
 
 def test_only_the_trial_that_keeps_killing_its_worker_fails(sqlite):
-    def poison(_, request):
-        if any(order.candidate == 5 for order in request.orders):
+    def poison(_, sent):
+        if any(request.candidate == 5 for request in sent.requests):
             crash()
 
     with Bench(machine("a"), machine("b"), fault=poison).dispatching(sqlite):
@@ -160,8 +163,8 @@ def test_only_the_trial_that_keeps_killing_its_worker_fails(sqlite):
 def test_a_node_that_fails_everything_is_named_and_costs_no_candidate(
     sqlite, undisturbed, fault, reason
 ):
-    def on_bad(node, request):
-        return fault(node, request) if node == "bad" else None
+    def on_bad(node, sent):
+        return fault(node, sent) if node == "bad" else None
 
     with Bench(machine("bad", 2), machine("good"), fault=on_bad).dispatching(sqlite):
         assert run(sqlite, narma()) == undisturbed
@@ -175,12 +178,12 @@ def test_a_node_with_another_version_is_named_and_given_nothing(sqlite):
     ) as bench:
         assert run(sqlite, flat(20, steps=300))["counts"] == {"completed": 20}
         assert "0.0" in wait_for(lambda: listed_nodes(sqlite)["old"].reason)
-    assert {node for node, _ in bench.requests} == {"new"}
+    assert {node for node, _ in bench.slices} == {"new"}
 
 
 def test_a_node_leaves_with_its_job_and_another_joins(sqlite, undisturbed):
     def leave(node, _):
-        if node == "first" and len(bench.requests) == 4:
+        if node == "first" and len(bench.slices) == 4:
             bench.cluster = [machine("second")]
             raise SilenceError
 
@@ -223,14 +226,14 @@ def test_a_small_sweep_passes_a_huge_one_which_can_be_paused_and_cancelled(sqlit
 
 
 def test_a_small_sweep_does_not_wait_for_a_slice_that_overruns(sqlite):
-    def overrun(_, request):
-        if request is bench.requests[0][1]:
+    def overrun(_, sent):
+        if sent is bench.slices[0][1]:
             raise SilenceError
 
     bench = Bench(machine("a"), fault=overrun)
     with bench.dispatching(sqlite, job_timeout=600):
         huge = submit(sqlite, flat(1)).id
-        wait_for(lambda: bench.requests)
+        wait_for(lambda: bench.slices)
         assert run(sqlite, flat(3, steps=300))["counts"] == {"completed": 3}
         assert sweep_row(sqlite, huge).train_steps == 0
 
@@ -276,7 +279,7 @@ def test_work_goes_on_after_postgresql_restarts(postgresql, undisturbed, caplog)
     id = submit(database, narma()).id
 
     def stop_the_server(*_):
-        if len(bench.requests) == 3:
+        if len(bench.slices) == 3:
             postgresql.stop()
             stopped.set()
 

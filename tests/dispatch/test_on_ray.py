@@ -44,7 +44,7 @@ def training(service):
     found = []
     for process in service.descendants():
         with suppress(psutil.Error):
-            if "ray::run_request" in " ".join(process.cmdline()):
+            if "ray::run_job_slice" in " ".join(process.cmdline()):
                 found.append(process)
     return found
 
@@ -102,7 +102,7 @@ def test_a_killed_server_leaves_nothing_and_goes_on_when_restarted(
     assert sweep_row(database, id).status == "running"
 
     with Service(tmp_path, cpus=1) as second:
-        wait_for(lambda: sweep_row(database, id).step > 3)
+        wait_for(lambda: sweep_row(database, id).stage_index > 3)
         listed = tables.dispatchers.c
         with database.read() as connection:
             pid = connection.scalar(select(listed.pid).order_by(listed.expires_at.desc()))

@@ -16,7 +16,7 @@ from resweep.dispatch import link
 from resweep.store.database import open_database
 from resweep.store.datasets import store_dataset
 from resweep.store.submission import submit
-from resweep_core.data.building import table_from_array
+from resweep_core.io.building import table_from_array
 from resweep_workers import launch, node
 from resweep_workers.messages import BUILD
 from resweep_workers.task import check_worker

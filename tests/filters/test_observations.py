@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from resweep_core.datasets.systems import SYSTEMS
 from resweep_core.errors import InputError
-from resweep_core.filters.first_guess import noise_variance
-from resweep_core.model import Model
-from resweep_core.spec import parse_experiment
-from resweep_core.systems.flows import SYSTEMS
+from resweep_core.models.base import Model
+from resweep_core.models.filters.first_guess import noise_variance
+from resweep_core.search.spec import parse_experiment
 from tests.core.trials import dataset, metrics, outcomes, trained
 from tests.filters.equations import distance, interpolated, spoiled
 

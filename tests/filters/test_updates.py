@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from resweep_core.filters.kalman import kalman_update
-from resweep_core.filters.particles import draw_jitter, merge, resample, select, weigh
+from resweep_core.kernels.filters import select, weigh
+from resweep_core.models.filters.kalman import kalman_update
+from resweep_core.models.filters.particles import draw_jitter, merge, resample
 
 
 @pytest.fixture

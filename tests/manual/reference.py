@@ -2,10 +2,10 @@
 
 import re
 
-from resweep_core.reservoir.settings import Connectivity
+from resweep_core.kinds.series.experiment import SeriesExperiment
+from resweep_core.models.esn.settings import Connectivity
 from resweep_core.search.fields import alternatives, is_section
-from resweep_core.series.experiment import SeriesExperiment
-from resweep_core.spec import Spec
+from resweep_core.search.spec import Spec
 from tests.manual.pages import ROOT, anchor
 
 PAGE = ROOT / "docs" / "spec.md"

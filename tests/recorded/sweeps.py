@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from resweep_core.data.reading import read_table
-from resweep_core.model import Model
-from resweep_core.spec import parse_spec
+from resweep_core.io.reading import read_table
+from resweep_core.models.base import Model
+from resweep_core.search.spec import parse_spec
 from tests.search.local import run_sweep
 
 SCORES = Path(__file__).with_name("scores.json")

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from resweep_core.execution.slices import Work, run_slice
 from resweep_core.search.decide import Search
 from resweep_core.search.history import HISTORY_LIMIT, Decision, History, Verdict
 from resweep_core.search.ranking import can_win, ranked
-from resweep_core.slices import Work, run_slice
 
 
 @dataclass
@@ -37,21 +37,21 @@ def run_sweep(spec, tables=None, *, cache=True, steps_in_time=None):
         sweep.decisions.append(decision)
         sweep.candidates |= {candidate.id: candidate for candidate in decision.candidates}
         sweep.verdict = decision.verdict or sweep.verdict
-        if (step := decision.step) is None:
+        if (stage := decision.stage) is None:
             return sweep
-        ids = sorted({order.candidate for order in decision.orders})
+        ids = sorted({request.candidate for request in decision.requests})
         late = steps_in_time is not None and len(sweep.decisions) > steps_in_time
         outcomes = {}
-        if not (late and step.phase == "search"):
+        if not (late and stage.phase == "search"):
             outcomes, states = _run(sweep, spec, tables, decision, states if cache else {})
-        if step.phase == "search":
+        if stage.phase == "search":
             for id, keys in groupby(sorted(outcomes), key=lambda key: key[0]):
                 ended = [outcomes[key] for key in keys]
-                sweep.candidates[id] = search.assess(step, sweep.candidates[id], ended)
+                sweep.candidates[id] = search.assess(stage, sweep.candidates[id], ended)
         history = History(
-            step,
+            stage,
             [sweep.candidates[id] for id in ids],
-            {} if step.phase == "search" else outcomes,
+            {} if stage.phase == "search" else outcomes,
             _earlier(sweep, set(ids)),
             len(sweep.candidates),
             sweep.verdict,
@@ -60,13 +60,13 @@ def run_sweep(spec, tables=None, *, cache=True, steps_in_time=None):
 
 
 def _run(sweep, spec, tables, decision, states):
-    keys = [(order.candidate, order.trial) for order in decision.orders]
+    keys = [(request.candidate, request.trial) for request in decision.requests]
     works = [
-        Work(order, sweep.search.experiment(sweep.candidates[key[0]].params), states.get(key))
-        for key, order in zip(keys, decision.orders, strict=True)
+        Work(request, sweep.search.experiment(sweep.candidates[key[0]].params), states.get(key))
+        for key, request in zip(keys, decision.requests, strict=True)
     ]
     done = dict(zip(keys, run_slice(spec.seed, works, tables), strict=True))
-    if decision.step.phase == "search":
+    if decision.stage.phase == "search":
         sweep.train_steps += sum(progress.steps for progress in done.values())
     sweep.models += [progress.outcome.model for progress in done.values() if progress.outcome.model]
     outcomes = {key: progress.outcome for key, progress in done.items()}

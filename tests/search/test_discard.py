@@ -2,9 +2,9 @@ from collections import Counter
 
 import pytest
 
-from resweep_core.orders import Outcome
+from resweep_core.execution.requests import Outcome
 from resweep_core.search.decide import Search
-from resweep_core.search.history import Candidate, History, Step
+from resweep_core.search.history import Candidate, History, Stage
 from resweep_core.search.ranking import ranked
 from tests.search.local import run_sweep
 from tests.search.toy import BOWL, toy_spec, toy_sweep
@@ -22,7 +22,7 @@ def statuses(sweep):
 
 def assessed(outcomes, **spec):
     search = Search(toy_spec(**spec), {})
-    return search.assess(Step("search", 1, 1), Candidate(0, 1, {}), outcomes)
+    return search.assess(Stage("search", 1, 1), Candidate(0, 1, {}), outcomes)
 
 
 def scored(error):
@@ -55,7 +55,7 @@ def test_shares_count_after_each_candidates_own_preparation():
         space={"preparation": {"values": [0, 500]}},
         search={"discard": {"stages": [0.1]}},
     )
-    assert [order.stop for order in Search(spec, {}).decide(History()).orders] == [100, 600]
+    assert [request.stop for request in Search(spec, {}).decide(History()).requests] == [100, 600]
 
 
 def test_a_cut_too_early_for_any_candidate_goes_with_its_threshold():
@@ -87,10 +87,10 @@ def test_the_best_score_does_not_win_if_it_misses_a_requirement():
 
 def test_a_score_cut_short_ranks_below_every_full_one():
     sweep = toy_sweep({"flattery": 5}, space=BOWL, search=sobol(candidates=27))
-    order = ranked(sweep.candidates.values(), "min")
-    assert order[0] == sweep.winner
-    assert order[-1].score < order[0].score
-    assert [c.stage for c in order] == sorted((c.stage for c in order), reverse=True)
+    request = ranked(sweep.candidates.values(), "min")
+    assert request[0] == sweep.winner
+    assert request[-1].score < request[0].score
+    assert [c.stage for c in request] == sorted((c.stage for c in request), reverse=True)
 
 
 def test_a_diverged_trial_is_infinitely_bad_and_left_out_of_summaries():

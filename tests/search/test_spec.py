@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from resweep_core.errors import InputError
 from resweep_core.search.decide import Search
 from resweep_core.search.history import History
-from resweep_core.spec import Spec, SpecError, parse_experiment, parse_spec
+from resweep_core.search.spec import Spec, SpecError, parse_experiment, parse_spec
 
 RADIUS = {"reservoir.spectral_radius": {"low": 0.1, "high": 1}}
 

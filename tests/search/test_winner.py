@@ -7,17 +7,17 @@ XS = {"x": {"values": [0.3, 0.4, 0.5, 0.6]}}
 TWO_NEW_SEEDS = {"seeds": 2}
 
 
-def orders(sweep, phase):
-    return [o for d in sweep.decisions if d.step and d.step.phase == phase for o in d.orders]
+def requests(sweep, phase):
+    return [o for d in sweep.decisions if d.stage and d.stage.phase == phase for o in d.requests]
 
 
 def test_new_seeds_undo_a_lucky_winner_and_only_the_winner_meets_test_data():
     sweep = toy_sweep({"luck": {0: -0.45, 2: -0.01}}, space=XS, confirm=TWO_NEW_SEEDS)
     assert min(sweep.candidates.values(), key=lambda c: c.score).params == {"x": 0.5}
     assert sweep.winner.params == {"x": 0.4}
-    confirmed = [(order.candidate, order.trial) for order in orders(sweep, "confirm")]
+    confirmed = [(request.candidate, request.trial) for request in requests(sweep, "confirm")]
     assert sorted(confirmed) == [(id, trial) for id in (1, 2, 3) for trial in (1, 2)]
-    tested = [o for d in sweep.decisions for o in d.orders if o.part == "test"]
+    tested = [o for d in sweep.decisions for o in d.requests if o.part == "test"]
     assert [(o.candidate, o.trial, o.wants_model) for o in tested] == [(1, 1, False), (1, 2, True)]
     assert sweep.verdict.confirm_score == pytest.approx(0.008)
     assert sweep.verdict.test["error"].mean == pytest.approx(100.008)
@@ -32,8 +32,13 @@ def test_a_single_candidate_is_confirmed_too():
 
 def test_without_confirmation_the_best_trial_is_exported_and_test_data_is_untouched():
     sweep = toy_sweep({"luck": {1: -0.01}}, space=XS, seeds=3, confirm=None)
-    [order] = orders(sweep, "final")
-    assert (order.candidate, order.trial, order.part, order.wants_model) == (0, 1, "validation", 1)
+    [request] = requests(sweep, "final")
+    assert (request.candidate, request.trial, request.part, request.wants_model) == (
+        0,
+        1,
+        "validation",
+        1,
+    )
     assert (sweep.verdict.winner, sweep.verdict.test) == (0, None)
 
 
@@ -76,7 +81,7 @@ def out_of_time(steps, **spec):
 def test_out_of_time_the_best_completed_candidate_is_confirmed():
     sweep = out_of_time(5)
     assert (sweep.winner.round, sweep.winner.status) == (1, "completed")
-    assert {order.candidate for order in orders(sweep, "confirm")} == {sweep.winner.id}
+    assert {request.candidate for request in requests(sweep, "confirm")} == {sweep.winner.id}
 
 
 @pytest.mark.parametrize("confirm", [None, {}])

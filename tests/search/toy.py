@@ -6,8 +6,8 @@ from typing import ClassVar, Literal
 from pydantic import Field, model_validator
 
 from resweep_core.errors import DivergenceError
-from resweep_core.kind import Experiment, Plan, Trial
-from resweep_core.spec import Spec
+from resweep_core.kinds.base import Experiment, Plan, Trial
+from resweep_core.search.spec import Spec
 from tests.search.local import run_sweep
 
 UNIT = {"low": 0, "high": 1}

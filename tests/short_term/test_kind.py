@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from resweep_core.errors import DivergenceError, InputError
-from resweep_core.experiments.delayed_recognition import DelayedRecognition
-from resweep_core.orders import Order
+from resweep_core.execution.requests import TrialRequest
+from resweep_core.execution.slices import Work, run_slice
+from resweep_core.kinds.delayed_recognition import trial as trial_module
+from resweep_core.kinds.delayed_recognition.experiment import DelayedRecognition
 from resweep_core.randomness import TrialSeed
-from resweep_core.short_term import trial as trial_module
-from resweep_core.slices import Work, run_slice
-from resweep_core.spec import parse_spec
+from resweep_core.search.spec import parse_spec
 from resweep_core.trace import MAX_POINTS
 
 KIND = {"kind": "delayed_recognition"}
@@ -17,7 +17,9 @@ KIND = {"kind": "delayed_recognition"}
 
 def outcomes(seeds=20, wants_trace=False, **fields):
     experiment = DelayedRecognition(**KIND, **fields)
-    orders = [Order(0, i, experiment.max_epochs, wants_trace=wants_trace) for i in range(seeds)]
+    orders = [
+        TrialRequest(0, i, experiment.max_epochs, wants_trace=wants_trace) for i in range(seeds)
+    ]
     return [done.outcome for done in run_slice(0, [Work(o, experiment) for o in orders], {})]
 
 

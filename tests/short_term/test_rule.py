@@ -5,16 +5,16 @@ import sys
 import numpy as np
 import pytest
 
-from resweep_core.short_term.episodes import (
-    CONSTANT,
-    CUE_A,
-    FIRST_HIDDEN,
-    NOISE,
-    schedule,
-    shortfalls,
+from resweep_core.datasets.cue_episodes import schedule, shortfalls
+from resweep_core.kernels.short_term_constants import CONSTANT, CUE_A, FIRST_HIDDEN, NOISE
+from resweep_core.models.short_term import (
+    Network,
+    initial_network,
+    make_rule,
+    record,
+    respond,
+    train,
 )
-from resweep_core.short_term.network import Network, initial_network
-from resweep_core.short_term.rule import make_rule, record, respond, train
 from tests.short_term import equations
 
 

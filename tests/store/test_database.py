@@ -19,7 +19,7 @@ from resweep.store.database import (
     wait_for_server,
 )
 from resweep.store.datasets import load_table, store_dataset
-from resweep_core.data.reading import read_table
+from resweep_core.io.reading import read_table
 from tests.dispatch.serving import wait_for
 from tests.dispatch.sweeps import rows
 

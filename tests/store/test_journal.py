@@ -8,12 +8,12 @@ from resweep.store.journal import Changes, Journal
 from resweep.store.records import JobRow, Tally
 from resweep.store.recovery import read_checkpoint, read_earlier
 from resweep.store.submission import submit
-from resweep_core.orders import Order, Outcome
-from resweep_core.search.history import HISTORY_LIMIT, Candidate, Decision, Step
+from resweep_core.execution.requests import Outcome, TrialRequest
+from resweep_core.search.history import HISTORY_LIMIT, Candidate, Decision, Stage
 from tests.dispatch.sweeps import flat, rows
 
-STEP = Step("search", 1, 1)
-ORDER = Order(0, 0, 100, keep_state=True)
+STEP = Stage("search", 1, 1)
+ORDER = TrialRequest(0, 0, 100, keep_state=True)
 JOB = JobRow(0, 1, [ORDER])
 OUTCOME = Outcome("completed", {"nmse": 0.5})
 
@@ -73,7 +73,7 @@ def test_nothing_is_written_to_a_sweep_that_a_user_has_stopped(database, journal
 def test_a_decision_is_stored_once(database, journal):
     with pytest.raises(leases.StaleError):
         journal.save_decision(0, None, Decision([], STEP, [ORDER]), [JOB], Tally())
-    assert len(rows(database, tables.steps, journal.lease.sweep_id)) == 1
+    assert len(rows(database, tables.stages, journal.lease.sweep_id)) == 1
 
 
 def test_the_history_holds_the_best_and_the_latest(database, journal):

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
+from resweep_core.datasets.systems import SYSTEMS
 from resweep_core.errors import InputError
-from resweep_core.systems import flows
-from resweep_core.systems.flows import SYSTEMS, runge_kutta
+from resweep_core.kernels import flows
+from resweep_core.kernels.flows import runge_kutta
 
 EQUATIONS = {
     "lorenz63": lambda _, s: [

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import resweep_core
-from resweep_core.orders import Order
-from resweep_core.slices import Progress
+from resweep_core.execution.requests import TrialRequest
+from resweep_core.execution.slices import Progress
 
 
 def _digest_of_sources() -> str:
@@ -31,23 +31,23 @@ State = Any
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class SliceRequest:
     """One slice of a job."""
 
     spec: str
     """As JSON, by which a worker knows a sweep that it has seen before."""
     datasets: dict[str, Any]
     """References into the object store, by id."""
-    orders: list[Order]
+    requests: list[TrialRequest]
     params: list[dict[str, Any]]
     states: list[State | None]
     seconds: float
     large: list[int]
-    """The positions of the orders whose states come back as objects of their own."""
+    """The positions of the requests whose states come back as objects of their own."""
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class SliceReport:
     progress: list[Progress]
     seconds: float
     large_bytes: list[int]

@@ -8,13 +8,13 @@ from typing import Any
 import ray
 from cachetools import LRUCache, cached
 
-from resweep_core.data.table import Table
-from resweep_core.kind import Tables
-from resweep_core.orders import Order
+from resweep_core.execution.requests import TrialRequest
+from resweep_core.execution.slices import Work, run_slice
+from resweep_core.io.table import Table
+from resweep_core.kinds.base import Tables
 from resweep_core.search.decide import Search
-from resweep_core.slices import Work, run_slice
-from resweep_core.spec import Spec, parse_experiment
-from resweep_workers.messages import BUILD, Report, Request, State
+from resweep_core.search.spec import Spec, parse_experiment
+from resweep_workers.messages import BUILD, SliceReport, SliceRequest, State
 
 _FETCH_SECONDS = 15
 _KNOWN_GOOD = {
@@ -26,22 +26,22 @@ _KNOWN_GOOD = {
 }
 
 
-def run_request(version: str, request: Request) -> Any:
+def run_job_slice(version: str, sent: SliceRequest) -> Any:
     """The report, followed by the large states: as results, they outlive this worker."""
     began = time.monotonic()
     _prepare(version)
-    spec, search, tables = _open_sweep(request)
-    states = _fetch(request.states)
+    spec, search, tables = _open_sweep(sent)
+    states = _fetch(sent.states)
     works = [
-        Work(order, search.experiment(params), state)
-        for order, params, state in zip(request.orders, request.params, states, strict=True)
+        Work(request, search.experiment(params), state)
+        for request, params, state in zip(sent.requests, sent.params, states, strict=True)
     ]
-    progress = run_slice(spec.seed, works, tables, request.seconds)
-    large = [progress[position].state for position in request.large]
-    for position in request.large:
+    progress = run_slice(spec.seed, works, tables, sent.seconds)
+    large = [progress[position].state for position in sent.large]
+    for position in sent.large:
         # Empty bytes tell the dispatcher that there is a state, and that it travels apart.
         progress[position].state = progress[position].state and b""
-    report = Report(progress, time.monotonic() - began, [len(state or b"") for state in large])
+    report = SliceReport(progress, time.monotonic() - began, [len(state or b"") for state in large])
     return (report, *large) if large else report
 
 
@@ -50,8 +50,8 @@ def check_worker(version: str, train: bool) -> None:
     _prepare(version)
     if train:
         experiment = parse_experiment(_KNOWN_GOOD)
-        order = Order(0, 0, experiment.plan({}).steps)
-        [progress] = run_slice(0, [Work(order, experiment)], {})
+        request = TrialRequest(0, 0, experiment.plan({}).steps)
+        [progress] = run_slice(0, [Work(request, experiment)], {})
         if progress.outcome and progress.outcome.status != "completed":
             raise RuntimeError(progress.outcome.reason)
 
@@ -67,10 +67,10 @@ def _prepare(version: str) -> None:
     gc.freeze()
 
 
-@cached(LRUCache(4), key=lambda request: request.spec)
-def _open_sweep(request: Request) -> tuple[Spec, Search, Tables]:
-    spec = Spec.model_validate_json(request.spec)
-    tables = {id: Table.from_bytes(ray.get(ref)) for id, ref in request.datasets.items()}
+@cached(LRUCache(4), key=lambda sent: sent.spec)
+def _open_sweep(sent: SliceRequest) -> tuple[Spec, Search, Tables]:
+    spec = Spec.model_validate_json(sent.spec)
+    tables = {id: Table.from_bytes(ray.get(ref)) for id, ref in sent.datasets.items()}
     return spec, Search(spec, tables), tables
 
 

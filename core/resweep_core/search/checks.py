@@ -12,7 +12,7 @@ from resweep_core.search.space import Arm, Params, Space, is_whole
 from resweep_core.search.strategy import discard_of, sampler_of
 
 if TYPE_CHECKING:
-    from resweep_core.spec import Spec
+    from resweep_core.search.spec import Spec
 
 
 def check(spec: "Spec") -> None:

@@ -5,20 +5,20 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from resweep_core.errors import InputError
-from resweep_core.kind import Experiment, Plan, Tables
-from resweep_core.orders import Order, Outcome
+from resweep_core.execution.requests import Outcome, TrialRequest
+from resweep_core.kinds.base import Experiment, Plan, Tables
 from resweep_core.search import checks, limits
 from resweep_core.search.dimensions import identity
 from resweep_core.search.discard import Judge
 from resweep_core.search.draw import Drawer
-from resweep_core.search.history import Candidate, Decision, History, Sizing, Step, Verdict
+from resweep_core.search.history import Candidate, Decision, History, Sizing, Stage, Verdict
 from resweep_core.search.problems import refuse
 from resweep_core.search.ranking import can_win, ranked
-from resweep_core.search.schedule import round_steps, stages_of
+from resweep_core.search.schedule import round_steps, rungs_of
 from resweep_core.search.space import Params, Space
+from resweep_core.search.spec import Spec
 from resweep_core.search.strategy import strategy_of
 from resweep_core.search.winner import Finals
-from resweep_core.spec import Spec
 
 _FEW_TRIALS = 64
 
@@ -34,10 +34,10 @@ class Search:
         limits.check_counts(spec, strategy)
         refuse(checks.impossible_values(spec, space, lambda p: self._fit(space.settle(p)[1])))
         plans = list(self._plans(space.examples()))
-        self._stages = stages = stages_of(strategy.discard, plans)
+        self._rungs = rungs = rungs_of(strategy.discard, plans)
         self._task_fields = checks.swept_task_fields(space)
         self._drawer = Drawer(space, strategy, spec.seed, spec.direction)
-        self._judge = Judge(spec, stages, strategy.discard)
+        self._judge = Judge(spec, rungs, strategy.discard)
         self._finals = Finals(spec, self._judge, self._plan)
 
         self.direction = spec.direction
@@ -45,12 +45,12 @@ class Search:
         self.axes = space.describe()
         """Each swept path with its range or values."""
         self.rounds = strategy.rounds
-        self.shares = tuple(stage.share for stage in stages)
+        self.shares = tuple(rung.share for rung in rungs)
         """Of the training, at the end of each stage; cuts that were too early are left out."""
-        self.stages = len(stages)
+        self.stages = len(rungs)
         self.candidates = int(min(space.size, strategy.candidates * strategy.rounds))
         """In all rounds. Fewer are drawn if some points of the space are the same experiment."""
-        steps = (round_steps(strategy.candidates, stages, strategy.discard, plan) for plan in plans)
+        steps = (round_steps(strategy.candidates, rungs, strategy.discard, plan) for plan in plans)
         self.expected_steps = round(statistics.fmean(steps) * spec.seeds * self.rounds)
         """An estimate of the search's training, as is `confirm_steps` of the confirmation's."""
         confirm = spec.confirm if self.has_winner else None
@@ -63,27 +63,29 @@ class Search:
     def sizing(self, params: Params) -> Sizing:
         return self._sizing(self.experiment(params))
 
-    def assess(self, step: Step, candidate: Candidate, outcomes: Sequence[Outcome]) -> Candidate:
-        """The candidate once all its trials of a `search` step have ended, given in trial order."""
-        return self._judge.assess(step.stage, candidate, outcomes)
+    def assess(self, stage: Stage, candidate: Candidate, outcomes: Sequence[Outcome]) -> Candidate:
+        """Update a candidate from the outcomes of its trials in a `search` stage, by trial."""
+        return self._judge.assess(stage.number, candidate, outcomes)
 
     def decide(self, history: History) -> Decision:
-        step = history.step
-        if step is None:
+        stage = history.stage
+        if stage is None:
             return self._next_round(0, history, [])
-        if step.phase == "confirm":
-            return self._finals.choose(step.round, history)
-        if step.phase == "final":
+        if stage.phase == "confirm":
+            return self._finals.choose(stage.round, history)
+        if stage.phase == "final":
             return self._finals.conclude(history)
         if history.out_of_time:
-            return self._stop_early(step, history)
+            return self._stop_early(stage, history)
         going_on, discarded = self._judge.cut(history.candidates)
         if going_on:
             plans = {candidate.id: self._plan(candidate.params) for candidate in going_on}
-            decision = self._stage(Step("search", step.round, step.stage + 1), plans, discarded)
+            decision = self._request_stage(
+                Stage("search", stage.round, stage.number + 1), plans, discarded
+            )
         else:
-            decision = self._next_round(step.round, history, _known(history))
-        correlation = self._judge.rank_correlation(step.stage, history.candidates)
+            decision = self._next_round(stage.round, history, _known(history))
+        correlation = self._judge.rank_correlation(stage.number, history.candidates)
         return replace(decision, rank_correlation=correlation)
 
     def _next_round(self, ended: int, history: History, known: list[Candidate]) -> Decision:
@@ -94,7 +96,7 @@ class Search:
             new += drawn
             if plans := {id: sizing.plan for id, sizing in sizings.items()}:
                 full_steps = sum(plan.steps for plan in plans.values()) * self._spec.seeds
-                decision = self._stage(Step("search", round, 1), plans, new)
+                decision = self._request_stage(Stage("search", round, 1), plans, new)
                 return replace(decision, full_steps=full_steps, sizings=sizings)
             if not drawn:
                 break
@@ -134,16 +136,20 @@ class Search:
                 break
         return drawn, sizings
 
-    def _stage(self, step: Step, plans: dict[int, Plan], changed: list[Candidate]) -> Decision:
-        stage, seeds = self._stages[step.stage - 1], self._spec.seeds
+    def _request_stage(
+        self, stage: Stage, plans: dict[int, Plan], changed: list[Candidate]
+    ) -> Decision:
+        rung, seeds = self._rungs[stage.number - 1], self._spec.seeds
         # With no confirmation the winner's model comes from a trial of the search.
         may_export = self.has_winner and not self._spec.confirm
-        keep = step.stage < self.stages or (may_export and len(plans) * seeds <= _FEW_TRIALS)
-        stops = {id: stage.stop(plan) for id, plan in plans.items()}
-        orders = [Order(id, t, stops[id], keep_state=keep) for id in stops for t in range(seeds)]
-        return Decision(changed, step, orders)
+        keep = stage.number < self.stages or (may_export and len(plans) * seeds <= _FEW_TRIALS)
+        stops = {id: rung.stop(plan) for id, plan in plans.items()}
+        requests = [
+            TrialRequest(id, t, stops[id], keep_state=keep) for id in stops for t in range(seeds)
+        ]
+        return Decision(changed, stage, requests)
 
-    def _stop_early(self, step: Step, history: History) -> Decision:
+    def _stop_early(self, stage: Stage, history: History) -> Decision:
         unfinished = [c for c in history.candidates if c.status in ("queued", "running")]
         scored = ranked((c for c in unfinished if c.score is not None), self.direction)
         rescue = self.has_winner and scored and not any(map(can_win, _known(history)))
@@ -153,10 +159,10 @@ class Search:
         }
         if rescue:
             changed[scored[0].id] = replace(scored[0], status="running")
-            decision = self._finals.rescue(step.round, scored[0])
+            decision = self._finals.rescue(stage.round, scored[0])
         else:
             known = [changed.get(candidate.id, candidate) for candidate in _known(history)]
-            decision = self._end(step.round, known, hurried=True)
+            decision = self._end(stage.round, known, hurried=True)
         return replace(decision, candidates=list(changed.values()))
 
     def _end(self, round: int, known: list[Candidate], hurried: bool) -> Decision:

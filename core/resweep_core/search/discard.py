@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from resweep_core.orders import Outcome
+from resweep_core.execution.requests import Outcome
 from resweep_core.search import scoring
 from resweep_core.search.history import Candidate, CandidateStatus
 from resweep_core.search.ranking import loss, ranked
-from resweep_core.search.schedule import Stage, kept
+from resweep_core.search.schedule import Rung, kept
 from resweep_core.search.settings import Discard
-from resweep_core.spec import Spec
+from resweep_core.search.spec import Spec
 
 
 @dataclass(frozen=True)
 class Judge:
     spec: Spec
-    stages: Sequence[Stage]
+    stages: Sequence[Rung]
     discard: Discard | None
 
     def assess(self, stage: int, candidate: Candidate, outcomes: Sequence[Outcome]) -> Candidate:

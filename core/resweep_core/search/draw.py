@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from resweep_core.kind import Direction
 from resweep_core.randomness import TrialSeed
 from resweep_core.search import scatter
 from resweep_core.search.dimensions import Positions
@@ -13,6 +12,7 @@ from resweep_core.search.history import Candidate
 from resweep_core.search.ranking import can_win, rank, thinned
 from resweep_core.search.space import Arm, Params, Space
 from resweep_core.search.strategy import Strategy
+from resweep_core.terms import Direction
 
 _PARENT_SHARE = 1 / 8
 _PARENTS = (4, 32)

@@ -4,8 +4,9 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from resweep_core.kind import Metrics, Plan
-from resweep_core.orders import Order, Outcome
+from resweep_core.execution.requests import Outcome, TrialRequest
+from resweep_core.kinds.base import Plan
+from resweep_core.terms import Metrics
 
 CandidateStatus = Literal[
     "queued", "running", "completed", "discarded", "diverged", "failed", "cancelled"
@@ -45,16 +46,17 @@ class Candidate:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
-    """A set of orders that must all end before the search decides again.
+class Stage:
+    """A set of requests that must all end before the search decides again.
 
-    `search` steps are the stages of each round; `confirm` trains the finalists on new seeds;
+    `search` stages train each round's candidates; `confirm` trains the finalists on new seeds;
     `final` scores the winner on test data and exports its model.
     """
 
     phase: Phase
     round: int
-    stage: int
+    number: int
+    """Counts from 1 within the round."""
 
 
 @dataclass(frozen=True)
@@ -70,13 +72,13 @@ class Verdict:
 
 @dataclass(frozen=True)
 class History:
-    """The step that has just ended; all defaults for a sweep that has not begun."""
+    """The stage that has just ended; all defaults for a sweep that has not begun."""
 
-    step: Step | None = None
+    stage: Stage | None = None
     candidates: Sequence[Candidate] = ()
-    """Those that had orders in it, by id. In a `search` step, as `Search.assess` left them."""
+    """Those that had requests in it, by id. In a `search` stage, as `Search.assess` left them."""
     outcomes: Mapping[tuple[int, int], Outcome] = field(default_factory=dict)
-    """By candidate and trial; given for `confirm` and `final` steps only."""
+    """By candidate and trial; given for `confirm` and `final` stages only."""
     earlier: Sequence[Candidate] = ()
     """A selection of all other candidates, by id: see HISTORY_LIMIT."""
     drawn: int = 0
@@ -84,11 +86,11 @@ class History:
     verdict: Verdict | None = None
     """That of the last decision that had one."""
     out_of_time: bool = False
-    """The time budget is spent, and a `search` step may have been cut short: go on to a winner."""
+    """The time budget is spent, and a `search` stage may have been cut short: go on to a winner."""
 
 
 class Sizing(NamedTuple):
-    """What it takes to put a candidate's orders into jobs."""
+    """What it takes to put a candidate's requests into jobs."""
 
     plan: Plan
     batch_key: Hashable
@@ -96,16 +98,16 @@ class Sizing(NamedTuple):
 
 @dataclass(frozen=True)
 class Decision:
-    """What follows. With no step, the sweep has succeeded."""
+    """What follows. With no stage, the sweep has succeeded."""
 
     candidates: Sequence[Candidate] = ()
     """New and changed ones."""
-    step: Step | None = None
-    orders: Sequence[Order] = ()
+    stage: Stage | None = None
+    requests: Sequence[TrialRequest] = ()
     verdict: Verdict | None = None
     rank_correlation: float | None = None
     """Spearman's, between the scores of the stage just ended and the stage before."""
     full_steps: int = 0
     """The training that the new candidates would take if none were discarded."""
     sizings: Mapping[int, Sizing] = field(default_factory=dict)
-    """Of the new candidates that have orders."""
+    """Of the new candidates that have requests."""

@@ -1,9 +1,9 @@
 """The largest sweep that is accepted."""
 
 from resweep_core.errors import InputError
-from resweep_core.kind import Plan
+from resweep_core.kinds.base import Plan
+from resweep_core.search.spec import Spec
 from resweep_core.search.strategy import Strategy
-from resweep_core.spec import Spec
 
 MAX_CANDIDATES = 1_000_000
 MAX_ROUND_CANDIDATES = 200_000

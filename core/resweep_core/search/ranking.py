@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from resweep_core.kind import Direction
 from resweep_core.search.history import Candidate
+from resweep_core.terms import Direction
 
 WORST = sys.float_info.max
 """The loss of a candidate with no score. It is finite, so that any database can sort by it."""

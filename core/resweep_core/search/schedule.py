@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from resweep_core.kind import Plan
+from resweep_core.kinds.base import Plan
 from resweep_core.search.settings import Discard
 
 
 @dataclass(frozen=True)
-class Stage:
+class Rung:
     share: float
     """Of the training, at its end."""
     threshold: float | None = None
@@ -19,14 +19,14 @@ class Stage:
         return plan.preparation + min(plan.training, max(1, round(self.share * plan.training)))
 
 
-def stages_of(discard: Discard | None, plans: Sequence[Plan]) -> list[Stage]:
+def rungs_of(discard: Discard | None, plans: Sequence[Plan]) -> list[Rung]:
     """A cut that is too early for any of these plans is dropped for all, with its threshold.
 
     Otherwise a large reservoir would lose to a small one only because it learns later.
     """
     if discard is None:
-        return [Stage(1.0)]
-    *cuts, last = map(Stage, discard.shares, discard.thresholds)
+        return [Rung(1.0)]
+    *cuts, last = map(Rung, discard.shares, discard.thresholds)
     return [cut for cut in cuts if all(_foretells(cut, plan) for plan in plans)] + [last]
 
 
@@ -38,7 +38,7 @@ def kept(count: int, discard: Discard | None) -> int:
     return max(1, math.ceil(round(discard.keep * count, 9)))
 
 
-def round_steps(count: int, stages: Sequence[Stage], discard: Discard | None, plan: Plan) -> int:
+def round_steps(count: int, stages: Sequence[Rung], discard: Discard | None, plan: Plan) -> int:
     """The training of one seed in one round, if only `keep` discards."""
     steps = start = 0
     for stage in stages:
@@ -47,5 +47,5 @@ def round_steps(count: int, stages: Sequence[Stage], discard: Discard | None, pl
     return steps
 
 
-def _foretells(cut: Stage, plan: Plan) -> bool:
+def _foretells(cut: Rung, plan: Plan) -> bool:
     return max(1, plan.earliest_cut) <= round(cut.share * plan.training) < plan.training

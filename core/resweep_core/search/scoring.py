@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 
-from resweep_core.kind import Direction, Metrics
-from resweep_core.orders import Outcome
+from resweep_core.execution.requests import Outcome
 from resweep_core.search.history import Summary
 from resweep_core.search.ranking import loss
 from resweep_core.search.settings import Aggregate
+from resweep_core.terms import Direction, Metrics
 
 
 def aggregated(

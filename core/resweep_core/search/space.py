@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from resweep_core.errors import InputError
-from resweep_core.kind import Experiment
+from resweep_core.kinds.base import Experiment
 from resweep_core.search import fields
 from resweep_core.search.dimensions import Dimension, Positions, dimension
 from resweep_core.search.problems import SpecError, explain

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from resweep_core.kind import Metrics, Plan
-from resweep_core.orders import Order, Outcome
+from resweep_core.execution.requests import Outcome, TrialRequest
+from resweep_core.kinds.base import Plan
 from resweep_core.search import scoring
 from resweep_core.search.discard import Judge
-from resweep_core.search.history import Candidate, Decision, History, Phase, Step, Verdict
+from resweep_core.search.history import Candidate, Decision, History, Phase, Stage, Verdict
 from resweep_core.search.ranking import can_win, loss, ranked
 from resweep_core.search.space import Params
-from resweep_core.spec import Spec
+from resweep_core.search.spec import Spec
+from resweep_core.terms import Metrics
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Finals:
     plan: Callable[[Params], Plan]
 
     def begin(self, round: int, candidates: Sequence[Candidate], hurried: bool) -> Decision:
-        """Order the finalists' new trials. In a hurry, the best candidate is the only finalist."""
+        """Request the finalists' new trials. In a hurry, only the best candidate is a finalist."""
         confirm = self.spec.confirm
         count = confirm.finalists if confirm and not hurried else 1
         finalists = ranked(filter(can_win, candidates), self.spec.direction)[:count]
@@ -28,13 +29,13 @@ class Finals:
             return Decision(verdict=Verdict(None, self._why_none(candidates)))
         if confirm is None:
             return self._export(round, finalists[0])
-        orders = self._orders(finalists, self._new_trials)
-        return Decision(step=self._step("confirm", round), orders=orders)
+        requests = self._requests(finalists, self._new_trials)
+        return Decision(stage=self._stage("confirm", round), requests=requests)
 
     def rescue(self, round: int, leader: Candidate) -> Decision:
         """Time ran out with no candidate completed: finish the leader while confirming it."""
-        orders = self._orders([leader], range(self._new_trials.stop))
-        return Decision(step=self._step("confirm", round), orders=orders)
+        requests = self._requests([leader], range(self._new_trials.stop))
+        return Decision(stage=self._stage("confirm", round), requests=requests)
 
     def choose(self, round: int, history: History) -> Decision:
         """After `confirm`: the best finalist on the new seeds goes on to the test data."""
@@ -75,18 +76,22 @@ class Finals:
         count = self.spec.confirm.seeds if self.spec.confirm else 0
         return range(self.spec.seeds, self.spec.seeds + count)
 
-    def _step(self, phase: Phase, round: int) -> Step:
-        return Step(phase, round, len(self.judge.stages))
+    def _stage(self, phase: Phase, round: int) -> Stage:
+        return Stage(phase, round, len(self.judge.stages))
 
-    def _orders(self, finalists: Sequence[Candidate], trials: range) -> list[Order]:
+    def _requests(self, finalists: Sequence[Candidate], trials: range) -> list[TrialRequest]:
         stops = {finalist.id: self.plan(finalist.params).steps for finalist in finalists}
-        return [Order(id, trial, stops[id], keep_state=True) for id in stops for trial in trials]
+        return [
+            TrialRequest(id, trial, stops[id], keep_state=True) for id in stops for trial in trials
+        ]
 
     def _export(self, round: int, winner: Candidate) -> Decision:
         """With no confirmation: the model of the winner's best trial, and no look at test data."""
         stop = self.plan(winner.params).steps
-        order = Order(winner.id, winner.best_trial, stop, wants_model=True)
-        return Decision(step=self._step("final", round), orders=[order], verdict=Verdict(winner.id))
+        request = TrialRequest(winner.id, winner.best_trial, stop, wants_model=True)
+        return Decision(
+            stage=self._stage("final", round), requests=[request], verdict=Verdict(winner.id)
+        )
 
     def _test(self, round: int, winner: Candidate, outcomes: Sequence[Outcome]) -> Decision:
         trials, lost = self._new_trials, len(outcomes) - len(self._scored(outcomes))
@@ -98,8 +103,10 @@ class Finals:
         best = trials[scoring.best_of(outcomes, self.spec.metric, self.spec.direction)]
         stop = self.plan(winner.params).steps
         return Decision(
-            step=self._step("final", round),
-            orders=[Order(winner.id, t, stop, "test", wants_model=t == best) for t in trials],
+            stage=self._stage("final", round),
+            requests=[
+                TrialRequest(winner.id, t, stop, "test", wants_model=t == best) for t in trials
+            ],
             verdict=Verdict(winner.id, doubt if lost else None, self._score(outcomes)),
         )
 

@@ -32,7 +32,7 @@ from resweep.web.pages import serve_pages
 class _Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
         """FastAPI's document, with what it cannot see in the routes' signatures."""
-        from resweep_core.spec import Spec
+        from resweep_core.search.spec import Spec
 
         document = super().openapi()
         components = document["components"]

@@ -10,8 +10,8 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
 from resweep import documents
-from resweep_core.data.limits import MAX_FILE_BYTES
 from resweep_core.errors import InputError
+from resweep_core.io.limits import MAX_FILE_BYTES
 
 MAX_INPUT_BYTES = 16 * 2**20
 

@@ -9,7 +9,7 @@ from resweep.api.problems import documented
 from resweep.results import Best, Candidate, CandidateStatus, Page, Trial, TrialStatus
 from resweep.store import candidates
 from resweep.store.trace_requests import request_trace
-from resweep_core.kind import Part
+from resweep_core.terms import Part
 from resweep_core.trace import Trace
 
 router = APIRouter(prefix="/v1/sweeps/{sweep_id}", tags=["results"], responses=documented(404))

@@ -31,7 +31,7 @@ async def upload_dataset(
     """Delimited text, .npy or Parquet. The same data always gets the same id."""
 
     def read_and_store() -> Dataset:
-        from resweep_core.data.reading import read_table
+        from resweep_core.io.reading import read_table
 
         return datasets.store_dataset(store, read_table(content))
 

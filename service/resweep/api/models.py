@@ -16,9 +16,9 @@ from resweep.store.database import Database
 from resweep.store.datasets import load_table
 from resweep.store.errors import MissingError
 from resweep.store.sweeps import read_sweep
-from resweep_core.data.table import Table
 from resweep_core.errors import InputError
-from resweep_core.model import Data, Labelled, Model
+from resweep_core.io.table import Table
+from resweep_core.models.base import Data, Labelled, Model
 from resweep_core.section import Section
 
 router = APIRouter(prefix="/v1/sweeps/{sweep_id}", tags=["models"], responses=documented(404))

@@ -27,7 +27,7 @@ def read_cluster(store: Store) -> Cluster:
 @router.get("/v1/schema")
 def read_schema() -> dict[str, Any]:
     """The spec's JSON Schema."""
-    from resweep_core.spec import Spec
+    from resweep_core.search.spec import Spec
 
     return Spec.model_json_schema()
 

@@ -11,8 +11,8 @@ from resweep.cli.options import DataFile, Json, Missing, Real, Series
 from resweep_core.errors import InputError
 
 if TYPE_CHECKING:
-    from resweep_core.data.table import Table
-    from resweep_core.model import Model
+    from resweep_core.io.table import Table
+    from resweep_core.models.base import Model
 
 _MAX_STEPS = 10_000_000
 
@@ -21,8 +21,8 @@ def inspect(file: DataFile, missing: Missing = None, real: Real = None, json: Js
     """Show what is read from a file."""
     from resweep.cli.reading import print_description
     from resweep.cli.terminal import print_json, tell
-    from resweep_core.data.description import IN_DOUBT
-    from resweep_core.data.reading import read_file
+    from resweep_core.io.description import IN_DOUBT
+    from resweep_core.io.reading import read_file
 
     description = read_file(file).describe(missing or (), real or ())
     (print_json if json else print_description)(description)
@@ -60,8 +60,8 @@ def predict(
 ) -> None:
     """Predict or forecast with a model file, as CSV with the time that each row is for."""
     from resweep.cli.terminal import tell
-    from resweep_core.data.reading import read_file
-    from resweep_core.model import load_model
+    from resweep_core.io.reading import read_file
+    from resweep_core.models.base import load_model
 
     if file is None and steps is None:
         raise BadParameter("give a FILE to predict from, or --steps to forecast")
@@ -121,7 +121,7 @@ def example(
 def schema() -> None:
     """Print the spec's JSON Schema, for completion in editors."""
     from resweep.cli.terminal import print_json
-    from resweep_core.spec import Spec
+    from resweep_core.search.spec import Spec
 
     print_json(Spec.model_json_schema())
 
@@ -130,8 +130,8 @@ def _each_recording(
     model: "Model", table: "Table", series: str
 ) -> tuple[tuple[str, ...], list[list[object]]]:
     """The notes, and the rows with their recording's name. Each recording is taken on its own."""
-    from resweep_core.data.description import cell_of
-    from resweep_core.data.timing import recordings
+    from resweep_core.io.description import cell_of
+    from resweep_core.io.timing import recordings
 
     selection = model.reader.select(table, options.column(series, table.names))
     assert selection.series is not None

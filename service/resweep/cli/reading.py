@@ -4,7 +4,7 @@ from typing import Any
 
 from resweep.cli.terminal import print_table, say
 from resweep.results import Sweep
-from resweep_core.data.wording import counted
+from resweep_core.wording import counted
 
 
 def print_description(description: dict[str, Any]) -> None:

@@ -7,7 +7,7 @@ from resweep.client.client import Client
 from resweep.client.progress import describe, duration
 from resweep.results import ENDED, Best, Candidate, Summary, Sweep
 from resweep.views.baselines import standing
-from resweep_core.data.wording import counted
+from resweep_core.wording import counted
 
 _LEADERS = 5
 _STUDY_ROWS = 100
@@ -165,7 +165,7 @@ def _print_forecast(client: Client, sweep: Sweep) -> None:
     """The errors of what the user takes away, for each column in its own unit."""
     if not (sweep.kind == "forecast" and sweep.data and sweep.has_model and sweep.confirms):
         return
-    from resweep_core.model import forecast_errors, read_about
+    from resweep_core.models.base import forecast_errors, read_about
 
     about = read_about(client.download(sweep, "model"))
     if not (errors := forecast_errors(about)):

@@ -77,7 +77,7 @@ def cluster(server: Server = None, home: Home = None, json: Json = False) -> Non
     """Show the machines that run a server's sweeps."""
     from resweep.cli.terminal import print_json, print_table, say
     from resweep.client.connection import connect
-    from resweep_core.data.wording import counted
+    from resweep_core.wording import counted
 
     with connect(server, home=home) as client:
         found = client.cluster()

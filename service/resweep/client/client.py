@@ -36,7 +36,7 @@ from resweep_core.trace import Trace
 if TYPE_CHECKING:
     import pandas as pd
 
-    from resweep_core.model import Model
+    from resweep_core.models.base import Model
 
 Item = TypeVar("Item")
 Filter = str | Sequence[str]
@@ -178,7 +178,7 @@ class Client:
 
     def model(self, sweep: Sweep | str) -> "Model":
         """The trained winner, which predicts with no service."""
-        from resweep_core.model import Model
+        from resweep_core.models.base import Model
 
         return Model.from_bytes(self.download(sweep, "model"))
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from resweep import documents
 from resweep.client.errors import InvalidInputError
 from resweep.results import FieldError
-from resweep_core.data.limits import MAX_FILE_BYTES
 from resweep_core.errors import InputError
+from resweep_core.io.limits import MAX_FILE_BYTES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,7 +84,7 @@ def data_content(data: Data) -> bytes:
     if isinstance(data, str | PathLike):
         return _read_file(Path(data).expanduser(), MAX_FILE_BYTES, "a file")
 
-    from resweep_core.data.frames import content_of
+    from resweep_core.io.frames import content_of
 
     try:
         return content_of(data)

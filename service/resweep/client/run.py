@@ -16,7 +16,7 @@ from resweep.results import Best, Candidate, Sweep
 if TYPE_CHECKING:
     import pandas as pd
 
-    from resweep_core.model import Model
+    from resweep_core.models.base import Model
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Run:
 
     def model(self) -> "Model":
         """The trained winner."""
-        from resweep_core.model import Model
+        from resweep_core.models.base import Model
 
         if self._model is None:
             raise NotFoundError(f"sweep {self.sweep.id} has no model")

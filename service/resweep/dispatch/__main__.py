@@ -77,7 +77,7 @@ def _dispatch(settings: Settings, scratch: Path) -> None:
     absence, version = (0, VERSION) if settings.ray_address is None else (_REBOOT_SECONDS, BUILD)
     dispatcher = Dispatcher(database, Link(inbox, version), inbox, settings.job_timeout, absence)
     signal.signal(signal.SIGTERM, lambda *_: dispatcher.stop())
-    # A large step holds millions of objects, which the collector would walk again and again.
+    # A large stage holds millions of objects, which the collector would walk again and again.
     gc.freeze()
     gc.set_threshold(50_000)
     # The main loop must get its turn quickly while another thread decides.

@@ -127,7 +127,7 @@ class Dispatcher:
             return
         with self._containing(tenant):
             thought.result()
-            self._states.keep_for(tenant.owner, (o for job in tenant.waiting for o in job.orders))
+            self._states.keep_for(tenant.owner, (o for job in tenant.waiting for o in job.requests))
             if tenant.done:
                 self._drop(tenant)
 

@@ -15,8 +15,8 @@ import ray
 from cachetools import TTLCache
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from resweep_workers.messages import VERSION, Request
-from resweep_workers.task import check_worker, run_request
+from resweep_workers.messages import VERSION, SliceRequest
+from resweep_workers.task import check_worker, run_job_slice
 
 logger = logging.getLogger(__name__)
 
@@ -85,7 +85,9 @@ class Link:
     def __init__(self, inbox: Inbox, version: str = VERSION) -> None:
         """A worker must have this `version`: see `messages.BUILD`."""
         self._inbox, self._version = inbox, version
-        self._tasks: dict[Any, Any] = {run: ray.remote(run) for run in (run_request, check_worker)}
+        self._tasks: dict[Any, Any] = {
+            run: ray.remote(run) for run in (run_job_slice, check_worker)
+        }
         self._shared: dict[str, tuple[Any, float]] = {}
         self._refused: TTLCache[str, bool] = TTLCache(math.inf, _DATASET_SECONDS)
         self._machines, self._heard_at = _machines(), time.monotonic()
@@ -112,7 +114,7 @@ class Link:
     def run(
         self,
         machine: Machine,
-        request: Request,
+        request: SliceRequest,
         memory: int,
         then: Callable[[Call], None],
         cpus: int = 1,
@@ -120,7 +122,7 @@ class Link:
         """With no `cpus` of its own, it starts at once, on one more worker."""
         declared = memory - memory % _MEMORY_UNIT or None
         options = {"num_returns": 1 + len(request.large), "memory": declared, "num_cpus": cpus}
-        return self._call(run_request, request, machine, then, options)
+        return self._call(run_job_slice, request, machine, then, options)
 
     def check(self, machine: Machine, train: bool, then: Callable[[Call], None]) -> Call:
         return self._call(check_worker, train, machine, then, {})

@@ -6,7 +6,7 @@ from typing import Any
 from resweep.dispatch.tenant import Context, Job, Tenant
 from resweep.store.database import Database
 from resweep.store.replays import Replay, finish_replay
-from resweep_core.orders import Order, Outcome
+from resweep_core.execution.requests import Outcome, TrialRequest
 
 
 class ReplayRun(Tenant):
@@ -16,13 +16,13 @@ class ReplayRun(Tenant):
         self._outcome: Outcome | None = None
 
     def __str__(self) -> str:
-        return f"The trace of candidate {self._replay.order.candidate} of {self.lease.sweep_id}"
+        return f"The trace of candidate {self._replay.request.candidate} of {self.lease.sweep_id}"
 
     def params(self, candidate: int) -> dict[str, Any]:
         return self._replay.params
 
     def settle(
-        self, job: Job, outcomes: Sequence[tuple[Order, Outcome]], rest: Sequence[Job]
+        self, job: Job, outcomes: Sequence[tuple[TrialRequest, Outcome]], rest: Sequence[Job]
     ) -> None:
         if outcomes:
             [(_, self._outcome)] = outcomes
@@ -37,11 +37,11 @@ class ReplayRun(Tenant):
         return not self.plans
 
     def think(self, cpus: int, bytes_per_cpu: float) -> None:
-        order = self._replay.order
+        request = self._replay.request
         self.context = Context(self.database, self._replay.spec)
         experiment = self.context.search.experiment(self._replay.params)
-        self.plans = {order.candidate: experiment.plan(self.context.tables)}
-        self.waiting.append(Job(next(self.job_ids), 1, [order]))
+        self.plans = {request.candidate: experiment.plan(self.context.tables)}
+        self.waiting.append(Job(next(self.job_ids), 1, [request]))
 
     def fail(self, error: str) -> None:
         finish_replay(self.database, self.lease, Outcome("failed", reason=error))

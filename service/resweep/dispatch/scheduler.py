@@ -6,15 +6,15 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from resweep.dispatch import batching
 from resweep.dispatch.link import Call, Link, describe
 from resweep.dispatch.nodes import Node, Nodes
 from resweep.dispatch.states import IN_DISPATCHER, Saved, States
 from resweep.dispatch.tenant import Failure, Job, Tenant
-from resweep_core.orders import Order, Outcome
+from resweep_core.execution import batching
+from resweep_core.execution.requests import Outcome, TrialRequest
+from resweep_core.execution.slices import Progress
 from resweep_core.search.ranking import loss
-from resweep_core.slices import Progress
-from resweep_workers.messages import Report, Request
+from resweep_workers.messages import SliceReport, SliceRequest
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class _Flight:
     job: Job
     node: Node
     memory: int
-    request: Request
+    sent: SliceRequest
     deadline: float
     wanted: bool = True
 
@@ -107,15 +107,15 @@ class Scheduler:
                 return
 
     def _launch(self, tenant: Tenant, job: Job, node: Node, memory: int) -> None:
-        orders, context = job.orders, tenant.context
-        sizes = [tenant.plans[order.candidate].state_bytes for order in orders]
+        requests, context = job.requests, tenant.context
+        sizes = [tenant.plans[request.candidate].state_bytes for request in requests]
         usual = batching.slice_seconds(sizes, len(tenant.waiting), self._nodes.cpus)
-        request = Request(
+        sent = SliceRequest(
             spec=context.text,
             datasets={id: self._link.share(id, t.to_bytes) for id, t in context.tables.items()},
-            orders=orders,
-            params=[tenant.params(order.candidate) for order in orders],
-            states=[self._states.get(tenant.owner, order) for order in orders],
+            requests=requests,
+            params=[tenant.params(request.candidate) for request in requests],
+            states=[self._states.get(tenant.owner, request) for request in requests],
             seconds=max(usual, job.least_slice),
             large=[
                 position for position, size in enumerate(sizes) if size > batching.LARGE_STATE_BYTES
@@ -125,9 +125,9 @@ class Scheduler:
         # Patience doubles until the job fits, so no job is given up on for ever.
         patience = max(self._timeout, 4 * tenant.longest_slice) * 2**job.times_late
         run = self._link.run if node.free_cpus else partial(self._link.run, cpus=0)
-        call = run(node.machine, request, memory, self._returned)
-        deadline = call.sent_at + request.seconds + patience
-        self._flights[call] = _Flight(tenant, job, node, memory, request, deadline)
+        call = run(node.machine, sent, memory, self._returned)
+        deadline = call.sent_at + sent.seconds + patience
+        self._flights[call] = _Flight(tenant, job, node, memory, sent, deadline)
         tenant.in_flight += 1
         node.busy_cpus += 1
         node.busy_bytes += memory
@@ -152,21 +152,23 @@ class Scheduler:
 
     def _take_report(self, flight: _Flight, call: Call) -> None:
         tenant, job, node = flight.tenant, flight.job, flight.node
-        report: Report = call.answer
+        report: SliceReport = call.answer
         large = zip(call.refs[1:], report.large_bytes, strict=True)
-        stored = dict(zip(flight.request.large, large, strict=True))
+        stored = dict(zip(flight.sent.large, large, strict=True))
         ended, failed, unfinished = [], [], []
-        for position, (order, progress) in enumerate(zip(job.orders, report.progress, strict=True)):
+        for position, (request, progress) in enumerate(
+            zip(job.requests, report.progress, strict=True)
+        ):
             tenant.tally.train_steps += progress.steps if tenant.is_searching else 0
             if progress.outcome is None:
-                unfinished.append(order)
+                unfinished.append(request)
             elif progress.outcome.status == "failed":
-                failed.append((order, progress.outcome))
+                failed.append((request, progress.outcome))
                 continue
             else:
-                ended.append((order, progress.outcome))
-            self._keep_state(flight, order, progress, stored.get(position))
-        tenant.tally.busy_seconds += report.seconds * (1 - len(failed) / len(job.orders))
+                ended.append((request, progress.outcome))
+            self._keep_state(flight, request, progress, stored.get(position))
+        tenant.tally.busy_seconds += report.seconds * (1 - len(failed) / len(job.requests))
         tenant.longest_slice = max(tenant.longest_slice, report.seconds)
         rest = []
         if not failed:
@@ -176,25 +178,29 @@ class Scheduler:
         else:
             ended += failed
         if unfinished:
-            _lengthen_slices(job, flight.request.seconds, report.seconds, finished=bool(ended))
+            _lengthen_slices(job, flight.sent.seconds, report.seconds, finished=bool(ended))
             idle = 0 if tenant.waiting else sum(each.free_cpus for each in self._nodes.ready)
-            rest += [replace(job, orders=part) for part in batching.divide(unfinished, idle or 1)]
+            rest += [replace(job, requests=part) for part in batching.divide(unfinished, idle or 1)]
         self._replace(tenant, job, ended, rest)
 
     def _keep_state(
-        self, flight: _Flight, order: Order, progress: Progress, stored: tuple[object, int] | None
+        self,
+        flight: _Flight,
+        request: TrialRequest,
+        progress: Progress,
+        stored: tuple[object, int] | None,
     ) -> None:
         tenant, outcome = flight.tenant, progress.outcome
         if progress.state is None:
             if outcome is not None:
-                self._states.discard(tenant.owner, order)
+                self._states.discard(tenant.owner, request)
             return
         spec = tenant.context.spec
         worth = loss(outcome.metrics.get(spec.metric), spec.direction) if outcome else None
         if stored is None:
-            saved = Saved(progress.state, len(progress.state), IN_DISPATCHER, worth, order)
+            saved = Saved(progress.state, len(progress.state), IN_DISPATCHER, worth, request)
         else:
-            saved = Saved(*stored, flight.node.place, worth, order)
+            saved = Saved(*stored, flight.node.place, worth, request)
         self._states.put(tenant.owner, saved)
 
     def _credit(self, job: Job, node: Node, finished: bool) -> None:
@@ -206,7 +212,9 @@ class Scheduler:
                 self._nodes.strike(failure.node, failure, failure.reason)
         job.failures = tuple(failure for failure in job.failures if not failure.crashed)
 
-    def _retry_of_failed(self, flight: _Flight, failed: list[tuple[Order, Outcome]]) -> Job | None:
+    def _retry_of_failed(
+        self, flight: _Flight, failed: list[tuple[TrialRequest, Outcome]]
+    ) -> Job | None:
         """An error may be the node's, so it counts against a trial only when it is repeated."""
         job, reason = flight.job, failed[0][1].reason or ""
         failures = (*job.failures, Failure(flight.node, reason, crashed=False, blamed=True))
@@ -214,24 +222,24 @@ class Scheduler:
             logger.warning("%s: %d trials have failed: %s", flight.tenant, len(failed), reason)
             return None
         self._nodes.suspect(flight.node)
-        orders = [order for order, _ in failed]
-        return replace(job, attempt=job.attempt + 1, orders=orders, failures=failures)
+        requests = [request for request, _ in failed]
+        return replace(job, attempt=job.attempt + 1, requests=requests, failures=failures)
 
     def _crashed(self, flight: _Flight, reason: str) -> None:
-        """Run its orders in ever smaller company, until one is left that crashes alone."""
+        """Run its requests in ever smaller company, until one is left that crashes alone."""
         tenant, job, node = flight.tenant, flight.job, flight.node
         logger.warning("%s: job %d crashed on %s: %s", tenant, job.id, node, reason)
-        alone = len(job.orders) == 1
+        alone = len(job.requests) == 1
         failures = (*job.failures, Failure(node, reason, crashed=True, blamed=alone))
         if self._is_trials_fault(failures):
             outcome = Outcome("failed", reason=f"it crashed each time that it ran alone: {reason}")
-            self._replace(tenant, job, [(job.orders[0], outcome)], [])
+            self._replace(tenant, job, [(job.requests[0], outcome)], [])
             return
         self._nodes.suspect(node)
         # One crash is most often chance, and no reason to break up a batch.
-        parts = batching.divide(job.orders, _SUSPECT_PARTS if job.failures else 1)
+        parts = batching.divide(job.requests, _SUSPECT_PARTS if job.failures else 1)
         retry = replace(job, attempt=job.attempt + 1, failures=failures)
-        self._replace(tenant, job, [], [replace(retry, orders=part) for part in parts])
+        self._replace(tenant, job, [], [replace(retry, requests=part) for part in parts])
 
     def _is_trials_fault(self, failures: Sequence[Failure]) -> bool:
         """Only failures on nodes that have since passed a check count, beside the last."""
@@ -253,12 +261,12 @@ class Scheduler:
         if any(node.machine.memory_bytes >= memory for node in self._nodes.usable):
             return False
         need = f"needs {memory / 1e9:.1f} GB"
-        if len(job.orders) > 1:
-            parts = [replace(job, orders=part) for part in batching.divide(job.orders, 2)]
+        if len(job.requests) > 1:
+            parts = [replace(job, requests=part) for part in batching.divide(job.requests, 2)]
             self._replace(tenant, tenant.waiting.popleft(), [], parts)
         elif memory > most:
             reason = f"it {need}, and the largest node has {most / 1e9:.1f} GB"
-            failed = [(job.orders[0], Outcome("failed", reason=reason))]
+            failed = [(job.requests[0], Outcome("failed", reason=reason))]
             self._replace(tenant, tenant.waiting.popleft(), failed, [])
         else:
             if not job.awaits_node:
@@ -268,7 +276,7 @@ class Scheduler:
         return True
 
     def _replace(
-        self, tenant: Tenant, job: Job, ended: list[tuple[Order, Outcome]], rest: list[Job]
+        self, tenant: Tenant, job: Job, ended: list[tuple[TrialRequest, Outcome]], rest: list[Job]
     ) -> None:
         for part in rest[1:]:
             part.id = next(tenant.job_ids)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from resweep_core.orders import Order
+from resweep_core.execution.requests import TrialRequest
 
 _Trial = tuple[int, int]
 
@@ -30,8 +30,8 @@ class Saved:
     size: int
     place: Place
     loss: float | None
-    """That of the trial's score; None in the middle of an order, when it is never evicted."""
-    order: Order
+    """That of the trial's score; None in the middle of a request, when it is never evicted."""
+    request: TrialRequest
 
 
 class States:
@@ -44,14 +44,16 @@ class States:
         self._worst: dict[Hashable, dict[Place, list[tuple[float, int, _Trial]]]] = {}
         self._arrivals = itertools.count()
 
-    def get(self, owner: Hashable, order: Order) -> Any:
-        saved = self._saved[owner].get((order.candidate, order.trial))
-        # A state left in the middle of another order may hold half of that order's scoring.
-        return saved.state if saved and (saved.loss is not None or saved.order == order) else None
+    def get(self, owner: Hashable, request: TrialRequest) -> Any:
+        saved = self._saved[owner].get((request.candidate, request.trial))
+        # A state left in the middle of another request may hold half of that request's scoring.
+        return (
+            saved.state if saved and (saved.loss is not None or saved.request == request) else None
+        )
 
     def put(self, owner: Hashable, saved: Saved) -> None:
-        self.discard(owner, saved.order)
-        trial = (saved.order.candidate, saved.order.trial)
+        self.discard(owner, saved.request)
+        trial = (saved.request.candidate, saved.request.trial)
         self._saved[owner][trial] = saved
         if saved.loss is None:
             return
@@ -62,12 +64,12 @@ class States:
         while held.total() > saved.place.budget:
             self._evict(max(held, key=held.__getitem__), saved.place)
 
-    def discard(self, owner: Hashable, order: Order) -> None:
-        self._remove(owner, (order.candidate, order.trial))
+    def discard(self, owner: Hashable, request: TrialRequest) -> None:
+        self._remove(owner, (request.candidate, request.trial))
 
-    def keep_for(self, owner: Hashable, orders: Iterable[Order]) -> None:
-        """Drop an owner's states but those that these orders go on from."""
-        for trial in self._saved[owner].keys() - {(o.candidate, o.trial) for o in orders}:
+    def keep_for(self, owner: Hashable, requests: Iterable[TrialRequest]) -> None:
+        """Drop an owner's states but those that these requests go on from."""
+        for trial in self._saved[owner].keys() - {(o.candidate, o.trial) for o in requests}:
             self._remove(owner, trial)
         for heap in self._worst.get(owner, {}).values():
             heap[:] = sorted(entry for entry in heap if entry[2] in self._saved[owner])

@@ -8,16 +8,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from resweep.dispatch import batching
 from resweep.dispatch.nodes import Node
 from resweep.store.database import Database
 from resweep.store.datasets import load_table
 from resweep.store.leases import Lease
 from resweep.store.records import JobRow, Tally
-from resweep_core.kind import Plan
-from resweep_core.orders import Order, Outcome
+from resweep_core.execution import batching
+from resweep_core.execution.requests import Outcome, TrialRequest
+from resweep_core.kinds.base import Plan
 from resweep_core.search.decide import Search
-from resweep_core.spec import Spec
+from resweep_core.search.spec import Spec
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,16 +25,16 @@ class Failure:
     node: Node
     reason: str
     crashed: bool
-    """The whole slice was lost, where otherwise single orders raised."""
+    """The whole slice was lost, where otherwise single requests raised."""
     blamed: bool
-    """It is known which orders caused it, if any did."""
+    """It is known which requests caused it, if any did."""
 
 
 @dataclass(eq=False)
 class Job:
     id: int
     attempt: int
-    orders: list[Order]
+    requests: list[TrialRequest]
     failures: tuple[Failure, ...] = ()
     times_late: int = 0
     overruns: int = 0
@@ -44,7 +44,7 @@ class Job:
 
     @property
     def row(self) -> JobRow:
-        return JobRow(self.id, self.attempt, self.orders)
+        return JobRow(self.id, self.attempt, self.requests)
 
 
 class Context:
@@ -83,16 +83,16 @@ class Tenant(ABC):
         return False
 
     def memory_bytes(self, job: Job) -> int:
-        return batching.memory_bytes([self.plans[order.candidate] for order in job.orders])
+        return batching.memory_bytes([self.plans[request.candidate] for request in job.requests])
 
     @abstractmethod
     def params(self, candidate: int) -> dict[str, Any]: ...
 
     @abstractmethod
     def settle(
-        self, job: Job, outcomes: Sequence[tuple[Order, Outcome]], rest: Sequence[Job]
+        self, job: Job, outcomes: Sequence[tuple[TrialRequest, Outcome]], rest: Sequence[Job]
     ) -> None:
-        """The job has ended with these outcomes, and `rest` holds its other orders."""
+        """The job has ended with these outcomes, and `rest` holds its other requests."""
 
     @abstractmethod
     def save(self, running: Iterable[Job]) -> None:

@@ -11,7 +11,7 @@ from resweep.store.blobs import read_blob
 from resweep.store.database import Database
 from resweep.store.errors import MissingError
 from resweep.store.filters import condition, ordering, parameter_fields
-from resweep.store.outline import Outline, find_sweep
+from resweep.store.outline import SweepSummary, find_sweep
 from resweep.store.paging import Ordering, Window, read_page
 from resweep.store.tables import BEST_FIRST, candidates, models, trials
 
@@ -30,7 +30,7 @@ def list_candidates(
 ) -> Page[Candidate]:
     """Raises InputError for a query that names what the sweep does not have."""
     with database.read() as connection:
-        outline = Outline.model_validate(find_sweep(connection, sweep_id).outline)
+        outline = SweepSummary.model_validate(find_sweep(connection, sweep_id).outline)
         fields = {
             **{name: candidates.c[name] for name in ("id", "round", "stage", "score")},
             **parameter_fields(outline),
@@ -74,7 +74,7 @@ def read_candidate(database: Database, sweep_id: str, candidate_id: int) -> Cand
 def list_trials(database: Database, sweep_id: str, query: Query, window: Window) -> Page[Trial]:
     """Raises InputError for a query that names what the sweep does not have."""
     with database.read() as connection:
-        outline = Outline.model_validate(find_sweep(connection, sweep_id).outline)
+        outline = SweepSummary.model_validate(find_sweep(connection, sweep_id).outline)
         parameters = parameter_fields(outline)
         fields = {
             **{name: trials.c[name] for name in ("candidate", "trial", "phase", "stage", "score")},

@@ -10,7 +10,7 @@ from resweep.store.blobs import read_blob
 from resweep.store.database import Database, now, upsert
 from resweep.store.errors import MissingError
 from resweep.store.tables import datasets
-from resweep_core.data.table import Table
+from resweep_core.io.table import Table
 
 
 def store_dataset(database: Database, table: Table) -> Dataset:

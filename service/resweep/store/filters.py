@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Double, Integer, Table, cast, func, literal, type_coerce
 
-from resweep.store.outline import Outline, value_type
+from resweep.store.outline import SweepSummary, value_type
 from resweep.store.paging import Ordering
 from resweep.store.tables import candidates
 from resweep_core.errors import InputError
@@ -30,7 +30,7 @@ _OPERATORS = {
 _FLAGS = {"false": 0.0, "true": 1.0}
 
 
-def parameter_fields(outline: Outline) -> dict[str, ColumnElement[Any]]:
+def parameter_fields(outline: SweepSummary) -> dict[str, ColumnElement[Any]]:
     fields: dict[str, ColumnElement[Any]] = {}
     for path, axis in outline.axes.items():
         value = candidates.c.params[path]

@@ -1,7 +1,7 @@
 """A dispatcher's writes to a sweep. Each is one transaction, refused if its lease is stale."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, astuple, dataclass, field
 from typing import Any
 
 from sqlalchemy import (
@@ -21,10 +21,10 @@ from resweep.store.database import Database
 from resweep.store.ending import end_sweep
 from resweep.store.leases import Lease, StaleError, fence
 from resweep.store.records import JobRow, Tally, candidate_columns, job_columns
-from resweep.store.tables import candidates, jobs, models, steps, sweeps, traces, trials
-from resweep_core.kind import Direction
-from resweep_core.orders import Order, Outcome
-from resweep_core.search.history import Candidate, Decision, Step
+from resweep.store.tables import candidates, jobs, models, stages, sweeps, traces, trials
+from resweep_core.execution.requests import Outcome, TrialRequest
+from resweep_core.search.history import Candidate, Decision, Stage
+from resweep_core.terms import Direction
 
 _JOBS_PER_STATEMENT = 500
 """Thousands of pairs in one list overflow PostgreSQL's stack."""
@@ -36,9 +36,9 @@ _TRAINED_FURTHER = exists().where(
 
 @dataclass
 class Changes:
-    """What has happened in a step since it was last saved."""
+    """What has happened in a stage since it was last saved."""
 
-    outcomes: list[tuple[Order, Outcome]] = field(default_factory=list)
+    outcomes: list[tuple[TrialRequest, Outcome]] = field(default_factory=list)
     candidates: dict[int, Candidate] = field(default_factory=dict)
     ended_jobs: list[tuple[int, int]] = field(default_factory=list)
     """The id and attempt of each."""
@@ -65,11 +65,11 @@ class Journal:
     metric: str
     direction: Direction
 
-    def save_changes(self, number: int, step: Step, changes: Changes, tally: Tally) -> None:
+    def save_changes(self, index: int, stage: Stage, changes: Changes, tally: Tally) -> None:
         """Store results together with the end of the jobs that gave them."""
-        results = [self._trial_columns(number, step, *result) for result in changes.outcomes]
+        results = [self._trial_columns(index, stage, *result) for result in changes.outcomes]
         with self.database.write() as connection:
-            fence(connection, self.lease, number, **tally.columns())
+            fence(connection, self.lease, index, **tally.columns())
             self._end_jobs(connection, changes.ended_jobs)
             self._add_jobs(connection, changes.new_jobs.values())
             self._put(connection, trials, results)
@@ -78,31 +78,39 @@ class Journal:
             self._put(connection, models, files)
 
     def save_decision(
-        self, number: int, cut: Cut | None, decision: Decision, new: Sequence[JobRow], tally: Tally
+        self, index: int, cut: Cut | None, decision: Decision, new: Sequence[JobRow], tally: Tally
     ) -> None:
-        """End step `number` (0 before the first), and begin the next or end the sweep."""
+        """End stage `index` (0 before the first), and begin the next or end the sweep."""
         id, values = self.lease.sweep_id, tally.columns()
         if decision.verdict is not None:
             values["verdict"] = decision.verdict
         with self.database.write() as connection:
-            fence(connection, self.lease, number, **values)
+            fence(connection, self.lease, index, **values)
             connection.execute(delete(jobs).where(jobs.c.sweep_id == id))
             connection.execute(delete(traces).where(traces.c.sweep_id == id, _TRAINED_FURTHER))
             self._put_candidates(connection, decision.candidates, tally)
             if cut is not None:
                 connection.execute(
-                    update(steps)
-                    .where(steps.c.sweep_id == id, steps.c.number == number)
+                    update(stages)
+                    .where(stages.c.sweep_id == id, stages.c.stage_index == index)
                     .values(**asdict(cut), rank_correlation=decision.rank_correlation)
                 )
-            if decision.step is None:
+            if decision.stage is None:
                 end_sweep(connection, id, "succeeded")
                 return
-            entered = len({order.candidate for order in decision.orders})
-            sizes = {"number": number + 1, "candidates": entered, "orders": len(decision.orders)}
-            self._put(connection, steps, [asdict(decision.step) | sizes])
+            entered = len({request.candidate for request in decision.requests})
+            phase, round, stage_number = astuple(decision.stage)
+            place = {"phase": phase, "round": round, "stage": stage_number}
+            sizes = {
+                "stage_index": index + 1,
+                "candidates": entered,
+                "requests": len(decision.requests),
+            }
+            self._put(connection, stages, [place | sizes])
             self._add_jobs(connection, new)
-            connection.execute(update(sweeps).where(sweeps.c.id == id).values(step=number + 1))
+            connection.execute(
+                update(sweeps).where(sweeps.c.id == id).values(stage_index=index + 1)
+            )
             fence(connection, self.lease)  # A large round can take most of a lease to write.
 
     def _end_jobs(self, connection: Connection, ended: list[tuple[int, int]]) -> None:
@@ -140,16 +148,16 @@ class Journal:
         put_rows(connection, table, rows, updates)
 
     def _trial_columns(
-        self, number: int, step: Step, order: Order, outcome: Outcome
+        self, index: int, stage: Stage, request: TrialRequest, outcome: Outcome
     ) -> dict[str, Any]:
         return {
-            "candidate": order.candidate,
-            "trial": order.trial,
-            "phase": step.phase,
-            "step": number,
-            "stage": step.stage,
-            "stop": order.stop,
-            "part": order.part,
+            "candidate": request.candidate,
+            "trial": request.trial,
+            "phase": stage.phase,
+            "stage_index": index,
+            "stage": stage.number,
+            "stop": request.stop,
+            "part": request.part,
             "status": outcome.status,
             "score": outcome.metrics.get(self.metric),
             "metrics": outcome.metrics,

@@ -85,13 +85,15 @@ def claim(database: Database, sweep_id: str) -> Lease | None:
     return Lease(sweep_id, token)
 
 
-def fence(connection: Connection, lease: Lease, step: int | None = None, **values: Any) -> None:
+def fence(
+    connection: Connection, lease: Lease, stage_index: int | None = None, **values: Any
+) -> None:
     """Lock the sweep's row, renew the lease and set `values`. Raises StaleError."""
     ours = update(sweeps).where(
         sweeps.c.id == lease.sweep_id, sweeps.c.lease == lease.token, sweeps.c.status == "running"
     )
-    if step is not None:
-        ours = ours.where(func.coalesce(sweeps.c.step, 0) == step)
+    if stage_index is not None:
+        ours = ours.where(func.coalesce(sweeps.c.stage_index, 0) == stage_index)
     renewed = ours.values(lease_expires_at=now() + LEASE_SECONDS)
     if connection.execute(renewed, values).rowcount != 1:
         raise StaleError(f"sweep {lease.sweep_id} is no longer this dispatcher's")

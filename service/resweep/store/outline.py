@@ -10,7 +10,7 @@ from resweep.store.errors import MissingError
 from resweep.store.tables import sweeps
 
 
-class Outline(BaseModel):
+class SweepSummary(BaseModel):
     kind: str
     objective: str
     direction: Literal["min", "max"]

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Row
 
-from resweep_core.kind import Direction
-from resweep_core.orders import Order
+from resweep_core.execution.requests import TrialRequest
 from resweep_core.search.history import Candidate, Summary, Verdict
 from resweep_core.search.ranking import rank
+from resweep_core.terms import Direction
 
 AnyRow = Row[*tuple[Any, ...]]
 
@@ -20,7 +20,7 @@ class Tally:
 
     candidate_counts: Counter[str] = field(default_factory=Counter)
     fraction_done: float = 0.0
-    orders_done: int = 0
+    requests_done: int = 0
     train_steps: int = 0
     train_steps_without_discard: int = 0
     busy_seconds: float = 0.0
@@ -39,7 +39,7 @@ class Tally:
 class JobRow(NamedTuple):
     id: int
     attempt: int
-    orders: list[Order]
+    requests: list[TrialRequest]
 
 
 def job_columns(job: JobRow) -> dict[str, Any]:
@@ -47,7 +47,7 @@ def job_columns(job: JobRow) -> dict[str, Any]:
 
 
 def job_of(row: AnyRow) -> JobRow:
-    return JobRow(row.id, row.attempt, [Order(*fields) for fields in row.orders])
+    return JobRow(row.id, row.attempt, [TrialRequest(*fields) for fields in row.requests])
 
 
 def candidate_columns(candidate: Candidate, direction: Direction) -> dict[str, Any]:

@@ -10,23 +10,23 @@ from sqlalchemy import Connection, select
 from resweep.store.database import Database
 from resweep.store.leases import StaleError
 from resweep.store.records import JobRow, Tally, candidate_of, job_of, verdict_of
-from resweep.store.tables import BEST_FIRST, candidates, jobs, steps, sweeps, trials
-from resweep_core.orders import Outcome
-from resweep_core.search.history import HISTORY_LIMIT, Candidate, Step, Verdict
+from resweep.store.tables import BEST_FIRST, candidates, jobs, stages, sweeps, trials
+from resweep_core.execution.requests import Outcome
+from resweep_core.search.history import HISTORY_LIMIT, Candidate, Stage, Verdict
 
 _IDS_PER_QUERY = 5000
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A sweep as far as its current step."""
+    """A sweep as far as its current stage."""
 
     spec: dict[str, Any]
     tally: Tally
     verdict: Verdict | None
-    number: int
-    """Of the step; 0 before the first."""
-    step: Step | None
+    index: int
+    """Of the stage; 0 before the first."""
+    stage: Stage | None
     jobs: list[JobRow]
     outcomes: dict[tuple[int, int], Outcome]
     candidates: dict[int, Candidate]
@@ -37,26 +37,26 @@ def read_checkpoint(database: Database, sweep_id: str) -> Checkpoint:
         sweep = connection.execute(select(sweeps).where(sweeps.c.id == sweep_id)).first()
         if sweep is None:
             raise StaleError(f"sweep {sweep_id} was deleted")
-        number = sweep.step or 0
-        step = connection.execute(
-            select(steps).where(steps.c.sweep_id == sweep_id, steps.c.number == number)
+        index = sweep.stage_index or 0
+        stage = connection.execute(
+            select(stages).where(stages.c.sweep_id == sweep_id, stages.c.stage_index == index)
         ).first()
         open_jobs = select(jobs).where(jobs.c.sweep_id == sweep_id).order_by(jobs.c.id)
         waiting = [job_of(row) for row in connection.execute(open_jobs)]
-        ended = select(trials).where(trials.c.sweep_id == sweep_id, trials.c.step == number)
+        ended = select(trials).where(trials.c.sweep_id == sweep_id, trials.c.stage_index == index)
         outcomes = {
             (row.candidate, row.trial): Outcome(
                 row.status, row.metrics, row.reason, row.baselines or {}
             )
             for row in connection.execute(ended)
         }
-        ids = {id for id, _ in outcomes} | {o.candidate for job in waiting for o in job.orders}
+        ids = {id for id, _ in outcomes} | {o.candidate for job in waiting for o in job.requests}
         entered = {candidate.id: candidate for candidate in _read(connection, sweep_id, ids)}
     tally = Tally(**{column.name: getattr(sweep, column.name) for column in fields(Tally)})
     tally.candidate_counts = Counter(tally.candidate_counts)
-    current = Step(step.phase, step.round, step.stage) if step else None
+    current = Stage(stage.phase, stage.round, stage.stage) if stage else None
     verdict = verdict_of(sweep.verdict)
-    return Checkpoint(sweep.spec, tally, verdict, number, current, waiting, outcomes, entered)
+    return Checkpoint(sweep.spec, tally, verdict, index, current, waiting, outcomes, entered)
 
 
 def read_earlier(

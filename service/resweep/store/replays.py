@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Table, and_, func, select, update
 from resweep.store.database import Database, now
 from resweep.store.leases import LEASE_SECONDS, Lease
 from resweep.store.tables import candidates, sweeps, traces, trials
-from resweep_core.orders import Order, Outcome
+from resweep_core.execution.requests import Outcome, TrialRequest
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Replay:
     lease: Lease
     spec: dict[str, Any]
     params: dict[str, Any]
-    order: Order
+    request: TrialRequest
 
 
 def claim_replay(database: Database) -> Replay | None:
@@ -44,8 +44,8 @@ def claim_replay(database: Database) -> Replay | None:
             .join(candidates)
             .where(sweeps.c.id == row.sweep_id, candidates.c.id == row.candidate)
         ).one()
-    order = Order(row.candidate, row.trial, stop, row.part, wants_trace=True)
-    return Replay(lease, spec, params, order)
+    request = TrialRequest(row.candidate, row.trial, stop, row.part, wants_trace=True)
+    return Replay(lease, spec, params, request)
 
 
 def finish_replay(database: Database, lease: Lease, outcome: Outcome) -> None:

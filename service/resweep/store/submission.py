@@ -8,11 +8,11 @@ from resweep.results import Sweep
 from resweep.store.database import Database, now, upsert
 from resweep.store.datasets import load_table
 from resweep.store.errors import MissingError, StateError
-from resweep.store.outline import Outline
+from resweep.store.outline import SweepSummary
 from resweep.store.sweeps import describe_sweep
 from resweep.store.tables import sweeps
 from resweep_core.search.decide import Search
-from resweep_core.spec import parse_spec
+from resweep_core.search.spec import parse_spec
 
 
 def submit(database: Database, document: Any, idempotency_key: str | None = None) -> Sweep:
@@ -26,7 +26,7 @@ def submit(database: Database, document: Any, idempotency_key: str | None = None
         with suppress(MissingError):  # The search names the field that asks for it.
             tables[dataset_id] = load_table(database, dataset_id)
     search = Search(spec, tables)
-    outline = Outline(
+    outline = SweepSummary(
         kind=spec.experiment.kind,
         objective=spec.metric,
         direction=spec.direction,

@@ -11,9 +11,9 @@ from resweep.store.candidates import leading_score
 from resweep.store.database import Database
 from resweep.store.ending import end_sweep
 from resweep.store.errors import StateError
-from resweep.store.outline import Outline, find_sweep
+from resweep.store.outline import SweepSummary, find_sweep
 from resweep.store.paging import Ordering, Window, read_page
-from resweep.store.tables import models, steps, sweeps
+from resweep.store.tables import models, stages, sweeps
 
 
 def read_sweep(database: Database, sweep_id: str) -> Sweep:
@@ -71,9 +71,9 @@ def delete(database: Database, sweep_id: str) -> None:
 
 
 def describe_sweep(connection: Connection, row: Row[*tuple[Any, ...]]) -> Sweep:
-    outline = Outline.model_validate(row.outline)
+    outline = SweepSummary.model_validate(row.outline)
     taken = connection.execute(
-        select(steps).where(steps.c.sweep_id == row.id).order_by(steps.c.number)
+        select(stages).where(stages.c.sweep_id == row.id).order_by(stages.c.stage_index)
     ).all()
     latest = taken[-1] if taken else None
     fraction = 1.0 if row.status == "succeeded" else row.fraction_done
@@ -100,7 +100,7 @@ def describe_sweep(connection: Connection, row: Row[*tuple[Any, ...]]) -> Sweep:
             best_score=leading_score(connection, row.id) if outline.has_winner else None,
         ),
         usage=_usage(row),
-        stages=[Stage.model_validate(step._asdict()) for step in taken if step.phase == "search"],
+        stages=[Stage.model_validate(each._asdict()) for each in taken if each.phase == "search"],
         error=row.error,
         note=row.verdict["note"] if row.verdict else None,
         created_at=row.created_at,

@@ -65,12 +65,12 @@ sweeps = Table(
     Column("ended_at", Double),
     Column("lease", Text),  # Drawn anew by each claim; fences the owner's writes.
     _counter("lease_expires_at", Double),
-    Column("step", Integer),  # The number of its latest row in steps.
+    Column("stage_index", Integer),  # That of its latest row in stages.
     Column("verdict", _Json),
     # Kept up with every result, so that reading a sweep never counts rows.
     Column("candidate_counts", _Json, nullable=False, server_default="{}"),
     _counter("fraction_done", Double),
-    _counter("orders_done", BigInteger),
+    _counter("requests_done", BigInteger),
     _counter("train_steps", BigInteger),
     _counter("train_steps_without_discard", BigInteger),
     _counter("busy_seconds", Double),
@@ -80,17 +80,17 @@ sweeps = Table(
     Index("ix_sweeps_created", "created_at", "id"),
 )
 
-steps = Table(
-    "steps",
+stages = Table(
+    "stages",
     metadata,
     _sweep_id(),
-    _number("number"),
+    _number("stage_index"),  # Counts through all rounds and phases.
     Column("phase", Text, nullable=False),
     Column("round", Integer, nullable=False),
     Column("stage", Integer, nullable=False),
     Column("candidates", Integer, nullable=False),
-    Column("orders", Integer, nullable=False),
-    # Set when a step of the search ends.
+    Column("requests", Integer, nullable=False),
+    # Set when a stage of the search ends.
     Column("kept", Integer),
     Column("cut", Double),  # The worst score that was kept.
     Column("rank_correlation", Double),
@@ -127,7 +127,7 @@ trials = Table(
     _number("candidate"),
     _number("trial"),
     Column("phase", Text, primary_key=True),
-    Column("step", Integer, nullable=False),
+    Column("stage_index", Integer, nullable=False),
     Column("stage", Integer, nullable=False),
     Column("stop", BigInteger, nullable=False),
     Column("part", Text, nullable=False),
@@ -144,7 +144,7 @@ jobs = Table(
     _sweep_id(),
     _number("id"),
     Column("attempt", Integer, nullable=False),
-    Column("orders", _Json, nullable=False),  # Those that have no outcome yet.
+    Column("requests", _Json, nullable=False),  # Those that have no outcome yet.
 )
 
 models = Table("models", metadata, _sweep_id(), Column("content", LargeBinary, nullable=False))

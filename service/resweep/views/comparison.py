@@ -12,8 +12,8 @@ from resweep.views.chart import Mark, NothingToDrawError, Series
 from resweep.views.score_axis import ScoreAxis, fit_axis, is_crowded_low
 from resweep.views.source import Source
 from resweep.views.wording import number, sentences, settings
-from resweep_core.data.wording import counted
 from resweep_core.errors import InputError
+from resweep_core.wording import counted
 
 _MOST_SPREADS = 300
 

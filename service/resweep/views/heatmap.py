@@ -16,9 +16,9 @@ from resweep.views.score_axis import fit_axis
 from resweep.views.source import Source
 from resweep.views.ticks import scale_between
 from resweep.views.wording import number
-from resweep_core.data.wording import counted
 from resweep_core.errors import InputError
 from resweep_core.search.dimensions import Range
+from resweep_core.wording import counted
 
 _MOST_VALUES = 40
 _MOST_BINS = 20

@@ -11,9 +11,9 @@ from resweep.views.comparison import metric_of
 from resweep.views.parameter import parameter_of
 from resweep.views.source import Source
 from resweep.views.wording import label, number
-from resweep_core.data.wording import counted
 from resweep_core.errors import InputError
 from resweep_core.search.dimensions import Choice, Dimension
+from resweep_core.wording import counted
 
 _EDGE = 0.05
 _PENDING = "The winner is scored on test data once the search has ended."
@@ -85,7 +85,7 @@ def _edge_notes(sweep: Sweep, best: Candidate) -> Iterator[str]:
 def _is_allowed(sweep: Sweep, params: dict[str, Any]) -> bool:
     # The kinds bring numba with them, which no other view waits for.
     from resweep_core.search.space import Space
-    from resweep_core.spec import Spec
+    from resweep_core.search.spec import Spec
 
     try:
         Space(Spec.model_validate(sweep.spec).experiment, []).experiment(params)

@@ -17,7 +17,7 @@ from resweep.store.candidates import read_best, read_model
 from resweep.store.database import open_database
 from resweep.store.datasets import store_dataset
 from resweep.store.submission import submit
-from resweep_core.data.building import table_from_array
+from resweep_core.io.building import table_from_array
 from resweep_workers.messages import VERSION
 from tests.dispatch.bench import Bench, SilenceError, machine
 from tests.dispatch.serving import wait_for
@@ -38,7 +38,7 @@ def fill(database):
         finish(database, done)
 
     def stall(*_):
-        if len(bench.requests) > 1:
+        if len(bench.slices) > 1:
             raise SilenceError
 
     bench = Bench(machine("a"), fault=stall)

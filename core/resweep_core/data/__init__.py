@@ -1,1 +1,0 @@
-"""Users' series: reading files, and choosing what a model is given."""

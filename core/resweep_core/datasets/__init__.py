@@ -1,0 +1,1 @@
+"""Datasets of one or more series, their splits, and generated benchmark data."""

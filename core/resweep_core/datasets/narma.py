@@ -1,0 +1,29 @@
+"""The NARMA benchmark: a nonlinear recurrence with a long memory of a random input."""
+
+import numpy as np
+
+from resweep_core.arrays import Floats
+from resweep_core.kernels.narma import respond
+from resweep_core.randomness import TrialSeed
+
+_LIMIT = 1.5
+"""An output past this is running away: bounded stretches peak a little above 1."""
+_REDRAWN = 50
+
+
+def narma(seed: TrialSeed, name: str, steps: int, order: int = 10) -> tuple[Floats, Floats]:
+    """The input x, uniform on [0, 0.5], and the output y. For order 10, from zeros:
+
+        y[t] = 0.3 y[t−1] + 0.05 y[t−1] (y[t−1] + … + y[t−10]) + 1.5 x[t−10] x[t−1] + 0.1
+
+    Some inputs make y run away. Whenever it passes 1.5, the last 50 inputs are drawn again from
+    a stream of their own, and 50 more each time that this does not get any further.
+    """
+    inputs, outputs = seed.stream(name).uniform(0, 0.5, steps), np.zeros(steps)
+    spare = seed.stream(f"{name} redrawn")
+    start = furthest = reach = 0
+    while (failed := respond(inputs, outputs, start, order, _LIMIT)) < steps:
+        reach = _REDRAWN if failed > furthest else reach + _REDRAWN
+        furthest, start = max(failed, furthest), max(0, failed - reach)
+        inputs[start:failed] = spare.uniform(0, 0.5, failed - start)
+    return inputs, outputs

@@ -1,0 +1,1 @@
+"""Running trials: what is requested, how requests are batched, and time slices."""

@@ -1,0 +1,129 @@
+"""How requests become jobs, and in what turn jobs run. All is pure, so it can be simulated."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from resweep_core.execution.requests import TrialRequest
+from resweep_core.kinds.base import Plan
+
+LANES = 8
+"""Kernels run this many trials through one matrix at once."""
+SLICE_SECONDS = 1.0
+_LAST_SLICE_SECONDS = 0.25
+_LEAST_JOB_SECONDS = 0.02
+_REQUEST_SECONDS = 1e-4
+_LONGEST_SLICE_SECONDS = 3.0
+_SECONDS_PER_CPU = 0.01
+"""One dispatcher keeps up with slices that take this long for each CPU of the cluster."""
+_STORING_SECONDS = 1.5e-4
+"""What the dispatcher spends on each state in Ray's object store."""
+_STATE_BYTES_PER_SECOND = 20e6
+"""A slice lasts a second for this much state, which takes about a tenth of that to hand on."""
+_SURVIVING_SHARE = 1 / 3
+LARGE_STATE_BYTES = 100 << 10
+"""Ray returns smaller objects to the dispatcher in any case."""
+_MOST_REQUESTS = 4096
+_MOST_STATE_BYTES = 256 << 20
+
+
+class Item(NamedTuple):
+    request: TrialRequest
+    plan: Plan
+    key: Hashable
+    """The experiment's batch key."""
+    start: int = 0
+    """The step that the trial is expected to go on from."""
+
+    @property
+    def seconds(self) -> float:
+        training = (self.request.stop - self.start) * self.plan.step_seconds
+        return _REQUEST_SECONDS + training + self.plan.score_seconds
+
+
+def batch(items: Sequence[Item], cpus: int, bytes_per_cpu: float) -> list[list[TrialRequest]]:
+    """The jobs of one stage, in the order to run them.
+
+    A job holds one trial number and one batch key. Jobs take up to a slice. The first ones grow,
+    so that results reach the dispatcher in a steady stream, and the last ones shrink, so that all
+    workers finish together.
+    """
+    alike: dict[Hashable, list[Item]] = defaultdict(list)
+    for item in items:
+        alike[item.request.trial, item.request.stop, item.request.part, item.key].append(item)
+    groups = [(sum(item.seconds for item in group) / len(group), group) for group in alike.values()]
+    seconds_left = sum(seconds * len(group) for seconds, group in groups)
+    # Lanes are given up only where full ones would leave workers with nothing.
+    least = min(LANES, math.ceil(len(items) / cpus))
+    longest, busy = max(SLICE_SECONDS, _paced_seconds(cpus) / 2), min(cpus, len(items))
+    jobs: list[list[TrialRequest]] = []
+    for seconds, group in sorted(groups, key=lambda each: -each[0]):
+        most = _most_requests([item.plan for item in group], bytes_per_cpu)
+        requests = [item.request for item in group]
+        if _replay_is_quicker(group[0], busy):
+            requests = [request._replace(keep_state=False) for request in requests]
+        start = 0
+        while start < len(group):
+            growth = min(1, (len(jobs) + 1) / cpus)
+            target = max(_LEAST_JOB_SECONDS, growth * min(longest, seconds_left / (2 * cpus)))
+            size = _whole_lanes(min(most, max(least, int(target / seconds))))
+            jobs.append(requests[start : start + size])
+            seconds_left -= seconds * len(jobs[-1])
+            start += size
+    return jobs
+
+
+def divide(requests: list[TrialRequest], parts: int) -> list[list[TrialRequest]]:
+    """About that many equal jobs, in whole lanes where there are enough requests."""
+    size = math.ceil(len(requests) / parts)
+    if size > LANES:
+        size = LANES * math.ceil(size / LANES)
+    return [requests[start : start + size] for start in range(0, len(requests), size)]
+
+
+def is_ending(waiting: int, cpus: int) -> bool:
+    """Whether a stage has so few jobs waiting that they should take turns, to end together."""
+    return waiting < 2 * cpus
+
+
+def slice_seconds(state_bytes: Sequence[int], waiting: int, cpus: int) -> float:
+    """For a job whose requests have states of those sizes.
+
+    Short near a stage's end, when the next turn or a division could fill an idle worker, but long
+    enough that handing the states on stays a small part of the work.
+    """
+    may_rebalance = cpus > 1 and is_ending(waiting, cpus) and (waiting > 0 or len(state_bytes) > 1)
+    handing_on = min(_LONGEST_SLICE_SECONDS, sum(state_bytes[:LANES]) / _STATE_BYTES_PER_SECOND)
+    usual = _LAST_SLICE_SECONDS if may_rebalance else SLICE_SECONDS
+    return max(usual, handing_on, _paced_seconds(cpus))
+
+
+def memory_bytes(plans: Sequence[Plan]) -> int:
+    """A job's peak: the trials that run at once, and every state going in and coming out."""
+    running = min(len(plans), LANES) * max(plan.memory_bytes for plan in plans)
+    return running + 2 * sum(plan.state_bytes for plan in plans)
+
+
+def _paced_seconds(cpus: int) -> float:
+    return min(_LONGEST_SLICE_SECONDS, cpus * _SECONDS_PER_CPU)
+
+
+def _replay_is_quicker(item: Item, busy_cpus: int) -> bool:
+    """Whether workers would wait longer for the dispatcher to note states than replay takes."""
+    if not item.request.keep_state or item.plan.state_bytes <= LARGE_STATE_BYTES:
+        return False
+    replay = _SURVIVING_SHARE * item.request.stop * item.plan.step_seconds
+    return item.seconds + replay < busy_cpus * _STORING_SECONDS
+
+
+def _most_requests(plans: Sequence[Plan], bytes_per_cpu: float) -> int:
+    largest = max(plans, key=lambda plan: plan.memory_bytes)
+    most = min(_MOST_REQUESTS, max(1, _MOST_STATE_BYTES // max(1, largest.state_bytes)))
+    while most > 1 and memory_bytes([largest] * min(most, len(plans))) > bytes_per_cpu:
+        most //= 2
+    return most
+
+
+def _whole_lanes(size: int) -> int:
+    return size if size < LANES else size - size % LANES

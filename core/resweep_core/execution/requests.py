@@ -1,0 +1,34 @@
+"""What is asked of a trial, and what comes back."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from resweep_core.terms import Metrics, Part
+from resweep_core.trace import Trace
+
+
+class TrialRequest(NamedTuple):
+    """Train one trial of one candidate up to step `stop`, then score it on `part`.
+
+    Scoring on the test part also measures the baselines.
+    """
+
+    candidate: int
+    trial: int
+    stop: int
+    part: Part = "validation"
+    keep_state: bool = False
+    """A later request may go on from here, so the state is worth caching."""
+    wants_model: bool = False
+    wants_trace: bool = False
+
+
+class Outcome(NamedTuple):
+    """The end of a request. Its metrics are finite or None; without them there is a reason."""
+
+    status: Literal["completed", "diverged", "failed"]
+    metrics: Metrics = {}  # noqa: RUF012  Outcomes are only read.
+    reason: str | None = None
+    baselines: Mapping[str, Metrics] = {}
+    model: bytes | None = None
+    trace: Trace | None = None

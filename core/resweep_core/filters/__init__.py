@@ -1,1 +1,0 @@
-"""Ensemble filters, and the forecast models that they move."""

@@ -1,0 +1,116 @@
+"""From columns of text to numbers, dates and labels."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from resweep_core.arrays import Floats, Integers
+from resweep_core.errors import InputError
+from resweep_core.io.arrow import (
+    by_row,
+    cast_whole,
+    distinct_cells,
+    floats_of,
+    matches,
+)
+from resweep_core.io.building import Parsed, numbers
+from resweep_core.io.column import Column
+from resweep_core.io.dates import parse_dates
+from resweep_core.io.spelling import EMPTY_WORDS, GROUPING, WITH_COMMA, WITH_POINT
+from resweep_core.wording import place, quoted
+
+_SAMPLE = 2000
+_GROUPED = r"^[-+−]?[1-9]\d{0,2}[.,]\d{3}$"
+"""1,234 and 1.234 are fractions or thousands, by the file's decimal mark."""
+_DECORATED = r"^\W*\d[\d.,]*\W*$"
+"""Such as (2.5) or <0.1: no numbers, but no sign of a column of text either."""
+_KEPT_OF_A_STRAY = 100
+
+
+class _Marks(NamedTuple):
+    """How many cells make sense with only one decimal mark."""
+
+    point: int
+    comma: int
+
+
+def parse_cells(names: Sequence[str], columns: Sequence[pa.Array], lines: Integers) -> list[Parsed]:
+    """Read each column as what most of its cells are."""
+    columns = [_without_empty_words(cells) for cells in columns]
+    marks = [_count_marks(cells) for cells in columns]
+    in_file = _Marks(sum(count.point for count in marks), sum(count.comma for count in marks))
+    parsed: list[Parsed] = []
+    for name, cells, own in zip(names, columns, marks, strict=True):
+        after_dates = bool(parsed) and parsed[-1].column.in_seconds
+        entry = parse_dates(name, cells, after_dates)
+        if entry is None:
+            comma = own.comma > own.point if any(own) else _borrow_mark(cells, in_file, lines)
+            entry = _numbers_or_text(name, cells, comma)
+        parsed.append(entry)
+    return parsed
+
+
+def _without_empty_words(cells: pa.Array) -> pa.Array:
+    cells = pc.utf8_trim_whitespace(cells)
+    is_empty = pc.is_in(pc.ascii_lower(cells), pa.array(sorted(EMPTY_WORDS), cells.type))
+    return pc.if_else(is_empty, None, cells)
+
+
+def _count_marks(cells: pa.Array) -> _Marks:
+    """Counted over a sample: a rare cell with the other mark is reported as no number."""
+    cells = cells.drop_null()
+    sample = cells.take(np.arange(0, len(cells), len(cells) // _SAMPLE + 1))
+    point, comma = matches(sample, f"^{WITH_POINT}$"), matches(sample, f"^{WITH_COMMA}$")
+    return _Marks(int(np.sum(point & ~comma)), int(np.sum(comma & ~point)))
+
+
+def _borrow_mark(cells: pa.Array, in_file: _Marks, lines: Integers) -> bool:
+    """Whether the decimal mark is a comma, for a column whose own cells do not tell."""
+    is_settled = bool(in_file.point) != bool(in_file.comma)
+    comma = is_settled and in_file.comma > 0
+    grouped = matches(cells, _GROUPED)
+    if not grouped.any():
+        return comma
+    with_comma = matches(cells, ",")[grouped].any()
+    # Three decimals throughout are ordinary, but 1.046 beside 955 is hardly a fraction.
+    is_unlikely = with_comma == comma and matches(cells, r"^-?[1-9]\d\d$").any()
+    if is_unlikely or (with_comma and not is_settled):
+        row = int(grouped.argmax())
+        cell = cells[row].as_py()
+        raise InputError(
+            f"{quoted(cell)} at {place(lines, row)} may be a fraction or a number in the "
+            "thousands, and the file does not tell which. Save the file with decimal "
+            "points and without marks between thousands"
+        )
+    return comma
+
+
+def _numbers_or_text(name: str, cells: pa.Array, decimal_comma: bool) -> Parsed:
+    if not decimal_comma and (plain := cast_whole(cells, pa.float64())) is not None:
+        return numbers(name, floats_of(plain))
+    distinct, positions = distinct_cells(cells)
+    words = pc.ascii_lower(distinct[:3]).to_pylist()
+    if len(words) <= 2 and set(words) <= {"true", "false"}:
+        return numbers(name, by_row(np.array([word == "true" for word in words], float), positions))
+    values = _written_numbers(distinct, decimal_comma)
+    is_stray = ~np.isfinite(values)
+    stray_rows = np.flatnonzero(np.append(is_stray, False)[positions])
+    is_word = is_stray & ~matches(distinct, _DECORATED)
+    few_strays = 2 * len(stray_rows) <= np.sum(positions >= 0) or is_word.mean() <= 0.5
+    if not few_strays or (len(distinct) and is_stray.all()):
+        column = Column(name, "text", labels=tuple(distinct.to_pylist()))
+        return Parsed(column, by_row(np.arange(len(distinct), dtype=np.float64), positions))
+    strays = pc.utf8_slice_codeunits(cells.take(stray_rows), 0, _KEPT_OF_A_STRAY).to_pylist()
+    column = Column(name, stray_rows=tuple(stray_rows.tolist()), stray_cells=tuple(strays))
+    return Parsed(column, by_row(np.where(is_stray, np.nan, values), positions))
+
+
+def _written_numbers(cells: pa.Array, decimal_comma: bool) -> Floats:
+    """NaN for a cell that is no number."""
+    pattern, grouping = (WITH_COMMA, ".") if decimal_comma else (WITH_POINT, ",")
+    plain = pc.if_else(matches(cells, f"^{pattern}$"), cells, None)
+    plain = pc.replace_substring_regex(plain, f"[{grouping}{GROUPING}]", "")
+    return floats_of(pc.replace_substring(pc.replace_substring(plain, ",", "."), "−", "-"))

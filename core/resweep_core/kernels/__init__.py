@@ -1,0 +1,1 @@
+"""The loops that numba compiles. Only modules that define kernels import numba."""

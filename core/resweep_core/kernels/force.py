@@ -1,0 +1,62 @@
+"""FORCE learning (Sussillo and Abbott 2009): the readout learns while its output is fed back."""
+
+from typing import NamedTuple
+
+from resweep_core.arrays import Floats
+from resweep_core.kernels.compiler import inner, kernel
+from resweep_core.kernels.reservoir import Lanes, copy_rates, read_out, step
+from resweep_core.kernels.rls import PENDING, correct, next_gain
+from resweep_core.kernels.script import LEARN, Script
+
+
+class Learners(NamedTuple):
+    """The fields of Force for each lane."""
+
+    readouts: Floats
+    inverses: Floats
+    pending: Floats
+    rates: Floats
+    features: Floats
+    feeds_corrected: bool
+    """Feed back the output from after the correction, not the one from before."""
+
+
+@inner
+def follow(
+    lanes: Lanes,
+    learners: Learners,
+    lane: int,
+    held: int,
+    targets: Floats,
+    learns: bool,
+    out: Floats,
+) -> None:
+    """After `copy_rates`: write the lane's outputs to `out`, then correct it if it learns."""
+    readout, features = learners.readouts[lane], learners.features[lane]
+    read_out(lanes, lane, readout, features[0])
+    for k in range(out.size):
+        out[k] = lanes.outputs[k * lanes.width + lane]
+    if learns:
+        pending = learners.pending[lane]
+        root = next_gain(learners.inverses[lane], pending, held, features)
+        correct(readout, features[0], targets, learners.rates[lane] * root, pending[held])
+        if learners.feeds_corrected:
+            read_out(lanes, lane, readout, features[0])
+
+
+@kernel
+def learn_in_loop(
+    lanes: Lanes, script: Script, targets: Floats, learners: Learners, held: int, outputs: Floats
+) -> int:
+    """Play a script, learning at its LEARN steps; returns the new `held`.
+
+    `outputs` [lanes, T, M] receives each output from before its correction.
+    """
+    for t in range(script.cues.size):
+        step(lanes, script, t)
+        copy_rates(lanes, learners.features, 0)
+        learns = script.cues[t] & LEARN != 0
+        for lane in range(lanes.used):
+            follow(lanes, learners, lane, held, targets[t], learns, outputs[lane, t])
+        held = (held + learns) % PENDING
+    return held

@@ -1,0 +1,77 @@
+"""Running sums of errors, the metrics that follow from them, and the valid time of a free run."""
+
+import math
+
+import numpy as np
+
+from resweep_core.arrays import Floats, Integers
+from resweep_core.kernels.compiler import kernel
+
+VALID_ERROR = 0.3
+"""A free run is valid until its error, in training standard deviations, first exceeds this."""
+
+
+@kernel
+def summed_metrics(
+    sums: Floats, model: int, scale: Floats
+) -> tuple[int, float, float, float, float, float]:
+    """Only targets that vary have an nmse, and only outputs that vary a correlation."""
+    varying, scored, nmse, squared_error, summed_error, capacity = 0, 0.0, 0.0, 0.0, 0.0, 0.0
+    for k in range(scale.size):
+        count, squared, absolute, _, y, yy, z, zz, yz = sums[model, :, k]
+        spread, output_spread = yy - y * y / count, zz - z * z / count
+        scored += count
+        squared_error += squared * scale[k] ** 2
+        summed_error += absolute * scale[k]
+        if spread > 0:
+            varying += 1
+            nmse += squared / spread
+            if output_spread > 0:
+                capacity += (yz - y * z / count) ** 2 / (spread * output_spread)
+    rmse = math.sqrt(squared_error / scored)
+    return varying, nmse / varying, rmse, summed_error / scored, summed_error, capacity
+
+
+@kernel
+def add_errors(outputs: Floats, targets: Floats, sums: Floats) -> None:
+    for model in range(outputs.shape[0]):
+        count, squared, absolute, origin = (
+            sums[model, 0],
+            sums[model, 1],
+            sums[model, 2],
+            sums[model, 3],
+        )
+        for t in range(targets.shape[0]):
+            for k in range(targets.shape[1]):
+                target, output = targets[t, k], outputs[model, t, k]
+                if math.isnan(target):
+                    continue
+                # Moments about the first target keep their digits however far the mean is from 0.
+                if count[k] == 0:
+                    origin[k] = target
+                y, z = target - origin[k], output - origin[k]
+                count[k] += 1
+                squared[k] += (output - target) ** 2
+                absolute[k] += abs(output - target)
+                sums[model, 4, k] += y
+                sums[model, 5, k] += y * y
+                sums[model, 6, k] += z
+                sums[model, 7, k] += z * z
+                sums[model, 8, k] += y * z
+
+
+@kernel
+def count_valid(outputs: Floats, targets: Floats, sd: Floats) -> Integers:
+    """How many steps each model's outputs [models, T, M] stay valid."""
+    valid = np.zeros(outputs.shape[0], np.int64)
+    for model in range(outputs.shape[0]):
+        for t in range(targets.shape[0]):
+            squared, present = 0.0, 0
+            for k in range(targets.shape[1]):
+                if not math.isnan(targets[t, k]):
+                    squared += ((outputs[model, t, k] - targets[t, k]) / sd[k]) ** 2
+                    present += 1
+            if not squared <= VALID_ERROR**2 * present:
+                break
+            valid[model] += 1
+    return valid

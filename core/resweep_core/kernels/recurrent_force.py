@@ -1,0 +1,80 @@
+"""Internal FORCE (Sussillo and Abbott 2009): the recurrent weights follow the readout's error.
+
+Each unit is a readout of the units that feed it, with a P of its own. Its error is a fixed random
+mix of the outputs' errors, so that it learns what a feedback connection would have brought it.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from resweep_core.arrays import Floats, Integers
+from resweep_core.kernels.compiler import inner, kernel
+from resweep_core.kernels.force import Learners, follow
+from resweep_core.kernels.reservoir import Lanes, copy_rates, step
+from resweep_core.kernels.rls import PENDING, next_gain
+from resweep_core.kernels.sal import Adjustment, adjust_once, measure_norms
+from resweep_core.kernels.script import LEARN, Script
+
+
+class UnitLearners(NamedTuple):
+    """Units differ in how many feed them, so the arrays hold one unit's part after another's."""
+
+    starts: Integers
+    """[3, units + 1]: where each unit's part of the next three arrays starts."""
+    slots: Integers
+    """Where its recurrent weights are."""
+    inverses: Floats
+    pending: Floats
+    mixing: Floats
+    """[units, outputs], with the learning rate in it."""
+    features: Floats
+
+
+@inner
+def _correct_units(
+    lanes: Lanes, units: UnitLearners, held: int, targets: Floats, outputs: Floats
+) -> None:
+    wiring, starts = lanes.wiring, units.starts
+    for unit in range(units.mixing.shape[0]):
+        slots = units.slots[starts[0, unit] : starts[0, unit + 1]]
+        if not slots.size:
+            continue
+        inverse = units.inverses[starts[1, unit] : starts[1, unit + 1]]
+        pending = units.pending[starts[2, unit] : starts[2, unit + 1]].reshape(2 * PENDING, -1)
+        features = units.features[: slots.size]
+        for i in range(slots.size):
+            features[i] = lanes.rates[wiring.sources[np.uint64(slots[i])]]
+        error = 0.0
+        for k in range(targets.size):
+            if not math.isnan(targets[k]):
+                error += units.mixing[unit, k] * (targets[k] - outputs[k])
+        error *= next_gain(inverse, pending, held, features.reshape(1, -1))
+        for i in range(slots.size):
+            wiring.weights[np.uint64(slots[i])] += error * pending[held, i]
+
+
+@kernel
+def learn_throughout(
+    lanes: Lanes,
+    script: Script,
+    targets: Floats,
+    learners: Learners,
+    held: int,
+    outputs: Floats,
+    units: UnitLearners,
+    sal: Adjustment,
+) -> int:
+    """`learn_in_loop` for one lane whose own weights move too, by the error and by SAL."""
+    for t in range(script.cues.size):
+        step(lanes, script, t)
+        copy_rates(lanes, learners.features, 0)
+        measure_norms(lanes, sal)
+        adjust_once(lanes, sal)
+        learns = script.cues[t] & LEARN != 0
+        follow(lanes, learners, 0, held, targets[t], learns, outputs[0, t])
+        if learns and units.slots.size:
+            _correct_units(lanes, units, held, targets[t], outputs[0, t])
+        held = (held + learns) % PENDING
+    return held

@@ -1,0 +1,96 @@
+"""Sensitivity adjustment learning (Yoshioka, Matsuki and Shibata).
+
+A unit's sensitivity is S = (1 − r²) |w|, over its incoming weights w. While the running mean of
+S is at most the target, w climbs the gradient of S:
+
+    w ← w + η (1 − r²) (w / |w| − 2 r |w| sources)
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from resweep_core.arrays import Floats
+from resweep_core.kernels.compiler import inner, kernel
+from resweep_core.kernels.reservoir import Lanes, step
+from resweep_core.kernels.script import Script
+from resweep_core.kernels.vectors import Vector, fma, load, store, width_of, zeros
+
+
+class Adjustment(NamedTuple):
+    """SAL's settings and working memory for lanes; each array is [(units + 1) × width]."""
+
+    reach: int
+    """Weights from sources below this are adjusted."""
+    freezes: bool
+    target: Floats
+    rate: Floats
+    smoothing: Floats
+    sensitivity: Floats
+    squared_norm: Floats
+    growth: Floats
+    pull: Floats
+
+
+@kernel
+def adjust_through(lanes: Lanes, script: Script, adjustment: Adjustment) -> None:
+    measure_norms(lanes, adjustment)
+    for t in range(script.cues.size):
+        step(lanes, script, t)
+        adjust_once(lanes, adjustment)
+
+
+@inner
+def adjust_once(lanes: Lanes, sal: Adjustment) -> None:
+    """One step of SAL, just after a step of the network."""
+    for i in range(lanes.rates.size):
+        rate, norm, mean = lanes.drive[i], math.sqrt(sal.squared_norm[i]), sal.sensitivity[i]
+        slope = 1.0 - rate * rate
+        # A frozen unit keeps the mean that froze it, so it stays above the target for good.
+        if not (sal.freezes and mean > sal.target[i]):
+            mean = fma(sal.smoothing[i], slope * norm - mean, mean)
+        sal.sensitivity[i] = mean
+        climbs = mean <= sal.target[i] and norm > 0.0
+        sal.growth[i] = sal.rate[i] * slope / norm if climbs else 0.0
+        sal.pull[i] = -2.0 * sal.rate[i] * slope * rate * norm if climbs else 0.0
+    _move_weights(lanes, sal)
+
+
+@inner
+def measure_norms(lanes: Lanes, sal: Adjustment) -> None:
+    """Needed before `adjust_once` whenever something else has set the weights."""
+    for i in range(sal.growth.size):
+        sal.growth[i] = sal.pull[i] = 0.0
+    _move_weights(lanes, sal)
+
+
+@inner
+def _move_weights(lanes: Lanes, sal: Adjustment) -> None:
+    if lanes.width == 8:
+        _move_rows(lanes, sal, zeros(8))
+    elif lanes.width == 4:
+        _move_rows(lanes, sal, zeros(4))
+    else:
+        _move_rows(lanes, sal, zeros(1))
+
+
+@inner
+def _move_rows(lanes: Lanes, sal: Adjustment, zero: Vector) -> None:
+    """w ← w + growth × w + pull × sources, noting each row's new |w|²."""
+    wiring, width = lanes.wiring, width_of(zero)
+    for row in range(wiring.units.size):
+        at = wiring.units[row] * width
+        growth, pull, squares = load(sal.growth, at, zero), load(sal.pull, at, zero), zero
+        slot, end = wiring.starts[row // 4] + row % 4, wiring.starts[row // 4 + 1]
+        while slot < end:
+            source = wiring.sources[np.uint64(slot)]
+            if source >= sal.reach:
+                break  # A row's sources ascend, so none of the rest is within reach.
+            weight = load(wiring.weights, slot * width, zero)
+            signal = load(lanes.sources, source * width, zero)
+            weight = fma(pull, signal, fma(growth, weight, weight))
+            store(wiring.weights, slot * width, weight)
+            squares = fma(weight, weight, squares)
+            slot += 4
+        store(sal.squared_norm, at, squares)

@@ -1,0 +1,1 @@
+"""The `assimilation` kind: a filter estimates a hidden state from noisy observations."""

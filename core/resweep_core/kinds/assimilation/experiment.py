@@ -1,0 +1,264 @@
+"""The `assimilation` kind: a filter estimates a hidden state from noisy, gappy observations."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from resweep_core.caching import remembered
+from resweep_core.datasets.splits import PARTS, split_rows, usual_washout
+from resweep_core.datasets.twins import TWINS, Twin, TwinName
+from resweep_core.errors import InputError
+from resweep_core.io.source import DataSource
+from resweep_core.kinds.assimilation.observed_trial import ObservedTrial, Record
+from resweep_core.kinds.assimilation.twin_trial import TwinTask, TwinTrial, View
+from resweep_core.kinds.base import Experiment, Plan, Tables, Trial
+from resweep_core.kinds.series.schema import Outline
+from resweep_core.kinds.series.sourced import Columns
+from resweep_core.models.esn.cost import network_cost
+from resweep_core.models.esn.network import draw_network
+from resweep_core.models.filters.cycle import Tuning
+from resweep_core.models.filters.em import LAG, PATHS, Course, smoother_members
+from resweep_core.models.filters.settings import FilterSettings, MemberReadout, MemberReservoir
+from resweep_core.models.filters.surrogate import LIBRARY_ROWS, Lesson
+from resweep_core.randomness import TrialSeed
+from resweep_core.wording import listed, quoted
+
+Steps = Annotated[int, Field(ge=2, le=1_000_000)]
+LeadIn = Annotated[int, Field(ge=0, le=1_000_000)]
+
+_TWIN_FIELDS = ("system", "cycles", "burn_in", "stride", "data_noise_var")
+_DATA_FIELDS = ("columns", "validation_steps", "test_steps", "readout.passes")
+_RESERVOIR_FIELDS = ("reservoir", "readout", "train_steps", "washout", "stride", "data_noise_var")
+
+
+class Assimilation(Experiment):
+    """A twin experiment on a built-in `system`, or the filtering of a user's `data`."""
+
+    metrics = {  # noqa: RUF012
+        **dict.fromkeys(("rmse_analysis", "rmse_forecast", "nmse", "rmse", "spread"), "min"),
+        **dict.fromkeys(("log_likelihood", "ess_fraction"), "max"),
+        **dict.fromkeys(("resample_rate", "lost_fraction", "fit_error", "obs_sd"), "min"),
+    }
+    task_fields = frozenset(
+        {"system", "cycles", "burn_in", "observed", "obs_var", "missing"}
+        | {"data", "columns", "washout", *PARTS}
+    )
+
+    kind: Literal["assimilation"]
+    system: TwinName | None = None
+    """What is simulated. Without `data`, by default `lorenz63`."""
+    data: DataSource | None = None
+    """A user's observations, in place of a `system`."""
+    columns: Columns | None = None
+    """The columns of `data` that form the state. By default all measurements."""
+    model: Literal["equations", "reservoir"] | None = None
+    """What moves the members. By default the equations, where there are any."""
+    filter: FilterSettings = FilterSettings()
+    observed: Columns | None = None
+    """The variables that the filter sees, by name or by their position in the state from 0."""
+    missing: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """The chance that an observed value is hidden from the filter."""
+    obs_var: Annotated[float, Field(ge=1e-100, le=1e100)] | None = None
+    """The variance of the observation noise. By default the system's; with `data`, estimated."""
+    cycles: Steps = 1000
+    """The length of a twin experiment."""
+    burn_in: LeadIn | None = None
+    """Its first cycles, which are not scored. By default the system's."""
+    reservoir: MemberReservoir = MemberReservoir()
+    readout: MemberReadout = MemberReadout()
+    washout: LeadIn | None = None
+    """Steps that only drive the reservoir: 100, or a tenth of a recording if that is less."""
+    train_steps: Steps | None = None
+    """What the reservoir learns from: 5,000 samples of a system. A file is shared out 3 : 1 : 1."""
+    validation_steps: Steps | None = None
+    """The rows of `data` that candidates are scored on."""
+    test_steps: Steps | None = None
+    """The rows of `data` that only the winner is scored on."""
+    stride: Annotated[int, Field(ge=1)] | None = None
+    """Steps of the equations in one step of the reservoir: 5 for `lorenz63`, else 1."""
+    data_noise_var: Annotated[float, Field(ge=0, le=1e6)] = 0.0
+    """The variance of the noise on the samples of a system that the reservoir learns from."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.data and self.system:
+            raise InputError("give a system or data, not both", "system")
+        if self.data and self.data.system:
+            raise InputError("name a built-in system under `system`, beside `kind`", "data.system")
+        if self.data and self.model == "equations":
+            raise InputError("data comes with no equations; use reservoir", "model")
+        return self
+
+    @property
+    def default_objective(self) -> str:
+        return "nmse" if self.data else "rmse_analysis"
+
+    @property
+    def datasets(self) -> tuple[str, ...]:
+        return (self.data.dataset,) if self.data and self.data.dataset else ()
+
+    @property
+    def _twin(self) -> Twin:
+        return TWINS[self.system or "lorenz63"]
+
+    @property
+    def _has_reservoir(self) -> bool:
+        return self.model == "reservoir" or self.data is not None
+
+    def _tuning(self, variables: int = 1) -> Tuning:
+        if not self.data:
+            return self.filter.complete(self._twin.tunings)
+        members = 2 * smoother_members(variables)
+        return self.filter.complete((Tuning("enkf", members), Tuning("sir", 500, jitter=0.5)))
+
+    def ignored_fields(self) -> dict[str, str]:
+        if self.data:
+            ignored = dict.fromkeys(_TWIN_FIELDS, "it is part of a twin experiment, not of data")
+        else:
+            ignored = dict.fromkeys(_DATA_FIELDS, "there is no data")
+        if not self._has_reservoir:
+            ignored |= dict.fromkeys(_RESERVOIR_FIELDS, "the model is the equations")
+        if (method := self._tuning().method) == "enkf":
+            paths = ("filter.ess_threshold", "filter.jitter")
+            ignored |= dict.fromkeys(paths, "the method is enkf, which never renews its members")
+        else:
+            ignored["filter.inflation"] = f"the method is {method}, and only enkf inflates"
+        return ignored | self.reservoir.ignored_fields()
+
+    def auto_space(self) -> dict[str, dict[str, Any]]:
+        least_penalty, most_penalty = (1e-6, 10) if self.data else (1e-12, 1e-2)
+        return {
+            "filter.ess_threshold": {"low": 0.05, "high": 0.9},
+            "filter.jitter": {"low": 0.2, "high": 4, "log": True},
+            "filter.inflation": {"low": 1, "high": 1.03 if self.data else 1.2},
+            "reservoir.gain": {"low": 0.3 if self.data else 0.05, "high": 1.3, "log": True},
+            "reservoir.input_scale": {"low": 0.05, "high": 1.5, "log": True},
+            "reservoir.bias_scale": {"low": 0.1, "high": 1.5},
+            "readout.regularization": {"low": least_penalty, "high": most_penalty, "log": True},
+        }
+
+    def plan(self, tables: Tables) -> Plan:
+        return self._data_plan(tables) if self.data else self._twin_plan()
+
+    def trial(self, seed: TrialSeed, tables: Tables) -> Trial[Any]:
+        if self.data:
+            return self._data_trial(seed, tables)
+        return TwinTrial(self._task(), self._tuning(), self._lesson(seed), seed)
+
+    def _view(self, names: tuple[str, ...], usual: tuple[str, ...]) -> View:
+        positions: dict[int | str, int] = {name: i for i, name in enumerate(names)}
+        positions.update({i: i for i in range(len(names))})
+        for variable in self.observed or ():
+            if variable not in positions:
+                known = listed(map(quoted, names), len(names), 10)
+                raise InputError(f"{variable!r:.80} is not in the state: {known}", "observed")
+        return View(tuple(positions[name] for name in self.observed or usual), self.missing)
+
+    def _task(self) -> TwinTask:
+        twin = self._twin
+        burn_in = twin.burn_in if self.burn_in is None else self.burn_in
+        if self.cycles <= burn_in:
+            raise InputError(f"must be more than the burn_in of {burn_in:,}", "cycles")
+        view = self._view(twin.variables, twin.observed)
+        return TwinTask(twin, self.cycles, burn_in, self.obs_var or twin.obs_var, view)
+
+    def _lesson(self, seed: TrialSeed) -> Lesson | None:
+        if not self._has_reservoir:
+            return None
+        twin, given = self._twin, self.readout.regularization
+        if twin.steps % (stride := self.stride or twin.stride):
+            raise InputError(f"must divide the steps of a cycle, which are {twin.steps}", "stride")
+        return Lesson(
+            twin,
+            seed,
+            self.reservoir,
+            regularization=5e-5 if given is None else given,
+            washout=100 if self.washout is None else self.washout,
+            train_steps=self.train_steps or 5000,
+            stride=stride,
+            data_noise_var=self.data_noise_var,
+        )
+
+    def _twin_plan(self) -> Plan:
+        task, members, lesson = self._task(), self._tuning().particles, self._lesson(TrialSeed(0))
+        rows = size = len(task.twin.variables)
+        member_seconds, fit_seconds, memory = 1e-9 * size * task.twin.steps, 0.0, 0
+        if lesson:
+            cost = network_cost(self.reservoir, size + 1, size, units_learn=False)
+            rows += size + self.reservoir.units
+            member_seconds = cost.step_seconds * task.twin.steps / lesson.stride
+            samples = lesson.washout + lesson.train_steps
+            fit_seconds = samples * (4e-6 + 4 * cost.step_seconds + cost.fit_seconds)
+            memory = cost.memory_bytes + 32 * samples * size + 16 * LIBRARY_ROWS * rows
+        state_bytes = 8 * members * (rows + 2) + 24 * self.cycles * (size + 1)
+        return Plan(
+            preparation=task.burn_in,
+            training=self.cycles - task.burn_in,
+            earliest_cut=100,
+            step_seconds=_cycle_seconds(members, rows, member_seconds) + fit_seconds / self.cycles,
+            score_seconds=2e-4,
+            state_bytes=state_bytes,
+            memory_bytes=memory + 8 * state_bytes,
+        )
+
+    def _record(self, seed: TrialSeed, tables: Tables) -> Record:
+        assert self.data
+        chosen = self.data.select(tables, self.columns, "columns")
+        lengths = chosen.lengths
+        washout = usual_washout(lengths) if self.washout is None else self.washout
+        sizes = (self.train_steps, self.validation_steps, self.test_steps)
+        names, values = chosen.names, chosen.values
+        outline = Outline(names, names, lengths, horizon=1, source=self.data, notes=chosen.notes)
+        split, view = split_rows(lengths, washout, sizes), self._view(names, names)
+        return remembered(
+            (outline, split, view, seed if self.missing else None),
+            lambda: Record.of(outline, split, values, view.hide(values, seed.stream("gaps"))),
+        )
+
+    def describe_data(self, tables: Tables) -> dict[str, Any] | None:
+        if not self.data:
+            return None
+        record = self._record(TrialSeed(0), tables)
+        return record.outline.describe(record.series.split, tables)
+
+    def _data_plan(self, tables: Tables) -> Plan:
+        record = self._record(TrialSeed(0), tables)
+        split, (steps, size) = record.series.split, record.observations.shape
+        cost = network_cost(self.reservoir, size + 1, size, units_learn=False)
+        rows, members = self.reservoir.units + (LAG + 2) * size, self._tuning(size).particles
+        state_bytes = cost.state_bytes + 8 * rows * (members + 1000) + 24 * steps * (size + 1)
+        smoothing = _cycle_seconds(smoother_members(size), rows, cost.step_seconds)
+        return Plan(
+            preparation=0,
+            training=self.readout.passes * split.train,
+            earliest_cut=2 * split.train,
+            step_seconds=smoothing + PATHS * (3 * cost.step_seconds + cost.fit_seconds),
+            score_seconds=(split.validation - split.train)
+            * _cycle_seconds(members, rows, cost.step_seconds),
+            state_bytes=state_bytes,
+            memory_bytes=cost.memory_bytes + 6 * state_bytes + 8192 * size * members,
+        )
+
+    def _data_trial(self, seed: TrialSeed, tables: Tables) -> ObservedTrial:
+        assert self.data
+        record, reservoir = self._record(seed, tables), self.reservoir
+        names, series = list(record.outline.target_names), record.series
+        if reservoir.gain is None and reservoir.spectral_radius is None:
+            # A measured series shows only part of its state, so the network needs a memory.
+            reservoir = reservoir.model_copy(update={"gain": 0.9})
+        given = self.readout.regularization
+        course = Course(
+            draw_network(reservoir, seed, len(names)),
+            record.observations[: series.split.train],
+            tuple(series.starts[series.starts < series.split.train].tolist()),
+            series.split.washout,
+            regularization=1e-3 if given is None else given,
+            known_obs_var=self.obs_var / series.target_scaling.scale**2 if self.obs_var else None,
+            seed=seed,
+        )
+        about = record.outline.about(self, seed)
+        return ObservedTrial(record, course, self._tuning(len(names)), about)
+
+
+def _cycle_seconds(members: int, rows: int, member_seconds: float) -> float:
+    return 2e-5 + members * (member_seconds + 2e-8 + 2e-9 * rows)

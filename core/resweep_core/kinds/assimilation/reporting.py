@@ -1,0 +1,53 @@
+"""What every run of a filter reports, with or without a truth to compare it to."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from resweep_core.arrays import Flags, Floats
+from resweep_core.models.filters.cycle import Estimates, Tuning
+from resweep_core.terms import Metrics
+from resweep_core.trace import Line, Panel, Trace, finite_values
+
+_PANELS = 6
+TRACED_CYCLES = 300
+
+
+def health(estimates: Estimates, rows: slice | Flags, tuning: Tuning, scale: Floats) -> Metrics:
+    """Averages over those rows. `scale` turns the filter's units into physical ones."""
+    metrics: Metrics = {"spread": mean_norm(np.sqrt(estimates.variance[rows]) * scale)}
+    if tuning.method != "enkf":
+        metrics["ess_fraction"] = float(estimates.ess_fraction[rows].mean())
+        metrics["resample_rate"] = float(estimates.renewed[rows].mean())
+    return metrics
+
+
+def norms(errors: Floats) -> Floats:
+    """Each row's root mean square."""
+    each: Floats = np.sqrt(np.mean(errors**2, axis=1))
+    return each
+
+
+def mean_norm(errors: Floats) -> float:
+    return float(norms(errors).mean())
+
+
+def trace_of(
+    names: Sequence[str],
+    time: range,
+    estimate: Floats,
+    spread: Floats,
+    observations: Floats,
+    truth: Floats | None = None,
+) -> Trace:
+    """A panel for each of a few variables, from arrays [time, variables]."""
+    panels = []
+    for k in np.linspace(0, len(names) - 1, min(_PANELS, len(names)), dtype=int):
+        values, band = finite_values(estimate[:, k]), finite_values(spread[:, k])
+        lines = [Line(name="estimate", role="output", values=values, spread=band)]
+        if truth is not None:
+            lines.insert(0, Line(name="truth", role="target", values=finite_values(truth[:, k])))
+        if not np.isnan(seen := observations[:, k]).all():
+            lines.append(Line(name="observation", role="observation", values=finite_values(seen)))
+        panels.append(Panel(title=names[k], lines=lines))
+    return Trace(time_label="cycle", time=list(time), panels=panels)

@@ -1,0 +1,1 @@
+"""The `delayed_recognition` kind: short-term memory learned by a local rule."""

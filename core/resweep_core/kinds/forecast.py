@@ -1,0 +1,94 @@
+"""The `forecast` kind: a series' own future, some steps ahead or running free."""
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from resweep_core.datasets.supervised import Signals
+from resweep_core.datasets.systems import SYSTEMS
+from resweep_core.kinds.base import Tables
+from resweep_core.kinds.series.experiment import ERROR_METRICS, SPLIT_FIELDS
+from resweep_core.kinds.series.schema import Outline
+from resweep_core.kinds.series.sourced import Columns, SourcedExperiment
+from resweep_core.randomness import TrialSeed
+
+
+class Forecast(SourcedExperiment):
+    """The network sees the series up to a step and is asked for its value `horizon` steps on."""
+
+    metrics = {**ERROR_METRICS, "valid_time": "max"}  # noqa: RUF012
+    task_fields = SPLIT_FIELDS | {"data", "columns", "horizon", "free_run"}
+
+    kind: Literal["forecast"]
+    columns: Columns | None = None
+    """The columns to forecast, by header or by position from 0. By default all measurements."""
+    inputs: Columns | None = None
+    """Further columns that the network sees but does not forecast."""
+    horizon: Annotated[int, Field(ge=1, le=100_000)] = 1
+    """How many steps ahead."""
+    free_run: Annotated[int, Field(ge=0, le=1_000_000)] = 0
+    """Steps to run on its own output, which gives `valid_time`. Further inputs stay true."""
+
+    @model_validator(mode="after")
+    def _free_run_steps_by_one(self) -> Self:
+        if self.free_run and self.horizon != 1:
+            raise ValueError("free_run feeds each output back as the next input: horizon must be 1")
+        return self
+
+    @property
+    def default_objective(self) -> str:
+        return "valid_time" if self.free_run else "nmse"
+
+    def absent_metrics(self) -> dict[str, str]:
+        return {} if self.free_run else {"valid_time": "it is measured only with free_run"}
+
+    def outline(self, tables: Tables) -> Outline:
+        further = self.choose(tables, "inputs").names if self.inputs else ()
+        columns = self.choose(tables, "columns", taken=further)
+        time_per_step = 1.0
+        if self.data.system and (system := SYSTEMS[self.data.system]).lyapunov:
+            time_per_step = (self.data.dt or system.default_dt) * system.lyapunov
+        return Outline(
+            columns.names + further,
+            columns.names,
+            columns.lengths,
+            horizon=self.horizon,
+            memory=self.horizon,
+            free_run=self.free_run,
+            time_per_step=time_per_step,
+            source=self.data,
+            notes=columns.notes,
+        )
+
+    def signals(self, seed: TrialSeed, tables: Tables, stream: str, steps: int) -> Signals:
+        """Rows follow the targets, so that no part's target lies in the next part.
+
+        A further `horizon` rows at the end take in the last inputs, and predict past the data.
+        """
+        outline, horizon = self.outline(tables), self.horizon
+        values = self.values(outline.input_names, seed, tables, stream, steps)
+        gap = np.full((horizon, values.shape[1]), np.nan)
+        inputs = np.vstack([gap, values])
+        targets = np.vstack([values, gap])[:, : len(outline.target_names)]
+        for start in np.cumsum((0, *(outline.lengths or ())[:-1])):
+            inputs[start : start + horizon] = targets[start : start + horizon] = np.nan
+        return Signals(inputs, targets)
+
+    def auto_ranges(self) -> dict[str, dict[str, Any]]:
+        # Data with no noise rewards a nearly linear reservoir whose last digits are read out.
+        # That shows most in a free run, which a user's file of simulated data may ask for too.
+        if not self.free_run:
+            return {}
+        ranges: dict[str, dict[str, Any]] = {
+            "reservoir.spectral_radius": {"low": 1e-4, "high": 1.5, "log": True},
+            "readout.regularization": {"low": 1e-30, "high": 1e3, "log": True},
+        }
+        if self.data.system:
+            ranges |= {
+                "reservoir.input_scale": {"low": 0.01, "high": 1, "log": True},
+                "reservoir.bias_scale": {"low": 0.1, "high": 3, "log": True},
+                "reservoir.leak_rate": {},
+                "readout.regularization": {"low": 1e-30, "high": 1e-6, "log": True},
+            }
+        return ranges

@@ -1,0 +1,51 @@
+"""The `memory_capacity` kind: how much of its past input a reservoir can give back."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from pydantic import Field
+
+from resweep_core.datasets.supervised import Signals
+from resweep_core.kinds.base import Tables
+from resweep_core.kinds.series.experiment import SPLIT_FIELDS, SeriesExperiment
+from resweep_core.kinds.series.schema import Outline
+from resweep_core.models.esn.learner import NETWORK_METRICS
+from resweep_core.randomness import TrialSeed
+
+
+class MemoryCapacity(SeriesExperiment):
+    """`capacity` sums, over the delays from 1, the squared correlation of the delayed input with
+    its readout."""
+
+    metrics = {"capacity": "max", **NETWORK_METRICS}  # noqa: RUF012
+    task_fields = SPLIT_FIELDS | {"max_delay"}
+
+    kind: Literal["memory_capacity"]
+    max_delay: Annotated[int, Field(ge=1, le=30_000)] | None = None
+    """The longest delay to recall. By default one and a half times the units."""
+
+    @property
+    def delays(self) -> int:
+        return self.max_delay or (3 * self.reservoir.units + 1) // 2
+
+    def outline(self, tables: Tables) -> Outline:
+        names = tuple(f"delay {delay}" for delay in range(1, self.delays + 1))
+        return Outline(("input",), names, memory=self.delays)
+
+    def signals(self, seed: TrialSeed, tables: Tables, stream: str, steps: int) -> Signals:
+        inputs = seed.stream(stream).uniform(-1, 1, steps)
+        padded = np.concatenate([np.full(self.delays, np.nan), inputs[:-1]])
+        targets = sliding_window_view(padded, self.delays)[:, ::-1].copy()
+        targets[: self.delays] = np.nan
+        return Signals(inputs[:, None], targets)
+
+    def auto_ranges(self) -> dict[str, dict[str, Any]]:
+        return {
+            "reservoir.topology": {"values": ["random", "ring"]},
+            "reservoir.spectral_radius": {"low": 0.7, "high": 1.0},
+            "reservoir.input_scale": {"low": 1e-7, "high": 0.1, "log": True},
+            "reservoir.bias_scale": {"low": 1e-7, "high": 0.1, "log": True},
+            "reservoir.leak_rate": {},
+            "readout.regularization": {"low": 1e-30, "high": 1e-6, "log": True},
+        }

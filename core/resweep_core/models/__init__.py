@@ -1,0 +1,1 @@
+"""Reservoirs, readouts and filters, which learn from arrays, and their model files."""

@@ -1,0 +1,1 @@
+"""The echo state network (ESN): its settings, weights and training."""

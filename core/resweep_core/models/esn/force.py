@@ -1,0 +1,50 @@
+"""FORCE learning (Sussillo and Abbott 2009): the readout learns while its output is fed back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from resweep_core.arrays import Floats
+from resweep_core.kernels.force import Learners
+from resweep_core.kernels.reservoir import Lanes, feature_buffer
+from resweep_core.kernels.rls import initial_inverse, nothing_pending
+from resweep_core.kernels.vectors import aligned_zeros
+
+
+@dataclass
+class Force:
+    """A readout [outputs, features] in the middle of learning."""
+
+    readout: Floats
+    inverse: Floats
+    pending: Floats
+    rate: float
+    held: int = 0
+
+    @classmethod
+    def untrained(cls, outputs: int, features: int, regularization: float, rate: float) -> "Force":
+        inverse = initial_inverse(features, regularization)
+        return cls(np.zeros((outputs, features)), inverse, nothing_pending(features), rate)
+
+
+def learners_for(lanes: Lanes, forces: Sequence[Force], feeds_corrected: bool) -> Learners:
+    """From here on the forces' arrays are views of the result's, and so follow its learning."""
+    learners = Learners(
+        np.array([force.readout for force in forces]),
+        _stacked([force.inverse for force in forces]),
+        _stacked([force.pending for force in forces]),
+        np.array([force.rate for force in forces]),
+        feature_buffer(lanes, 1, forces[0].readout.shape[1]),
+        feeds_corrected,
+    )
+    for lane, force in enumerate(forces):
+        force.readout, force.pending = learners.readouts[lane], learners.pending[lane]
+        force.inverse = learners.inverses[lane]
+    return learners
+
+
+def _stacked(arrays: Sequence[Floats]) -> Floats:
+    if len(arrays) == 1:
+        return arrays[0][None]  # A large P comes alone, and is not worth a copy.
+    return np.stack(arrays, out=aligned_zeros(len(arrays), *arrays[0].shape))

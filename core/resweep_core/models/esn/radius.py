@@ -1,0 +1,60 @@
+"""The spectral radius of a sparse matrix."""
+
+import math
+from contextlib import suppress
+
+import numpy as np
+from scipy.linalg import eigvals
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigs
+
+from resweep_core.arrays import Floats
+from resweep_core.kernels.sparse import multiply_repeatedly, wire
+
+_DENSE_UNITS = 70
+_POWER = 24
+_DENSE_ADVANTAGE = 2000
+"""Five dense products cost about as much as the solver's thousand sparse ones at this ratio."""
+
+
+def spectral_radius(matrix: csr_array) -> float:
+    """The same bits in every process; exactly 0 for a matrix with no cycle."""
+    if not np.isfinite(matrix.data).all():
+        return math.nan
+    # Only units on a cycle count. The others would add spurious eigenvalues by rounding.
+    _, component = connected_components(matrix, connection="strong")
+    on_cycle = (np.bincount(component)[component] > 1) | (matrix.diagonal() != 0)
+    if not on_cycle.all():
+        matrix = matrix[on_cycle][:, on_cycle]
+    if not matrix.data.any():
+        return 0.0
+    # With few connections to a unit, cycles stand apart and their eigenvalues tie.
+    if matrix.shape[0] > _DENSE_UNITS and matrix.nnz > 1.5 * matrix.shape[0]:
+        with suppress(ArpackError):
+            return _by_arnoldi(matrix)
+    return float(np.abs(eigvals(matrix.toarray())).max())
+
+
+def _by_arnoldi(matrix: csr_array) -> float:
+    """A random matrix's eigenvalues crowd at the rim; those of a high power stand well apart."""
+    size = matrix.shape[0]
+    scale = math.sqrt(matrix.data @ matrix.data / size)
+    start = np.random.default_rng(0).standard_normal(size)
+    power = _power(matrix / scale)
+    largest = eigs(power, 2, v0=start, ncv=24, maxiter=100, tol=1e-10, return_eigenvectors=False)
+    return scale * float(np.abs(largest).max() ** (1 / _POWER))
+
+
+def _power(matrix: csr_array) -> Floats | LinearOperator:
+    size = matrix.shape[0]
+    if size**3 < _DENSE_ADVANTAGE * matrix.nnz:
+        return np.linalg.matrix_power(matrix.toarray(), _POWER)
+    wiring, scratch = wire(matrix), np.zeros(size + 1)
+
+    def apply(vector: Floats) -> Floats:
+        values = np.append(vector, 0.0)
+        multiply_repeatedly(wiring, values, scratch, _POWER // 2)
+        return values[:-1]
+
+    return LinearOperator(matrix.shape, apply, dtype=np.float64)

@@ -1,0 +1,1 @@
+"""Particle and ensemble Kalman filters, and the reservoirs that forecast for them."""

@@ -1,0 +1,174 @@
+"""The filter: forecast, correct, record, renew. It is the same for every forecast model."""
+
+import math
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Container
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from resweep_core.arrays import Floats
+from resweep_core.errors import DivergenceError
+from resweep_core.kernels.filters import any_present, ensemble_moments, weigh
+from resweep_core.models.filters.kalman import kalman_update
+from resweep_core.models.filters.particles import merge, resample
+
+Method = Literal["sir", "merging", "enkf"]
+
+
+class ForecastModel(ABC):
+    """Moves members[rows, members]. A member's first rows are its physical state."""
+
+    @abstractmethod
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        """Members before the first cycle."""
+
+    @abstractmethod
+    def advance(self, members: Floats, cycle: int, rng: np.random.Generator) -> None:
+        """Move every member, in place, to `cycle`, which counts from 1."""
+
+    def observe(self, states: Floats) -> Floats:
+        """What physical states[variables, members] would show without noise."""
+        return states
+
+    def floating(self) -> list[int]:
+        """The variables whose level is unknown until they are first observed."""
+        return []
+
+    def shift(self, members: Floats, variable: int, offset: float) -> None:
+        """Move a variable's level in every member."""
+        members[variable] += offset
+
+
+class Tuning(NamedTuple):
+    method: Method
+    particles: int
+    ess_threshold: float = 0.5
+    jitter: float = 0.0
+    inflation: float = 1.0
+
+
+@dataclass
+class Ensemble:
+    """All that a filter carries from one cycle to the next."""
+
+    members: Floats
+    weights: Floats
+    log_weights: Floats
+    rng: np.random.Generator
+    floating: list[int]
+    cycle: int = 0
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """What a filter made of each cycle. The first three are [cycles, variables]."""
+
+    forecast: Floats
+    analysis: Floats
+    variance: Floats
+    ess_fraction: Floats
+    renewed: Floats
+    log_likelihood: Floats
+
+    @classmethod
+    def blank(cls, cycles: int, variables: int) -> "Estimates":
+        return cls(*np.zeros((3, cycles, variables)), *np.zeros((3, cycles)))
+
+
+@dataclass
+class Run:
+    """A filter on its way through a series: the first `done` rows of `estimates` are filled."""
+
+    ensemble: Ensemble
+    estimates: Estimates
+    done: int = 0
+
+
+@dataclass(frozen=True)
+class Filter:
+    model: ForecastModel
+    tuning: Tuning
+    obs_var: Floats
+    """The variance of the observation noise on each physical variable."""
+
+    def start(self, rng: np.random.Generator) -> Ensemble:
+        count = self.tuning.particles
+        weights = np.full(count, 1 / count)
+        members = self.model.draw(count, rng)
+        return Ensemble(members, weights, np.log(weights), rng, self.model.floating())
+
+    def begin(self, cycles: int, rng: np.random.Generator) -> Run:
+        return Run(self.start(rng), Estimates.blank(cycles, self.obs_var.size))
+
+    def follow(
+        self,
+        run: Run,
+        observations: Floats,
+        restarts: Container[int] = (),
+        seconds: float = math.inf,
+    ) -> bool:
+        """Go on through the observations; whether their end was reached in time.
+
+        At the rows in `restarts` a separate recording begins.
+        """
+        deadline = time.monotonic() + seconds
+        while run.done < len(observations):
+            if run.done in restarts:
+                run.ensemble = self.start(run.ensemble.rng)
+            self.assimilate(run.ensemble, observations[run.done], run.estimates, run.done)
+            run.done += 1
+            if time.monotonic() > deadline:
+                break
+        return run.done >= len(observations)
+
+    def assimilate(self, ensemble: Ensemble, observation: Floats, out: Estimates, row: int) -> None:
+        """Run one cycle on an observation with NaN for its gaps, and fill in one row of `out`."""
+        members, weights, tuning = ensemble.members, ensemble.weights, self.tuning
+        ensemble.cycle += 1
+        self.model.advance(members, ensemble.cycle, ensemble.rng)
+        ess = ensemble_moments(members, weights, out.forecast[row], out.variance[row])
+        if math.isnan(ess):
+            raise DivergenceError(f"the ensemble ran away at cycle {ensemble.cycle}")
+        seen = any_present(observation)
+        if seen:
+            out.log_likelihood[row] = self._correct(ensemble, observation)
+        ess = ensemble_moments(members, weights, out.analysis[row], out.variance[row])
+        if math.isnan(ess):
+            raise DivergenceError(
+                f"the filter collapsed at cycle {ensemble.cycle}: "
+                "the observation is impossible for every member"
+            )
+        out.ess_fraction[row] = ess
+        if seen and tuning.method != "enkf" and ess <= tuning.ess_threshold:
+            self._renew(ensemble)
+            out.renewed[row] = 1
+
+    def anchor(self, ensemble: Ensemble, observation: Floats) -> None:
+        """Move the variables that still float to where they are observed."""
+        members = ensemble.members
+        for variable in [i for i in ensemble.floating if not math.isnan(observation[i])]:
+            ensemble.floating.remove(variable)
+            self.model.shift(members, variable, observation[variable] - members[variable].mean())
+
+    def _correct(self, ensemble: Ensemble, observation: Floats) -> float:
+        if ensemble.floating:
+            self.anchor(ensemble, observation)
+        members = ensemble.members
+        expected = self.model.observe(members[: observation.size])
+        if self.tuning.method == "enkf":
+            inflation = self.tuning.inflation
+            kalman_update(members, expected, observation, self.obs_var, inflation, ensemble.rng)
+            return 0.0
+        return weigh(expected, observation, self.obs_var, ensemble.log_weights, ensemble.weights)
+
+    def _renew(self, ensemble: Ensemble) -> None:
+        count = self.tuning.particles
+        # The bandwidth follows the physical dimension, however many rows a member has.
+        width = self.tuning.jitter * count ** (-1 / (self.obs_var.size + 4))
+        renew = resample if self.tuning.method == "sir" else merge
+        ensemble.members = renew(ensemble.members, ensemble.weights, width, ensemble.rng)
+        ensemble.weights.fill(1 / count)
+        ensemble.log_weights.fill(-math.log(count))

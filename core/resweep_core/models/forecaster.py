@@ -1,0 +1,194 @@
+"""The winner of a series kind, as a model."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from resweep_core.arrays import Floats
+from resweep_core.datasets.supervised import Scaling, fill_gaps
+from resweep_core.errors import InputError
+from resweep_core.kernels.reservoir import feature_buffer, run, side_by_side
+from resweep_core.kernels.script import FREE, Script
+from resweep_core.models.base import Arrays, Model
+from resweep_core.models.direct import Leads
+from resweep_core.models.esn.network import Network
+from resweep_core.models.esn.storage import floats, network_from_arrays, network_to_arrays
+
+
+@dataclass(repr=False, eq=False)
+class ReservoirModel(Model):
+    """`predict` uses the readout that the sweep scored, and `forecast` the leads, if it has any.
+
+    Its state is in scaled units. Those arrays are replaced, never written, so copies are cheap.
+    """
+
+    type_name = "reservoir"
+
+    network: Network
+    readout: Floats
+    leads: Leads
+    input_scaling: Scaling
+    output_scaling: Scaling
+    extent: Floats
+    """The least and the greatest value of each column that is forecast."""
+    activity: Floats
+    window: Floats
+    """The last inputs, newest first."""
+    ahead: Floats
+    """The readout's predictions for the steps up to its horizon; empty if it has none."""
+    about: dict[str, Any]
+    _initial: tuple[Floats, Floats, Floats] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._initial = (self.activity, self.window, self.ahead)
+
+    @property
+    def horizon(self) -> int:
+        return len(self.ahead)
+
+    @property
+    def reach(self) -> int:
+        """How many steps it forecasts before it runs on its own output."""
+        return max(self.horizon, len(self.leads.weights))
+
+    @property
+    def memory(self) -> int:
+        return max(int(self.about["washout"]) + self.horizon, len(self.window))
+
+    def reset(self) -> None:
+        super().reset()
+        self.activity, self.window, self.ahead = self._initial
+
+    def _respond(self, values: Floats) -> Floats:
+        """A missing input takes the last value before it."""
+        return self.output_scaling.undo(self._feed(self.input_scaling.apply(values)))
+
+    def _run_on(self, steps: int, future: Floats | None) -> Floats:
+        if not self.horizon:
+            raise InputError("this model maps inputs to targets and cannot forecast; use predict")
+        own, stride = len(self.output_names), self.reach if future is None else self.horizon
+        coming = np.zeros(((steps - 1) // stride * stride, len(self.input_names)))
+        if coming.size and own < coming.shape[1]:
+            if future is None or len(future) < len(coming):
+                needed = (steps - 1) // self.horizon * self.horizon
+                raise InputError(
+                    f"forecasting {steps} steps needs the next {needed} values of "
+                    f"{', '.join(self.input_names[own:])}; without them the model reaches "
+                    f"{self.reach} ahead",
+                    "future",
+                )
+            coming[:, own:] = future[: len(coming)]
+        forecast = self.onward(steps, self.input_scaling.apply(coming), stride)
+        if (lost := np.argwhere(np.isinf(forecast))).size:
+            row, column = lost[0]
+            raise _runaway(self.output_names[column], row + 1, was_fed_back=row >= stride)
+        return self.output_scaling.undo(forecast)
+
+    def onward(self, steps: int, coming: Floats, stride: int) -> Floats:
+        """The next steps in scaled units, fed back `stride` at a time in place of the first
+        columns of the `coming` inputs. It moves the model on. A runaway is infinite."""
+        own = len(self.readout)
+        seen = np.vstack([self.extent, self.window[:, :own]])
+        with np.errstate(over="ignore", invalid="ignore"):
+            forecast = self._fed_back(steps, coming, stride)
+        middle, span = (seen.min(axis=0) + seen.max(axis=0)) / 2, np.ptp(seen, axis=0)
+        # A trend may go on at twice the pace at which the series crossed its range.
+        room = np.outer(1.5 + 2 * np.arange(steps) / self.about["steps"], np.where(span, span, 1))
+        is_sane = np.logical_and.accumulate(np.abs(forecast - middle) <= room)
+        return np.where(is_sane, forecast, np.inf)
+
+    def _fed_back(self, steps: int, coming: Floats, stride: int) -> Floats:
+        is_free = self.about["runs_free"] and stride == self.horizon
+        if is_free and stride == 1:
+            return np.vstack([self.ahead, self._feed(coming[: steps - 1], FREE)])
+        forecast = np.empty((steps, len(self.readout)))
+        for first in range(0, steps, stride):
+            block = forecast[first : first + stride]
+            block[:] = self.ahead[: len(block)] if is_free else self._next(len(block))
+            if first + stride < steps:
+                fed = coming[first : first + stride].copy()
+                fed[:, : block.shape[1]] = block
+                self._feed(fed)
+        return forecast
+
+    def _next(self, steps: int) -> Floats:
+        weights, scored = (each[:steps] for each in self.leads)
+        rates = self.activity[self.network.units :][: weights.shape[2] - self.window.size - 1]
+        values = np.zeros((steps, len(self.readout)))
+        values[: self.horizon] = self.ahead[:steps]
+        direct = weights @ np.concatenate([self.window.ravel(), rates, [1]])
+        np.copyto(values[: len(direct)], direct, where=np.logical_not(scored))
+        return values
+
+    def _feed(self, values: Floats, cue: int = 0) -> Floats:
+        if not len(values):
+            return np.empty((0, len(self.readout)))
+        values = fill_gaps(np.array(values, order="C"), np.array([0]), self.window[0])
+        return self.play(Script(np.full(len(values), cue, np.uint8), values))[0]
+
+    def play(self, script: Script, keep_rates: bool = False) -> tuple[Floats, Floats]:
+        """The outputs, and the rates of every step or of the last."""
+        lanes, steps = side_by_side([self.network], [self.activity]), len(script.cues)
+        features = feature_buffer(lanes, steps if keep_rates else 1, self.readout.shape[1])
+        outputs = np.empty((1, steps, len(self.readout)))
+        run(lanes, script, self.readout[None], features, outputs)
+        self.activity = lanes.activity[:, 0]
+        self.window = np.vstack([script.inputs[::-1], self.window])[: len(self.window)]
+        self.ahead = np.vstack([self.ahead, outputs[0]])[steps:]
+        return outputs[0], features[0, :, : self.network.units]
+
+    def to_arrays(self) -> Arrays:
+        return network_to_arrays(self.network) | {
+            "readout": self.readout,
+            "input_scaling": np.array(self.input_scaling),
+            "output_scaling": np.array(self.output_scaling),
+            "activity": self.activity,
+            "window": self.window,
+            "extent": self.extent,
+            "lead_weights": self.leads.weights,
+            "lead_scored": self.leads.scored,
+            "ahead": self.ahead,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, about: dict[str, Any]) -> Self:
+        inputs, outputs = len(about["inputs"]), len(about["outputs"])
+        network = network_from_arrays(arrays, inputs, outputs)
+        readout = floats(arrays["readout"], outputs, -1)
+        if readout.shape[1] - network.units not in (0, 1):
+            raise ValueError("the readout does not fit the network")
+        window = floats(arrays["window"], -1, inputs)
+        ahead = floats(arrays["ahead"], len(arrays["ahead"]), outputs)
+        reach, _, features = arrays["lead_weights"].shape
+        if not len(window) or (reach and not 0 < features - window.size <= network.units + 1):
+            raise ValueError("the leads do not fit the network")
+        return cls(
+            network,
+            readout,
+            Leads(
+                floats(arrays["lead_weights"], reach, outputs, features),
+                arrays["lead_scored"].astype(bool).reshape(reach, outputs),
+            ),
+            Scaling(*floats(arrays["input_scaling"], 2, inputs)),
+            Scaling(*floats(arrays["output_scaling"], 2, outputs)),
+            floats(arrays["extent"], 2, outputs if len(ahead) else 0),
+            floats(arrays["activity"], 2 * network.units + outputs),
+            window,
+            ahead,
+            about,
+        )
+
+
+def _runaway(name: str, step: int, was_fed_back: bool) -> InputError:
+    remedy = (
+        f"Ask for at most {step - 1:,} steps, "
+        "or tune with a horizon or a free run of the length that you need"
+        if was_fed_back
+        else "Check that the newest data is like that which the model was tuned on, or tune again"
+    )
+    return InputError(
+        f"the forecast of {name} runs away at step {step:,}, far outside the range of the data. "
+        + remedy,
+        "steps",
+    )

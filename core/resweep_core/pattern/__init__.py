@@ -1,1 +1,0 @@
-"""Pattern generation: a network in continuous time learns a waveform by FORCE."""

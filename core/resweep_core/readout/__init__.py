@@ -1,1 +1,0 @@
-"""Fitting the linear readout: FORCE and ridge."""

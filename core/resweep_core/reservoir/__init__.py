@@ -1,1 +1,0 @@
-"""The recurrent network: its weights, its dynamics and sensitivity adjustment."""

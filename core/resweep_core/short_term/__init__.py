@@ -1,1 +1,0 @@
-"""Short-term memory learned by a local rule (Shibata, Okabe and Ito, 1997)."""
