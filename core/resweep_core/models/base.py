@@ -21,6 +21,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from resweep_core.arrays import Floats
 from resweep_core.errors import InputError
+from resweep_core.files import write_file
 from resweep_core.io.inputs import Reader
 from resweep_core.io.table import Table
 from resweep_core.io.timing import Steps, Timing, as_times, following, join
@@ -249,7 +250,7 @@ class Model(ABC):
         return buffer.getvalue()
 
     def save(self, path: str | PathLike[str]) -> None:
-        Path(path).write_bytes(self.to_bytes())
+        write_file(path, self.to_bytes())
 
     @staticmethod
     def from_bytes(content: bytes) -> "Model":

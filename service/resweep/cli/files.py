@@ -9,6 +9,7 @@ from typer import Argument, BadParameter, Option
 from resweep.cli import options
 from resweep.cli.options import DataFile, Json, Missing, Real, Series
 from resweep_core.errors import InputError
+from resweep_core.files import write_file
 
 if TYPE_CHECKING:
     from resweep_core.io.table import Table
@@ -156,12 +157,12 @@ def _write(rows: list[list[object]], output: Path | None) -> None:
         for name in frame.columns[:2]:
             if str(name).rstrip("_") == "time" and pd.api.types.is_string_dtype(frame[name]):
                 frame[name] = pd.to_datetime(frame[name])
-        frame.to_parquet(output, index=False)
+        write_file(output, frame.to_parquet(index=False))
         return
     text = csv_text(
         [plain(each) if isinstance(each, str) else each for each in row] for row in rows
     )
     if output:
-        output.write_text(text, "utf-8", newline="")
+        write_file(output, text.encode())
     else:
         sys.stdout.write(text.replace("\r\n", "\n"))

@@ -8,6 +8,7 @@ from typer import Argument, BadParameter, Exit, Option
 from resweep.cli import options
 from resweep.cli.options import Home, Server, SweepId
 from resweep.views.names import Format, ViewName
+from resweep_core.files import write_file
 
 _MOST_CANDIDATES = 20_000
 _INCHES = (1.5, 30)
@@ -88,7 +89,7 @@ def plot(
         tell(f"There is nothing to draw. {drawn.caption}", "red")
         raise Exit(1)
     path = output or Path(f"{sweep.id}-{view}.png")
-    path.write_bytes(render(drawn, cast(Format, format), size))
+    write_file(path, render(drawn, cast(Format, format), size))
     for text in (f"{drawn.title}. {drawn.caption}", *drawn.notes):
         say(text)
     tell(f"Wrote the figure to {path}.")

@@ -8,6 +8,7 @@ from typer import Exit, Option
 
 from resweep.cli import options
 from resweep.cli.options import Home, Json, Server, SweepId
+from resweep_core.files import write_file
 
 if TYPE_CHECKING:
     from resweep.client.client import Client
@@ -135,7 +136,7 @@ def export(
 def save(client: "Client", sweep_id: str, path: Path, file: _File) -> None:
     from resweep.cli.terminal import tell
 
-    path.write_bytes(client.download(sweep_id, file))
+    write_file(path, client.download(sweep_id, file))
     tell(f"Wrote the {file.partition('.')[0]} to {path}.")
 
 
