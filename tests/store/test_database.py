@@ -1,31 +1,28 @@
+import os
 import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from urllib.parse import quote
 
 import psycopg
 import pytest
-from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import insert, text
+from sqlalchemy import insert, inspect, text
 
 from resweep.settings import Settings
-from resweep.store import blobs, tables
-from resweep.store.database import (
-    StoreError,
-    StoreUnavailableError,
-    now,
-    open_database,
-    wait_for_server,
-)
+from resweep.store import blobs, schema, tables
+from resweep.store.database import Database, now, open_database, wait_for_server
 from resweep.store.datasets import load_table, store_dataset
+from resweep.store.errors import StoreError, StoreUnavailableError
 from resweep_core.io.reading import read_table
+from tests.cli.commands import resweep
 from tests.dispatch.serving import wait_for
 from tests.dispatch.sweeps import rows
 
 OPEN_ON_CUE = """
 import sys
-import resweep.store.schema
 from resweep.store.database import open_database
 print(flush=True)
 input()
@@ -33,10 +30,39 @@ open_database(sys.argv[1])
 """
 
 
-def test_the_migrations_build_the_declared_schema(database):
+def layout(database):
+    """Every table's columns, keys and indexes, with their names."""
     with database.read() as connection:
-        context = MigrationContext.configure(connection, opts={"compare_type": True})
-        assert compare_metadata(context, tables.metadata) == []
+        found = inspect(connection)
+        return {
+            table: (
+                sorted(repr(column) for column in found.get_columns(table)),
+                found.get_pk_constraint(table),
+                found.get_foreign_keys(table),
+                found.get_unique_constraints(table),
+                found.get_indexes(table),
+            )
+            for table in found.get_table_names()
+        }
+
+
+def test_the_migrations_build_what_a_new_database_gets(database_url):
+    with closing(open_database(database_url)) as database:
+        created = layout(database)
+        with database.write() as connection:
+            tables.metadata.drop_all(connection)
+            connection.execute(text("DROP TABLE alembic_version"))
+            schema.migrate(connection, "head")
+            assert MigrationContext.configure(connection).get_current_revision() == schema.REVISION
+        assert layout(database) == created
+
+
+def test_alembic_is_not_imported_for_a_new_or_current_database(tmp_path):
+    for _ in range(2):
+        timed = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+        imported = resweep("list", "--home", tmp_path, env=timed).stderr
+        assert "sqlalchemy" in imported
+        assert "alembic" not in imported
 
 
 def test_processes_may_open_a_new_database_at_the_same_moment(database_url):
@@ -101,9 +127,26 @@ def test_a_mistake_in_setting_up_postgresql_is_named(postgresql, setup, edit, ca
         connection.execute(setup.format(name))
         connection.execute("REVOKE CREATE ON SCHEMA public FROM PUBLIC")  # As since version 15.
     url = url.replace(edit[0], edit[1].format(name))
-    wait_for_server(url)
-    with pytest.raises(StoreError, match=cause):
+
+    def start():
+        wait_for_server(url)
         open_database(url)
+
+    with pytest.raises(StoreError, match=cause):
+        start()
+
+
+@pytest.mark.parametrize("call", [open_database, wait_for_server])
+def test_a_missing_driver_is_named_with_its_remedy(call, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    with pytest.raises(StoreError, match=r'pip install "resweep\[cluster\]"'):
+        call(f"postgresql:///name?host={tmp_path}")
+
+
+@pytest.mark.parametrize("path", [r"C:\Users\a b\resweep.db", "C:/a@b/resweep.db", r"\\host\a.db"])
+def test_a_windows_path_reaches_the_driver_unchanged(path):
+    for written in (path, quote(path)):
+        assert Database(f"sqlite:///{written}").engine.url.database == path
 
 
 def test_an_at_sign_in_a_password_is_named_and_nothing_of_it_is_shown(tmp_path):

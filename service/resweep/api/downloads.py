@@ -13,7 +13,7 @@ from resweep.api.problems import documented
 from resweep.results import Candidate, Sweep
 from resweep.spreadsheet import csv_text
 from resweep.store.candidates import candidate_batches
-from resweep.store.outline import value_type
+from resweep.store.summary import value_type
 from resweep.store.sweeps import read_sweep
 
 router = APIRouter(prefix="/v1/sweeps/{sweep_id}", tags=["results"], responses=documented(404))

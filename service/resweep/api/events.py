@@ -11,8 +11,8 @@ from starlette.datastructures import State
 from resweep.api.dependencies import Store
 from resweep.api.problems import documented
 from resweep.results import ENDED, Sweep
-from resweep.store.database import Database, StoreError
-from resweep.store.errors import MissingError
+from resweep.store.database import Database
+from resweep.store.errors import MissingError, StoreError
 from resweep.store.sweeps import read_status, read_sweep
 
 router = APIRouter(prefix="/v1/sweeps", tags=["sweeps"])

@@ -13,7 +13,8 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from resweep.results import CandidateStatus
-from resweep.store.database import Database, StoreError
+from resweep.store.database import Database
+from resweep.store.errors import StoreError
 from resweep.store.overview import read_cluster, read_totals
 
 router = APIRouter(tags=["service"])

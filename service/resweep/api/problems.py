@@ -11,8 +11,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from resweep.results import FieldError, Problem
-from resweep.store.database import StoreError
-from resweep.store.errors import MissingError, StateError, is_disk_full
+from resweep.store.errors import DiskFullError, MissingError, StateError, StoreError
 from resweep_core.errors import InputError
 from resweep_core.search.problems import SpecError
 
@@ -76,8 +75,8 @@ def answer_problems(app: FastAPI) -> None:
     @app.exception_handler(StoreError)
     async def unavailable(_: Request, error: StoreError) -> JSONResponse:
         log_once_a_minute(str(error))
-        if is_disk_full(error):
-            return refusal(507, "the database's disk is full; free some room and try again")
+        if isinstance(error, DiskFullError):
+            return refusal(507, str(error))
         return refusal(503, str(error), headers={"Retry-After": "2"})
 
 

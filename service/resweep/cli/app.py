@@ -74,8 +74,9 @@ def _explain(error: Exception) -> int:
     """Name the cause of an expected failure. Any other keeps its traceback."""
     from resweep.cli.terminal import tell
     from resweep.client.errors import InvalidInputError, NotFoundError, ResweepError
+    from resweep.store.errors import StoreError
 
-    if not isinstance(error, ResweepError | InputError | OSError):
+    if not isinstance(error, ResweepError | InputError | StoreError | OSError):
         raise error
     if isinstance(error, ResweepError) and len(error.errors) > 1:
         for each in error.errors:

@@ -24,7 +24,8 @@ def read_settings(**given: object) -> Settings:
 
 
 def open_store(settings: Settings) -> "Database":
-    from resweep.store.database import StoreError, open_database
+    from resweep.store.database import open_database
+    from resweep.store.errors import StoreError
 
     try:
         return open_database(settings.prepare_database_url())

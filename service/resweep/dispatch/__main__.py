@@ -84,7 +84,10 @@ def _dispatch(settings: Settings, scratch: Path) -> None:
     sys.setswitchinterval(0.001)
     (scratch / READY_FILE).touch()
     logger.info("The dispatcher is running on %s", settings.ray_address or "this machine")
-    dispatcher.run()
+    try:
+        dispatcher.run()
+    finally:
+        database.close()
 
 
 if __name__ == "__main__":
@@ -93,7 +96,7 @@ if __name__ == "__main__":
     try:
         main(given, Path(sys.argv[1]))
     except Exception as error:
-        from resweep.store.database import StoreError
+        from resweep.store.errors import StoreError
 
         is_expected = isinstance(error, OSError | StoreError)
         logger.error("The dispatcher has stopped: %s", error, exc_info=not is_expected)

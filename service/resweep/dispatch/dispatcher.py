@@ -17,7 +17,8 @@ from resweep.dispatch.states import States
 from resweep.dispatch.sweep import SweepRun
 from resweep.dispatch.tenant import Tenant
 from resweep.store import leases
-from resweep.store.database import Database, StoreUnavailableError
+from resweep.store.database import Database
+from resweep.store.errors import StoreUnavailableError
 from resweep.store.replays import claim_replay
 from resweep_core.errors import InputError
 

@@ -11,8 +11,8 @@ from resweep.store.blobs import read_blob
 from resweep.store.database import Database
 from resweep.store.errors import MissingError
 from resweep.store.filters import condition, ordering, parameter_fields
-from resweep.store.outline import SweepSummary, find_sweep
 from resweep.store.paging import Ordering, Window, read_page
+from resweep.store.summary import SweepSummary, find_sweep
 from resweep.store.tables import BEST_FIRST, candidates, models, trials
 
 _BATCH = 2000
@@ -30,17 +30,17 @@ def list_candidates(
 ) -> Page[Candidate]:
     """Raises InputError for a query that names what the sweep does not have."""
     with database.read() as connection:
-        outline = SweepSummary.model_validate(find_sweep(connection, sweep_id).outline)
+        summary = SweepSummary.model_validate(find_sweep(connection, sweep_id).summary)
         fields = {
             **{name: candidates.c[name] for name in ("id", "round", "stage", "score")},
-            **parameter_fields(outline),
+            **parameter_fields(summary),
             **{
                 f"metrics.{name}": candidates.c.metrics[name, "mean"].as_float()
-                for name in outline.metrics
+                for name in summary.metrics
             },
         }
         rows = _of(sweep_id).where(*(condition(fields, text) for text in query.where))
-        best_first = "score" if outline.direction == "min" else "-score"
+        best_first = "score" if summary.direction == "min" else "-score"
         if query.sort in ("rank", "-rank", best_first):
             order = Ordering(BEST_FIRST, descending=query.sort == "-rank")
             parts = [candidates.c.status == status for status in set(query.status)]
@@ -74,12 +74,12 @@ def read_candidate(database: Database, sweep_id: str, candidate_id: int) -> Cand
 def list_trials(database: Database, sweep_id: str, query: Query, window: Window) -> Page[Trial]:
     """Raises InputError for a query that names what the sweep does not have."""
     with database.read() as connection:
-        outline = SweepSummary.model_validate(find_sweep(connection, sweep_id).outline)
-        parameters = parameter_fields(outline)
+        summary = SweepSummary.model_validate(find_sweep(connection, sweep_id).summary)
+        parameters = parameter_fields(summary)
         fields = {
             **{name: trials.c[name] for name in ("candidate", "trial", "phase", "stage", "score")},
             **parameters,
-            **{f"metrics.{name}": trials.c.metrics[name].as_float() for name in outline.metrics},
+            **{f"metrics.{name}": trials.c.metrics[name].as_float() for name in summary.metrics},
         }
         rows = select(trials).where(trials.c.sweep_id == sweep_id)
         rows = rows.where(*(condition(fields, text) for text in query.where))
@@ -99,7 +99,7 @@ def read_best(database: Database, sweep_id: str) -> Best:
         verdict = sweep.verdict or {}
         if verdict:
             query = _of(sweep_id).where(candidates.c.id == verdict["winner"])
-        elif sweep.outline["has_winner"]:
+        elif sweep.summary["has_winner"]:
             query = _leader(sweep_id)
         else:
             raise MissingError("this sweep compares tasks, not models, so it has no winner")
@@ -123,7 +123,7 @@ def read_model(database: Database, sweep_id: str) -> bytes:
         raise MissingError(f"a sweep has a model once it has succeeded; this one is {sweep.status}")
     if content is None:
         verdict = sweep.verdict or {}
-        cause = verdict.get("note") or f"this {sweep.outline['kind']} experiment exports none"
+        cause = verdict.get("note") or f"this {sweep.summary['kind']} experiment exports none"
         raise MissingError(f"sweep {sweep_id} has no model: {cause}")
     return content
 

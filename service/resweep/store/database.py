@@ -1,13 +1,16 @@
 """Connections, transactions and the clock: all that differs between SQLite and PostgreSQL."""
 
+import errno
 import json
 import logging
 import re
 import sqlite3
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import Any
 
 import pydantic_core
@@ -16,21 +19,18 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
+from resweep.store.errors import DiskFullError, StoreError, StoreUnavailableError
+from resweep.store.schema import prepare_schema
+
 logger = logging.getLogger(__name__)
 
 _WAIT_SECONDS = 60
+_CHECKPOINT_SECONDS = 1
 _OLDEST_SQLITE = (3, 35)  # For RETURNING.
-# PostgreSQL's codes for: the link, a conflict, resources, a lock, an operator, and the system.
-_PASSING_STATES = ("08", "40", "53", "55P03", "57", "58")
+# SQLSTATE classes: connection, rollback, resources, lock timeout, shutdown and system errors.
+_TRANSIENT_STATES = ("08", "40", "53", "55P03", "57", "58")
+_DISK_FULL_STATE = "53100"
 _POOL = {"pool_size": 8, "max_overflow": 16, "pool_timeout": _WAIT_SECONDS}
-
-
-class StoreError(Exception):
-    """The database cannot be used as it is set up."""
-
-
-class StoreUnavailableError(StoreError):
-    """The database is down, locked or full. The same call may succeed later."""
 
 
 class now(FunctionElement[float]):  # noqa: N801  Reads as the SQL function that it is.
@@ -66,14 +66,15 @@ class Database:
         except (exc.ArgumentError, ValueError) as error:
             raise StoreError(f"the database URL is not valid: {_first_line(error)}") from error
         # SQLite waits for its write lock by polling, which starves threads that could queue.
-        self._turn: AbstractContextManager[Any] = (
+        self._write_lock: AbstractContextManager[Any] = (
             threading.Lock() if self._is_sqlite else nullcontext()
         )
+        self._is_closed = False
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        """A consistent snapshot that blocks no writer."""
-        with _translating_errors(), self.engine.connect() as connection:
+        """Give a consistent snapshot that blocks no writer."""
+        with self._connect() as connection:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
@@ -82,24 +83,66 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """One transaction. Whatever changes a sweep's rows locks its row in `sweeps` first."""
-        with self._turn, _translating_errors(), self.engine.begin() as connection:
+        """Give one transaction. To change a sweep's rows, lock its row in `sweeps` first."""
+        with self._write_lock, self._connect() as connection, connection.begin():
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
     def close(self) -> None:
-        self.engine.dispose()
+        """Close for good. An SQLite database is then one whole file, which may be copied."""
+        with self._write_lock:
+            try:
+                if self._is_sqlite:
+                    with self._connect() as connection:
+                        _checkpoint(connection)
+            except StoreError as error:
+                # Nothing is lost: the log stays beside the file until the next checkpoint.
+                log = Path(f"{self.engine.url.database}-wal")
+                if not self._is_closed and log.exists() and log.stat().st_size:
+                    logger.warning("Keep %s with the database, since %s", log, error)
+            finally:
+                self._is_closed = True
+                self.engine.dispose()
+
+    @contextmanager
+    def _connect(self) -> Iterator[Connection]:
+        """Give a connection whose driver errors are raised as the store's own."""
+        if self._is_closed:
+            raise StoreUnavailableError("the database is closed")
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except exc.DBAPIError as error:
+            cause = _first_line(error.orig)
+            if self._is_disk_full(error):
+                raise DiskFullError(
+                    "the database's disk is full; free some room and try again"
+                ) from error
+            if _is_outage(error):
+                raise StoreUnavailableError(f"the database is unavailable: {cause}") from error
+            if isinstance(error, exc.OperationalError):
+                raise StoreError(f"the database refuses a statement: {cause}") from error
+            if type(error.orig) is sqlite3.DatabaseError:
+                raise StoreError(f"the database cannot be read: {error.orig}") from error
+            raise
+        except exc.TimeoutError as error:
+            raise StoreUnavailableError("the database is unavailable: too many requests") from error
+
+    def _is_disk_full(self, error: exc.DBAPIError) -> bool:
+        name = getattr(error.orig, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN")):
+            # SQLite hides the system's reason when it cannot make its side files.
+            return _has_no_room(Path(str(self.engine.url.database)).parent)
+        return name == "SQLITE_FULL" or getattr(error.orig, "sqlstate", None) == _DISK_FULL_STATE
 
 
 def open_database(url: str) -> Database:
     """Connect, and bring the schema up to date. Any number of processes may do so at once."""
-    from resweep.store.schema import upgrade
-
     database = Database(url)
     try:
         with database.write() as connection:
-            upgrade(connection)
+            prepare_schema(connection)
     except BaseException as error:
         database.close()
         if not isinstance(error, exc.DBAPIError):
@@ -112,42 +155,37 @@ def open_database(url: str) -> Database:
 
 
 def wait_for_server(url: str | None) -> None:
-    """Return once its PostgreSQL, if any, is up. Other faults are left to `open_database`."""
-    with suppress(StoreError):
-        if url is None or (parsed := _parse(url)).get_backend_name() == "sqlite":
-            return
-        from psycopg import Error, conninfo, pq
+    """Return once the URL's PostgreSQL server, if it names one, is up.
 
-        with suppress(Error):
-            options = Database(url).engine.dialect.create_connect_args(parsed)[1]
-            options = {"connect_timeout": 10, **options, "context": None}
-            address, is_told = conninfo.make_conninfo(**options).encode(), False
-            while pq.PGconn.ping(address) in (pq.Ping.NO_RESPONSE, pq.Ping.REJECT):
-                if not is_told:
-                    logger.warning("Waiting for PostgreSQL at %s", parsed.set(query={}))
-                is_told = True
-                time.sleep(1)
+    Raises StoreError for a bad URL or a missing driver. What the server itself refuses is left
+    to `open_database`.
+    """
+    if url is None or (engine := Database(url).engine).dialect.name == "sqlite":
+        return
+    from psycopg import Error, conninfo, pq
+
+    with suppress(Error):
+        options = {**engine.dialect.create_connect_args(engine.url)[1], "context": None}
+        address, is_logged = conninfo.make_conninfo(**options).encode(), False
+        while pq.PGconn.ping(address) in (pq.Ping.NO_RESPONSE, pq.Ping.REJECT):
+            if not is_logged:
+                logger.warning("Waiting for PostgreSQL at %s", engine.url.set(query={}))
+            is_logged = True
+            time.sleep(1)
 
 
-@contextmanager
-def _translating_errors() -> Iterator[None]:
+def _has_no_room(folder: Path) -> bool:
+    """Try a small write, since the free space of a disk says nothing of a user's quota."""
     try:
-        yield
-    except exc.DBAPIError as error:
-        cause = _first_line(error.orig)
-        if _is_outage(error):
-            raise StoreUnavailableError(f"the database is unavailable: {cause}") from error
-        if isinstance(error, exc.OperationalError):
-            raise StoreError(f"the database refuses a statement: {cause}") from error
-        if type(error.orig) is sqlite3.DatabaseError:
-            raise StoreError(f"the database cannot be read: {error.orig}") from error
-        raise
-    except exc.TimeoutError as error:
-        raise StoreUnavailableError("the database is unavailable: too many requests") from error
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(bytes(64 << 10))
+    except OSError as error:
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return False
 
 
 def _is_outage(error: exc.DBAPIError) -> bool:
-    """Both drivers also call it operational when a statement can never succeed."""
+    """Tell transient errors from statements that can never succeed: both are OperationalError."""
     if error.connection_invalidated or not isinstance(error, exc.OperationalError):
         return error.connection_invalidated
     if isinstance(error.orig, sqlite3.Error):
@@ -155,7 +193,7 @@ def _is_outage(error: exc.DBAPIError) -> bool:
             "SQLITE_ERROR"
         )
     state: str | None = getattr(error.orig, "sqlstate", None)
-    return state.startswith(_PASSING_STATES) if state else error.statement is None
+    return state.startswith(_TRANSIENT_STATES) if state else error.statement is None
 
 
 def _first_line(error: BaseException | None) -> str:
@@ -209,8 +247,24 @@ def _sqlite_engine(url: URL) -> Engine:
     return engine
 
 
+def _checkpoint(connection: Connection) -> None:
+    """Move the write-ahead log into the database file, and empty it.
+
+    SQLite does so itself only when the last connection closes, and of two processes that close
+    at once neither may count as the last. A process that blocks this for long is still at work,
+    and makes a checkpoint of its own when it stops.
+    """
+    connection.exec_driver_sql("PRAGMA busy_timeout = 0")
+    deadline = time.monotonic() + _CHECKPOINT_SECONDS
+    while time.monotonic() < deadline:
+        is_blocked = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+        if not is_blocked:
+            return
+        time.sleep(0.01)
+
+
 def _enter_wal_mode(connection: sqlite3.Connection) -> None:
-    """Processes that race to convert a new file are refused at once, whatever the timeout."""
+    """Retry by hand, since SQLite ignores its timeout when processes race to convert a new file."""
     deadline = time.monotonic() + _WAIT_SECONDS
     while True:
         try:
@@ -224,21 +278,26 @@ def _enter_wal_mode(connection: sqlite3.Connection) -> None:
 
 
 def _postgresql_engine(url: URL) -> Engine:
-    # A cut link must become an error, where by default it would block for many minutes.
-    patience = {
+    # A broken connection must become an error, where by default it would block for many minutes.
+    timeouts = {
         "connect_timeout": "10",
         "keepalives_idle": "5",
         "keepalives_interval": "2",
         "tcp_user_timeout": "15000",
     }
-    query = {**patience, **url.query, "client_encoding": "utf8"}
-    engine = _engine(url.set(query=query), pool_pre_ping=True)
+    query = {**timeouts, **url.query, "client_encoding": "utf8"}
+    try:
+        engine = _engine(url.set(query=query), pool_pre_ping=True)
+    except ImportError as error:
+        raise StoreError(
+            f'PostgreSQL needs a driver ({_first_line(error)}): pip install "resweep[cluster]"'
+        ) from error
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
         # A frozen process must not keep a sweep's row locked.
         connection.execute(f"SET idle_in_transaction_session_timeout = '{_WAIT_SECONDS}s'")
-        # Nor a machine that has lost its power or its link, which the server can tell sooner.
+        # Nor must a machine that has lost power or network, which keepalives detect sooner.
         connection.execute(
             "SET tcp_keepalives_idle = 4; SET tcp_keepalives_interval = 2;"
             "SET tcp_keepalives_count = 3; SET tcp_user_timeout = 10000"

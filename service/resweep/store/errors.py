@@ -1,21 +1,21 @@
-"""Why the store turns a user's request down."""
+"""The errors that the store raises."""
 
-from resweep.store.database import StoreError
 
-_POSTGRESQL_DISK_FULL = "53100"
+class StoreError(Exception):
+    """The database cannot be used as it is set up."""
+
+
+class StoreUnavailableError(StoreError):
+    """The database is down, locked or full. The same call may succeed later."""
+
+
+class DiskFullError(StoreUnavailableError):
+    """The disk that holds the database has no room left."""
 
 
 class MissingError(LookupError):
-    """There is no such thing, or none yet."""
+    """The sweep, candidate, model or dataset does not exist, or does not exist yet."""
 
 
 class StateError(Exception):
-    """What is stored does not allow the request."""
-
-
-def is_disk_full(error: StoreError) -> bool:
-    cause = getattr(error.__cause__, "orig", None)
-    return (
-        getattr(cause, "sqlite_errorname", None) == "SQLITE_FULL"
-        or getattr(cause, "sqlstate", None) == _POSTGRESQL_DISK_FULL
-    )
+    """The stored state of the sweep does not allow the request."""

@@ -9,8 +9,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Double, Integer, Table, cast, func, literal, type_coerce
 
-from resweep.store.outline import SweepSummary, value_type
 from resweep.store.paging import Ordering
+from resweep.store.summary import SweepSummary, value_type
 from resweep.store.tables import candidates
 from resweep_core.errors import InputError
 from resweep_core.search.ranking import WORST
@@ -30,9 +30,9 @@ _OPERATORS = {
 _FLAGS = {"false": 0.0, "true": 1.0}
 
 
-def parameter_fields(outline: SweepSummary) -> dict[str, ColumnElement[Any]]:
+def parameter_fields(summary: SweepSummary) -> dict[str, ColumnElement[Any]]:
     fields: dict[str, ColumnElement[Any]] = {}
-    for path, axis in outline.axes.items():
+    for path, axis in summary.axes.items():
         value = candidates.c.params[path]
         match value_type(axis):
             case "number":

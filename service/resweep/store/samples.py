@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from resweep.results import Candidate
 from resweep.store.database import Database
 from resweep.store.filters import condition, parameter_fields
-from resweep.store.outline import SweepSummary, find_sweep
+from resweep.store.summary import SweepSummary, find_sweep
 from resweep.store.tables import BEST_FIRST, candidates
 
 
@@ -80,7 +80,7 @@ def read_records(
 def _chosen(
     connection: Connection, sweep_id: str, where: Sequence[str]
 ) -> list[ColumnElement[bool]]:
-    fields = parameter_fields(SweepSummary.model_validate(find_sweep(connection, sweep_id).outline))
+    fields = parameter_fields(SweepSummary.model_validate(find_sweep(connection, sweep_id).summary))
     return [candidates.c.sweep_id == sweep_id, *(condition(fields, text) for text in where)]
 
 

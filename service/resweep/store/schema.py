@@ -1,24 +1,44 @@
-"""Apply the migrations that ship with this version."""
+"""Create the schema in a new database, or migrate that of an older release."""
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Column, Connection, MetaData, String, Table, func, insert, inspect, select
 
-from resweep.store.database import StoreError
+from resweep.store.errors import StoreError
+from resweep.store.tables import metadata
+
+REVISION = "0002"
+"""The latest migration. Naming it here spares most commands the import of Alembic."""
 
 _MIGRATION_LOCK = int.from_bytes(b"resweep")
+_versions = Table(
+    "alembic_version",
+    MetaData(naming_convention={"pk": "%(table_name)s_pkc"}),
+    Column("version_num", String(32), primary_key=True),
+)
 
 
-def upgrade(connection: Connection) -> None:
-    """Migrate within the caller's write transaction, which on SQLite already excludes others."""
+def prepare_schema(connection: Connection) -> None:
+    """Run within a write transaction, which on SQLite already excludes other processes."""
     if connection.dialect.name == "postgresql":
         _check_postgresql(connection)
         connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    if not inspect(connection).has_table(_versions.name):
+        metadata.create_all(connection, checkfirst=False)
+        _versions.create(connection)
+        connection.execute(insert(_versions).values(version_num=REVISION))
+    elif connection.scalar(select(_versions)) != REVISION:
+        migrate(connection, REVISION)
+
+
+def migrate(connection: Connection, revision: str) -> None:
+    """Apply the migrations up to `revision`, within the caller's transaction."""
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "resweep_migrations:.")
     try:
-        command.upgrade(config, "head")
+        command.upgrade(config, revision)
     except CommandError as error:
         raise StoreError(
             f"the database was written by a newer resweep or by another program ({error}); "

@@ -8,7 +8,7 @@ from resweep.results import Sweep
 from resweep.store.database import Database, now, upsert
 from resweep.store.datasets import load_table
 from resweep.store.errors import MissingError, StateError
-from resweep.store.outline import SweepSummary
+from resweep.store.summary import SweepSummary
 from resweep.store.sweeps import describe_sweep
 from resweep.store.tables import sweeps
 from resweep_core.search.decide import Search
@@ -26,7 +26,7 @@ def submit(database: Database, document: Any, idempotency_key: str | None = None
         with suppress(MissingError):  # The search names the field that asks for it.
             tables[dataset_id] = load_table(database, dataset_id)
     search = Search(spec, tables)
-    outline = SweepSummary(
+    summary = SweepSummary(
         kind=spec.experiment.kind,
         objective=spec.metric,
         direction=spec.direction,
@@ -41,7 +41,7 @@ def submit(database: Database, document: Any, idempotency_key: str | None = None
         "id": secrets.token_hex(6),
         "name": spec.name,
         "spec": spec.document(),
-        "outline": outline.model_dump(mode="json"),
+        "summary": summary.model_dump(mode="json"),
         "data": spec.experiment.describe_data(tables),
         "idempotency_key": idempotency_key,
         "created_at": now(),

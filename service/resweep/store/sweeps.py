@@ -11,8 +11,8 @@ from resweep.store.candidates import leading_score
 from resweep.store.database import Database
 from resweep.store.ending import end_sweep
 from resweep.store.errors import StateError
-from resweep.store.outline import SweepSummary, find_sweep
 from resweep.store.paging import Ordering, Window, read_page
+from resweep.store.summary import SweepSummary, find_sweep
 from resweep.store.tables import models, stages, sweeps
 
 
@@ -71,7 +71,7 @@ def delete(database: Database, sweep_id: str) -> None:
 
 
 def describe_sweep(connection: Connection, row: Row[*tuple[Any, ...]]) -> Sweep:
-    outline = SweepSummary.model_validate(row.outline)
+    summary = SweepSummary.model_validate(row.summary)
     taken = connection.execute(
         select(stages).where(stages.c.sweep_id == row.id).order_by(stages.c.stage_index)
     ).all()
@@ -87,17 +87,17 @@ def describe_sweep(connection: Connection, row: Row[*tuple[Any, ...]]) -> Sweep:
         spec=row.spec,
         data=row.data,
         has_model=row.status == "succeeded" and bool(connection.scalar(its_model)),
-        **outline.model_dump(exclude={"rounds", "stages"}),
+        **summary.model_dump(exclude={"rounds", "stages"}),
         progress=Progress(
             fraction=fraction,
             seconds_left=row.wall_seconds * (1 - fraction) / fraction if has_pace else None,
             phase=latest.phase if latest else None,
             round=latest.round if latest else 0,
-            rounds=outline.rounds,
+            rounds=summary.rounds,
             stage=latest.stage if latest else 0,
-            stages=outline.stages,
+            stages=summary.stages,
             candidates=row.candidate_counts,
-            best_score=leading_score(connection, row.id) if outline.has_winner else None,
+            best_score=leading_score(connection, row.id) if summary.has_winner else None,
         ),
         usage=_usage(row),
         stages=[Stage.model_validate(each._asdict()) for each in taken if each.phase == "search"],

@@ -57,7 +57,7 @@ sweeps = Table(
     Column("status", Text, nullable=False, server_default="queued"),
     Column("spec", _Json, nullable=False),
     Column("data", _Json),  # What was read and chosen from the user's data.
-    Column("outline", _Json),  # The shape of its search, so that reading never builds one.
+    Column("summary", _Json),  # The shape of its search, so that reading never builds one.
     Column("idempotency_key", Text, unique=True),
     Column("error", Text),
     Column("created_at", Double, nullable=False),

@@ -4,7 +4,7 @@ from sqlalchemy import and_, delete, select
 
 from resweep.store.database import Database, upsert
 from resweep.store.errors import MissingError, StateError
-from resweep.store.outline import find_sweep
+from resweep.store.summary import find_sweep
 from resweep.store.tables import traces, trials
 from resweep_core.terms import Part
 from resweep_core.trace import Trace

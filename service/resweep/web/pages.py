@@ -1,5 +1,6 @@
 """Serve the pages, with every script from this package or from one that it depends on."""
 
+import mimetypes
 from pathlib import Path
 
 from fastapi import FastAPI
@@ -41,6 +42,9 @@ class _Files(StaticFiles):
 
 
 def serve_pages(app: FastAPI) -> None:
+    # The Windows registry may call scripts plain text, and browsers then refuse to run them.
+    mimetypes.add_type("text/javascript", ".js")
+
     @app.get("/", include_in_schema=False)
     async def show_dashboard() -> FileResponse:
         return FileResponse(_STATIC / "index.html", headers=_HEADERS)
