@@ -69,5 +69,5 @@ def results(database, sweep_id):
     return {
         "verdict": row.verdict,
         "counts": row.candidate_counts,
-        **{table.name: plain(table) for table in (tables.candidates, tables.trials, tables.steps)},
+        **{table.name: plain(table) for table in (tables.candidates, tables.trials, tables.stages)},
     }

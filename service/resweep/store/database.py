@@ -165,7 +165,8 @@ def wait_for_server(url: str | None) -> None:
     from psycopg import Error, conninfo, pq
 
     with suppress(Error):
-        options = {**engine.dialect.create_connect_args(engine.url)[1], "context": None}
+        options = dict(engine.dialect.create_connect_args(engine.url)[1])
+        options["context"] = None
         address, is_logged = conninfo.make_conninfo(**options).encode(), False
         while pq.PGconn.ping(address) in (pq.Ping.NO_RESPONSE, pq.Ping.REJECT):
             if not is_logged:
