@@ -17,7 +17,10 @@ ENDED: tuple[SweepStatus, ...] = ("succeeded", "failed", "cancelled")
 
 
 class Result(BaseModel):
-    """A docstring under a field is its reference. NaN and infinity are written as null."""
+    """The base of every answer.
+
+    A docstring under a field is its reference. NaN and infinity are written as null.
+    """
 
     model_config = ConfigDict(
         use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
@@ -31,7 +34,7 @@ class Page(Result, Generic[Item]):
 
 
 class Summary(Result):
-    """A metric over the `n` trials that gave it a value."""
+    """Statistics of a metric over the `n` trials that gave it a value."""
 
     mean: float | None
     median: float | None
@@ -43,7 +46,7 @@ class Progress(Result):
     fraction: float
     """The share of the expected work that is done, from 0 to 1."""
     seconds_left: float | None
-    """An estimate; null until there is a pace to go by, and while the sweep is not running."""
+    """An estimate. It is null at the very start, and while the sweep is not running."""
     phase: Phase | None
     round: int
     rounds: int
@@ -57,13 +60,13 @@ class Progress(Result):
 
 class Usage(Result):
     train_steps: int
-    """Every training step that the search ran, SAL and replays too, confirmation aside."""
+    """The training steps that the search ran, with SAL and repeated work but not confirmation."""
     train_steps_without_discard: int
     """What training every candidate fully would have taken."""
     busy_seconds: float
     wall_seconds: float
     parallel_efficiency: float | None
-    """Seconds of work whose result was used, over the CPU seconds on offer to the sweep."""
+    """The seconds of work whose result was used, over the CPU seconds available to the sweep."""
 
 
 class Stage(Result):
@@ -76,7 +79,7 @@ class Stage(Result):
     cut: float | None
     """The worst score that was kept."""
     rank_correlation: float | None
-    """Spearman's, between its scores and those of the stage before."""
+    """Spearman's correlation between its scores and those of the stage before."""
 
 
 class Sweep(Result):
@@ -116,7 +119,7 @@ class Sweep(Result):
 
     @property
     def confirms(self) -> bool:
-        """Whether its spec leaves `confirm` on, and with it the test."""
+        """Whether the winner is confirmed on new seeds, and then scored on test data."""
         return self.spec.get("confirm", {}) is not None
 
     def score_of(self, summary: Summary) -> float | None:
@@ -162,7 +165,7 @@ class Best(Result):
 
 
 class Report(Result):
-    """A sweep that has been run, whole."""
+    """A sweep together with its winner and all its candidates."""
 
     sweep: Sweep
     best: Best | None
@@ -212,9 +215,9 @@ class Node(Result):
 
 class Cluster(Result):
     dispatchers: int
-    """With none, sweeps are accepted and wait."""
+    """How many dispatchers are alive. With none, sweeps are accepted and wait."""
     cpus: int
-    """Those of the nodes that are ready."""
+    """The CPUs of the nodes that are ready."""
     nodes: list[Node]
     sweeps: dict[SweepStatus, int]
 

@@ -1,4 +1,4 @@
-"""The routes, assembled behind their guard."""
+"""Assemble the routes and the middleware into an application."""
 
 from importlib.metadata import version
 from threading import Event

@@ -1,4 +1,4 @@
-"""Request bodies, read no further than their limit."""
+"""Read request bodies, each no further than its size limit."""
 
 from collections.abc import AsyncGenerator
 from typing import Any
@@ -17,7 +17,7 @@ MAX_INPUT_BYTES = 16 * 2**20
 
 
 async def spec_document(request: Request) -> Any:
-    """YAML if the request says so, and otherwise JSON."""
+    """Parse the body as YAML if its media type says so, and otherwise as JSON."""
     content = await _read(request, documents.MAX_BYTES, "a spec")
     is_yaml = _media_type(request).endswith("yaml")
     return await run_in_threadpool(documents.read_yaml if is_yaml else documents.read_json, content)
@@ -28,7 +28,7 @@ async def prediction_json(request: Request) -> bytes:
 
 
 async def file_content(request: Request) -> bytes:
-    """The body itself, or the one file of a form."""
+    """Return the one file of a form, or else the body itself."""
     if _media_type(request) != "multipart/form-data":
         return await _read(request, MAX_FILE_BYTES, "a file")
     chunks = _chunks(request, MAX_FILE_BYTES, "a file")
@@ -46,7 +46,7 @@ async def file_content(request: Request) -> bytes:
 
 
 def described(schemas: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    """A body that is read here, for the OpenAPI document: its schema by media type."""
+    """Describe a request body for the OpenAPI document, given its schema by media type."""
     content = {media_type: {"schema": schema} for media_type, schema in schemas.items()}
     return {"requestBody": {"required": True, "content": content}}
 

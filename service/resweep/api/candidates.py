@@ -34,7 +34,7 @@ def list_candidates(
     where: Where = (),
     sort: Sort = "rank",
 ) -> Page[Candidate]:
-    """By default best first: by the stage reached, then score, then number."""
+    """List candidates, by default best first: by the stage reached, then score, then number."""
     query = candidates.Query(sort, status, where)
     return candidates.list_candidates(store, sweep_id, query, window)
 
@@ -57,7 +57,7 @@ def read_trace(
     trial: Annotated[int, Query(ge=0, le=MAX_NUMBER)] = 0,
     part: Part = "validation",
 ) -> Trace | Response:
-    """What one trial does over time, replayed from its seed as far as it was trained."""
+    """Show what one trial does over time, replayed from its seed as far as it was trained."""
     trace = request_trace(store, sweep_id, candidate_id, trial, part)
     return trace or Response(status_code=202, headers={"Retry-After": "1"})
 
@@ -72,12 +72,12 @@ def list_trials(
     where: Where = (),
     sort: Sort = "candidate",
 ) -> Page[Trial]:
-    """Each trial that has a result, as of its latest stage."""
+    """List each trial that has a result, as of its latest stage."""
     where = where if candidate is None else (*where, f"candidate={candidate}")
     return candidates.list_trials(store, sweep_id, candidates.Query(sort, status, where), window)
 
 
 @router.get("/best")
 def read_best(store: Store, sweep_id: str) -> Best:
-    """The best so far; final once the sweep has succeeded."""
+    """Show the best candidate so far. Once the sweep has succeeded, that is the winner."""
     return candidates.read_best(store, sweep_id)

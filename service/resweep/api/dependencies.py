@@ -1,4 +1,4 @@
-"""What several routes take."""
+"""Dependencies that several routes share."""
 
 from collections.abc import Callable
 from typing import Annotated, TypeVar
@@ -33,7 +33,7 @@ Paged = Annotated[Window, Depends(_window)]
 
 
 async def no_unknown_parameter(request: Request) -> None:
-    """A misspelt filter that was ignored would pass for one that all rows meet."""
+    """Refuse unknown query parameters, since a misspelt filter would silently match all rows."""
     known, pending = [], [request.scope["route"].dependant]
     for dependant in pending:
         known += [parameter.alias for parameter in dependant.query_params]

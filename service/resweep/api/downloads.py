@@ -1,4 +1,4 @@
-"""Every candidate as a row of a CSV or Parquet file."""
+"""Routes that give every candidate as a row of a CSV or Parquet file."""
 
 import io
 import json
@@ -31,7 +31,7 @@ class ParquetFile(Response):
 
 @router.get("/results.csv", response_class=CsvFile)
 def download_csv(store: Store, sweep_id: str) -> CsvFile:
-    """Text that a spreadsheet would take for a formula starts with an apostrophe."""
+    """Give the results as CSV. Text that looks like a formula gets an apostrophe before it."""
     sweep = read_sweep(store, sweep_id)
     lines = _csv(sweep, candidate_batches(store, sweep_id))
     return CsvFile(lines, headers=attachment(f"{sweep.id}.csv"))

@@ -1,4 +1,4 @@
-"""Who may ask: the token, and the checks that keep other sites' pages from a local server."""
+"""Access control: check the token, and refuse requests from other sites' pages."""
 
 from secrets import compare_digest
 from urllib.parse import urlsplit
@@ -11,7 +11,7 @@ from resweep.addresses import is_loopback
 from resweep.api.problems import refusal
 
 _PRIVATE = ("/v1", "/metrics")
-"""The rest holds no user's data: liveness, and the pages that a browser loads before sign-in."""
+"""Paths that need the token. The others hold no user's data: liveness, and static pages."""
 _NO_TOKEN = "this server needs its token: send `Authorization: Bearer`, or set RESWEEP_TOKEN"
 _WRONG_TOKEN = "that is not this server's token: check `Authorization: Bearer`, or RESWEEP_TOKEN"
 
@@ -35,7 +35,7 @@ class Guard:
             return None
         if _from_another_site(headers, host):
             return refusal(403, "pages on other sites may not use this server")
-        if self._token and not _bears(headers, self._token):
+        if self._token and not _has_token(headers, self._token):
             detail = _WRONG_TOKEN if "authorization" in headers else _NO_TOKEN
             return refusal(401, detail, headers={"WWW-Authenticate": "Bearer"})
         return None
@@ -43,7 +43,7 @@ class Guard:
 
 def _from_another_site(headers: Headers, host: str) -> bool:
     site = headers.get("sec-fetch-site")
-    if site == "same-origin":  # The browser's word holds behind a proxy that rewrites Host too.
+    if site == "same-origin":  # Reliable even behind a proxy that rewrites Host.
         return False
     if (origin := headers.get("origin")) is not None:
         return origin.lower() not in (f"http://{host.lower()}", f"https://{host.lower()}")
@@ -51,7 +51,7 @@ def _from_another_site(headers: Headers, host: str) -> bool:
     return site in ("cross-site", "same-site") and headers.get("sec-fetch-dest") != "document"
 
 
-def _bears(headers: Headers, token: str) -> bool:
+def _has_token(headers: Headers, token: str) -> bool:
     scheme, _, given = headers.get("authorization", "").partition(" ")
     return scheme.lower() == "bearer" and compare_digest(given.encode("latin-1"), token.encode())
 

@@ -1,4 +1,4 @@
-"""Figures for Prometheus."""
+"""Metrics for Prometheus."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -22,13 +22,13 @@ router = APIRouter(tags=["service"])
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def read_metrics(request: Request) -> PlainTextResponse:
-    """In Prometheus's text format. It answers while the database is down too, and says so."""
+    """Give metrics in Prometheus's text format, even while the database is down."""
     content = generate_latest(request.app.state.registry)
     return PlainTextResponse(content, media_type="text/plain; version=0.0.4")
 
 
 class StoreCollector(Collector):
-    """Gauges, not counters: they cover the sweeps that are stored, and fall on a delete."""
+    """Metrics of the stored sweeps. They are gauges, since they fall when a sweep is deleted."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -1,4 +1,4 @@
-"""Every refusal as a `Problem`, with the status that fits its cause."""
+"""Turn errors into `Problem` responses, each with the status that fits its cause."""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
@@ -30,7 +30,7 @@ _MEANINGS = {
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    """A route's refusals, for the OpenAPI document."""
+    """Describe a route's error statuses for the OpenAPI document."""
     content = {"application/json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
 
@@ -86,5 +86,5 @@ def _invalid(faults: Iterable[tuple[str, str]]) -> JSONResponse:
 
 
 def _quotable(text: str) -> str:
-    """A message may quote what was sent, such as half a surrogate pair or a megabyte."""
+    """Shorten and clean a message, which may quote a megabyte or half a surrogate pair."""
     return text[:2000].encode(errors="replace").decode()

@@ -15,7 +15,7 @@ router = APIRouter(tags=["service"])
 
 @router.get("/healthz")
 async def check_health() -> dict[str, str]:
-    """Whether the API is alive. `/v1/cluster` tells of the database and the workers."""
+    """Tell whether the API is alive. `/v1/cluster` tells of the database and the workers."""
     return {"status": "ok"}
 
 

@@ -1,4 +1,4 @@
-"""Routes that start, read and steer sweeps."""
+"""Routes that start, read, pause, resume, cancel and delete sweeps."""
 
 from typing import Annotated, Any
 
@@ -41,7 +41,7 @@ def submit_sweep(
 def list_sweeps(
     store: Store, window: Paged, status: Annotated[tuple[SweepStatus, ...], Query()] = ()
 ) -> Page[Sweep]:
-    """Newest first."""
+    """List sweeps, newest first."""
     return sweeps.list_sweeps(store, status, window)
 
 

@@ -1,4 +1,4 @@
-"""A sweep's result, for reading."""
+"""Print a sweep's result for a person to read."""
 
 from itertools import islice
 
@@ -11,7 +11,7 @@ from resweep_core.wording import counted
 
 _LEADERS = 5
 _STUDY_ROWS = 100
-"""A grid is a study, which is read whole."""
+"""How many candidates of a grid are printed, where a search shows only its best."""
 _COLOURS = {"succeeded": "green", "failed": "red"}
 _STANDING_STYLES = {
     "ahead": "green",
@@ -64,7 +64,7 @@ def _print_state(sweep: Sweep) -> None:
 
 
 def _correlations(sweep: Sweep) -> str:
-    """Each stage with the one before, averaged over the rounds."""
+    """Give each stage's rank correlation with the stage before, averaged over the rounds."""
     by_stage: dict[int, list[float]] = {}
     for stage in sweep.stages:
         if stage.rank_correlation is not None:
@@ -101,7 +101,7 @@ def _print_candidates(client: Client, sweep: Sweep) -> None:
 
 
 def _short_names(paths: list[str]) -> list[str]:
-    """Of many paths only the last parts, where those tell them apart."""
+    """Shorten three or more paths to their last parts, if those are all different."""
     ends = [path.rpartition(".")[2] for path in paths]
     return ends if len(set(ends)) == len(ends) > 2 else paths
 
@@ -130,14 +130,14 @@ def _print_best(sweep: Sweep, best: Best) -> None:
 
 
 def _print_edges(client: Client, sweep: Sweep) -> None:
-    """The parameters whose range may be too narrow."""
+    """Print the parameters whose range may be too narrow."""
     for note in client.view(sweep, "winner").notes:
         if note.startswith(tuple(sweep.axes)):
             say(f"  {note}", "yellow")
 
 
 def _print_test(sweep: Sweep, best: Best) -> None:
-    """The objective first, then the metrics that a baseline has too."""
+    """Print the test scores: the objective, then the metrics that a baseline has too."""
     if not best.test or sweep.objective not in best.test:
         return
     test, baselines = best.test, best.baselines
@@ -162,7 +162,7 @@ def _print_test(sweep: Sweep, best: Best) -> None:
 
 
 def _print_forecast(client: Client, sweep: Sweep) -> None:
-    """The errors of what the user takes away, for each column in its own unit."""
+    """Print the exported model's errors, for each column in its own unit."""
     if not (sweep.kind == "forecast" and sweep.data and sweep.has_model and sweep.confirms):
         return
     from resweep_core.models.base import forecast_errors, read_about

@@ -1,4 +1,4 @@
-"""Commands that read and steer stored sweeps."""
+"""Commands that read stored sweeps and change their state."""
 
 from itertools import islice
 from pathlib import Path

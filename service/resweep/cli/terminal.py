@@ -1,4 +1,4 @@
-"""Writing to the terminal, where users' text stays text."""
+"""Write to the terminal, so that users' text is never taken for markup or control codes."""
 
 import json
 import sys
@@ -15,7 +15,7 @@ def say(text: str = "", style: str | None = None) -> None:
 
 
 def tell(text: str, style: str | None = None) -> None:
-    """A remark that is no part of the command's result."""
+    """Print a remark to standard error, since it is no part of the command's result."""
     _console(stderr=True).print(plain(text), style=style, soft_wrap=True)
 
 
@@ -33,7 +33,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 def print_json(document: BaseModel | object) -> None:
-    """As ASCII, so that no control character reaches a terminal."""
+    """Print JSON in ASCII, so that no control character reaches a terminal."""
     print(json.dumps(document, indent=2, default=lambda model: model.model_dump(mode="json")))
 
 
@@ -46,7 +46,7 @@ def cell(value: object) -> str:
 
 
 def plain(text: str) -> str:
-    """Control characters written out, so that none can move the cursor or retitle the window."""
+    """Escape control characters, so that none can move the cursor or retitle the window."""
     return "".join(
         each if each.isprintable() else each.encode("unicode_escape").decode() for each in text
     )

@@ -9,7 +9,7 @@ _PIECE_BYTES = 128 << 20
 def read_blob(
     connection: Connection, column: Column[bytes], row: ColumnElement[bool]
 ) -> bytes | None:
-    """None if there is no such row."""
+    """Return the column's content, or None if there is no such row."""
     size = connection.scalar(select(func.length(column)).where(row))
     if size is None:
         return None

@@ -1,4 +1,4 @@
-"""Write many rows at once, each in place of any with the same key."""
+"""Upsert many rows at once: a row replaces any stored row that has the same key."""
 
 from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Table
 from resweep.store.database import upsert
 
 Updates = Callable[[Any], Mapping[str, ColumnElement[Any]]]
-"""From the new row's columns, to what some columns of an existing row become instead."""
+"""A function that takes the new row's columns, and gives the values to set on a conflict."""
 
 
 class _Prepared(NamedTuple):
@@ -22,9 +22,9 @@ class _Prepared(NamedTuple):
 def put_rows(
     connection: Connection, table: Table, rows: list[dict[str, Any]], updates: Updates | None = None
 ) -> None:
-    """The rows have the same columns, and are encoded in place.
+    """Upsert rows that all have the same columns. Their values are encoded in place.
 
-    They go straight to the driver, since SQLAlchemy's work on each would exceed the database's.
+    They go straight to the driver, since SQLAlchemy would spend more on each than the database.
     """
     if not rows:
         return

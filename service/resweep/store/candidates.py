@@ -1,4 +1,4 @@
-"""Read a sweep's candidates, trials and winner. Whatever takes an id raises MissingError."""
+"""Read a sweep's candidates, trials and winner. An unknown id raises MissingError."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Query:
 def list_candidates(
     database: Database, sweep_id: str, query: Query, window: Window
 ) -> Page[Candidate]:
-    """Raises InputError for a query that names what the sweep does not have."""
+    """Return a page of candidates. Raises InputError if the query names an unknown field."""
     with database.read() as connection:
         summary = SweepSummary.model_validate(find_sweep(connection, sweep_id).summary)
         fields = {
@@ -52,7 +52,7 @@ def list_candidates(
 
 
 def candidate_batches(database: Database, sweep_id: str) -> Iterator[list[Candidate]]:
-    """All of them in the order drawn. No transaction stays open between batches."""
+    """Yield all candidates in the order drawn, with no transaction open between batches."""
     window = Window(_BATCH)
     while True:
         page = list_candidates(database, sweep_id, Query("id"), window)
@@ -72,7 +72,7 @@ def read_candidate(database: Database, sweep_id: str, candidate_id: int) -> Cand
 
 
 def list_trials(database: Database, sweep_id: str, query: Query, window: Window) -> Page[Trial]:
-    """Raises InputError for a query that names what the sweep does not have."""
+    """Return a page of trials. Raises InputError if the query names an unknown field."""
     with database.read() as connection:
         summary = SweepSummary.model_validate(find_sweep(connection, sweep_id).summary)
         parameters = parameter_fields(summary)
@@ -93,7 +93,7 @@ def list_trials(database: Database, sweep_id: str, query: Query, window: Window)
 
 
 def read_best(database: Database, sweep_id: str) -> Best:
-    """The winner once there is one, and until then the best completed candidate."""
+    """Return the winner once there is one, and until then the best completed candidate."""
     with database.read() as connection:
         sweep = find_sweep(connection, sweep_id)
         verdict = sweep.verdict or {}

@@ -34,7 +34,7 @@ _POOL = {"pool_size": 8, "max_overflow": 16, "pool_timeout": _WAIT_SECONDS}
 
 
 class now(FunctionElement[float]):  # noqa: N801  Reads as the SQL function that it is.
-    """Seconds since the epoch on the database's clock, the one that all machines share."""
+    """The database's clock, in seconds since the epoch. It is the one that all machines share."""
 
     type = Double()
     inherit_cache = True
@@ -51,7 +51,7 @@ def _now_on_postgresql(*_: Any, **__: Any) -> str:
 
 
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
-    """An insert that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+    """Return an insert that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 

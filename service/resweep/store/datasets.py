@@ -1,4 +1,4 @@
-"""Uploaded series, each stored once."""
+"""Store and read uploaded datasets. Equal content is stored once."""
 
 from collections.abc import Callable
 from typing import Any
@@ -25,12 +25,12 @@ def store_dataset(database: Database, table: Table) -> Dataset:
 
 
 def read_dataset(database: Database, dataset_id: str) -> Dataset:
-    """Raises MissingError."""
+    """Return what was read from an upload. Raises MissingError."""
     return Dataset(id=dataset_id, **_read(database, dataset_id, _description))
 
 
 def load_table(database: Database, dataset_id: str) -> Table:
-    """Raises MissingError."""
+    """Return the content of an upload. Raises MissingError."""
     return Table.from_bytes(_read(database, dataset_id, _content))
 
 

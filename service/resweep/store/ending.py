@@ -17,7 +17,7 @@ def end_sweep(
     status: Literal["succeeded", "failed", "cancelled"],
     error: str | None = None,
 ) -> None:
-    """Cancel its unfinished candidates and keep the rest. One that has ended stays as it is."""
+    """End the sweep unless it has ended. Its unfinished candidates are cancelled."""
     unfinished = (sweeps.c.id == sweep_id) & sweeps.c.status.in_([*_OPEN, "paused"])
     stored = connection.scalar(
         select(sweeps.c.candidate_counts).where(unfinished).with_for_update()

@@ -1,4 +1,4 @@
-"""The `where` and `sort` of a query, as SQL. A user's text only ever becomes a bound value."""
+"""Translate a query's `where` and `sort` to SQL. A user's text only ever becomes a bound value."""
 
 import math
 import operator
@@ -16,7 +16,7 @@ from resweep_core.errors import InputError
 from resweep_core.search.ranking import WORST
 
 Fields = Mapping[str, ColumnElement[Any]]
-"""What a query may name."""
+"""The SQL expression for each name that a query may use."""
 
 _CONDITION = re.compile(r"([^<>=!]+)(<=|>=|!=|<|>|=)([^\0]+)")
 _OPERATORS = {
@@ -45,7 +45,7 @@ def parameter_fields(summary: SweepSummary) -> dict[str, ColumnElement[Any]]:
 
 
 def condition(fields: Fields, text: str) -> ColumnElement[bool]:
-    """From the likes of `reservoir.units>=100`."""
+    """Translate a condition such as `reservoir.units>=100`."""
     if (parts := _CONDITION.fullmatch(text)) is None:
         raise InputError(f"{text!r} is not a condition such as reservoir.units>=100", "where")
     name, symbol, given = (part.strip() for part in parts.groups())
@@ -56,7 +56,7 @@ def condition(fields: Fields, text: str) -> ColumnElement[bool]:
 
 
 def ordering(fields: Fields, sort: str, table: Table) -> Ordering:
-    """By a field, reversed by a leading minus, then by the table's key. Nulls come last.
+    """Order by a field, then by the table's key. A leading minus reverses it; nulls come last.
 
     Scores and metrics compare only within a stage, so the furthest stage comes first.
     """
@@ -75,7 +75,7 @@ def ordering(fields: Fields, sort: str, table: Table) -> Ordering:
 
 
 def _field(fields: Fields, name: str, path: str) -> ColumnElement[Any]:
-    """A parameter goes by its dotted path, with or without `params.` before it."""
+    """Look a field up. A parameter's dotted path may have `params.` before it."""
     field = fields.get(name.removeprefix("params."))
     if field is None:
         raise InputError(f"{name!r} is not one of {', '.join(fields)}", path)

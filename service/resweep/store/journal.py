@@ -1,7 +1,7 @@
 """A dispatcher's writes to a sweep. Each is one transaction, refused if its lease is stale."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, astuple, dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sqlalchemy import (
@@ -20,14 +20,14 @@ from resweep.store.bulk import Updates, put_rows
 from resweep.store.database import Database
 from resweep.store.ending import end_sweep
 from resweep.store.leases import Lease, StaleError, fence
-from resweep.store.records import JobRow, Tally, candidate_columns, job_columns
+from resweep.store.records import JobRow, Tally, candidate_columns
 from resweep.store.tables import candidates, jobs, models, stages, sweeps, traces, trials
 from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.search.history import Candidate, Decision, Stage
 from resweep_core.terms import Direction
 
 _JOBS_PER_STATEMENT = 500
-"""Thousands of pairs in one list overflow PostgreSQL's stack."""
+"""Kept small, since thousands of pairs in one list overflow PostgreSQL's stack."""
 _TRAINED_FURTHER = exists().where(
     *(trials.c[name] == traces.c[name] for name in ("sweep_id", "candidate", "trial")),
     trials.c.stop > traces.c.stop,
@@ -41,7 +41,7 @@ class Changes:
     outcomes: list[tuple[TrialRequest, Outcome]] = field(default_factory=list)
     candidates: dict[int, Candidate] = field(default_factory=dict)
     ended_jobs: list[tuple[int, int]] = field(default_factory=list)
-    """The id and attempt of each."""
+    """The id and the attempt of each job that has ended."""
     new_jobs: dict[int, JobRow] = field(default_factory=dict)
 
     def replace_job(self, old: JobRow, new: Iterable[JobRow]) -> None:
@@ -52,7 +52,7 @@ class Changes:
 
 @dataclass(frozen=True)
 class Cut:
-    """Who went on from a stage."""
+    """How many candidates were kept after a stage, and the worst score among them."""
 
     kept: int
     cut: float | None
@@ -99,14 +99,15 @@ class Journal:
                 end_sweep(connection, id, "succeeded")
                 return
             entered = len({request.candidate for request in decision.requests})
-            phase, round, stage_number = astuple(decision.stage)
-            place = {"phase": phase, "round": round, "stage": stage_number}
-            sizes = {
+            row = {
                 "stage_index": index + 1,
+                "phase": decision.stage.phase,
+                "round": decision.stage.round,
+                "stage": decision.stage.number,
                 "candidates": entered,
                 "requests": len(decision.requests),
             }
-            self._put(connection, stages, [place | sizes])
+            self._put(connection, stages, [row])
             self._add_jobs(connection, new)
             connection.execute(
                 update(sweeps).where(sweeps.c.id == id).values(stage_index=index + 1)
@@ -125,7 +126,7 @@ class Journal:
                 raise StaleError(f"a job of sweep {self.lease.sweep_id} has already ended")
 
     def _add_jobs(self, connection: Connection, new: Iterable[JobRow]) -> None:
-        if rows := [job_columns(job) for job in new]:
+        if rows := [job._asdict() for job in new]:
             connection.execute(insert(jobs).values(sweep_id=self.lease.sweep_id), rows)
 
     def _put_candidates(

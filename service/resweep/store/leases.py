@@ -1,4 +1,4 @@
-"""Which dispatcher owns which sweep, and what each dispatcher tells of itself."""
+"""Leases, by which a dispatcher owns a sweep, and the heartbeats that renew them."""
 
 import os
 import secrets
@@ -31,9 +31,9 @@ class Survey:
     unfinished: set[str]
     """Ids of the sweeps that have not ended."""
     held: set[str]
-    """Tokens of the leases that stand, on sweeps and on traces."""
+    """The tokens of all current leases, on sweeps and on traces."""
     free_sweeps: list[str]
-    """Oldest first."""
+    """Ids of the sweeps that a dispatcher may claim, oldest first."""
     free_traces: bool
 
 
@@ -62,7 +62,7 @@ _SURVEY_TRACES = select(traces.c.lease, (traces.c.lease_expires_at < now()).labe
 
 
 def claim(database: Database, sweep_id: str) -> Lease | None:
-    """None if another dispatcher was quicker."""
+    """Take the lease of a sweep, or return None if another dispatcher was quicker."""
     token = secrets.token_hex(8)
     free = (
         select(sweeps.c.id)
@@ -118,14 +118,14 @@ def heartbeat(
 
 
 def resign(database: Database, dispatcher: str, tokens: Collection[str]) -> None:
-    """Let the next dispatcher take over at once."""
+    """Give up a dispatcher's leases, so that another can take over at once."""
     with database.write() as connection:
         _extend(connection, tokens, -1)
         _unlist(connection, dispatcher)
 
 
 def _extend(connection: Connection, tokens: Collection[str], seconds: float) -> None:
-    """A locked row is skipped: it is being ended, or its writer renews it."""
+    """Move the leases' expiry. A locked row is skipped, since its writer ends or renews it."""
     open_rows = [(sweeps, "running"), (traces, "queued")] if tokens else []
     for table, status in open_rows:
         ours = select(table.c.lease).where(table.c.status == status, table.c.lease.in_(tokens))

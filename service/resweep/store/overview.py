@@ -1,4 +1,4 @@
-"""The service as a whole: its machines, and totals over all sweeps."""
+"""Read the cluster's machines, and totals over all sweeps."""
 
 from collections import Counter
 from typing import NamedTuple, get_args

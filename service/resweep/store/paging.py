@@ -1,4 +1,4 @@
-"""Pages that go on from the last row's sort key, so that each costs the same however deep."""
+"""Keyset pagination: a page starts after the last row's sort key, so each costs the same."""
 
 import base64
 import json
@@ -30,7 +30,7 @@ class Window:
 
 @dataclass(frozen=True)
 class Ordering:
-    """Keys that are never null, and that together tell any two rows apart."""
+    """Sort keys that are never null, and that together are unique to a row."""
 
     keys: Sequence[ColumnElement[Any]]
     descending: bool = False
@@ -43,10 +43,10 @@ def read_page(
     window: Window,
     parts: Sequence[ColumnElement[bool]] = (),
 ) -> tuple[Sequence[Row[*tuple[Any, ...]]], str | None]:
-    """The rows in the window, and the cursor of the next.
+    """Return the rows of one page, and the cursor of the next page.
 
-    With `parts`, only rows that meet one of these exclusive conditions. Each is read on its own,
-    since an index can give each in order, but not all together.
+    `parts` are mutually exclusive conditions, of which a row must meet one. Each is queried
+    separately, since an index gives the rows of one in order, but not those of all together.
     """
     keys = ordering.keys
     if window.cursor:

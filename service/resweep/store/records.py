@@ -1,4 +1,4 @@
-"""The search's values as rows, and back."""
+"""Convert the search's objects to rows, and back."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,7 @@ AnyRow = Row[*tuple[Any, ...]]
 
 @dataclass
 class Tally:
-    """The columns of a sweep's row that its dispatcher keeps up."""
+    """The counters in a sweep's row that its dispatcher keeps up to date."""
 
     candidate_counts: Counter[str] = field(default_factory=Counter)
     fraction_done: float = 0.0
@@ -40,10 +40,6 @@ class JobRow(NamedTuple):
     id: int
     attempt: int
     requests: list[TrialRequest]
-
-
-def job_columns(job: JobRow) -> dict[str, Any]:
-    return job._asdict()
 
 
 def job_of(row: AnyRow) -> JobRow:

@@ -19,13 +19,13 @@ _IDS_PER_QUERY = 5000
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A sweep as far as its current stage."""
+    """The stored state of a sweep and of its current stage."""
 
     spec: dict[str, Any]
     tally: Tally
     verdict: Verdict | None
     index: int
-    """Of the stage; 0 before the first."""
+    """The stage's number, counted through all rounds and phases. It is 0 before the first."""
     stage: Stage | None
     jobs: list[JobRow]
     outcomes: dict[tuple[int, int], Outcome]
@@ -50,7 +50,7 @@ def read_checkpoint(database: Database, sweep_id: str) -> Checkpoint:
             )
             for row in connection.execute(ended)
         }
-        ids = {id for id, _ in outcomes} | {o.candidate for job in waiting for o in job.requests}
+        ids = {id for id, _ in outcomes} | {r.candidate for job in waiting for r in job.requests}
         entered = {candidate.id: candidate for candidate in _read(connection, sweep_id, ids)}
     tally = Tally(**{column.name: getattr(sweep, column.name) for column in fields(Tally)})
     tally.candidate_counts = Counter(tally.candidate_counts)
@@ -62,7 +62,10 @@ def read_checkpoint(database: Database, sweep_id: str) -> Checkpoint:
 def read_earlier(
     database: Database, sweep_id: str, current: Collection[int], known: Mapping[int, Candidate]
 ) -> dict[int, Candidate]:
-    """The best, the best completed and the latest outside `current`. `known` spares reading."""
+    """Return the best, the best completed and the latest candidates that are not in `current`.
+
+    Those in `known` are not read again.
+    """
     # Finding one id beyond the limit for each of `current` keeps every query on its index.
     ids = (
         select(candidates.c.id)

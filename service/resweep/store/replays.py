@@ -1,4 +1,4 @@
-"""A dispatcher's side of a request for a trace."""
+"""Claim a request for a trace, and store the trace that a worker replayed."""
 
 import secrets
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Replay:
 
 
 def claim_replay(database: Database) -> Replay | None:
-    """Take one request. It is replayed as far as its trial has been trained."""
+    """Claim one request, if any waits. Its trial is replayed as far as it has been trained."""
     free = select(traces).where(traces.c.status == "queued", traces.c.lease_expires_at < now())
     with database.write() as connection:
         row = connection.execute(free.limit(1).with_for_update(skip_locked=True)).first()

@@ -1,4 +1,4 @@
-"""Bounded readings of a sweep of any size, for charts."""
+"""Read a bounded sample of a sweep's candidates, for charts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,15 +15,15 @@ from resweep.store.tables import BEST_FIRST, candidates
 
 @dataclass(frozen=True)
 class Sample:
-    """Of the candidates that have finished a stage."""
+    """A sample of the candidates that have finished a stage."""
 
     candidates: list[Candidate]
-    """Best first."""
+    """The sampled candidates, best first."""
     extra: frozenset[int]
-    """Those taken only for being among the best. The others are a fair draw."""
+    """Ids of those included only for being among the best. The others are a random sample."""
     total: int
     finishers: list[int]
-    """As `count_finishers` gave at that moment."""
+    """How many candidates had finished each stage when the sample was read."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Record:
 
 
 def count_finishers(database: Database, sweep_id: str, where: Sequence[str]) -> list[int]:
-    """How many candidates have finished each stage, up to the furthest that any has."""
+    """Count the candidates that have finished each stage, up to the furthest that any has."""
     with database.read() as connection:
         return _finishers(connection, _chosen(connection, sweep_id, where))
 
@@ -49,7 +49,7 @@ def read_sample(
         finishers = _finishers(connection, chosen)
         chosen.append(candidates.c.rank_stage <= -stage)
         ids = connection.scalars(select(candidates.c.id).where(*chosen).order_by(*BEST_FIRST)).all()
-        best, drawn = _thin_out(ids, limit)
+        best, drawn = _subsample(ids, limit)
         taken = (candidates.c.sweep_id == sweep_id) & candidates.c.id.in_(sorted(best | drawn))
         rows = connection.execute(select(candidates).where(taken)).all()
     ranked = sorted(rows, key=lambda row: (row.rank_stage, row.rank_score, row.id))
@@ -60,7 +60,7 @@ def read_sample(
 def read_records(
     database: Database, sweep_id: str, where: Sequence[str], stage: int
 ) -> list[Record]:
-    """In order of time, among all the candidates at the stage that are not out of the race."""
+    """Return each new best score at the stage, in order of time. Discarded ones do not count."""
     with database.read() as connection:
         query = select(candidates.c.id, candidates.c.scored_after, candidates.c.score).where(
             *_chosen(connection, sweep_id, where),
@@ -94,10 +94,13 @@ def _finishers(connection: Connection, chosen: Sequence[ColumnElement[bool]]) ->
     ]
 
 
-def _thin_out(ranked: Sequence[int], limit: int) -> tuple[set[int], set[int]]:
-    """The best and a random draw. Each id has one lot for good, so a live chart holds still."""
+def _subsample(ranked: Sequence[int], limit: int) -> tuple[set[int], set[int]]:
+    """Return the best ids and a random sample.
+
+    An id always gets the same random number, so the points of a live chart stay in place.
+    """
     if len(ranked) <= limit:
         return set(), set(ranked)
     ids, best = np.array(ranked), limit // 10
-    lots = np.random.default_rng(0).random(ids.max() + 1)[ids]
-    return set(ranked[:best]), set(ids[np.argsort(lots)[: limit - best]].tolist())
+    draws = np.random.default_rng(0).random(ids.max() + 1)[ids]
+    return set(ranked[:best]), set(ids[np.argsort(draws)[: limit - best]].tolist())

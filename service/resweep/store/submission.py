@@ -16,7 +16,7 @@ from resweep_core.search.spec import parse_spec
 
 
 def submit(database: Database, document: Any, idempotency_key: str | None = None) -> Sweep:
-    """The new sweep, or the one that the key has started before.
+    """Return the new sweep, or the one that the idempotency key started before.
 
     Raises InputError for a bad spec, and StateError if the key came with another spec.
     """

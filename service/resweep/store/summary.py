@@ -1,4 +1,4 @@
-"""What a spec comes to, worked out once at submission so that reading a sweep stays cheap."""
+"""The summary of a sweep's search, stored at submission so that reading a sweep stays cheap."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -23,7 +23,7 @@ class SweepSummary(BaseModel):
 
 
 def value_type(axis: Mapping[str, Any]) -> Literal["number", "text", "flag", "mixed"]:
-    """What a swept field holds, nulls aside. Whole sections count as mixed."""
+    """Return the type of a swept field's values, ignoring nulls. Sections count as mixed."""
     types = {type(value) for value in axis.get("values", ()) if value is not None}
     if types <= {int, float}:
         return "number"
@@ -35,7 +35,7 @@ def value_type(axis: Mapping[str, Any]) -> Literal["number", "text", "flag", "mi
 def find_sweep(
     connection: Connection, sweep_id: str, *, lock: bool = False
 ) -> Row[*tuple[Any, ...]]:
-    """The sweep's row. Raises MissingError."""
+    """Return the sweep's row. Raises MissingError."""
     query = select(sweeps).where(sweeps.c.id == sweep_id)
     query = query.with_for_update() if lock else query
     # PostgreSQL takes a NUL character for an error, and no id holds one.

@@ -1,4 +1,4 @@
-"""Read sweeps and change their state. Whatever takes an id raises MissingError."""
+"""Read sweeps and change their state. An unknown id raises MissingError."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,7 +22,7 @@ def read_sweep(database: Database, sweep_id: str) -> Sweep:
 
 
 def read_status(database: Database, sweep_id: str) -> SweepStatus | None:
-    """Cheap enough to poll. None once the sweep is deleted."""
+    """Return the status, or None once the sweep is deleted. This is cheap enough to poll."""
     with database.read() as connection:
         query = select(sweeps.c.status).where(sweeps.c.id == sweep_id)
         status: SweepStatus | None = connection.scalar(query)
@@ -38,7 +38,7 @@ def list_sweeps(database: Database, status: Sequence[SweepStatus], window: Windo
 
 
 def cancel(database: Database, sweep_id: str) -> Sweep:
-    """Raises StateError if it has succeeded or failed."""
+    """End the sweep for good. Raises StateError if it has succeeded or failed."""
     with database.write() as connection:
         row = find_sweep(connection, sweep_id, lock=True)
         if row.status != "cancelled":
@@ -48,14 +48,14 @@ def cancel(database: Database, sweep_id: str) -> Sweep:
 
 
 def pause(database: Database, sweep_id: str) -> Sweep:
-    """Raises StateError if it has ended."""
+    """Take the sweep from its dispatcher. Raises StateError if it has ended."""
     with database.write() as connection:
         _require_unfinished(find_sweep(connection, sweep_id, lock=True))
         return _change(connection, sweep_id, status="paused", lease=None, lease_expires_at=0)
 
 
 def resume(database: Database, sweep_id: str) -> Sweep:
-    """Raises StateError if it has ended."""
+    """Let a dispatcher claim the sweep again. Raises StateError if it has ended."""
     with database.write() as connection:
         row = find_sweep(connection, sweep_id, lock=True)
         _require_unfinished(row)
@@ -77,8 +77,8 @@ def describe_sweep(connection: Connection, row: Row[*tuple[Any, ...]]) -> Sweep:
     ).all()
     latest = taken[-1] if taken else None
     fraction = 1.0 if row.status == "succeeded" else row.fraction_done
-    # The first seconds, in which workers load their kernels, say little of the pace.
-    has_pace = row.status == "running" and fraction > (0 if row.wall_seconds > 20 else 0.05)
+    # The first seconds, in which workers load their kernels, say little of the speed.
+    has_estimate = row.status == "running" and fraction > (0 if row.wall_seconds > 20 else 0.05)
     its_model = select(models.c.sweep_id).where(models.c.sweep_id == row.id)
     return Sweep(
         id=row.id,
@@ -90,7 +90,7 @@ def describe_sweep(connection: Connection, row: Row[*tuple[Any, ...]]) -> Sweep:
         **summary.model_dump(exclude={"rounds", "stages"}),
         progress=Progress(
             fraction=fraction,
-            seconds_left=row.wall_seconds * (1 - fraction) / fraction if has_pace else None,
+            seconds_left=row.wall_seconds * (1 - fraction) / fraction if has_estimate else None,
             phase=latest.phase if latest else None,
             round=latest.round if latest else 0,
             rounds=summary.rounds,

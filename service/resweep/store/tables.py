@@ -57,7 +57,7 @@ sweeps = Table(
     Column("status", Text, nullable=False, server_default="queued"),
     Column("spec", _Json, nullable=False),
     Column("data", _Json),  # What was read and chosen from the user's data.
-    Column("summary", _Json),  # The shape of its search, so that reading never builds one.
+    Column("summary", _Json),  # Its axes, stages and objective: see `SweepSummary`.
     Column("idempotency_key", Text, unique=True),
     Column("error", Text),
     Column("created_at", Double, nullable=False),
@@ -65,9 +65,9 @@ sweeps = Table(
     Column("ended_at", Double),
     Column("lease", Text),  # Drawn anew by each claim; fences the owner's writes.
     _counter("lease_expires_at", Double),
-    Column("stage_index", Integer),  # That of its latest row in stages.
+    Column("stage_index", Integer),  # The index of its latest row in `stages`.
     Column("verdict", _Json),
-    # Kept up with every result, so that reading a sweep never counts rows.
+    # Updated with every result, so that reading a sweep never counts rows.
     Column("candidate_counts", _Json, nullable=False, server_default="{}"),
     _counter("fraction_done", Double),
     _counter("requests_done", BigInteger),
@@ -144,7 +144,7 @@ jobs = Table(
     _sweep_id(),
     _number("id"),
     Column("attempt", Integer, nullable=False),
-    Column("requests", _Json, nullable=False),  # Those that have no outcome yet.
+    Column("requests", _Json, nullable=False),  # The trial requests with no outcome yet.
 )
 
 models = Table("models", metadata, _sweep_id(), Column("content", LargeBinary, nullable=False))

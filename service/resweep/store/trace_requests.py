@@ -13,10 +13,10 @@ from resweep_core.trace import Trace
 def request_trace(
     database: Database, sweep_id: str, candidate: int, trial: int, part: Part
 ) -> Trace | None:
-    """The trace, or None while a worker has yet to replay it.
+    """Return the trace, or None while a worker has yet to replay it.
 
-    Raises MissingError for a trial that has not run, and StateError if the replay failed or
-    would show test data while a choice could still be made by it.
+    Raises MissingError for a trial that has not run. Raises StateError if the replay failed or is
+    refused: only the winner is shown on test data, so that no choice is made by it.
     """
     key = {"sweep_id": sweep_id, "candidate": candidate, "trial": trial}
     its_trial = and_(*(trials.c[name] == value for name, value in key.items()))

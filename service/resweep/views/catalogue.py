@@ -27,7 +27,10 @@ _VIEWS: dict[ViewName, tuple[str, Callable[[Source], View | None]]] = {
 
 
 def build_view(name: ViewName, source: Source) -> View | None:
-    """None while it waits for a worker. Raises InputError for options that do not fit the sweep."""
+    """Build a view, or return None while it waits for a worker.
+
+    Raises InputError for options that do not fit the sweep.
+    """
     title, build = _VIEWS[name]
     try:
         view = build(source)

@@ -1,4 +1,4 @@
-"""What a view is asked with and comes to: a description of charts that leaves only drawing."""
+"""The options of a view, and the description of charts that it gives a renderer to draw."""
 
 from typing import Annotated, Literal
 
@@ -28,10 +28,13 @@ class ViewOptions(BaseModel):
     where: tuple[str, ...] = Field((), max_length=50)
     """Conditions on parameters, such as `reservoir.units>=100`; all must hold."""
     scale: Literal["linear", "log"] | None = None
-    """Of the score's axis. Absent: log if lower is better and scores differ over fivefold,
-    and for another metric only if most of its values are low."""
+    """The scale of the score's axis.
+
+    Absent: log if lower is better and scores differ over fivefold, and for another metric only if
+    most of its values are low.
+    """
     limit: int = Field(1000, ge=100, le=20_000)
-    """The most candidates to draw. Of more, the best tenth of this and a random draw are shown."""
+    """The most candidates to draw. Beyond it, a tenth are the best and the rest a random sample."""
     candidate: tuple[_Number, ...] = Field((), max_length=6)
     """Whose traces to draw. Absent: the best candidate's."""
     trial: _Number | None = None
@@ -52,11 +55,11 @@ class Scale(Result):
     log: bool = False
     range: tuple[float, float] | None = None
     ticks: list[Tick] | None = None
-    """Null leaves them to the renderer."""
+    """If null, the renderer chooses the ticks."""
 
 
 class Series(Result):
-    """Marks of one look. A null breaks a line; a `curve` is a line through points."""
+    """Marks that share one style. A null breaks a line; a `curve` is a line through points."""
 
     mark: Mark
     tone: str
@@ -95,7 +98,7 @@ class Cells(Result):
     x_edges: list[float]
     y_edges: list[float]
     shades: list[Values]
-    """From 0 to 1, as are the ticks of `scale`."""
+    """Each cell's place on the colour bar, from 0 to 1 like the ticks of `scale`."""
     text: list[list[str | None]]
     scale: Scale
     low_is_best: bool
@@ -123,7 +126,7 @@ class View(Result):
     stage: int | None = None
     """The stage at which its candidates are compared."""
     parameters: list[str] = Field(default_factory=list)
-    """Those that it was drawn for, where it chose among them."""
+    """The parameters that it was drawn for, if the view chose among them."""
 
 
 class NothingToDrawError(Exception):

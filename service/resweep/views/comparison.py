@@ -1,4 +1,4 @@
-"""Candidates compared at one stage: what every view of scores starts from."""
+"""Compare candidates at one stage. Every view of scores starts from such a comparison."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -24,7 +24,7 @@ class Entry:
     metric: str
     score: float | None
     sd: float | None
-    """Over seeds. It is kept only for a candidate's latest stage."""
+    """The standard deviation over seeds. It is stored only for a candidate's latest stage."""
 
     @property
     def spread(self) -> tuple[float, float] | None:
@@ -47,7 +47,7 @@ class Comparison:
     metric: str
     sample: Sample
     entries: list[Entry]
-    """Best ranked first."""
+    """The sampled candidates, best first."""
 
     @property
     def low_is_best(self) -> bool:
@@ -61,7 +61,7 @@ class Comparison:
 
     @property
     def fair(self) -> list[Entry]:
-        """Those that statistics may be taken of."""
+        """The random sample alone. The best candidates that were added would bias statistics."""
         return [each for each in self.entries if each.candidate.id not in self.sample.extra]
 
     def loss(self, entry: Entry) -> float:
@@ -82,7 +82,11 @@ class Comparison:
 
     @property
     def scale(self) -> Literal["linear", "log"] | None:
-        """None leaves it to the axis. Another metric than the objective need not be an error."""
+        """The scale to force on the axis, if any.
+
+        A metric other than the objective may be no error, so it is linear unless most values are
+        low.
+        """
         if (asked := self.source.options.scale) or self.metric == self.source.sweep.objective:
             return asked
         return None if is_crowded_low(self._scores) else "linear"
@@ -92,7 +96,7 @@ class Comparison:
         return [each.score for each in self.entries if each.score is not None]
 
     def caption(self, *reading: str | None, fair: bool = False) -> str:
-        """What is drawn, at which stage, and then how to read it."""
+        """Say what is drawn and at which stage, followed by the sentences in `reading`."""
         stages = self.source.sweep.progress.stages
         shown = len(self.fair if fair else self.entries)
         which = "fully trained" if self.stage == stages else f"as of stage {self.stage} of {stages}"
@@ -109,7 +113,7 @@ class Comparison:
         tone: str,
         name: str | None = None,
     ) -> Series:
-        """Crosses stand at the worst edge; other marks at their scores, with their spread."""
+        """Place marks at the entries' scores, with their spread. Crosses go to the worst edge."""
         entries = [each for each in entries if x(each.candidate) is not None]
         series = Series(
             mark=mark,
@@ -129,7 +133,7 @@ class Comparison:
 
     @property
     def draws_spread(self) -> bool:
-        """Among many candidates the bars would hide the points."""
+        """Whether to draw error bars, which among many candidates would hide the points."""
         return len(self.entries) <= _MOST_SPREADS and any(each.spread for each in self.entries)
 
     @property
@@ -143,7 +147,7 @@ class Comparison:
     def scatter(
         self, x: Callable[[Candidate], float | None], axis: ScoreAxis, best: Entry | None
     ) -> list[Series]:
-        """Every candidate, coloured by its fate."""
+        """Give a point for every candidate, coloured by whether it was kept."""
         shown = [each for each in self.entries if axis.shows(each.score)]
         off = [each for each in self.entries if not axis.shows(each.score)]
         cut = [each for each in shown if self._was_cut(each.candidate)]
@@ -163,7 +167,7 @@ class Comparison:
 
 
 def compare(source: Source, stage: int | None = None, limit: int | None = None) -> Comparison:
-    """At `stage` if it is given, and otherwise as the options say."""
+    """Compare candidates at `stage` if it is given, and otherwise as the options say."""
     sweep, metric = source.sweep, metric_of(source)
     stage = stage or _stage(source, metric)
     sample = source.sample(stage, limit)
@@ -202,7 +206,7 @@ def _stage(source: Source, metric: str) -> int:
         return asked
     if not (finishers := source.finishers()):
         raise nothing_scored(source.sweep)
-    # The few that go further say nothing of where the poor regions are.
+    # The latest stage that most have finished: later ones would not show the poor regions.
     return sum(2 * count > finishers[0] for count in finishers)
 
 

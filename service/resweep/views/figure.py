@@ -1,4 +1,4 @@
-"""Draws a view with matplotlib, as a figure for a paper. What is drawn is decided by the view."""
+"""Draw a view with matplotlib, as a figure for a paper."""
 
 import io
 import math
@@ -51,7 +51,7 @@ _LETTERS_AN_INCH = 16
 
 
 def render(view: View, format: Format, size: tuple[float, float] | None = None) -> bytes:
-    """The file's content. `size` is in inches; the view must have charts."""
+    """Return the content of the image file. `size` is in inches; the view must have charts."""
     with matplotlib.rc_context(_STYLE):
         buffer = io.BytesIO()
         _figure(view, size).savefig(buffer, format=format)
@@ -91,7 +91,7 @@ def _size(view: View, rows: int) -> tuple[float, float]:
 
 
 def _legend_columns(names: list[str], inches: float) -> int:
-    """All in one row if they fit. Widths are in letters, with seven for each sample and gap."""
+    """Count the columns that fit. Widths are in letters, plus seven for a marker and its gap."""
     room, widths = inches * _LETTERS_AN_INCH, [len(name) + 7 for name in names]
     return len(names) if sum(widths) <= room else max(int(room / max(widths)), 1)
 
@@ -184,5 +184,5 @@ def _draw_cells(axes: Axes, cells: Cells) -> None:
 
 
 def _plain(text: str) -> str:
-    """matplotlib reads what stands between two dollar signs as mathematics."""
+    """Escape dollar signs, between which matplotlib reads text as mathematics."""
     return text.replace("$", r"\$")

@@ -1,4 +1,4 @@
-"""The score over two parameters."""
+"""A heat map of the score over two parameters."""
 
 import math
 import statistics
@@ -10,7 +10,7 @@ import numpy as np
 from resweep.results import Candidate
 from resweep.views.chart import Cells, Chart, NothingToDrawError, Scale, Series, Values, View
 from resweep.views.comparison import Comparison, compare
-from resweep.views.importance import weigh
+from resweep.views.importance import importances
 from resweep.views.parameter import Parameter, parameters_of
 from resweep.views.score_axis import fit_axis
 from resweep.views.source import Source
@@ -26,7 +26,7 @@ _MOST_BINS = 20
 
 @dataclass(frozen=True)
 class _Side:
-    """One side of the map: a range in its own units, or listed values at even steps."""
+    """One axis of the heat map: a range in its own units, or listed values evenly spaced."""
 
     parameter: Parameter
     bins: int
@@ -93,13 +93,14 @@ def heatmap(source: Source) -> View:
 
 
 def _pair(source: Source, comparison: Comparison) -> list[Parameter]:
-    """Those asked for, and then those that matter most."""
+    """Return the parameters that were asked for, filled up to two with the most important."""
     swept = parameters_of(source.sweep)
     asked = (
         parameters_of(source.sweep, source.options.parameter) if source.options.parameter else []
     )
     if len(asked) < 2:
-        weights = dict(zip((each.path for each in swept), weigh(comparison, swept)[1], strict=True))
+        shares = importances(comparison, swept)[1]
+        weights = dict(zip((each.path for each in swept), shares, strict=True))
         others = [each for each in swept if each.path not in source.options.parameter]
         asked += sorted(others, key=lambda each: -weights[each.path])
     if len(asked) < 2:

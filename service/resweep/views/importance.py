@@ -1,4 +1,4 @@
-"""Which parameters matter, by how much worse the ranking is foretold without each."""
+"""Parameter importance: how much worse an additive model predicts the ranks without each."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ def importance(source: Source) -> View:
     comparison = compare(source)
     if len(comparison.fair) < _FEWEST:
         raise NothingToDrawError(f"This takes {_FEWEST} candidates that have finished one stage.")
-    explained, shares = weigh(comparison, drawn)
+    explained, shares = importances(comparison, drawn)
     order = sorted(range(len(drawn)), key=lambda index: shares[index])
     bars = Series(
         mark="bars",
@@ -47,8 +47,10 @@ def importance(source: Source) -> View:
     return View(caption=caption, charts=[chart], stage=comparison.stage)
 
 
-def weigh(comparison: Comparison, parameters: Sequence[Parameter]) -> tuple[float, list[float]]:
-    """The share of the variance in rank that all explain, and that each alone adds."""
+def importances(
+    comparison: Comparison, parameters: Sequence[Parameter]
+) -> tuple[float, list[float]]:
+    """Return the share of the variance in rank that all parameters explain, and each one adds."""
     entries = comparison.fair
     losses = [comparison.loss(each) for each in entries]
     # Equal scores share the middle of their ranks.
@@ -67,7 +69,7 @@ def weigh(comparison: Comparison, parameters: Sequence[Parameter]) -> tuple[floa
 
 
 def _basis(parameter: Parameter, positions: Floats) -> Floats:
-    """Hat functions over the positions, and a column for where the field does nothing."""
+    """Return a piecewise linear basis, plus a column that marks where the field is unused."""
     dimension = parameter.dimension
     if dimension.size <= (_KNOTS if dimension.ordered else _MOST_LEVELS):
         knots, width = (np.arange(dimension.size) + 0.5) / dimension.size, 1 / dimension.size
@@ -78,12 +80,12 @@ def _basis(parameter: Parameter, positions: Floats) -> Floats:
 
 
 def _explained(bases: list[Floats], ranks: Floats, penalty: float) -> float:
-    """R² of a ridge fit, with each candidate foretold by all the others."""
+    """Return the leave-one-out R² of a ridge regression of the ranks on the bases."""
     if not bases:
         return 0.0
     design = np.hstack(bases)
     design -= design.mean(axis=0)
-    weighed = design @ np.linalg.inv(design.T @ design + penalty * np.eye(design.shape[1]))
-    leverage = 1 / len(ranks) + np.sum(weighed * design, axis=1)
-    errors = (ranks - weighed @ (design.T @ ranks)) / (1 - leverage)
+    solved = design @ np.linalg.inv(design.T @ design + penalty * np.eye(design.shape[1]))
+    leverage = 1 / len(ranks) + np.sum(solved * design, axis=1)
+    errors = (ranks - solved @ (design.T @ ranks)) / (1 - leverage)
     return max(1 - float(np.mean(errors**2)), 0.0)

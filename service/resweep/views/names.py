@@ -1,4 +1,4 @@
-"""What can be drawn, and as what. Apart from the rest, so that `resweep --help` stays quick."""
+"""The names of views and file formats, kept apart so that `resweep --help` imports little."""
 
 from typing import Literal
 

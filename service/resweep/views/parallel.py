@@ -22,7 +22,7 @@ def parallel(source: Source) -> View:
         series.append(_lines(band, drawn, axis, f"shade-{shade}", name))
     if best := comparison.best():
         series.append(_lines([best], drawn, axis, "winner", source.best_name))
-    series += _uprights([*(each.ticks(6) for each in drawn), axis.ticks(3)])
+    series += _vertical_axes([*(each.ticks(6) for each in drawn), axis.ticks(3)])
     titles = [
         *(each.path.replace(".", ".\n") for each in drawn),
         axis.title.replace(" after", "\nafter"),
@@ -56,7 +56,7 @@ def _lines(
     return series
 
 
-def _uprights(ticks: list[list[Tick]]) -> list[Series]:
+def _vertical_axes(ticks: list[list[Tick]]) -> list[Series]:
     lines = Series(mark="line", tone="ink", thin=True, x=[], y=[])
     labels = Series(mark="labels", tone="ink", x=[], y=[])
     for index, its_ticks in enumerate(ticks):

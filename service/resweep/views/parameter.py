@@ -27,7 +27,7 @@ class Parameter:
 
     @cached_property
     def log(self) -> bool:
-        """Listed values go on a log axis if that spreads them more evenly."""
+        """Whether the axis is logarithmic. For listed values, it is if that spreads them evenly."""
         if isinstance(self.dimension, Range):
             return self.dimension.log
         values = self.dimension.values
@@ -36,19 +36,19 @@ class Parameter:
         return _widest_gap(np.log(np.array(values, float))) < _widest_gap(np.array(values, float))
 
     def position(self, candidate: Candidate) -> float | None:
-        """From 0 to 1. None if the field does nothing in that candidate."""
+        """Return the value's place from 0 to 1, or None if the candidate does not use the field."""
         if self.path not in candidate.params:
             return None
         return self.dimension.position(candidate.params[self.path])
 
     def coordinate(self, candidate: Candidate) -> float | None:
-        """On `scale`."""
+        """Return the candidate's place on the axis that `scale` gives."""
         if self.dimension.ordered:
             return candidate.params.get(self.path)
         return self.position(candidate)
 
     def scale(self) -> Scale:
-        """All that was on offer, and not only what has been tried or kept."""
+        """Return an axis over the whole swept range, whichever values have been tried."""
         if not self.dimension.ordered:
             return Scale(title=self.path, range=(0, 1), ticks=self.ticks(12))
         low, high = self.dimension.extremes[0], self.dimension.extremes[-1]
@@ -59,7 +59,7 @@ class Parameter:
         return scale_between(self.path, low - margin, high + margin, log=False)
 
     def ticks(self, most: int) -> list[Tick]:
-        """At positions: the ends of a range, or up to so many of the values."""
+        """Return ticks from 0 to 1: the ends of a range, or up to `most` of the listed values."""
         values: Any = self.dimension.extremes
         if isinstance(self.dimension, Choice):
             values = self.dimension.values[:: math.ceil(self.dimension.size / most)]
@@ -76,7 +76,7 @@ def parameter_of(sweep: Sweep, path: str) -> Parameter:
 
 
 def parameters_of(sweep: Sweep, paths: tuple[str, ...] = ()) -> list[Parameter]:
-    """Those named, or else all that take more than one value."""
+    """Return the named parameters, or else all that take more than one value."""
     found = [parameter_of(sweep, path) for path in dict.fromkeys(paths or sweep.axes)]
     if not (found := [each for each in found if paths or each.dimension.size > 1]):
         raise NothingToDrawError("This sweep varies no parameter.")

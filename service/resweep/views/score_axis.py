@@ -1,4 +1,4 @@
-"""The axis that scores are drawn on, which a few runaway candidates must not flatten."""
+"""The axis that scores are drawn on, which leaves outliers off so that the rest can be seen."""
 
 import math
 from collections.abc import Iterable
@@ -26,12 +26,12 @@ class ScoreAxis:
     title: str
     log: bool
     start: float
-    """With `end`, the span that is shown: of logarithms, on a log axis."""
+    """The axis shows the span from here to `end`. On a log axis, both are logarithms."""
     end: float
     low_is_best: bool
 
     def share(self, score: float) -> float:
-        """From 0 at the start to 1 at the end, where whatever lies beyond them stays."""
+        """Return the score's place on the axis, clipped to the range from 0 to 1."""
         return min(max(self._share(score), 0), 1)
 
     def at(self, share: float) -> float:
@@ -42,7 +42,7 @@ class ScoreAxis:
         return score is not None and -1e-9 <= self._share(score) <= 1 + 1e-9
 
     def clipped(self, value: float, margin: float = 2 * _MARGIN) -> float:
-        """The value, or else the place just off the chart that stands for it."""
+        """Return the value, or a place just off the chart if it lies further out."""
         share = self._share(value)
         return (
             value
@@ -59,7 +59,7 @@ class ScoreAxis:
         return scale_between(self.title, self.at(-_MARGIN), self.at(1 + _MARGIN), self.log)
 
     def ticks(self, count: int) -> list[Tick]:
-        """At shares."""
+        """Return evenly spaced ticks, placed from 0 to 1."""
         return [Tick(at=at, label=number(self.at(at))) for at in np.linspace(0, 1, count).tolist()]
 
     def _share(self, score: float) -> float:
@@ -88,7 +88,7 @@ def fit_axis(
     spreads: Iterable[tuple[float, float]] = (),
     fenced: bool = True,
 ) -> ScoreAxis:
-    """There must be a score. The axis widens for `spreads`, by at most its own length."""
+    """Fit an axis to one or more scores. It widens for `spreads`, by at most its own length."""
     values = np.clip(np.fromiter(scores, float), -_LARGEST, _LARGEST)
     if scale == "log" and values.min() <= 0:
         raise InputError("a log axis needs scores above 0", "scale")
@@ -96,8 +96,8 @@ def fit_axis(
     if fenced and len(values) > _FEW:
         may_be_log = scale != "linear" and values.min() > 0
         losses = sign * (np.log10(values) if may_be_log else values)
-        reach = _FENCE * (np.quantile(losses, 0.75) - losses.min())
-        values = values[losses <= losses.min() + reach] if reach else values
+        span = _FENCE * (np.quantile(losses, 0.75) - losses.min())
+        values = values[losses <= losses.min() + span] if span else values
     # A log axis spreads out the low scores, which helps only where those are the good ones.
     is_wide = low_is_best and 0 < _LOG_FROM_RATIO * values.min() < values.max()
     log = scale == "log" if scale else bool(is_wide)

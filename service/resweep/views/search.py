@@ -18,14 +18,14 @@ _UNITS = ((7200, 3600, "hours"), (180, 60, "minutes"), (0, 1, "seconds"))
 
 
 def progress(source: Source) -> View:
-    """At the furthest stage, the one at which the time of every score is known."""
+    """Show the best score over time at the furthest stage, whose scores all have a time."""
     sweep = source.sweep
     if not sweep.has_winner:
         raise NothingToDrawError("This sweep compares tasks, so no score is the best.")
     if not (stage := len(source.finishers())):
         raise nothing_scored(sweep)
     comparison = compare(_of_the_objective(source), stage)
-    # One that has just gone further carries the time of its later score.
+    # A candidate that has just finished a later stage has only the time of that score.
     here = [each for each in comparison.entries if each.candidate.stage == stage]
     axis, now = comparison.axis(), sweep.usage.wall_seconds
     seconds, unit = next((size, name) for least, size, name in _UNITS if now >= least)
@@ -86,17 +86,17 @@ def _of_the_objective(source: Source) -> Source:
 
 
 def _paths(candidates: Sequence[Candidate], axis: ScoreAxis, tone: str, name: str) -> list[Series]:
-    """Lines, and a dot where each ends."""
+    """Return a line through each candidate's stage scores, and a dot where each line ends."""
     lines = Series(mark="curve", tone=tone, name=name, thin=tone != "winner", x=[], y=[])
     ends = Series(mark="points", tone=tone, thin=len(candidates) > _FEW, x=[], y=[])
     for candidate in candidates:
-        # Each keeps a little to one side, so that those that stop at one stage can be told apart.
-        aside = _WIDTH * (candidate.id * _GOLDEN % 1 - 0.5)
+        # Jitter tells apart the candidates that stop at the same stage.
+        jitter = _WIDTH * (candidate.id * _GOLDEN % 1 - 0.5)
         for stage, score in enumerate(candidate.stage_scores, 1):
             if score is not None:
                 text = f"candidate {candidate.id}: {number(score)}"
                 for series in (lines, ends) if stage == candidate.stage else (lines,):
-                    series.add(stage + aside, axis.clipped(score), text, candidate.id)
+                    series.add(stage + jitter, axis.clipped(score), text, candidate.id)
         lines.add(None, None)
     return [lines, ends]
 

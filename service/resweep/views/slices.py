@@ -96,7 +96,7 @@ def _curves_of(arm: list[Entry], choices: list[Parameter]) -> list[_Curve]:
 
 
 def _names(found: list[_Curve]) -> list[str | None]:
-    """By what tells each curve from the others."""
+    """Name each curve by the settings that tell it from the others."""
     if len(found) == 1:
         return [None]
     several_axes = len({curve.along.path for curve in found}) > 1

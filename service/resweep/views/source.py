@@ -1,4 +1,4 @@
-"""Where views get their data: the store, read at most every few seconds however many watch."""
+"""The data behind the views, cached so that many browsers cost no more than one."""
 
 import threading
 from collections.abc import Callable, Hashable
@@ -22,7 +22,7 @@ _KEPT_CANDIDATES = 25_000
 
 
 class Readings:
-    """Recent readings of the store. One is made at a time, so charts never crowd out a sweep."""
+    """A cache of queries. They run one at a time, so that charts never slow a sweep down."""
 
     def __init__(self) -> None:
         self._running: TTLCache[Hashable, Any] = TTLCache(
@@ -48,7 +48,7 @@ def _size(reading: object) -> int:
 
 @dataclass(frozen=True)
 class Source:
-    """One sweep, as one request asks to see it."""
+    """A sweep's data, filtered by the options of one request."""
 
     database: Database
     readings: Readings

@@ -1,4 +1,4 @@
-"""Log axes, whose labels the chart libraries would crowd or leave bare."""
+"""Ticks for log axes, where the chart libraries would place too many labels or none."""
 
 import math
 

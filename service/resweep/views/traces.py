@@ -14,7 +14,7 @@ _FEW_LINES = 4
 
 
 def trace(source: Source) -> View | None:
-    """None while a worker has yet to replay a trial."""
+    """Show the traces, or return None while a worker has yet to replay a trial."""
     sweep, options = source.sweep, source.options
     chosen = [read_candidate(source.database, sweep.id, each) for each in options.candidate]
     chosen = chosen or [_leader(source)]
@@ -65,7 +65,7 @@ def _origin(source: Source, candidate: Candidate, trial: int) -> str:
 
 
 def _chart(trace: Trace, panel: Panel, title: str, names: list[str]) -> Chart:
-    """`names` gathers the coloured lines of all panels, so that each keeps one hue."""
+    """Chart one panel. `names` collects the lines of all panels, so that each keeps one hue."""
     # Observations are dots behind a line, unless they are all that there is.
     dots = [line for line in panel.lines if line.role == "observation"]
     dots = dots if len(dots) < len(panel.lines) else []
@@ -76,10 +76,12 @@ def _chart(trace: Trace, panel: Panel, title: str, names: list[str]) -> Chart:
     lines = [_series(trace, line, hue(names.index(line.name)), is_crowded) for line in coloured]
     if len(coloured) > HUES:
         lines = [each.model_copy(update={"name": None}) for each in lines]
-    aims = [_series(trace, line, "ink", thin=False) for line in targets]
-    seen = [_series(trace, line, "muted", thin=True) for line in dots]
+    target_series = [_series(trace, line, "ink", thin=False) for line in targets]
+    observed = [_series(trace, line, "muted", thin=True) for line in dots]
     # One output would hide behind a target that it matches, and a target behind many.
-    series = [*seen, *lines, *aims] if is_crowded else [*seen, *aims, *lines]
+    series = (
+        [*observed, *lines, *target_series] if is_crowded else [*observed, *target_series, *lines]
+    )
     span = (trace.time[0], trace.time[-1]) if len(trace.time) > 1 else None
     x = Scale(title=trace.time_label, range=span)
     return Chart(title=title, x=x, y=Scale(title=label(panel.title)), series=series)

@@ -1,4 +1,4 @@
-"""The winner against the baselines, and what is odd about it."""
+"""The winner's test score beside the baselines', with warnings about its parameters."""
 
 import math
 from collections.abc import Iterator
@@ -66,7 +66,7 @@ def _chart(metric: str, score: float, sd: float, baselines: dict[str, float]) ->
 
 
 def _edge_notes(sweep: Sweep, best: Candidate) -> Iterator[str]:
-    """Only where the range could be widened: a leak rate of 1 is at no edge of the user's."""
+    """Warn of each parameter that is at an end of its range, if the range could be widened."""
     for path, value in best.params.items():
         dimension = parameter_of(sweep, path).dimension
         if not (side := _side(dimension, value)):
@@ -95,7 +95,7 @@ def _is_allowed(sweep: Sweep, params: dict[str, Any]) -> bool:
 
 
 def _side(dimension: Dimension, value: float) -> int:
-    """-1 at the bottom of the range, 1 at its top, and otherwise 0."""
+    """Return -1 at the bottom of the range, 1 at its top, and otherwise 0."""
     if not dimension.ordered or dimension.size < 3:
         return 0
     if isinstance(dimension, Choice):

@@ -13,7 +13,7 @@ def number(value: float) -> str:
 
 
 def label(value: Any) -> str:
-    """One short line."""
+    """Write a value as one short line."""
     text = "".join(each if each.isprintable() else " " for each in _written(value))
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
 

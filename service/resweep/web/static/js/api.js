@@ -40,7 +40,7 @@ export async function send(path, { query = {}, headers = {}, ...options } = {}) 
 
 export const read = async (path, options) => (await send(path, options)).json();
 
-/** Each event's data. EventSource cannot send a token. */
+/** Yield the data of each server-sent event. EventSource is no use: it cannot send a token. */
 export async function* events(path, signal) {
   const reader = (await send(path, { signal })).body
     .pipeThrough(new TextDecoderStream())

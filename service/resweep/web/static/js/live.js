@@ -3,7 +3,7 @@
 import { Refusal, events, sweepPath } from "./api.js";
 
 const RETRY_MS = 2000;
-/** Work is followed by a rest this many times as long. */
+/** After each refresh, the page waits this many times as long as the refresh took. */
 const REST = 15;
 const LONGEST_REST_MS = 30_000;
 
@@ -26,8 +26,8 @@ export function sleep(ms, signal) {
   });
 }
 
-/** Do `work` now and again, until the signal or until it returns true. Rides out an outage.
- * With a `leastMs` of 0 it never rests. */
+/** Repeat `work` until it returns true or the signal aborts, and retry after an outage.
+ * With a `leastMs` of 0 it never waits between calls. */
 export async function repeat(work, leastMs, signal) {
   // The first time includes loading, and says nothing of the times after it.
   for (let weight = 0; !signal.aborted; weight = REST) {
@@ -50,7 +50,7 @@ export async function repeat(work, leastMs, signal) {
   }
 }
 
-/** Tell `update` of the sweep until it ends. A hidden tab holds no connection. */
+/** Call `update` with each new state of the sweep. A hidden tab holds no connection. */
 export function follow(id, update, signal) {
   const listen = async () => {
     const leaving = new AbortController();

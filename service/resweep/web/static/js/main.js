@@ -12,7 +12,7 @@ const main = document.querySelector("main");
 const signOut = document.getElementById("sign-out");
 let leaving = new AbortController();
 
-/** A page fills its element and works until its signal. */
+/** A page fills its element, and keeps it up to date until its signal aborts. */
 async function show(page, ...details) {
   leaving.abort();
   const { signal } = (leaving = new AbortController());

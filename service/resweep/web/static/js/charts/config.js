@@ -123,7 +123,7 @@ function look({ mark, thin }, color) {
   }
 }
 
-/** Unseen points in the cells, which give them their tooltips. */
+/** Invisible points in the cells, which give them their tooltips. */
 function cellTargets({ x_edges, y_edges, text }) {
   const middle = (edges, index) => (edges[index] + edges[index + 1]) / 2;
   const cells = text.flatMap((texts, row) =>
@@ -147,7 +147,7 @@ function tooltip({ colour, font }) {
   const label = ({ dataset, dataIndex, parsed }) =>
     dataset.texts?.[dataIndex]?.split("\n") ?? `${number(parsed.x)}, ${number(parsed.y)}`;
   return {
-    // Of marks on one spot, only the topmost speaks.
+    // Of marks on one spot, only the topmost shows its tooltip.
     filter: (_, index) => index === 0,
     callbacks: { title: () => "", label },
     displayColors: false,

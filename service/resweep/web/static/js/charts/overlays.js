@@ -97,7 +97,7 @@ function drawLabels({ x, y, text }, { ctx, place, colour }) {
   });
 }
 
-/** The best is the brightest. */
+/** The colour of a cell. The best score gets the brightest. */
 function shadeColour(shade, lowIsBest) {
   const position = (lowIsBest ? 1 - shade : shade) * (VIRIDIS.length - 1);
   const index = Math.min(Math.floor(position), VIRIDIS.length - 2);

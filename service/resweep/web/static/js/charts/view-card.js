@@ -41,7 +41,7 @@ export function viewCard(sweep, name, signal, ...controls) {
     );
   }
 
-  /** The other charts follow on the axis that they share. */
+  /** Zoom one chart, and the others along the axis that they share. */
   function zoom(zoomed, ranges) {
     const shared = shown.view.stacked ? "x" : "y";
     const isOut = !ranges.x && !ranges.y;

@@ -121,7 +121,7 @@ export function dataForm(submit, openInEditor, signal) {
     settings.hidden = false;
   }
 
-  /** What is left blank stays out, and what is no number goes as text for the server to refuse. */
+  /** Build the spec. Blank fields are left out; a bad number is sent for the server to refuse. */
   function spec() {
     const ticked = [...columns.querySelectorAll(":checked")].map((box) => box.value);
     const chosen = ticked.length ? ticked : undefined;

@@ -1,4 +1,4 @@
-// Fields that show the server's objections beside themselves.
+// Fields that show the server's validation errors beside themselves.
 
 import { h } from "../dom.js";
 import { sentence } from "../format.js";
@@ -6,7 +6,7 @@ import { problem } from "./widgets.js";
 
 let fields = 0;
 
-/** `paths` are those of the spec whose faults belong to this field. */
+/** `paths` are the dotted paths of the spec whose errors are shown at this field. */
 export function field(label, control, { paths = [], hint } = {}) {
   const id = `field-${++fields}`;
   control.id = id;
@@ -33,7 +33,7 @@ export function clearFaults(form) {
   for (const each of form.querySelectorAll("[aria-invalid]")) each.ariaInvalid = null;
 }
 
-/** Each fault beside its field, which gets the focus; those with no field go to `outlet`. */
+/** Show each error beside its field, and focus it. Errors with no field go to `outlet`. */
 export function showFaults(form, error, outlet) {
   const shown = [...form.querySelectorAll(".field")].filter((each) => each.checkVisibility());
   const owns = (path) => (each) =>
@@ -47,7 +47,7 @@ export function showFaults(form, error, outlet) {
   form.querySelector("[aria-invalid] input, :is(input, select)[aria-invalid]")?.focus();
 }
 
-/** A form that does `work` once at a time, and hands a failure to `onError`. */
+/** A form that runs one `work` at a time, and hands a failure to `onError`. */
 export function form(title, work, onError, ...children) {
   const onsubmit = async (event) => {
     event.preventDefault();

@@ -1,4 +1,4 @@
-// A sweep's name, state and figures, and the buttons that steer it.
+// A sweep's name, state and figures, and its buttons.
 
 import { download, read, send, sweepPath } from "../api.js";
 import { fill, h } from "../dom.js";
@@ -138,7 +138,7 @@ function candidatesTile({ progress }) {
   return tile("Candidates", count(total), detail || "None drawn yet");
 }
 
-/** Until the end, the steps not yet run would pass for steps saved. */
+/** The saving is shown only at the end, since steps not yet run would count as saved. */
 function usageTile({ status, usage }) {
   const ratio = usage.train_steps_without_discard / usage.train_steps;
   const efficiency = `Parallel efficiency ${percent(usage.parallel_efficiency)}`;

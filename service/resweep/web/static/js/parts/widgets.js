@@ -22,7 +22,7 @@ export function progressBar(sweep) {
   return h("progress", { value, "aria-label": "Progress", "data-status": sweep.status });
 }
 
-/** Pairs of a term and what it stands for. */
+/** A description list, from [term, description] pairs. */
 export function facts(pairs) {
   return h(
     "dl.facts",
@@ -31,7 +31,7 @@ export function facts(pairs) {
   );
 }
 
-/** Each column is {title, cell: (row) => content}, with `number` if it is set to the right. */
+/** Each column is {title, cell: (row) => content}, with `number` if it is right-aligned. */
 export function table(label, columns, rows) {
   const classOf = (column) => (column.number ? "number" : null);
   const heads = columns.map((each) =>

@@ -1,4 +1,4 @@
-// Where the good region is, with every chart at one stage.
+// Charts of the score against the parameters, all at one stage.
 
 import { h } from "../dom.js";
 import { viewCard } from "../charts/view-card.js";
