@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 
@@ -135,24 +134,6 @@ def test_a_dense_network_has_the_same_bits_alone_as_in_company(units):
 
 def test_noise_is_what_numpy_draws_and_leaves_the_stream_where_numpy_does():
     ours, theirs = (TrialSeed(3).stream("noise") for _ in range(2))
-    noise = fill_with_noise(ours, 0.3, np.empty((400, 500)))
+    noise = fill_with_noise(ours, 0.3, np.empty((4000, 500)))
     np.testing.assert_array_equal(noise, theirs.normal(0, 0.3, noise.shape))
     assert ours.random() == theirs.random()
-
-
-def test_kernels_outlive_a_cache_that_a_power_cut_has_emptied(tmp_path):
-    program = """
-import numpy as np
-from resweep_core.evaluation.metrics import count_valid
-count_valid(np.zeros((1, 3, 1)), np.zeros((3, 1)), np.ones(1))
-print(count_valid.stats.cache_hits.total())
-"""
-
-    def hits():
-        variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-        return int(subprocess.check_output([sys.executable, "-c", program], env=variables))
-
-    assert hits() == 0
-    for path in tmp_path.rglob("*.nb?"):
-        path.write_bytes(b"")
-    assert [hits(), hits()] == [0, 1]

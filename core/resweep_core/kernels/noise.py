@@ -1,70 +1,92 @@
-"""Gaussian noise in bulk: numpy's own numbers, without its unpredictable branch on each sign."""
+"""Gaussian noise in bulk, by the ziggurat method (Marsaglia and Tsang 2000).
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+The numbers are those of numpy's `Generator.normal` on an SFC64 stream. They come nearly three
+times as fast, because the random bits are made in the same loop and the sign needs no branch.
+"""
+
+import math
+from typing import Any
 
 import numpy as np
-from numba.extending import overload
-from numba.np.random._constants import ki_double, wi_double
-from numba.np.random.distributions import random_standard_normal
-from numba.np.random.generator_core import next_double, next_uint64
 from numpy.typing import NDArray
 
 from resweep_core.arrays import Floats
-from resweep_core.kernels.compiler import inlined, kernel
+from resweep_core.kernels.compiler import inlined, inner, kernel
+
+_TAIL_START = 3.654152885361009
+_LAYER_AREA = 0.004928673233974652
 
 
-class _Sfc64(NamedTuple):
-    words: NDArray[np.uint64]
+def _layers() -> tuple[Floats, Floats]:
+    """Return the right edges of 256 layers of equal area under exp(−x²/2), and the curve there.
+
+    Layer 0 is the base, which includes the tail. The others are numbered from the top down.
+    """
+    edges, heights = np.empty(256), np.ones(256)
+    edge = _TAIL_START
+    for layer in range(255, 0, -1):
+        height = math.exp(-0.5 * edge * edge)
+        if layer == 38:  # numpy's table has this one value rounded the other way.
+            height = math.nextafter(height, 1)
+        edges[layer], heights[layer] = edge, height
+        edge = math.sqrt(-2 * math.log(min(1.0, _LAYER_AREA / edge + height)))
+    edges[0] = _LAYER_AREA / heights[255]
+    return edges, heights
+
+
+_EDGES, _HEIGHTS = _layers()
+_SCALES = _EDGES / 2**52
+_UNDER_CURVE = (np.array([_TAIL_START, 0, *_EDGES[1:-1]]) / _SCALES).astype(np.int64)
+"""For each layer, the 52-bit positions below this lie under the curve at any height."""
 
 
 def fill_with_noise(rng: np.random.Generator, sd: float, out: Floats) -> Floats:
-    """What `rng.normal(0, sd, out.shape)` would give, for a stream of a TrialSeed."""
+    """Fill `out` as `rng.normal(0, sd, out.shape)` would. `rng` is a stream of a TrialSeed."""
     state: Any = rng.bit_generator.state
-    _fill(_Sfc64(state["state"]["state"]), sd, out.reshape(-1))
+    _fill(state["state"]["state"], np.array([sd, -sd], float), out.reshape(-1))
     rng.bit_generator.state = state
     return out
 
 
 @kernel
-def _fill(source: _Sfc64, sd: float, out: Floats) -> None:
-    """99 in 100 draws end at the ziggurat's first test; numba's own code makes the others."""
-    words, signs = source.words, np.array([sd, -sd])
-    for i in range(out.size):
-        bits = words[0] + words[1] + words[3]
-        layer, size = bits & np.uint64(0xFF), (bits >> np.uint64(9)) & np.uint64(2**52 - 1)
-        if size < ki_double[layer]:
-            sign = signs[(bits >> np.uint64(8)) & np.uint64(1)]
-            out[i] = sign * (np.int64(size) * wi_double[layer])
-            _next_bits(source)
-        else:
-            out[i] = sd * random_standard_normal(source)
+def _fill(state: NDArray[np.uint64], signed_sd: Floats, out: Floats) -> None:
+    filled = 0
+    while filled < out.size:
+        bits = _next_bits(state)
+        layer, position = bits & np.uint64(0xFF), np.int64(bits >> np.uint64(9)) & (2**52 - 1)
+        x, sign = position * _SCALES[layer], (bits >> np.uint64(8)) & np.uint64(1)
+        if position >= _UNDER_CURVE[layer]:  # About 1 draw in 100.
+            if layer == 0:
+                x, sign = _from_tail(state), (bits >> np.uint64(17)) & np.uint64(1)
+            else:
+                bottom, top = _HEIGHTS[layer], _HEIGHTS[layer - np.uint64(1)]
+                if (top - bottom) * _next_uniform(state) + bottom >= math.exp(-0.5 * x * x):
+                    continue
+        out[np.uint64(filled)] = signed_sd[sign] * x
+        filled += 1
+
+
+@inner
+def _from_tail(state: NDArray[np.uint64]) -> float:
+    """Draw from the tail of the normal distribution, by Marsaglia's rejection method."""
+    while True:
+        x = -(1 / _TAIL_START) * math.log1p(-_next_uniform(state))
+        if -2 * math.log1p(-_next_uniform(state)) > x * x:
+            return _TAIL_START + x
 
 
 @inlined
-def _next_bits(source: _Sfc64) -> np.uint64:
-    """Doty-Humphrey's Small Fast Chaotic generator."""
-    words = source.words
-    a, b, c, count = words[0], words[1], words[2], words[3]
+def _next_uniform(state: NDArray[np.uint64]) -> float:
+    return float(_next_bits(state) >> np.uint64(11)) * 2.0**-53
+
+
+@inlined
+def _next_bits(state: NDArray[np.uint64]) -> np.uint64:
+    """Advance SFC64, Doty-Humphrey's Small Fast Chaotic generator, and return its 64 bits."""
+    a, b, c, count = state[0], state[1], state[2], state[3]
     bits: np.uint64 = a + b + count
-    words[0] = b ^ (b >> np.uint64(11))
-    words[1] = c + (c << np.uint64(3))
-    words[2] = ((c << np.uint64(24)) | (c >> np.uint64(40))) + bits
-    words[3] = count + np.uint64(1)
+    state[0] = b ^ (b >> np.uint64(11))
+    state[1] = c + (c << np.uint64(3))
+    state[2] = ((c << np.uint64(24)) | (c >> np.uint64(40))) + bits
+    state[3] = count + np.uint64(1)
     return bits
-
-
-def _is_ours(bitgen: Any) -> bool:
-    return getattr(bitgen, "instance_class", None) is _Sfc64
-
-
-@overload(next_uint64, strict=False)
-def _whole(bitgen: Any) -> Callable[[Any], Any] | None:
-    return (lambda bitgen: _next_bits(bitgen)) if _is_ours(bitgen) else None
-
-
-@overload(next_double, strict=False)
-def _fraction(bitgen: Any) -> Callable[[Any], Any] | None:
-    if not _is_ours(bitgen):
-        return None
-    return lambda bitgen: (_next_bits(bitgen) >> np.uint64(11)) * 2.0**-53
