@@ -24,7 +24,7 @@ from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.execution.slices import Progress, Work, run_slice
 from resweep_core.search.decide import Search
 from resweep_core.search.history import History
-from resweep_core.search.spec import parse_spec
+from resweep_core.search.parsing import parse_spec
 from resweep_workers import launch
 from resweep_workers.messages import SliceReport, SliceRequest
 from resweep_workers.task import _fetch, run_job_slice

@@ -1,11 +1,33 @@
-"""The base of every part of a spec."""
+"""The base class of every part of a spec."""
+
+from collections.abc import Hashable
+from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
 
 class Section(BaseModel):
-    """Immutable, finite, and strict about names. A docstring under a field is its reference."""
+    """Immutable settings that refuse unknown names. A docstring under a field is its reference."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
+
+    scale_fields: ClassVar[frozenset[str]] = frozenset()
+    """Numbers whose size, while above 0, changes a trial's results and nothing else: not its
+    cost, the shape of its arrays, or which other fields apply. All other fields are structural."""
+
+    def structure(self) -> Hashable:
+        """Return a key that is equal for settings that differ only in the size of their scales."""
+        scales = self.scale_fields
+        return tuple(
+            [
+                (value and True) if name in scales else _structure_of(value)
+                for name, value in vars(self).items()
+            ]
+        )
+
+
+def _structure_of(value: Hashable) -> Hashable:
+    # This is several times faster than isinstance on a pydantic model.
+    return value.structure() if hasattr(value, "structure") else value

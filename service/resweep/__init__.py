@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from resweep.client.client import Client
     from resweep.client.errors import ResweepError
     from resweep.client.run import run
-    from resweep_core.execution.evaluate import evaluate
+    from resweep_core.evaluate import evaluate
     from resweep_core.models.base import load_model
 
 __all__ = ["Client", "ResweepError", "evaluate", "load_model", "run"]
@@ -15,7 +15,7 @@ __all__ = ["Client", "ResweepError", "evaluate", "load_model", "run"]
 _MODULES = {
     "Client": "resweep.client.client",
     "ResweepError": "resweep.client.errors",
-    "evaluate": "resweep_core.execution.evaluate",
+    "evaluate": "resweep_core.evaluate",
     "load_model": "resweep_core.models.base",
     "run": "resweep.client.run",
 }

@@ -8,8 +8,8 @@ from resweep.store.submission import submit
 from resweep.store.tables import candidates, models, sweeps, trials
 from resweep_core.execution.requests import TrialRequest
 from resweep_core.execution.slices import Work, run_slice
+from resweep_core.search.parsing import parse_experiment
 from resweep_core.search.ranking import loss
-from resweep_core.search.spec import parse_experiment
 
 EXPERIMENT = {"kind": "narma", "train_steps": 300, "reservoir": {"units": 20}}
 SPEC = {

@@ -4,7 +4,7 @@ from sqlalchemy import insert
 
 from resweep.store.database import now
 from resweep.store.tables import nodes
-from resweep_core.search.spec import parse_spec
+from resweep_core.search.parsing import parse_spec
 from tests.api.stored import api_for, stored_sweep
 
 

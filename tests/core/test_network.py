@@ -6,7 +6,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from resweep_core.errors import InputError
-from resweep_core.execution.evaluate import evaluate
+from resweep_core.evaluate import evaluate
 from resweep_core.kernels.noise import fill_with_noise
 from resweep_core.kernels.reservoir import at_rest, feature_buffer, record, side_by_side
 from resweep_core.kernels.script import Script
@@ -115,9 +115,7 @@ def test_a_fresh_process_gives_the_same_bits():
         "reservoir": {"units": 200, "density": 0.1, "spectral_radius": 0.9},
     }
     here = evaluate(experiment, 42)
-    code = (
-        f"from resweep_core.execution.evaluate import evaluate; print(evaluate({experiment}, 42))"
-    )
+    code = f"from resweep_core.evaluate import evaluate; print(evaluate({experiment}, 42))"
     there = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert there.stdout.strip() == str(here)
     assert evaluate(experiment, 43)["nmse"] != here["nmse"]

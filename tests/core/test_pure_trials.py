@@ -4,7 +4,7 @@ import pytest
 
 from resweep_core.execution.requests import TrialRequest
 from resweep_core.execution.slices import Work, run_slice
-from resweep_core.search.spec import parse_experiment
+from resweep_core.search.parsing import parse_experiment
 from tests.core.trials import outcomes
 
 NARMA = {"kind": "narma", "washout": 30, "train_steps": 1100, "validation_steps": 200}

@@ -7,7 +7,7 @@ from resweep_core.datasets.splits import Split, split_rows
 from resweep_core.datasets.supervised import Signals, prepare
 from resweep_core.errors import InputError
 from resweep_core.models.linear import lagged, normal_equations
-from resweep_core.search.spec import parse_experiment
+from resweep_core.search.parsing import parse_experiment
 from tests.core.equations import ridge_by_svd, run_reservoir, with_intercept
 from tests.core.trials import dataset, dense_weights, metrics, outcomes, trained
 

@@ -9,7 +9,7 @@ from resweep_core.datasets.systems import SYSTEMS
 from resweep_core.errors import InputError
 from resweep_core.models.base import Model
 from resweep_core.models.filters.first_guess import noise_variance
-from resweep_core.search.spec import parse_experiment
+from resweep_core.search.parsing import parse_experiment
 from tests.core.trials import dataset, metrics, outcomes, trained
 from tests.filters.equations import distance, interpolated, spoiled
 

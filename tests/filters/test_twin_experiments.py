@@ -8,10 +8,10 @@ from resweep.client.inputs import load_spec
 from resweep_core.datasets.twins import TWINS
 from resweep_core.errors import DivergenceError, InputError
 from resweep_core.randomness import TrialSeed
-from resweep_core.search.spec import parse_experiment, parse_spec
+from resweep_core.search.driver import run_sweep
+from resweep_core.search.parsing import parse_experiment, parse_spec
 from tests.core.trials import dense_weights, metrics, outcomes, trained
 from tests.filters.equations import kalman_filter
-from tests.search.local import run_sweep
 
 METHODS = ["sir", "merging", "enkf"]
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from resweep_core.io.reading import read_table
 from resweep_core.models.base import Model
-from resweep_core.search.spec import parse_spec
-from tests.search.local import run_sweep
+from resweep_core.search.driver import run_sweep
+from resweep_core.search.parsing import parse_spec
 
 SCORES = Path(__file__).with_name("scores.json")
 
@@ -117,7 +117,8 @@ def scores(spec):
     found |= {f"test {name}": summary.mean for name, summary in verdict.test.items()}
     for baseline, metrics in verdict.baselines.items():
         found |= {f"{baseline} {name}": value for name, value in metrics.items()}
-    for model in map(Model.from_bytes, sweep.models):
+    if sweep.model:
+        model = Model.from_bytes(sweep.model)
         if model.horizon:
             found["forecast"] = float(model.forecast(3).sum())
         found["prediction"] = float(model.predict(np.ones((5, len(model.input_names)))).sum())

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from resweep_core.search.spec import parse_spec
+from resweep_core.search.parsing import parse_spec
 from tests.recorded.sweeps import SCORES, SPECS, scores
 
 RECORDED = json.loads(SCORES.read_text())

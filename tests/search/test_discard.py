@@ -1,15 +1,20 @@
 from collections import Counter
+from unittest.mock import patch
 
 import pytest
 
 from resweep_core.execution.requests import Outcome
 from resweep_core.search.decide import Search
+from resweep_core.search.driver import run_sweep
 from resweep_core.search.history import Candidate, History, Stage
 from resweep_core.search.ranking import ranked
-from tests.search.local import run_sweep
 from tests.search.toy import BOWL, toy_spec, toy_sweep
 
 XS = {"x": {"values": [0.3, 0.4, 0.5, 0.6]}}
+
+
+def saving(sweep):
+    return sum(decision.full_steps for decision in sweep.decisions) / sweep.train_steps
 
 
 def sobol(**search):
@@ -32,10 +37,10 @@ def scored(error):
 def test_the_default_keeps_a_third_and_trains_eight_times_less():
     sweep = toy_sweep({"training": 50_000, "preparation": 100}, space=BOWL, search=sobol())
     assert Counter(c.stage for c in sweep.candidates.values()) == {1: 85, 2: 28, 3: 10, 4: 5}
-    assert sweep.saving > 8
+    assert saving(sweep) > 8
     assert sweep.train_steps == sweep.search.expected_steps
     full = toy_sweep(space=BOWL, search=sobol(discard=None))
-    assert full.saving == 1
+    assert saving(full) == 1
     assert full.winner.params == sweep.winner.params
     assert [d.rank_correlation for d in sweep.decisions[1:5]] == pytest.approx([None, 1, 1, 1])
 
@@ -124,7 +129,9 @@ def test_a_metric_that_does_not_apply_leaves_the_candidate_completed_but_no_winn
 
 def test_losing_cached_states_costs_training_and_changes_nothing():
     spec = toy_spec(space=BOWL, search=sobol(candidates=20, rounds=2), seeds=2)
-    cached, replayed = run_sweep(spec), run_sweep(spec, cache=False)
+    cached = run_sweep(spec)
+    with patch("resweep_core.search.driver._STATE_BYTES", 0):
+        replayed = run_sweep(spec)
     assert cached.decisions == replayed.decisions
     assert cached.train_steps < replayed.train_steps
 

@@ -7,8 +7,11 @@ from hypothesis import strategies as st
 
 from resweep_core.errors import InputError
 from resweep_core.search.decide import Search
+from resweep_core.search.fields import scale_paths
 from resweep_core.search.history import History
-from resweep_core.search.spec import Spec, SpecError, parse_experiment, parse_spec
+from resweep_core.search.parsing import parse_experiment, parse_spec
+from resweep_core.search.problems import SpecError
+from resweep_core.search.spec import Spec
 
 RADIUS = {"reservoir.spectral_radius": {"low": 0.1, "high": 1}}
 
@@ -264,7 +267,7 @@ def test_any_document_gives_a_sweep_or_an_input_error(space, search):
         decision = Search(parse_spec(narma(space=space, search=search)), {}).decide(History())
     except InputError:
         return
-    assert decision.orders
+    assert decision.requests
 
 
 @pytest.mark.parametrize(
@@ -278,7 +281,7 @@ def test_any_document_gives_a_sweep_or_an_input_error(space, search):
 def test_scale_fields_change_nothing_that_is_known_before_a_trial_runs(experiment):
     spec = parse_spec({"experiment": experiment})
     search = Search(spec, {})
-    for path in spec.experiment.scale_fields:
+    for path in scale_paths(type(spec.experiment)):
         small, large = (search.experiment({path: value}) for value in (1e-20, 0.9))
         assert (small.plan({}), small.batch_key()) == (large.plan({}), large.batch_key())
         assert small.ignored_fields() == large.ignored_fields()

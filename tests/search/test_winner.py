@@ -1,6 +1,6 @@
 import pytest
 
-from tests.search.local import run_sweep
+from resweep_core.search.driver import LocalSweep
 from tests.search.toy import BOWL, toy_spec, toy_sweep
 
 XS = {"x": {"values": [0.3, 0.4, 0.5, 0.6]}}
@@ -73,7 +73,9 @@ def test_sweeping_the_task_has_no_winner():
 def out_of_time(steps, **spec):
     search = {"sampler": "sobol", "candidates": 27, "rounds": 3}
     spec = toy_spec({"flattery": 5}, space=BOWL, search=search, **spec)
-    sweep = run_sweep(spec, steps_in_time=steps)
+    sweep = LocalSweep(spec, {})
+    sweep.seconds_left = lambda: 0 if len(sweep.decisions) > steps else 1000
+    sweep.run()
     assert not {c.status for c in sweep.candidates.values()} & {"queued", "running"}
     return sweep
 

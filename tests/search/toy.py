@@ -7,8 +7,9 @@ from pydantic import Field, model_validator
 
 from resweep_core.errors import DivergenceError
 from resweep_core.kinds.base import Experiment, Plan, Trial
+from resweep_core.search.driver import run_sweep
+from resweep_core.search.parsing import parse_spec
 from resweep_core.search.spec import Spec
-from tests.search.local import run_sweep
 
 UNIT = {"low": 0, "high": 1}
 BOWL = {"x": UNIT, "y": UNIT}
@@ -87,7 +88,7 @@ class ToySpec(Spec):
 
 
 def toy_spec(experiment=None, **spec):
-    return ToySpec.parse({"experiment": experiment or {}, "seeds": 1} | spec)
+    return parse_spec({"experiment": experiment or {}, "seeds": 1} | spec, ToySpec)
 
 
 def toy_sweep(experiment=None, **spec):

@@ -9,7 +9,7 @@ from resweep_core.execution.slices import Work, run_slice
 from resweep_core.kinds.delayed_recognition import trial as trial_module
 from resweep_core.kinds.delayed_recognition.experiment import DelayedRecognition
 from resweep_core.randomness import TrialSeed
-from resweep_core.search.spec import parse_spec
+from resweep_core.search.parsing import parse_spec
 from resweep_core.trace import MAX_POINTS
 
 KIND = {"kind": "delayed_recognition"}

@@ -13,7 +13,8 @@ from resweep_core.execution.slices import Work, run_slice
 from resweep_core.io.table import Table
 from resweep_core.kinds.base import Tables
 from resweep_core.search.decide import Search
-from resweep_core.search.spec import Spec, parse_experiment
+from resweep_core.search.parsing import parse_experiment
+from resweep_core.search.spec import Spec
 from resweep_workers.messages import BUILD, SliceReport, SliceRequest, State
 
 _FETCH_SECONDS = 15

@@ -49,3 +49,13 @@ def split_rows(lengths: tuple[int, ...], washout: int, sizes: tuple[int | None, 
     ends = np.cumsum(counts)
     last = np.searchsorted(usable, ends)
     return Split(washout, *(np.cumsum(lengths)[last] - (usable[last] - ends)).tolist())
+
+
+def part_sizes(lengths: tuple[int, ...], split: Split) -> dict[str, int]:
+    starts = np.cumsum((0, *lengths[:-1]))
+    usable = [
+        np.maximum(np.clip(end - starts, 0, lengths) - split.washout, 0).sum() for end in split[1:]
+    ]
+    return {"washout": split.washout} | dict(
+        zip(PARTS, np.diff([0, *usable]).tolist(), strict=True)
+    )

@@ -52,9 +52,6 @@ class Experiment(Section, ABC):
     metrics: ClassVar[Mapping[str, Direction]]
     task_fields: ClassVar[frozenset[str]]
     """Dotted paths (a section covers its fields) that change the task and not the model."""
-    scale_fields: ClassVar[frozenset[str]] = frozenset()
-    """Dotted paths of numbers that, while above 0, change nothing but a trial's results: not its
-    plan, its batch key, or what is valid or ignored. Naming them speeds up drawing large rounds."""
 
     @property
     def default_objective(self) -> str:
@@ -67,6 +64,11 @@ class Experiment(Section, ABC):
 
     def ignored_fields(self) -> dict[str, str]:
         """Dotted paths that do nothing with the present settings, each with the reason."""
+        return {}
+
+    def implied_fields(self, tables: Tables) -> dict[str, object]:
+        """Return the value in use, by dotted path, of each field whose default depends on other
+        fields or on the data. They are stored with a sweep, so later defaults cannot change it."""
         return {}
 
     def absent_metrics(self) -> dict[str, str]:

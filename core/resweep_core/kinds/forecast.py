@@ -40,6 +40,9 @@ class Forecast(SourcedExperiment):
     def default_objective(self) -> str:
         return "valid_time" if self.free_run else "nmse"
 
+    def implied_fields(self, tables: Tables) -> dict[str, object]:
+        return super().implied_fields(tables) | {"columns": self.outline(tables).target_names}
+
     def absent_metrics(self) -> dict[str, str]:
         return {} if self.free_run else {"valid_time": "it is measured only with free_run"}
 

@@ -29,6 +29,9 @@ class MemoryCapacity(SeriesExperiment):
     def delays(self) -> int:
         return self.max_delay or (3 * self.reservoir.units + 1) // 2
 
+    def implied_fields(self, tables: Tables) -> dict[str, object]:
+        return super().implied_fields(tables) | {"max_delay": self.delays}
+
     def outline(self, tables: Tables) -> Outline:
         names = tuple(f"delay {delay}" for delay in range(1, self.delays + 1))
         return Outline(("input",), names, memory=self.delays)

@@ -22,6 +22,9 @@ class Regression(SourcedExperiment):
     inputs: Columns | None = None
     """The columns to predict them from. By default all other measurements."""
 
+    def implied_fields(self, tables: Tables) -> dict[str, object]:
+        return super().implied_fields(tables) | {"inputs": self.outline(tables).input_names}
+
     def outline(self, tables: Tables) -> Outline:
         targets = self.choose(tables, "targets")
         inputs = self.choose(tables, "inputs", taken=targets.names)

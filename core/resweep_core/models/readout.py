@@ -16,6 +16,8 @@ _DEFAULT_REGULARIZATION = {"ridge": 1e-6, "force": 1.0}
 class Readout(Section):
     """How the linear readout is fitted."""
 
+    scale_fields = frozenset({"regularization", "rate", "recurrent_rate"})
+
     method: Literal["ridge", "force"] = "ridge"
     """`ridge` solves for the weights at once; `force` learns them step by step."""
     regularization: Regularization | None = None

@@ -1,7 +1,6 @@
 """What a spec must meet beyond the types of its fields."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 from resweep_core.errors import InputError
 from resweep_core.search import fields
@@ -9,23 +8,21 @@ from resweep_core.search.dimensions import Choice, is_number
 from resweep_core.search.problems import Problem, SpecError, refuse
 from resweep_core.search.settings import Axis
 from resweep_core.search.space import Arm, Params, Space, is_whole
+from resweep_core.search.spec import Spec
 from resweep_core.search.strategy import discard_of, sampler_of
 
-if TYPE_CHECKING:
-    from resweep_core.search.spec import Spec
 
-
-def check(spec: "Spec") -> None:
+def check(spec: Spec) -> None:
     """Raises SpecError. Each group of checks relies on those before it."""
-    refuse([*_metric_problems(spec), *_axis_problems(spec)])
-    space = Space(spec.experiment, spec.arms)
+    refuse([*_metric_problems(spec), *_axis_problems(spec), *_default_problems(spec)])
+    space = spec.search_space()
     refuse(_sampler_problems(spec, space))
     refuse(impossible_values(spec, space, space.settle))
     refuse([*_idle_axes(spec, space), *_absent_metrics(spec, space), *_task_problems(spec, space)])
 
 
 def swept_task_fields(space: Space) -> list[str]:
-    """The fields that differ between candidates and change the task. Any rules out a winner."""
+    """The fields that differ between candidates and change the task. They rule out a winner."""
     examples = list(space.examples())
     return [
         path
@@ -35,7 +32,7 @@ def swept_task_fields(space: Space) -> list[str]:
 
 
 def impossible_values(
-    spec: "Spec", space: Space, attempt: Callable[[Params], object]
+    spec: Spec, space: Space, attempt: Callable[[Params], object]
 ) -> list[Problem]:
     """Values for which `attempt` raises InputError, whatever the other fields are.
 
@@ -70,7 +67,7 @@ def _errors_if_all_fail(
 
 
 def _placed(problem: Problem, where: str, arm: Arm) -> Problem:
-    """A problem of an experiment, at the place in the spec that its value came from."""
+    """Move a problem to the path in the spec that gave the experiment its value."""
     path, message = problem
     for each in arm.dimensions:
         if fields.covers(each.path, path):
@@ -80,20 +77,20 @@ def _placed(problem: Problem, where: str, arm: Arm) -> Problem:
     return Problem(f"experiment.{path}".removesuffix("."), message)
 
 
-def _arm_paths(spec: "Spec") -> list[str]:
+def _arm_paths(spec: Spec) -> list[str]:
     if isinstance(spec.space, list):
         return [f"space.{index}" for index in range(len(spec.space))]
     return ["space"]
 
 
-def _named_metrics(spec: "Spec") -> dict[str, str]:
-    """By their path in the spec."""
+def _named_metrics(spec: Spec) -> dict[str, str]:
+    """Return the metrics that the spec names, by their path in it."""
     named = {} if spec.objective is None else {"objective": spec.objective}
     required = spec.search.discard.require if spec.search.discard else {}
     return named | {f"search.discard.require.{name}": name for name in required}
 
 
-def _metric_problems(spec: "Spec") -> Iterator[Problem]:
+def _metric_problems(spec: Spec) -> Iterator[Problem]:
     known = spec.experiment.metrics
     for path, name in _named_metrics(spec).items():
         if name not in known:
@@ -104,22 +101,30 @@ def _metric_problems(spec: "Spec") -> Iterator[Problem]:
         yield Problem("search.discard.threshold", f"has {counts}, the full training included")
 
 
-def _absent_metrics(spec: "Spec", space: Space) -> Iterator[Problem]:
-    """Metrics that the search goes by, and that no candidate would have."""
+def _absent_metrics(spec: Spec, space: Space) -> Iterator[Problem]:
+    """Refuse a metric that the search needs but no candidate would measure."""
     for path, name in _named_metrics(spec).items():
         reasons = [experiment.absent_metrics().get(name) for experiment in space.examples()]
         if all(reasons):
             yield Problem(path, f"{name} is not measured here: {reasons[0]}")
 
 
-def _axis_problems(spec: "Spec") -> Iterator[Problem]:
+def _axis_problems(spec: Spec) -> Iterator[Problem]:
     for where, arm in zip(_arm_paths(spec), spec.arms, strict=True):
         for path, axis in arm.items():
             if message := _path_fault(spec, path, arm) or _axis_fault(spec, path, axis):
                 yield Problem(f"{where}.{path:.200}", message)
 
 
-def _path_fault(spec: "Spec", path: str, arm: dict[str, Axis]) -> str | None:
+def _default_problems(spec: Spec) -> Iterator[Problem]:
+    kind = type(spec.experiment)
+    for path in spec.defaults:
+        if path.count(".") != 1 or not fields.types_at(kind, path):
+            hint = fields.suggestion(path, fields.all_paths([kind]))
+            yield Problem(f"defaults.{path:.200}", f"is no field of a section of this kind{hint}")
+
+
+def _path_fault(spec: Spec, path: str, arm: dict[str, Axis]) -> str | None:
     experiment = spec.experiment
     if path == "kind":
         return "cannot be swept: run one sweep for each kind"
@@ -133,7 +138,7 @@ def _path_fault(spec: "Spec", path: str, arm: dict[str, Axis]) -> str | None:
     return None
 
 
-def _axis_fault(spec: "Spec", path: str, axis: Axis) -> str | None:
+def _axis_fault(spec: Spec, path: str, axis: Axis) -> str | None:
     options = set(fields.types_at(type(spec.experiment), path))
     if axis.values is None and not options & {int, float}:
         return "is not a number, so it takes values and not a range"
@@ -146,7 +151,7 @@ def _axis_fault(spec: "Spec", path: str, axis: Axis) -> str | None:
     return None
 
 
-def _sampler_problems(spec: "Spec", space: Space) -> Iterator[Problem]:
+def _sampler_problems(spec: Spec, space: Space) -> Iterator[Problem]:
     sampler = sampler_of(spec.search, space)
     if sampler == "grid" and (spec.search.rounds or 1) > 1:
         yield Problem("search.rounds", "a grid takes every point once, in one round")
@@ -162,8 +167,8 @@ def _sampler_problems(spec: "Spec", space: Space) -> Iterator[Problem]:
                 yield Problem(path, f"only a grid takes sections, and the sampler is {sampler}")
 
 
-def _idle_axes(spec: "Spec", space: Space) -> Iterator[Problem]:
-    """Axes that do nothing at any point of their arm."""
+def _idle_axes(spec: Spec, space: Space) -> Iterator[Problem]:
+    """Refuse axes that are ignored at every point of their arm."""
     for where, arm in zip(_arm_paths(spec), space.arms, strict=True):
         idle = {each.path: "its section is null" for each in arm.dimensions}
         for params, experiment in space.settled_examples(arm):
@@ -179,7 +184,7 @@ def _idle_axes(spec: "Spec", space: Space) -> Iterator[Problem]:
             yield Problem(f"{where}.{path}", f"does nothing here: {reason}")
 
 
-def _task_problems(spec: "Spec", space: Space) -> Iterator[Problem]:
+def _task_problems(spec: Spec, space: Space) -> Iterator[Problem]:
     sampler = sampler_of(spec.search, space)
     is_study = sampler == "grid" and discard_of(spec.search, sampler) is None
     for task_field in swept_task_fields(space):
@@ -191,7 +196,7 @@ def _task_problems(spec: "Spec", space: Space) -> Iterator[Problem]:
             yield Problem("confirm", message)
 
 
-def _axis_path(spec: "Spec", field: str) -> str:
+def _axis_path(spec: Spec, field: str) -> str:
     related = (
         f"{where}.{path}"
         for where, arm in zip(_arm_paths(spec), spec.arms, strict=True)

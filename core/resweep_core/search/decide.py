@@ -3,42 +3,45 @@
 import statistics
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from resweep_core.errors import InputError
 from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.kinds.base import Experiment, Plan, Tables
-from resweep_core.search import checks, limits
+from resweep_core.search import checks, fields, limits
 from resweep_core.search.dimensions import identity
-from resweep_core.search.discard import Judge
-from resweep_core.search.draw import Drawer
+from resweep_core.search.discard import DiscardRule
+from resweep_core.search.draw import RoundSampler
 from resweep_core.search.history import Candidate, Decision, History, Sizing, Stage, Verdict
 from resweep_core.search.problems import refuse
 from resweep_core.search.ranking import can_win, ranked
+from resweep_core.search.resolve import resolve
 from resweep_core.search.schedule import round_steps, rungs_of
-from resweep_core.search.space import Params, Space
+from resweep_core.search.space import Params
 from resweep_core.search.spec import Spec
 from resweep_core.search.strategy import strategy_of
-from resweep_core.search.winner import Finals
+from resweep_core.search.winner import Confirmation
 
 _FEW_TRIALS = 64
 
 
 class Search:
-    """Holds nothing that changes: the same history always gets the same decision."""
+    """A stateless search: the same history always gets the same decision."""
 
     def __init__(self, spec: Spec, tables: Tables) -> None:
         """Raises InputError if the data does not fit the spec, or the sweep is past a limit."""
         self._spec, self._tables = spec, tables
-        self._space = space = Space(spec.experiment, spec.arms)
+        self._space = space = spec.search_space()
         self._strategy = strategy = strategy_of(spec.search, space)
         limits.check_counts(spec, strategy)
         refuse(checks.impossible_values(spec, space, lambda p: self._fit(space.settle(p)[1])))
         plans = list(self._plans(space.examples()))
         self._rungs = rungs = rungs_of(strategy.discard, plans)
+        self._scales = frozenset(fields.scale_paths(type(spec.experiment)))
         self._task_fields = checks.swept_task_fields(space)
-        self._drawer = Drawer(space, strategy, spec.seed, spec.direction)
-        self._judge = Judge(spec, rungs, strategy.discard)
-        self._finals = Finals(spec, self._judge, self._plan)
+        self._sampler = RoundSampler(space, strategy, spec.seed, spec.direction)
+        self._discard_rule = DiscardRule(spec, rungs, strategy.discard)
+        self._confirmation = Confirmation(spec, self._discard_rule, self._plan)
 
         self.direction = spec.direction
         self.has_winner = not self._task_fields
@@ -46,16 +49,20 @@ class Search:
         """Each swept path with its range or values."""
         self.rounds = strategy.rounds
         self.shares = tuple(rung.share for rung in rungs)
-        """Of the training, at the end of each stage; cuts that were too early are left out."""
+        """The share of the training that is done at the end of each stage."""
         self.stages = len(rungs)
         self.candidates = int(min(space.size, strategy.candidates * strategy.rounds))
-        """In all rounds. Fewer are drawn if some points of the space are the same experiment."""
+        """The candidates of all rounds. Fewer are drawn if some points are the same experiment."""
         steps = (round_steps(strategy.candidates, rungs, strategy.discard, plan) for plan in plans)
         self.expected_steps = round(statistics.fmean(steps) * spec.seeds * self.rounds)
         """An estimate of the search's training, as is `confirm_steps` of the confirmation's."""
         confirm = spec.confirm if self.has_winner else None
         trials = min(confirm.finalists, self.candidates) * confirm.seeds if confirm else 0
         self.confirm_steps = round(statistics.fmean(plan.steps for plan in plans) * trials)
+
+    def resolved_spec(self) -> dict[str, Any]:
+        """Return a spec of this same sweep, with `auto` and the defaults written out."""
+        return resolve(self._spec, self._space, self._strategy, self._tables, self.has_winner)
 
     def experiment(self, params: Params) -> Experiment:
         return self._space.experiment(params)
@@ -65,19 +72,19 @@ class Search:
 
     def assess(self, stage: Stage, candidate: Candidate, outcomes: Sequence[Outcome]) -> Candidate:
         """Update a candidate from the outcomes of its trials in a `search` stage, by trial."""
-        return self._judge.assess(stage.number, candidate, outcomes)
+        return self._discard_rule.assess(stage.number, candidate, outcomes)
 
     def decide(self, history: History) -> Decision:
         stage = history.stage
         if stage is None:
             return self._next_round(0, history, [])
         if stage.phase == "confirm":
-            return self._finals.choose(stage.round, history)
+            return self._confirmation.choose(stage.round, history)
         if stage.phase == "final":
-            return self._finals.conclude(history)
+            return self._confirmation.conclude(history)
         if history.out_of_time:
             return self._stop_early(stage, history)
-        going_on, discarded = self._judge.cut(history.candidates)
+        going_on, discarded = self._discard_rule.cut(history.candidates)
         if going_on:
             plans = {candidate.id: self._plan(candidate.params) for candidate in going_on}
             decision = self._request_stage(
@@ -85,11 +92,11 @@ class Search:
             )
         else:
             decision = self._next_round(stage.round, history, _known(history))
-        correlation = self._judge.rank_correlation(stage.number, history.candidates)
+        correlation = self._discard_rule.rank_correlation(stage.number, history.candidates)
         return replace(decision, rank_correlation=correlation)
 
     def _next_round(self, ended: int, history: History, known: list[Candidate]) -> Decision:
-        """A round whose candidates are all invalid has nothing to wait for: the next follows."""
+        """Draw the next round that has a valid candidate, or else end the search."""
         new: list[Candidate] = []
         for round in range(ended + 1, self.rounds + 1):
             drawn, sizings = self._draw(round, known + new, history.drawn + len(new))
@@ -105,16 +112,17 @@ class Search:
     def _draw(
         self, round: int, known: list[Candidate], first_id: int
     ) -> tuple[list[Candidate], dict[int, Sizing]]:
-        """The round's candidates, and the sizings of those that are valid."""
+        """Return the round's candidates, and the sizings of those that are valid."""
         count = min(self._strategy.candidates, self.candidates - first_id)
         seen = {_key(candidate.params) for candidate in known}
         drawn: list[Candidate] = []
         sizings: dict[int, Sizing] = {}
         sized: dict[Hashable, tuple[Params, Sizing]] = {}
         # Where a section is swept too, a value out of range may have passed unread at submission.
-        declared = self._spec.experiment.scale_fields
-        scales = frozenset(path for path in declared if path.rpartition(".")[0] not in self.axes)
-        for params in self._drawer.points(round, known):
+        scales = frozenset(
+            path for path in self._scales if path.rpartition(".")[0] not in self.axes
+        )
+        for params in self._sampler.points(round, known):
             id, sizing, reason = first_id + len(drawn), None, None
             try:
                 if (shape := _key(params, scales)) not in sized:
@@ -159,7 +167,7 @@ class Search:
         }
         if rescue:
             changed[scored[0].id] = replace(scored[0], status="running")
-            decision = self._finals.rescue(stage.round, scored[0])
+            decision = self._confirmation.rescue(stage.round, scored[0])
         else:
             known = [changed.get(candidate.id, candidate) for candidate in _known(history)]
             decision = self._end(stage.round, known, hurried=True)
@@ -167,7 +175,7 @@ class Search:
 
     def _end(self, round: int, known: list[Candidate], hurried: bool) -> Decision:
         if self.has_winner:
-            return self._finals.begin(round, known, hurried)
+            return self._confirmation.begin(round, known, hurried)
         note = f"Sweeping {', '.join(self._task_fields)} changes the task, so there is no winner."
         return Decision(verdict=Verdict(None, note))
 

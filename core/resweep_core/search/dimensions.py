@@ -32,7 +32,7 @@ class Range:
 
     @property
     def values(self) -> Sequence[Any]:
-        """Of a whole-number range only."""
+        """All values, which only a range of whole numbers has."""
         return range(int(self.low), int(self.high) + 1)
 
     @property
@@ -64,7 +64,7 @@ class Range:
 class Choice:
     path: str
     values: Sequence[Any]
-    """Distinct, and rising if they are numbers."""
+    """The distinct values, in rising order if they are numbers."""
 
     @property
     def size(self) -> float:
@@ -76,7 +76,7 @@ class Choice:
 
     @property
     def extremes(self) -> list[Any]:
-        """The values that stand for all in a check."""
+        """The values that checks try."""
         many = self.ordered and self.size > 16
         return [self.values[0], self.values[-1]] if many else list(self.values)
 
@@ -119,5 +119,5 @@ def is_number(value: object) -> bool:
 
 
 def identity(value: Any) -> Any:
-    """Hashable, and equal for equal values."""
+    """Return a hashable key for a JSON value."""
     return (json.dumps(value, sort_keys=True),) if isinstance(value, dict | list) else value

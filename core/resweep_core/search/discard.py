@@ -1,4 +1,4 @@
-"""What becomes of candidates at the end of a stage."""
+"""Scoring candidates at the end of a stage, and discarding the poor ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,13 +15,13 @@ from resweep_core.search.spec import Spec
 
 
 @dataclass(frozen=True)
-class Judge:
+class DiscardRule:
     spec: Spec
-    stages: Sequence[Rung]
+    rungs: Sequence[Rung]
     discard: Discard | None
 
     def assess(self, stage: int, candidate: Candidate, outcomes: Sequence[Outcome]) -> Candidate:
-        """The candidate after all its trials of a stage, given in trial order."""
+        """Update a candidate from the outcomes of its trials in a stage, by trial."""
         metric, direction = self.spec.metric, self.spec.direction
         failure = _first_reason(outcomes, "failed")
         score = None if failure else self._aggregated(outcomes, metric)
@@ -33,7 +33,7 @@ class Judge:
         elif reason := self._missed_threshold(stage, score) or self._missed_bounds(outcomes):
             status = "discarded"
         else:
-            status = "completed" if stage == len(self.stages) else "running"
+            status = "completed" if stage == len(self.rungs) else "running"
             reason = f"{metric} has no value in some trials" if score is None else None
         earlier = candidate.stage_scores[: stage - 1]
         return Candidate(
@@ -50,7 +50,7 @@ class Judge:
         )
 
     def cut(self, candidates: Sequence[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
-        """Of all that were in a stage: those that go on, by id, and those that `keep` discards."""
+        """Split the candidates still running into those that go on and those that are cut."""
         passed = ranked((c for c in candidates if c.status == "running"), self.spec.direction)
         count = kept(len(candidates), self.discard)
         reason = f"not among the best {count} of the {len(candidates)} in its stage"
@@ -60,7 +60,7 @@ class Judge:
         )
 
     def rank_correlation(self, stage: int, candidates: Sequence[Candidate]) -> float | None:
-        """Spearman's, between this stage's scores and the last's; None where it says nothing."""
+        """Return Spearman's correlation with the previous stage's scores, if it is defined."""
         pairs = [c.stage_scores[-2:] for c in candidates if c.stage == stage]
         if stage < 2 or len(pairs) < 3:
             return None
@@ -75,7 +75,7 @@ class Judge:
         return scoring.aggregated(outcomes, metric, direction, self.spec.aggregate)
 
     def _missed_threshold(self, stage: int, score: float | None) -> str | None:
-        threshold, direction = self.stages[stage - 1].threshold, self.spec.direction
+        threshold, direction = self.rungs[stage - 1].threshold, self.spec.direction
         if threshold is None or loss(score, direction) <= loss(threshold, direction):
             return None
         return f"{self.spec.metric} is {_shown(score)}, which misses the threshold {threshold:g}"

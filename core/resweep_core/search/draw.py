@@ -1,4 +1,4 @@
-"""The points of one round, from the sweep's seed, the round's number and the earlier candidates."""
+"""Drawing a round's points, from the sweep's seed, the round and the earlier candidates."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -24,20 +24,20 @@ _WIDER = (2, 4, 8)
 
 
 @dataclass(frozen=True)
-class Drawer:
+class RoundSampler:
     space: Space
     strategy: Strategy
     seed: int
     direction: Direction
 
     def points(self, round: int, earlier: Sequence[Candidate]) -> Iterator[Params]:
-        """The sampler's choice, then ever less choosy points to stand in for duplicates."""
+        """Yield the sampler's points, then more widely spread ones to replace duplicates."""
         arm, count = self.space.arms[0], self.strategy.candidates
         if self.strategy.sampler == "grid" or arm.size <= count:
             yield from (point for each in self.space.arms for point in each.points())
             return
         rng = TrialSeed(self.seed).stream("search", round)
-        positions = self._learned(arm, round, earlier, rng)
+        positions = self._adaptive(arm, round, earlier, rng)
         if positions is not None:
             yield from arm.at(positions)
             for factor in _WIDER:
@@ -55,43 +55,43 @@ class Drawer:
         return sample(count, len(arm.dimensions), rng)
 
     def _around_survivors(
-        self, arm: Arm, round: int, lessons: Sequence[Candidate], rng: np.random.Generator
+        self, arm: Arm, round: int, best_first: Sequence[Candidate], rng: np.random.Generator
     ) -> Positions | None:
         from resweep_core.search import screen
 
         count = self.strategy.candidates
         most = int(np.clip(count * _PARENT_SHARE, *_PARENTS))
-        survivors = [candidate.params for candidate in lessons[:most] if can_win(candidate)]
+        survivors = [candidate.params for candidate in best_first[:most] if can_win(candidate)]
         if not survivors:
             return None
-        options = int(np.clip(_ALL_OPTIONS // count, 1, _OPTIONS)) if len(lessons) > 1 else 1
+        options = int(np.clip(_ALL_OPTIONS // count, 1, _OPTIONS)) if len(best_first) > 1 else 1
         centres = scatter.parents(arm.positions(survivors, rng), count).repeat(options, axis=0)
         spread, width = self._spread(arm, len(centres), rng), scatter.width_in(round)
         near = scatter.around(centres, spread, width, arm.dimensions)
         if options == 1:
             return near
-        told = [candidate.params for candidate in thinned(lessons, screen.LESSONS)]
+        told = [candidate.params for candidate in thinned(best_first, screen.TRAINING_POINTS)]
         return screen.most_promising(near.reshape(count, options, -1), arm.positions(told, rng))
 
-    def _learned(
+    def _adaptive(
         self, arm: Arm, round: int, earlier: Sequence[Candidate], rng: np.random.Generator
     ) -> Positions | None:
-        """None while there is nothing to learn from."""
+        """Draw in the light of earlier scores, or return None if there are none."""
         if all(candidate.score is None for candidate in earlier):
             return None
-        count, lessons = self.strategy.candidates, sorted(earlier, key=self._merit)
+        count, best_first = self.strategy.candidates, sorted(earlier, key=self._merit)
         if self.strategy.sampler in ("random", "sobol"):
-            return self._around_survivors(arm, round, lessons, rng)
+            return self._around_survivors(arm, round, best_first, rng)
         if self.strategy.sampler == "tpe":
             from resweep_core.search import tpe
 
-            told = [candidate.params for candidate in thinned(lessons, tpe.LESSONS)]
+            told = [candidate.params for candidate in thinned(best_first, tpe.TRAINING_POINTS)]
             return tpe.draw(count, arm.positions(told, rng), arm.dimensions, rng)
         from resweep_core.search import cma
 
-        best_first = arm.positions([candidate.params for candidate in lessons], rng)
-        return cma.draw(count, best_first, [candidate.id for candidate in lessons], count, rng)
+        points = arm.positions([candidate.params for candidate in best_first], rng)
+        return cma.draw(count, points, [candidate.id for candidate in best_first], count, rng)
 
     def _merit(self, candidate: Candidate) -> tuple[bool, bool, int, float, int]:
-        """Its rank, except that missing a requirement or diverging late earns no credit."""
+        """Like `rank`, but a candidate that diverged or missed a requirement goes last."""
         return not can_win(candidate), candidate.score is None, *rank(candidate, self.direction)

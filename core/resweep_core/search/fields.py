@@ -1,11 +1,13 @@
 """Follow dotted paths through the models of a spec."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
 from pydantic import BaseModel
+
+from resweep_core.section import Section
 
 
 def alternatives(annotation: Any) -> list[Any]:
@@ -45,6 +47,14 @@ def all_paths(options: list[Any]) -> list[str]:
     for name in dict.fromkeys(field_names(options)):
         paths += [name, *(f"{name}.{below}" for below in all_paths(field_types(options, name)))]
     return paths
+
+
+def scale_paths(model: type[Section]) -> Iterator[str]:
+    """Yield the dotted paths of the `scale_fields` of a model and of its sections."""
+    yield from model.scale_fields
+    for name in model.model_fields:
+        for section in filter(is_section, field_types([model], name)):
+            yield from (f"{name}.{path}" for path in scale_paths(section))
 
 
 def value_at(section: BaseModel, path: str) -> Any:

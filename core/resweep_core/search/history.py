@@ -1,4 +1,4 @@
-"""What the search is told, and what it answers."""
+"""The history that the search is given, and the decision that it returns."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ class Summary:
     n: int
 
 
-@dataclass(slots=True)  # Likewise, but never changed either.
+@dataclass(slots=True)  # Never changed, but not frozen, for the same reason.
 class Candidate:
     id: int
     """Counts from 0 in the order drawn."""
@@ -42,7 +42,7 @@ class Candidate:
     metrics: dict[str, Summary] = field(default_factory=dict)
     reason: str | None = None
     best_trial: int = 0
-    """Its best on validation data, at the last stage it finished."""
+    """The number of its best trial on validation data, in the last stage that it finished."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +76,7 @@ class History:
 
     stage: Stage | None = None
     candidates: Sequence[Candidate] = ()
-    """Those that had requests in it, by id. In a `search` stage, as `Search.assess` left them."""
+    """Its candidates by id. After a `search` stage they are as `Search.assess` left them."""
     outcomes: Mapping[tuple[int, int], Outcome] = field(default_factory=dict)
     """By candidate and trial; given for `confirm` and `final` stages only."""
     earlier: Sequence[Candidate] = ()
@@ -84,13 +84,13 @@ class History:
     drawn: int = 0
     """How many candidates exist."""
     verdict: Verdict | None = None
-    """That of the last decision that had one."""
+    """The latest verdict, if any decision has had one."""
     out_of_time: bool = False
     """The time budget is spent, and a `search` stage may have been cut short: go on to a winner."""
 
 
 class Sizing(NamedTuple):
-    """What it takes to put a candidate's requests into jobs."""
+    """What batching needs to know about a candidate."""
 
     plan: Plan
     batch_key: Hashable
@@ -98,16 +98,16 @@ class Sizing(NamedTuple):
 
 @dataclass(frozen=True)
 class Decision:
-    """What follows. With no stage, the sweep has succeeded."""
+    """The next stage and its requests. With no stage, the sweep has succeeded."""
 
     candidates: Sequence[Candidate] = ()
-    """New and changed ones."""
+    """The candidates that are new or have changed."""
     stage: Stage | None = None
     requests: Sequence[TrialRequest] = ()
     verdict: Verdict | None = None
     rank_correlation: float | None = None
-    """Spearman's, between the scores of the stage just ended and the stage before."""
+    """Spearman's correlation between the scores of the last two stages."""
     full_steps: int = 0
     """The training that the new candidates would take if none were discarded."""
     sizings: Mapping[int, Sizing] = field(default_factory=dict)
-    """Of the new candidates that have requests."""
+    """The sizings of the new candidates that have requests, by id."""

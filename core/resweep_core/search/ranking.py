@@ -1,4 +1,4 @@
-"""The one order of candidates: by the stage they reached, then score, then number."""
+"""Ranking candidates by the stage that they reached, then by score, then by number."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -13,14 +13,14 @@ WORST = sys.float_info.max
 
 
 def loss(score: float | None, direction: Direction) -> float:
-    """The score turned so that lower is better."""
+    """Return the score with its sign chosen so that lower is better."""
     if score is None:
         return WORST
     return score if direction == "min" else -score
 
 
 def rank(candidate: Candidate, direction: Direction) -> tuple[int, float, int]:
-    """A sort key, best first. A score cut short is never compared with a fuller one."""
+    """A sort key, best first. Scores from early stages are never compared with later ones."""
     return -candidate.stage, loss(candidate.score, direction), candidate.id
 
 
@@ -29,7 +29,7 @@ def ranked(candidates: Iterable[Candidate], direction: Direction) -> list[Candid
 
 
 def thinned(best_first: Sequence[Candidate], count: int) -> Sequence[Candidate]:
-    """At most that many: the best, and an even selection of the others."""
+    """Select at most `count` candidates: the best quarter, and an even sample of the rest."""
     if len(best_first) <= count:
         return best_first
     best = count // 4

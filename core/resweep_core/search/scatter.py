@@ -29,7 +29,7 @@ def width_in(round: int) -> float:
 
 
 def parents(best_first: Positions, count: int) -> Positions:
-    """One for each of `count` draws: the better a point, the more often."""
+    """Pick a parent for each of `count` draws, with a weight of 1 / rank."""
     weights = 1 / np.arange(1, len(best_first) + 1)
     shares = np.cumsum(weights) / weights.sum()
     return best_first[np.searchsorted(shares, (np.arange(count) + 0.5) / count)]

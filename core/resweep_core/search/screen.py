@@ -1,6 +1,7 @@
-"""Choose among possible draws with a Gaussian process that has learned the earlier points' order.
+"""Screening draws with a Gaussian process, which is fitted to the ranks of earlier candidates.
 
-A trial costs far more than a guess at its score, so each candidate is the most promising of many.
+A trial costs far more than a prediction of its score, so many points are drawn for each
+candidate, and the one with the lowest confidence bound is kept.
 """
 
 from dataclasses import dataclass
@@ -13,71 +14,71 @@ from scipy.special import ndtri
 from resweep_core.arrays import Floats
 from resweep_core.search.dimensions import Positions
 
-LESSONS = 96
-"""The earlier points that it learns from; its cost grows with their cube."""
-_USUAL_REACH = 0.7
-"""Over what share of a range scores stay alike, until the points show otherwise."""
+TRAINING_POINTS = 96
+"""The most earlier points that it is fitted to, since the cost grows with their cube."""
+_LENGTH_SCALE = 0.7
+"""The first guess of each length scale, as a share of the axis."""
 _PASSES = 2
 _LEAST_GAIN = 0.3
-"""In log likelihood, for a reach to be halved or doubled."""
+"""The gain in log likelihood for which a length scale is halved or doubled."""
 _NOISE = 0.08
-_CURIOSITY = 0.5
-"""A draw is judged by its expected place, less this many standard deviations."""
+_KAPPA = 0.5
+"""The lower confidence bound lies this many standard deviations below the mean."""
 
 
 @dataclass(frozen=True)
-class _Process:
-    reaches: Floats
+class _GaussianProcess:
+    length_scales: Floats
     factor: Floats
     whitened: Floats
 
     @classmethod
-    def fitted(cls, points: Positions, places: Floats, reaches: Floats) -> "_Process":
-        covariance = _matern(points, points, reaches) + _NOISE * np.eye(len(points))
+    def fitted(cls, points: Positions, ranks: Floats, length_scales: Floats) -> "_GaussianProcess":
+        covariance = _matern(points, points, length_scales) + _NOISE * np.eye(len(points))
         factor = cholesky(covariance, lower=True, check_finite=False)
-        whitened = solve_triangular(factor, places, lower=True, check_finite=False)
-        return cls(reaches, factor, whitened)
+        whitened = solve_triangular(factor, ranks, lower=True, check_finite=False)
+        return cls(length_scales, factor, whitened)
 
     @property
     def variance(self) -> float:
         return float(np.mean(self.whitened**2))
 
     @property
-    def misfit(self) -> float:
-        """The negative log likelihood, but for a constant."""
+    def negative_log_likelihood(self) -> float:
+        """Up to a constant, with the signal variance at its optimum."""
         determinant = np.log(self.factor.diagonal()).sum()
         return float(determinant + len(self.whitened) / 2 * np.log(self.variance))
 
 
 def most_promising(options: Positions, best_first: Positions) -> Positions:
-    """One of each row of options [draws, options, columns], given two or more earlier points.
+    """Pick one from each row of options [draws, options, columns], given two or more points.
 
-    It is told only their order, so scores of different stages never mix.
+    Only the points' ranks are used, so scores from different stages are never compared.
     """
-    places = ndtri((np.arange(len(best_first)) + 0.5) / len(best_first))
-    process = _learned(best_first, places)
-    related = _matern(best_first, options.reshape(-1, options.shape[2]), process.reaches)
-    related = solve_triangular(process.factor, related, lower=True, check_finite=False)
-    unknown = np.maximum(1 - np.einsum("ij,ij->j", related, related), 0) * process.variance
-    hopes = process.whitened @ related - _CURIOSITY * np.sqrt(unknown)
-    chosen: Positions = options[np.arange(len(options)), hopes.reshape(len(options), -1).argmin(1)]
+    ranks = ndtri((np.arange(len(best_first)) + 0.5) / len(best_first))
+    process = _fit_length_scales(best_first, ranks)
+    covariance = _matern(best_first, options.reshape(-1, options.shape[2]), process.length_scales)
+    covariance = solve_triangular(process.factor, covariance, lower=True, check_finite=False)
+    variance = np.maximum(1 - np.einsum("ij,ij->j", covariance, covariance), 0) * process.variance
+    bounds = process.whitened @ covariance - _KAPPA * np.sqrt(variance)
+    chosen: Positions = options[np.arange(len(options)), bounds.reshape(len(options), -1).argmin(1)]
     return chosen
 
 
-def _learned(points: Positions, places: Floats) -> _Process:
+def _fit_length_scales(points: Positions, ranks: Floats) -> _GaussianProcess:
     columns = points.shape[1]
-    best = _Process.fitted(points, places, np.full(columns, _USUAL_REACH))
+    best = _GaussianProcess.fitted(points, ranks, np.full(columns, _LENGTH_SCALE))
     for column in _PASSES * list(range(columns)):
         for factor in (2, 0.5):
-            reaches = best.reaches * np.where(np.arange(columns) == column, factor, 1)
-            tried = _Process.fitted(points, places, reaches)
-            if tried.misfit < best.misfit - _LEAST_GAIN:
+            length_scales = best.length_scales * np.where(np.arange(columns) == column, factor, 1)
+            tried = _GaussianProcess.fitted(points, ranks, length_scales)
+            if tried.negative_log_likelihood < best.negative_log_likelihood - _LEAST_GAIN:
                 best = tried
                 break
     return best
 
 
-def _matern(some: Positions, others: Positions, reaches: Floats) -> Floats:
-    """Of order 5/2."""
-    distances: Floats = np.sqrt(5) * cdist(some / reaches, others / reaches)
+def _matern(some: Positions, others: Positions, length_scales: Floats) -> Floats:
+    """The Matérn 5/2 covariance."""
+    distances: Floats = np.sqrt(5) * cdist(some / length_scales, others / length_scales)
     return (1 + distances * (1 + distances / 3)) * np.exp(-distances)

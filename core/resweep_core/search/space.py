@@ -26,7 +26,7 @@ _SAMPLE_SIZE = 32
 
 @dataclass(frozen=True)
 class Arm:
-    """Every combination of some dimensions."""
+    """The Cartesian product of some dimensions: one map of a spec's `space`."""
 
     dimensions: Sequence[Dimension]
 
@@ -48,7 +48,7 @@ class Arm:
         return points
 
     def positions(self, points: Sequence[Params], rng: np.random.Generator) -> Positions:
-        """A field that a point left out did nothing there, so any position is as true."""
+        """Map points to the unit cube. A field that a point ignores gets a random position."""
         positions = rng.random((len(points), len(self.dimensions)))
         for row, point in zip(positions, points, strict=True):
             for column, each in enumerate(self.dimensions):
@@ -58,7 +58,7 @@ class Arm:
 
     @cached_property
     def sample(self) -> list[Params]:
-        """A few points, always the same, that stand for the arm in checks and estimates."""
+        """A fixed sample of the arm's points, for checks and estimates."""
         if self.size <= 4 * _SAMPLE_SIZE:
             return list(self.points())
         rng = np.random.default_rng(0)
@@ -73,8 +73,10 @@ class Arm:
 class Space:
     """The points of one or more arms, each a change to one experiment."""
 
-    def __init__(self, base: Experiment, arms: Sequence[Mapping[str, Axis]]) -> None:
-        self.base = base
+    def __init__(
+        self, base: Experiment, arms: Sequence[Mapping[str, Axis]], defaults: Params
+    ) -> None:
+        self.base, self._defaults = base, defaults
         # Sorted, since a database need not keep the order of a map; and a section must come
         # before the fields within it.
         self.arms = [
@@ -100,13 +102,17 @@ class Space:
                 parent[section] = opened
                 parent = opened
             parent[name] = params[path]
+        for path, value in self._defaults.items():
+            section, _, name = path.partition(".")
+            if isinstance(given := document.get(section), dict):
+                document[section] = {name: value} | given
         try:
             return self.base.model_validate(document)
         except ValidationError as error:
             raise SpecError(explain(error, type(self.base))) from None
 
     def settle(self, point: Params) -> tuple[Params, Experiment]:
-        """The point without the fields that do nothing there, and its experiment."""
+        """Drop the fields that the point ignores, and return it with its experiment."""
         if absent := tuple(f"{path}." for path, value in point.items() if value is None):
             point = {path: value for path, value in point.items() if not path.startswith(absent)}
         experiment = self.experiment(point)
@@ -115,7 +121,7 @@ class Space:
         return used, experiment if len(used) == len(point) else self.experiment(used)
 
     def examples(self) -> Iterator[Experiment]:
-        """Valid experiments that between them show every extreme of every dimension."""
+        """Yield valid experiments that together cover the extremes of every dimension."""
         return (experiment for arm in self.arms for _, experiment in self.settled_examples(arm))
 
     def settled_examples(self, arm: Arm) -> Iterator[tuple[Params, Experiment]]:
@@ -154,7 +160,7 @@ def _given_fields(section: BaseModel) -> dict[str, Any]:
 
 
 def _opened(section: object) -> dict[str, Any]:
-    """A copy that may be changed. Sections left closed pass validation unread, which is quick."""
+    """Copy a section as a dict. Sections that stay models are not validated again."""
     if isinstance(section, dict):
         return section.copy()
     return _given_fields(section) if isinstance(section, BaseModel) else {}

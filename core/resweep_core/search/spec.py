@@ -1,19 +1,16 @@
 """The spec of a sweep: one set of models for HTTP, the command line and Python."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import Discriminator, Field, Tag, TypeAdapter, ValidationError
+from pydantic import Discriminator, Field, JsonValue, Tag
 
 from resweep_core.kinds.base import Experiment
 from resweep_core.kinds.union import AnyExperiment
-from resweep_core.search import checks, fields
-from resweep_core.search.problems import Problem, SpecError, explain, refuse, unstorable
+from resweep_core.search import fields
 from resweep_core.search.settings import Aggregate, Axis, Confirm, SearchSettings
 from resweep_core.search.space import Params, Space
 from resweep_core.section import Section
 from resweep_core.terms import Direction
-
-__all__ = ["Problem", "Spec", "SpecError", "parse_experiment", "parse_spec"]
 
 MAX_ARMS = 1000
 
@@ -29,8 +26,6 @@ _Space = Annotated[
     Discriminator(_form_of_space),
 ]
 
-_EXPERIMENT: TypeAdapter[Experiment] = TypeAdapter(AnyExperiment)
-
 
 class Spec(Section):
     """A sweep: an experiment, the space around it, and how that space is searched."""
@@ -43,6 +38,9 @@ class Spec(Section):
     """Axes by the dotted path of a field of the experiment; for a grid, also a list of such maps,
     whose points are joined. `auto` is a good space for the kind, less the fields that are set.
     If absent, the experiment is the one candidate."""
+    defaults: dict[str, JsonValue] = Field(default_factory=dict, max_length=1000)
+    """Values by dotted path for the fields that a section leaves out, where the space sweeps
+    that section as a whole or switches it on."""
     search: SearchSettings = SearchSettings()
     """How candidates are drawn and discarded."""
     objective: str | None = None
@@ -58,24 +56,16 @@ class Spec(Section):
     time_budget: float | None = Field(None, gt=0, le=1e9)
     """Seconds after which the search stops, and the best candidate so far is confirmed."""
 
-    @classmethod
-    def parse(cls, document: object) -> Self:
-        """Check all that can be checked without the data. Raises SpecError."""
-        refuse(unstorable(document))
-        try:
-            spec = cls.model_validate(document)
-        except ValidationError as error:
-            raise SpecError(explain(error, cls)) from None
-        checks.check(spec)
-        return spec
-
     def document(self) -> dict[str, Any]:
-        """The form to store. Defaults stay out, since `auto` sweeps only what is not set."""
+        """Return the spec as it was submitted, with no defaults filled in."""
         return self.model_dump(mode="json", exclude_unset=True)
+
+    def search_space(self) -> Space:
+        return Space(self.experiment, self.arms, self.defaults)
 
     def experiment_at(self, params: Params) -> Experiment:
         """The experiment of the candidate with these parameters."""
-        return Space(self.experiment, []).experiment(params)
+        return Space(self.experiment, [], self.defaults).experiment(params)
 
     @property
     def metric(self) -> str:
@@ -87,7 +77,7 @@ class Spec(Section):
 
     @property
     def arms(self) -> list[dict[str, Axis]]:
-        """The space in its most general form."""
+        """The space as a list of maps from paths to axes, with `auto` written out."""
         if isinstance(self.space, str):
             ignored = self.experiment.ignored_fields()
             return [
@@ -103,20 +93,5 @@ class Spec(Section):
     @property
     def datasets(self) -> tuple[str, ...]:
         """Ids of the uploaded datasets that any candidate needs."""
-        experiments = Space(self.experiment, self.arms).examples()
+        experiments = self.search_space().examples()
         return tuple(sorted({dataset for each in experiments for dataset in each.datasets}))
-
-
-def parse_spec(document: object) -> Spec:
-    """A checked spec from JSON or YAML data. Raises SpecError."""
-    return Spec.parse(document)
-
-
-def parse_experiment(document: object) -> Experiment:
-    """The `experiment` of a spec, on its own. Raises SpecError."""
-    refuse(unstorable(document))
-    try:
-        experiment: Experiment = _EXPERIMENT.validate_python(document)
-    except ValidationError as error:
-        raise SpecError(explain(error, AnyExperiment)) from None
-    return experiment

@@ -9,16 +9,16 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from resweep_core.search import scatter
 from resweep_core.search.dimensions import Dimension, Positions
 
-LESSONS = 200
+TRAINING_POINTS = 200
 _DRAWS = 64
-"""A draw costs milliseconds, and more with each one pending. Further ones go near the first."""
+"""The most points that TPE draws, since each costs more. The rest are placed near those."""
 _FILL_WIDTH = 0.05
 
 
 def draw(
     count: int, best_first: Positions, dimensions: Sequence[Dimension], rng: np.random.Generator
 ) -> Positions:
-    """TPE is told only the order of the earlier points, so scores of different stages never mix."""
+    """Draw from the ranks alone, so scores from different stages are never compared."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler(
         n_startup_trials=1, multivariate=True, constant_liar=True, seed=int(rng.integers(2**32))

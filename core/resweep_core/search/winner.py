@@ -1,4 +1,4 @@
-"""From the end of the search to a winner with an honest test score."""
+"""Confirming the best candidates on new seeds, and scoring the winner on test data."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.kinds.base import Plan
 from resweep_core.search import scoring
-from resweep_core.search.discard import Judge
+from resweep_core.search.discard import DiscardRule
 from resweep_core.search.history import Candidate, Decision, History, Phase, Stage, Verdict
 from resweep_core.search.ranking import can_win, loss, ranked
 from resweep_core.search.space import Params
@@ -15,9 +15,9 @@ from resweep_core.terms import Metrics
 
 
 @dataclass(frozen=True)
-class Finals:
+class Confirmation:
     spec: Spec
-    judge: Judge
+    discard_rule: DiscardRule
     plan: Callable[[Params], Plan]
 
     def begin(self, round: int, candidates: Sequence[Candidate], hurried: bool) -> Decision:
@@ -33,14 +33,16 @@ class Finals:
         return Decision(stage=self._stage("confirm", round), requests=requests)
 
     def rescue(self, round: int, leader: Candidate) -> Decision:
-        """Time ran out with no candidate completed: finish the leader while confirming it."""
+        """Finish and confirm the leading candidate, when time ran out before any completed."""
         requests = self._requests([leader], range(self._new_trials.stop))
         return Decision(stage=self._stage("confirm", round), requests=requests)
 
     def choose(self, round: int, history: History) -> Decision:
-        """After `confirm`: the best finalist on the new seeds goes on to the test data."""
+        """After the `confirm` stage, send the best finalist on the new seeds to the test."""
         rescued = [
-            self.judge.assess(len(self.judge.stages), c, _of(history, c, range(self.spec.seeds)))
+            self.discard_rule.assess(
+                len(self.discard_rule.rungs), c, _of(history, c, range(self.spec.seeds))
+            )
             for c in history.candidates
             if c.status == "running"
         ]
@@ -52,12 +54,12 @@ class Finals:
         else:
             outcomes = {c.id: _of(history, c, self._new_trials) for c in finalists}
             finalists = ranked(finalists, self.spec.direction)
-            winner = min(finalists, key=lambda finalist: self._standing(outcomes[finalist.id]))
+            winner = min(finalists, key=lambda finalist: self._sort_key(outcomes[finalist.id]))
             decision = self._test(round, winner, outcomes[winner.id])
         return replace(decision, candidates=rescued)
 
     def conclude(self, history: History) -> Decision:
-        """After `final`: the verdict, with the test scores."""
+        """After the `final` stage, add the test scores to the verdict."""
         verdict = history.verdict
         assert verdict is not None
         if self.spec.confirm is None:
@@ -77,7 +79,7 @@ class Finals:
         return range(self.spec.seeds, self.spec.seeds + count)
 
     def _stage(self, phase: Phase, round: int) -> Stage:
-        return Stage(phase, round, len(self.judge.stages))
+        return Stage(phase, round, len(self.discard_rule.rungs))
 
     def _requests(self, finalists: Sequence[Candidate], trials: range) -> list[TrialRequest]:
         stops = {finalist.id: self.plan(finalist.params).steps for finalist in finalists}
@@ -86,7 +88,7 @@ class Finals:
         ]
 
     def _export(self, round: int, winner: Candidate) -> Decision:
-        """With no confirmation: the model of the winner's best trial, and no look at test data."""
+        """Request the model of the winner's best trial, without looking at test data."""
         stop = self.plan(winner.params).steps
         request = TrialRequest(winner.id, winner.best_trial, stop, wants_model=True)
         return Decision(
@@ -110,7 +112,7 @@ class Finals:
             verdict=Verdict(winner.id, doubt if lost else None, self._score(outcomes)),
         )
 
-    def _standing(self, outcomes: Sequence[Outcome]) -> tuple[float, int, float]:
+    def _sort_key(self, outcomes: Sequence[Outcome]) -> tuple[float, int, float]:
         """Lower is better. Among finalists with no score, the one that diverged least wins."""
         scored, direction = self._scored(outcomes), self.spec.direction
         rest = self._score(scored) if scored else None
@@ -124,7 +126,7 @@ class Finals:
         return scoring.aggregated(outcomes, spec.metric, spec.direction, spec.aggregate)
 
     def _baselines(self, outcomes: Sequence[Outcome]) -> dict[str, Metrics]:
-        """Each over the winner's trials, whose test data may differ."""
+        """Aggregate each baseline over the winner's trials, whose test data may differ."""
         baselines: dict[str, Metrics] = {}
         for name in dict.fromkeys(name for outcome in outcomes for name in outcome.baselines):
             found = scoring.summaries([outcome.baselines.get(name, {}) for outcome in outcomes])

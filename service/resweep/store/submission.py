@@ -12,7 +12,7 @@ from resweep.store.summary import SweepSummary
 from resweep.store.sweeps import describe_sweep
 from resweep.store.tables import sweeps
 from resweep_core.search.decide import Search
-from resweep_core.search.spec import parse_spec
+from resweep_core.search.parsing import parse_spec
 
 
 def submit(database: Database, document: Any, idempotency_key: str | None = None) -> Sweep:

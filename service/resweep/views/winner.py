@@ -84,11 +84,10 @@ def _edge_notes(sweep: Sweep, best: Candidate) -> Iterator[str]:
 
 def _is_allowed(sweep: Sweep, params: dict[str, Any]) -> bool:
     # The kinds bring numba with them, which no other view waits for.
-    from resweep_core.search.space import Space
     from resweep_core.search.spec import Spec
 
     try:
-        Space(Spec.model_validate(sweep.spec).experiment, []).experiment(params)
+        Spec.model_validate(sweep.spec).experiment_at(params)
     except InputError:
         return False
     return True

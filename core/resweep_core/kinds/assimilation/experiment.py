@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from resweep_core.caching import remembered
-from resweep_core.datasets.splits import PARTS, split_rows, usual_washout
+from resweep_core.datasets.splits import PARTS, part_sizes, split_rows, usual_washout
 from resweep_core.datasets.twins import TWINS, Twin, TwinName
 from resweep_core.errors import InputError
 from resweep_core.io.source import DataSource
@@ -105,6 +105,19 @@ class Assimilation(Experiment):
     def _has_reservoir(self) -> bool:
         return self.model == "reservoir" or self.data is not None
 
+    @property
+    def _reservoir(self) -> MemberReservoir:
+        if self.data and self.reservoir.implied_fields():
+            # A measured series shows only part of its state, so the network needs a memory.
+            return self.reservoir.model_copy(update={"gain": 0.9})
+        return self.reservoir
+
+    @property
+    def _regularization(self) -> float:
+        if self.readout.regularization is None:
+            return 1e-3 if self.data else 5e-5
+        return self.readout.regularization
+
     def _tuning(self, variables: int = 1) -> Tuning:
         if not self.data:
             return self.filter.complete(self._twin.tunings)
@@ -124,6 +137,29 @@ class Assimilation(Experiment):
         else:
             ignored["filter.inflation"] = f"the method is {method}, and only enkf inflates"
         return ignored | self.reservoir.ignored_fields()
+
+    def implied_fields(self, tables: Tables) -> dict[str, object]:
+        implied: dict[str, object] = {"model": "reservoir" if self._has_reservoir else "equations"}
+        if self.data:
+            record = self._record(TrialSeed(0), tables)
+            names = record.outline.target_names
+            assert record.outline.lengths
+            implied |= part_sizes(record.outline.lengths, record.series.split)
+            implied |= {"columns": names, "observed": names}
+            tuning = self._tuning(len(names))
+        else:
+            task, tuning = self._task(), self._tuning()
+            implied |= {"system": self.system or "lorenz63", "observed": task.twin.observed}
+            implied |= {"burn_in": task.burn_in, "obs_var": task.obs_var}
+            if fit := self._lesson(TrialSeed(0)):
+                implied |= {
+                    name: getattr(fit, name) for name in ("washout", "train_steps", "stride")
+                }
+        if self._has_reservoir:
+            scaled_by, scale = self._reservoir.scaling
+            implied[f"reservoir.{scaled_by}"] = scale
+            implied["readout.regularization"] = self._regularization
+        return implied | {f"filter.{name}": value for name, value in tuning._asdict().items()}
 
     def auto_space(self) -> dict[str, dict[str, Any]]:
         least_penalty, most_penalty = (1e-6, 10) if self.data else (1e-12, 1e-2)
@@ -165,14 +201,14 @@ class Assimilation(Experiment):
     def _lesson(self, seed: TrialSeed) -> Lesson | None:
         if not self._has_reservoir:
             return None
-        twin, given = self._twin, self.readout.regularization
+        twin = self._twin
         if twin.steps % (stride := self.stride or twin.stride):
             raise InputError(f"must divide the steps of a cycle, which are {twin.steps}", "stride")
         return Lesson(
             twin,
             seed,
             self.reservoir,
-            regularization=5e-5 if given is None else given,
+            regularization=self._regularization,
             washout=100 if self.washout is None else self.washout,
             train_steps=self.train_steps or 5000,
             stride=stride,
@@ -241,18 +277,14 @@ class Assimilation(Experiment):
 
     def _data_trial(self, seed: TrialSeed, tables: Tables) -> ObservedTrial:
         assert self.data
-        record, reservoir = self._record(seed, tables), self.reservoir
+        record = self._record(seed, tables)
         names, series = list(record.outline.target_names), record.series
-        if reservoir.gain is None and reservoir.spectral_radius is None:
-            # A measured series shows only part of its state, so the network needs a memory.
-            reservoir = reservoir.model_copy(update={"gain": 0.9})
-        given = self.readout.regularization
         course = Course(
-            draw_network(reservoir, seed, len(names)),
+            draw_network(self._reservoir, seed, len(names)),
             record.observations[: series.split.train],
             tuple(series.starts[series.starts < series.split.train].tolist()),
             series.split.washout,
-            regularization=1e-3 if given is None else given,
+            regularization=self._regularization,
             known_obs_var=self.obs_var / series.target_scaling.scale**2 if self.obs_var else None,
             seed=seed,
         )

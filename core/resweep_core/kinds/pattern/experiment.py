@@ -11,7 +11,7 @@ from resweep_core.kinds.pattern.schedule import Schedule
 from resweep_core.kinds.pattern.settings import PatternReadout, RateNetwork
 from resweep_core.kinds.pattern.trial import PatternTrial
 from resweep_core.models.esn.cost import network_cost
-from resweep_core.models.esn.learner import NETWORK_METRICS, NETWORK_SCALES
+from resweep_core.models.esn.learner import NETWORK_METRICS
 from resweep_core.models.esn.settings import Sal, Scale
 from resweep_core.randomness import TrialSeed
 
@@ -35,7 +35,6 @@ class Pattern(Experiment):
         {"task", "shape", "target", "period", "dt", "noise_var", "episodes", "sync_threshold"}
         | {"rest", "pulse", "tail", "cue_cycles", "test_cycles"}
     )
-    scale_fields = NETWORK_SCALES
 
     kind: Literal["pattern"]
     task: Literal["periodic", "triggered"] = "periodic"
@@ -92,6 +91,10 @@ class Pattern(Experiment):
         if self.target:
             ignored["shape"] = "the waveform is given by target"
         return ignored | self.reservoir.ignored_fields()
+
+    def implied_fields(self, tables: Tables) -> dict[str, object]:
+        noise = {"train_noise_var": self.noise_var} if self.train_noise_var is None else {}
+        return self.reservoir.implied_fields() | noise
 
     def auto_space(self) -> dict[str, dict[str, Any]]:
         return {

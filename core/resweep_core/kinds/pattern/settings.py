@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from resweep_core.models.esn.settings import Connectivity, Scale, Units
-from resweep_core.models.readout import Rate, RecurrentRate
+from resweep_core.models.readout import Rate, Readout, RecurrentRate
 from resweep_core.section import Section
 
 
@@ -13,6 +13,7 @@ class RateNetwork(Connectivity):
     """A network in continuous time. With no `spectral_radius` or `gain`, its gain is 1.2."""
 
     default_scaling = ("gain", 1.2)
+    scale_fields = Connectivity.scale_fields | {"feedback_scale"}
 
     units: Units = 300
     """How many units the network has."""
@@ -26,6 +27,8 @@ class RateNetwork(Connectivity):
 
 class PatternReadout(Section):
     """FORCE learning of the readout."""
+
+    scale_fields = Readout.scale_fields
 
     method: Literal["force"] = "force"
     """A pattern is always learned in closed loop."""

@@ -11,10 +11,10 @@ from resweep_core.datasets.supervised import Signals
 from resweep_core.errors import InputError
 from resweep_core.kinds.base import Experiment, Plan, Tables, Trial
 from resweep_core.kinds.series.schema import Outline
-from resweep_core.kinds.series.task import series_of, task_of, task_values
+from resweep_core.kinds.series.task import series_of, task_of
 from resweep_core.kinds.series.trial import SeriesTrial
 from resweep_core.models.esn.cost import network_cost
-from resweep_core.models.esn.learner import NETWORK_METRICS, NETWORK_SCALES
+from resweep_core.models.esn.learner import NETWORK_METRICS
 from resweep_core.models.esn.settings import MAX_STEPS, Reservoir, Sal
 from resweep_core.models.readout import Readout
 from resweep_core.models.ridge import needs_factor
@@ -34,8 +34,6 @@ SPLIT_FIELDS = frozenset({"washout", *PARTS})
 
 class SeriesExperiment(Experiment):
     """A reservoir that learns to map an input series to a target series."""
-
-    scale_fields = NETWORK_SCALES | {"reservoir.leak_rate", "reservoir.state_noise"}
 
     washout: Annotated[int, Field(ge=0, le=MAX_STEPS)] | None = None
     """Steps at the start of each recording that only drive the reservoir. By default 500 for
@@ -67,6 +65,14 @@ class SeriesExperiment(Experiment):
 
     def ignored_fields(self) -> dict[str, str]:
         return self.reservoir.ignored_fields() | self.readout.ignored_fields()
+
+    def implied_fields(self, tables: Tables) -> dict[str, object]:
+        task = task_of(self, tables)
+        return (
+            task.sizes
+            | self.reservoir.implied_fields()
+            | {"readout.regularization": self.readout.regularization_in_use}
+        )
 
     def auto_space(self) -> dict[str, dict[str, Any]]:
         space: dict[str, dict[str, Any]] = {
@@ -109,7 +115,7 @@ class SeriesExperiment(Experiment):
         return needs_factor(self.readout.regularization_in_use, split.train, self.features)
 
     def plan(self, tables: Tables) -> Plan:
-        _, outline, lengths, split = task_of(self, tables)
+        _, outline, lengths, split, _ = task_of(self, tables)
         scored = min(split.validation - split.train, split.test - split.validation)
         if outline.free_run > scored:
             raise InputError(f"is longer than the {scored:,} steps of a scored part", "free_run")
@@ -130,13 +136,7 @@ class SeriesExperiment(Experiment):
         )
 
     def batch_key(self) -> Hashable:
-        reservoir, readout, sal = self.reservoir, self.readout, self.sal
-        return (
-            task_values(self),
-            (reservoir.topology, reservoir.density, reservoir.feedback_scale > 0),
-            (readout.method, readout.intercept, self.recurrent_rate > 0),
-            sal and (sal.steps, sal.weights, sal.during_training),
-        )
+        return self.structure()
 
     def trial(self, seed: TrialSeed, tables: Tables) -> Trial[Any]:
         return SeriesTrial(self, seed, tables)

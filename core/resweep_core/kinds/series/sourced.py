@@ -33,6 +33,12 @@ class SourcedExperiment(SeriesExperiment):
     def datasets(self) -> tuple[str, ...]:
         return (self.data.dataset,) if self.data.dataset else ()
 
+    def implied_fields(self, tables: Tables) -> dict[str, object]:
+        implied = super().implied_fields(tables)
+        if self.data.system:
+            implied["data.dt"] = self.data.dt or SYSTEMS[self.data.system].default_dt
+        return implied
+
     def choose(self, tables: Tables, field: str, taken: Sequence[str] = ()) -> Chosen:
         """The columns that a field names, or else the default ones that are not taken."""
         columns = getattr(self, field)

@@ -8,7 +8,7 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from resweep_core.caching import remembered
-from resweep_core.datasets.splits import Split, split_rows, usual_washout
+from resweep_core.datasets.splits import Split, part_sizes, split_rows, usual_washout
 from resweep_core.datasets.supervised import Series, Signals, prepare
 from resweep_core.kinds.base import Tables
 from resweep_core.kinds.series.schema import Outline
@@ -31,6 +31,7 @@ class Task(NamedTuple):
     lengths: tuple[int, ...]
     """Of the recordings."""
     split: Split
+    sizes: dict[str, object]
 
 
 def task_values(experiment: "SeriesExperiment") -> Hashable:
@@ -43,7 +44,12 @@ def task_values(experiment: "SeriesExperiment") -> Hashable:
 def task_of(experiment: "SeriesExperiment", tables: Tables) -> Task:
     outline = experiment.outline(tables)
     key = f"{experiment.model_dump_json(exclude=_MODEL_SECTIONS)} {outline.target_names}"
-    return Task(key, outline, *_sizes(experiment, outline))
+    lengths, split = _sizes(experiment, outline)
+    test_washout = 0 if outline.lengths else _test_washout(split.washout, outline)
+    sizes = part_sizes(lengths, split)
+    if outline.lengths is None:
+        sizes["test_steps"] = split.test - split.validation - test_washout
+    return Task(key, outline, lengths, split, dict(sizes))
 
 
 def _sizes(experiment: "SeriesExperiment", outline: Outline) -> tuple[tuple[int, ...], Split]:
@@ -69,7 +75,7 @@ def _test_washout(washout: int, outline: Outline) -> int:
 def series_of(
     experiment: "SeriesExperiment", task: Task, seed: TrialSeed, tables: Tables
 ) -> Series:
-    key, outline, lengths, split = task
+    key, outline, lengths, split, _ = task
 
     def build() -> Series:
         if outline.lengths is None:

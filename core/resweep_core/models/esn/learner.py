@@ -30,12 +30,6 @@ NETWORK_METRICS: dict[str, Direction] = {
     "sensitivity": "max",
     "frozen_share": "max",
 }
-NETWORK_SCALES = frozenset(
-    {f"reservoir.{name}" for name in ("spectral_radius", "gain")}
-    | {f"reservoir.{path}_scale" for path in ("input", "feedback", "bias")}
-    | {"sal.target", "sal.rate", "sal.smoothing"}
-    | {"readout.regularization", "readout.rate", "readout.recurrent_rate"}
-)
 _MEASURE_ONLY = Sal(target=0.0)
 
 

@@ -18,6 +18,7 @@ class Connectivity(Section):
     """What every kind of network has. A kind's subclass sets its own defaults."""
 
     default_scaling: ClassVar[tuple[str, float]] = ("spectral_radius", 0.9)
+    scale_fields = frozenset({"spectral_radius", "gain", "input_scale", "bias_scale"})
 
     units: Units = 200
     """How many units the network has."""
@@ -49,6 +50,11 @@ class Connectivity(Section):
             return "spectral_radius", self.spectral_radius
         return self.default_scaling
 
+    def implied_fields(self) -> dict[str, object]:
+        if self.gain is None and self.spectral_radius is None:
+            return {f"reservoir.{self.default_scaling[0]}": self.default_scaling[1]}
+        return {}
+
     def ignored_fields(self) -> dict[str, str]:
         ignored = {}
         if self.topology == "ring":
@@ -68,6 +74,8 @@ class Connectivity(Section):
 class Reservoir(Connectivity):
     """A network in discrete time. With no `spectral_radius` or `gain`, its radius is 0.9."""
 
+    scale_fields = Connectivity.scale_fields | {"feedback_scale", "leak_rate", "state_noise"}
+
     feedback_scale: Scale = 0.0
     """Weights from the output back into the network are uniform on ± this."""
     leak_rate: Share = 1.0
@@ -78,6 +86,8 @@ class Reservoir(Connectivity):
 
 class Sal(Section):
     """Sensitivity adjustment learning, which runs before the readout is trained."""
+
+    scale_fields = frozenset({"target", "rate", "smoothing"})
 
     target: Scale = 1.0
     """The mean sensitivity at which a unit is frozen."""

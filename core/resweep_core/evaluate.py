@@ -8,7 +8,7 @@ from resweep_core.errors import DivergenceError, InputError
 from resweep_core.execution.requests import TrialRequest
 from resweep_core.execution.slices import Work, run_slice
 from resweep_core.kinds.base import Tables
-from resweep_core.search.spec import parse_experiment
+from resweep_core.search.parsing import parse_experiment
 
 
 def evaluate(experiment: Mapping[str, Any], seed: int = 0) -> dict[str, float]:

@@ -1,0 +1,113 @@
+"""Running a whole sweep in this process, with no database, server or workers."""
+
+import math
+import time
+from collections.abc import Sequence
+
+from resweep_core.execution.batching import Item, batch
+from resweep_core.execution.requests import Outcome, TrialRequest
+from resweep_core.execution.slices import Work, run_slice
+from resweep_core.kinds.base import Tables
+from resweep_core.search.decide import Search
+from resweep_core.search.history import HISTORY_LIMIT, Candidate, Decision, History, Stage, Verdict
+from resweep_core.search.ranking import ranked
+from resweep_core.search.spec import Spec
+
+_STATE_BYTES = 512 << 20
+"""The most training state that is kept between stages. Other trials are replayed."""
+
+_TrialId = tuple[int, int]
+
+
+class LocalSweep:
+    """A sweep held in memory. It gives the same results as the service, to the last bit."""
+
+    def __init__(self, spec: Spec, tables: Tables) -> None:
+        self.spec, self.tables, self.search = spec, tables, Search(spec, tables)
+        self.candidates: dict[int, Candidate] = {}
+        self.decisions: list[Decision] = []
+        self.verdict: Verdict | None = None
+        self.model: bytes | None = None
+        """The winner's model file, if its kind has one."""
+        self.train_steps = 0
+        """The training that the search ran, without the confirmation."""
+        self._states: dict[_TrialId, bytes] = {}
+        self._deadline = time.monotonic() + (spec.time_budget or math.inf)
+
+    @property
+    def winner(self) -> Candidate | None:
+        id = self.verdict.winner if self.verdict else None
+        return None if id is None else self.candidates[id]
+
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def run(self) -> None:
+        history = History()
+        while True:
+            decision = self.search.decide(history)
+            self.decisions.append(decision)
+            self.candidates |= {candidate.id: candidate for candidate in decision.candidates}
+            self.verdict = decision.verdict or self.verdict
+            if decision.stage is None:
+                return
+            history = self._run_stage(decision.stage, decision.requests)
+
+    def _run_stage(self, stage: Stage, requests: Sequence[TrialRequest]) -> History:
+        is_search = stage.phase == "search"
+        ids = sorted({request.candidate for request in requests})
+        outcomes = self._run_trials(ids, requests, is_search)
+        for id in ids if is_search else ():
+            trials = [(id, trial) for trial in range(self.spec.seeds)]
+            if all(trial in outcomes for trial in trials):
+                ended = [outcomes[trial] for trial in trials]
+                self.candidates[id] = self.search.assess(stage, self.candidates[id], ended)
+        return History(
+            stage,
+            [self.candidates[id] for id in ids],
+            {} if is_search else outcomes,
+            self._earlier(set(ids)),
+            len(self.candidates),
+            self.verdict,
+            out_of_time=self.seconds_left() <= 0,
+        )
+
+    def _run_trials(
+        self, ids: list[int], requests: Sequence[TrialRequest], is_search: bool
+    ) -> dict[_TrialId, Outcome]:
+        experiments = {id: self.search.experiment(self.candidates[id].params) for id in ids}
+        sizings = {id: (e.plan(self.tables), e.batch_key()) for id, e in experiments.items()}
+        earlier, self._states, room = self._states, {}, _STATE_BYTES
+        outcomes = {}
+        for job in batch([Item(each, *sizings[each.candidate]) for each in requests], 1, math.inf):
+            if (seconds := self.seconds_left() if is_search else math.inf) <= 0:
+                break
+            trials = [(each.candidate, each.trial) for each in job]
+            works = [
+                Work(request, experiments[request.candidate], earlier.pop(trial, None))
+                for request, trial in zip(job, trials, strict=True)
+            ]
+            done = run_slice(self.spec.seed, works, self.tables, seconds)
+            for trial, progress in zip(trials, done, strict=True):
+                self.train_steps += progress.steps if is_search else 0
+                if progress.outcome is None:
+                    continue
+                outcomes[trial] = progress.outcome
+                self.model = progress.outcome.model or self.model
+                if progress.state and len(progress.state) <= room:
+                    self._states[trial], room = progress.state, room - len(progress.state)
+        return outcomes
+
+    def _earlier(self, current: set[int]) -> list[Candidate]:
+        others = [candidate for id, candidate in self.candidates.items() if id not in current]
+        best = ranked(others, self.search.direction)
+        completed = [candidate for candidate in best if candidate.status == "completed"]
+        chosen = best[:HISTORY_LIMIT] + completed[:HISTORY_LIMIT] + others[-HISTORY_LIMIT:]
+        return [self.candidates[id] for id in sorted({candidate.id for candidate in chosen})]
+
+
+def run_sweep(spec: Spec, tables: Tables | None = None) -> LocalSweep:
+    """Run a sweep to its end. `tables` holds the datasets that its spec names, by id."""
+    sweep = LocalSweep(spec, tables or {})
+    sweep.run()
+    return sweep
