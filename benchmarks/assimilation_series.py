@@ -10,7 +10,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from benchmarks.harness import print_table, running_server, timed_sweep
-from resweep_core.datasets.systems import SYSTEMS
+from resweep_core.datasets.systems import flow_of
 from resweep_core.io.reading import read_table
 
 STEPS, NOISE, MISSING = 3000, 0.3, 0.3
@@ -20,9 +20,9 @@ MARKERS = (-200, -99.99)
 def made_up(rng):
     time = np.arange(STEPS)[:, None]
     return {
-        "Lorenz-63, three variables": SYSTEMS["lorenz63"].sample(rng, STEPS, 0.02),
-        "Lorenz-63, x alone": SYSTEMS["lorenz63"].sample(rng, STEPS, 0.05)[:, :1],
-        "Mackey-Glass": SYSTEMS["mackey_glass"].sample(rng, STEPS, 1),
+        "Lorenz-63, three variables": flow_of("lorenz63").sample(rng, STEPS, 0.02),
+        "Lorenz-63, x alone": flow_of("lorenz63").sample(rng, STEPS, 0.05)[:, :1],
+        "Mackey-Glass": flow_of("mackey_glass").sample(rng, STEPS, 1),
         "Two sines": np.sin(time / 4) + 0.6 * np.sin(time / 9.7),
         "Sine on a trend": time / 300 + np.sin(time / 5),
         "Random walk": rng.normal(size=(STEPS, 1)).cumsum(axis=0),

@@ -24,8 +24,8 @@ _cache: LRUCache[Hashable, Any] = LRUCache(
 _lock = RLock()
 
 
-def remembered(key: Hashable, build: Callable[[], _Value]) -> _Value:
-    """What `build` gives, which must depend on the key alone and is never written to."""
+def shared_value(key: Hashable, build: Callable[[], _Value]) -> _Value:
+    """Return the cached value, or build it. It must depend on the key alone, and never change."""
     with _lock:
         try:
             return cast("_Value", _cache[key])

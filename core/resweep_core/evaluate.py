@@ -7,7 +7,7 @@ from typing import Any
 from resweep_core.errors import DivergenceError, InputError
 from resweep_core.execution.requests import TrialRequest
 from resweep_core.execution.slices import Work, run_slice
-from resweep_core.kinds.base import Tables
+from resweep_core.io.table import Tables
 from resweep_core.search.parsing import parse_experiment
 
 

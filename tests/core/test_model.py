@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from resweep_core.datasets.systems import SYSTEMS
+from resweep_core.datasets.systems import flow_of
 from resweep_core.errors import InputError
 from resweep_core.io.building import table_from_array
 from resweep_core.models.base import Model
@@ -75,7 +75,7 @@ def test_further_inputs_are_needed_past_the_reach():
     model = Model.from_bytes(
         exported(values[:600], ["a", "b"], columns=["a"], inputs=["b"], horizon=2)
     )
-    assert model.forecast(model.reach).shape == (model.reach, 1)
+    assert model.forecast(model.max_horizon).shape == (model.max_horizon, 1)
     with pytest.raises(InputError, match="next 198 values of b"):
         model.forecast(200)
     with pytest.raises(InputError, match="next 4 values of b"):
@@ -137,26 +137,26 @@ def test_test_data_does_not_reach_the_leads():
     values = sensor(1000)
     spoilt = np.vstack([values[:900], values[900:][::-1] + 5])
     first, second = (Model.from_bytes(exported(each, test_steps=100)) for each in (values, spoilt))
-    for one, other in zip(first.leads, second.leads, strict=True):
+    for one, other in zip(first.direct, second.direct, strict=True):
         np.testing.assert_array_equal(one, other)
 
 
 def test_a_chaotic_series_with_no_noise_is_still_run_free():
-    values = SYSTEMS["lorenz63"].sample(np.random.default_rng(0), 3100, 0.02)
+    values = flow_of("lorenz63").sample(np.random.default_rng(0), 3100, 0.02)
     reservoir = {"units": 100, "spectral_radius": 0.01, "input_scale": 0.2, "bias_scale": 1}
     options = {"reservoir": reservoir | {"leak_rate": 1}, "readout": {"regularization": 1e-16}}
     model = Model.from_bytes(exported(values[:3000], **options))
-    assert model.reach == 1
+    assert model.max_horizon == 1
     np.testing.assert_allclose(model.forecast(100), values[3000:], atol=0.1)
 
 
 def test_a_runaway_is_refused_with_its_step():
     model = Model.from_bytes(exported(sensor(400)))
     # Each lead is twice the newest input, so each stride doubles the last.
-    model.leads.weights[:], model.leads.scored[:] = 0, False
-    model.leads.weights[:, 0, 0] = 2
+    model.direct.weights[:], model.direct.scored[:] = 0, False
+    model.direct.weights[:, 0, 0] = 2
     model.window = np.ones_like(model.window)
-    sane = 2 * model.reach
+    sane = 2 * model.max_horizon
     assert model.forecast(sane).shape == (sane, 1)
     with pytest.raises(InputError, match=f"runs away at step {sane + 1},.*at most {sane} steps"):
         model.forecast(1000)

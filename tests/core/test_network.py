@@ -7,10 +7,11 @@ from scipy.sparse import csr_array
 
 from resweep_core.errors import InputError
 from resweep_core.evaluate import evaluate
+from resweep_core.kernels.inputs import InputBlock
 from resweep_core.kernels.noise import fill_with_noise
-from resweep_core.kernels.reservoir import at_rest, feature_buffer, record, side_by_side
-from resweep_core.kernels.script import Script
+from resweep_core.kernels.reservoir import feature_buffer, record
 from resweep_core.kernels.sparse import wire
+from resweep_core.models.esn.lanes import at_rest, side_by_side
 from resweep_core.models.esn.network import Network, draw_network
 from resweep_core.models.esn.radius import spectral_radius
 from resweep_core.models.esn.settings import Reservoir
@@ -21,13 +22,13 @@ from tests.core.trials import dense_weights
 
 def draw(seed=0, inputs=1, **settings):
     settings = Reservoir(**settings)
-    return draw_network(settings, TrialSeed(seed), inputs, leak_rate=settings.leak_rate)
+    return draw_network(settings, TrialSeed(seed), inputs)
 
 
 def states_of(networks, inputs):
     lanes = side_by_side(networks, [at_rest(network.units, 0) for network in networks])
     states = feature_buffer(lanes, len(inputs), networks[0].units)
-    record(lanes, Script(np.zeros(len(inputs), np.uint8), inputs), states)
+    record(lanes, InputBlock(np.zeros(len(inputs), np.uint8), inputs), states)
     return states
 
 
@@ -39,7 +40,7 @@ def test_tanh_keeps_the_last_digits():
     rng = np.random.default_rng(0)
     x = np.concatenate([rng.uniform(-25, 25, 50_000), 10 ** rng.uniform(-12, 0.5, 50_000)])
     x = np.append(x, [0.0, np.inf, -np.inf, 1e300, np.nan])
-    passes_on = Network(1, 1, 0, wire(csr_array([[0.0, 1.0, 0.0]])), np.ones(4))
+    passes_on = Network(Reservoir(units=1), 1, 0, wire(csr_array([[0.0, 1.0, 0.0]])), np.ones(4))
     ours = states_of([passes_on], x[:, None])[0, :, 0]
     exact = np.tanh(x.astype(np.longdouble))
     assert np.all(np.abs(ours - exact)[:-1] <= 4e-16 * np.abs(exact[:-1]))
@@ -63,7 +64,7 @@ def test_each_lane_follows_the_equation(topology, count):
     ]
     inputs = np.random.default_rng(1).normal(size=(80, 2))
     for network, states in zip(networks, states_of(networks, inputs), strict=True):
-        expected = run_reservoir(dense_weights(network), inputs, network.leak_rate)
+        expected = run_reservoir(dense_weights(network), inputs, network.settings.leak_rate)
         np.testing.assert_allclose(states, expected, rtol=0, atol=1e-14)
 
 

@@ -23,7 +23,7 @@ def test_an_uncoupled_unit_forgets_at_the_rate_of_its_leak():
 @pytest.mark.parametrize("dt", [0.1, 0.05])
 def test_the_noise_has_the_same_effect_at_any_step(dt):
     trial, state = trained(UNCOUPLED | {"noise_var": 1, "dt": dt, "period": 2})
-    chunks = trial._generator(state).play(TrialSeed(0).stream("noise"), 8)
+    chunks = trial._generator(state).run_episodes(TrialSeed(0).stream("noise"), 8)
     settled = [rates.copy() for steps, rates, _ in chunks if 10 < steps.start * dt < 25]
     assert np.arctanh(settled).var() == pytest.approx(0.1 / (2 - dt), rel=0.02)
 

@@ -4,7 +4,7 @@ import pytest
 from resweep_core.kernels.householder import absorb
 from resweep_core.kernels.symmetric import padded
 from resweep_core.models.esn.network import uniform_weights
-from resweep_core.models.ridge import needs_factor, start_ridge
+from resweep_core.models.ridge import Ridge, needs_qr
 from resweep_core.randomness import TrialSeed
 from tests.core.equations import ridge_by_svd, run_force, run_reservoir, with_intercept
 from tests.core.trials import dense_weights, metrics, trained
@@ -27,26 +27,26 @@ def narma(readout, **reservoir):
 @pytest.mark.parametrize("feedback_scale", [0, 0.5])
 def test_force_follows_its_equations(feedback_scale):
     trial, state = trained(narma(FORCE, feedback_scale=feedback_scale, leak_rate=0.8))
-    inputs, targets = trial.series.inputs[:700], trial.series.targets[:700]
-    expected, _ = run_force(dense_weights(trial.learner.drawn), inputs, targets, 1.5, 0.4, 0.8)
-    np.testing.assert_allclose(trial.readout(state), expected, rtol=0, atol=1e-11)
+    inputs, targets = trial.esn.data.inputs[:700], trial.esn.data.targets[:700]
+    expected, _ = run_force(dense_weights(trial.esn.learner.drawn), inputs, targets, 1.5, 0.4, 0.8)
+    np.testing.assert_allclose(trial.esn.readout(state), expected, rtol=0, atol=1e-11)
 
 
 def test_recurrent_weights_follow_the_error():
     trial, state = trained(narma({**FORCE, "recurrent_rate": 0.3}))
-    inputs, targets = trial.series.inputs[:700], trial.series.targets[:700]
+    inputs, targets = trial.esn.data.inputs[:700], trial.esn.data.targets[:700]
     mixing = 0.3 * uniform_weights(TrialSeed(0), "feedback weights", 45, 1)
-    before = dense_weights(trial.learner.drawn)
+    before = dense_weights(trial.esn.learner.drawn)
     readout, recurrent = run_force(before, inputs, targets, 1.5, 0.4, mixing=mixing)
-    after = dense_weights(trial.learner.network(state.learned))[0]
+    after = dense_weights(trial.esn.learner.network(state.learned))[0]
     assert np.abs(after - before[0]).max() > 1e-3
     np.testing.assert_allclose(after, recurrent, rtol=0, atol=1e-10)
-    np.testing.assert_allclose(trial.readout(state), readout, rtol=0, atol=1e-10)
+    np.testing.assert_allclose(trial.esn.readout(state), readout, rtol=0, atol=1e-10)
 
 
 def test_force_at_full_rate_ends_at_the_ridge_solution():
     force, ridge = (
-        trial.readout(state)
+        trial.esn.readout(state)
         for method in ("force", "ridge")
         for trial, state in [trained(narma({"method": method, "regularization": 0.1}))]
     )
@@ -55,8 +55,8 @@ def test_force_at_full_rate_ends_at_the_ridge_solution():
 
 def test_ridge_with_feedback_trains_on_the_target_and_is_scored_on_its_own_output():
     trial, state = trained(narma({"regularization": 1e-3}, feedback_scale=0.3))
-    recurrent, w_in, w_fb, bias = weights = dense_weights(trial.learner.drawn)
-    inputs, targets = trial.series.inputs, trial.series.targets
+    recurrent, w_in, w_fb, bias = weights = dense_weights(trial.esn.learner.drawn)
+    inputs, targets = trial.esn.data.inputs, trial.esn.data.targets
     states = run_reservoir(weights, inputs[:700], fed_back=np.vstack([[0.0], targets[:699]]))
     readout = ridge_by_svd(with_intercept(states), targets[:700], 1e-3)
     rates, errors = states[-1], []
@@ -73,9 +73,9 @@ def test_ridge_matches_the_svd_at_every_regularization(penalty):
     reservoir = {"units": 100, "spectral_radius": 0.8, "input_scale": 1e-3, "bias_scale": 0.2}
     document = {"kind": "narma", "train_steps": 2000, "reservoir": reservoir}
     trial, state = trained({**document, "readout": {"regularization": penalty}})
-    series = trial.series
+    series = trial.esn.data
     features = with_intercept(
-        run_reservoir(dense_weights(trial.learner.drawn), series.inputs[:4500])
+        run_reservoir(dense_weights(trial.esn.learner.drawn), series.inputs[:4500])
     )
     readout = ridge_by_svd(features[500:2500], series.targets[500:2500], penalty)
     errors = features[2500:] @ readout.T - series.targets[2500:4500]
@@ -85,7 +85,7 @@ def test_ridge_matches_the_svd_at_every_regularization(penalty):
 
 @pytest.mark.parametrize(("penalty", "weight"), [(0, 1), (1, 28 / 29)])
 def test_ridge_on_collinear_features(penalty, weight):
-    ridge = start_ridge(2, 1, needs_factor(penalty, 3, 2))
+    ridge = Ridge(2, 1, needs_qr(penalty, 3, 2))
     ridge.add(np.array([[1.0, 1], [2, 2], [3, 3]]), np.array([[2.0], [4], [6]]))
     np.testing.assert_allclose(ridge.solve(penalty), [[weight, weight]])
 
@@ -99,7 +99,7 @@ def test_feedback_changes_the_score_and_zero_turns_it_off(readout):
 
 def test_state_noise_has_the_stated_size_and_only_in_training():
     trial, state = trained(narma({}, gain=0, input_scale=0, bias_scale=0, state_noise=0.01))
-    gram = state.fit._ridges[0][1].gram
+    gram = state.ridge._groups[0][1].gram
     assert np.sqrt(np.diag(gram)[:45].mean() / 700) == pytest.approx(0.01, rel=0.02)
     assert np.ptp(trial.trace(state, "validation").panels[0].lines[1].values) == 0
 

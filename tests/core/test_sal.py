@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from resweep_core.kernels.reservoir import at_rest
-from resweep_core.kernels.script import Script
+from resweep_core.kernels.inputs import InputBlock
+from resweep_core.models.esn.lanes import at_rest
 from resweep_core.models.esn.network import draw_network
 from resweep_core.models.esn.sal import Plastic, adjust
 from resweep_core.models.esn.settings import Reservoir, Sal
@@ -14,14 +14,14 @@ from tests.core.trials import dense_weights, metrics
 def adjusted(network, settings, inputs, activity=None):
     plastic = Plastic.of(network)
     activity = at_rest(network.units, 1) if activity is None else activity
-    script = Script(np.zeros(len(inputs), np.uint8), inputs)
-    adjust([network], [settings], [plastic], [activity], script)
+    block = InputBlock(np.zeros(len(inputs), np.uint8), inputs)
+    adjust([network], [settings], [plastic], [activity], block)
     return np.hstack(dense_weights(network.with_weights(plastic.weights))[:3]), plastic
 
 
 def network_with(**settings):
-    reservoir = Reservoir(units=22, input_scale=0.5, **settings)
-    return draw_network(reservoir, TrialSeed(3), 1, 1, 0.3, reservoir.leak_rate)
+    reservoir = Reservoir(feedback_scale=0.3, units=22, input_scale=0.5, **settings)
+    return draw_network(reservoir, TrialSeed(3), 1, 1)
 
 
 @pytest.mark.parametrize("weights", ["recurrent", "all"])

@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from resweep_core.datasets.splits import Split, split_rows
+from resweep_core.datasets.splits import split_end_to_end
 from resweep_core.datasets.supervised import Signals, prepare
 from resweep_core.errors import InputError
 from resweep_core.models.linear import lagged, normal_equations
@@ -18,15 +18,6 @@ def waves(steps, noise=0.05, seed=0):
     time = np.arange(steps)
     clean = np.column_stack([10 + 3 * np.sin(time / 5), 100 * np.sin(time / 7) * np.cos(time / 3)])
     return clean + noise * clean.std(axis=0) * np.random.default_rng(seed).normal(size=clean.shape)
-
-
-def test_parts_that_are_not_given_share_out_what_is_left():
-    assert split_rows((1100,), 100, (None, None, None)) == Split(100, 700, 900, 1100)
-    assert split_rows((1100,), 100, (800, None, None)) == Split(100, 900, 1000, 1100)
-    assert split_rows((100, 20, 100, 100), 30, (140, 30, None)) == Split(30, 220, 280, 320)
-    with pytest.raises(InputError, match="1,000 steps after a washout of 100") as refusal:
-        split_rows((1100,), 100, (None, 999, None))
-    assert refusal.value.path == "validation_steps"
 
 
 @pytest.mark.parametrize("normalize", [False, True])
@@ -51,7 +42,7 @@ def test_no_washout_target_reaches_the_readout(readout, feedback_scale, normaliz
         trial, state = trained(
             document | {"reservoir": SMALL | {"feedback_scale": feedback_scale}}, tables
         )
-        return trial.readout(state)
+        return trial.esn.readout(state)
 
     np.testing.assert_array_equal(fitted(0), fitted(1000))
 
@@ -70,7 +61,7 @@ def test_each_recording_starts_from_rest_and_gaps_are_neither_fitted_nor_scored(
     scaled = (values - np.nanmean(values[training], 0)) / np.nanstd(values[training], 0)
     inputs = scaled[:, :1].copy()
     inputs[[50, 51, 260, 380]] = inputs[[49, 49, 259, 379]]
-    weights = dense_weights(trial.learner.drawn)
+    weights = dense_weights(trial.esn.learner.drawn)
     features = with_intercept(
         np.vstack([run_reservoir(weights, run) for run in np.split(inputs, 2)])
     )
@@ -110,9 +101,9 @@ def test_valid_time_counts_steps_until_the_error_passes_its_bound():
     document |= {"washout": 100, "train_steps": 1500, "validation_steps": 600}
     trial, state = trained(document | {"reservoir": {"units": 60, "spectral_radius": 0.3}})
     weights, series, readout = (
-        dense_weights(trial.learner.drawn),
-        trial.series,
-        trial.readout(state),
+        dense_weights(trial.esn.learner.drawn),
+        trial.esn.data,
+        trial.esn.readout(state),
     )
     rates, steps = run_reservoir(weights, series.inputs[:1601])[-1], 0
     while np.sqrt(np.mean((readout @ [*rates, 1] - series.targets[1600 + steps]) ** 2)) <= 0.3:
@@ -132,7 +123,7 @@ def test_a_linear_ring_remembers_as_many_steps_as_it_has_units():
 def test_the_lagged_normal_equations_are_the_plain_sums_across_gaps_and_recordings(lags):
     rng = np.random.default_rng(lags)
     signals = Signals(rng.normal(size=(300, 3)), rng.normal(size=(300, 2)))
-    series = prepare(signals, np.array([0, 40, 45]), Split(0, 200, 250, 300), normalize=False)
+    series = prepare(signals, split_end_to_end((40, 5, 255), 0, (200, 50, 50)), normalize=False)
     rows = np.flatnonzero(rng.random(200) < 0.9)
     features = lagged(series, rows, lags)
     gram, moments = normal_equations(series, rows, lags, np.array([1]))

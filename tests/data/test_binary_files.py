@@ -9,7 +9,9 @@ import pytest
 
 from resweep_core.errors import InputError
 from resweep_core.io import limits
+from resweep_core.io.description import describe
 from resweep_core.io.reading import read_table
+from resweep_core.io.selection import select
 from resweep_core.io.table import Table
 
 
@@ -34,7 +36,7 @@ def test_arrays_keep_their_values(dtype, shape):
 
 def test_the_fields_of_an_array_are_columns():
     array = np.array([(1.5, "a"), (0.5, "b")], [("x", ">f4"), ("site", "U1")])
-    assert read_table(npy(array)).select().names == ("x",)
+    assert select(read_table(npy(array))).names == ("x",)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +108,7 @@ def test_a_data_frame_keeps_its_dates_labels_and_holes():
     table = read_table(frame.to_parquet())
     assert [column.kind for column in table.columns] == ["text", "number", "number", "date"]
     assert "Skipped column 'nested'" in table.notes[0]
-    selection = table.select(missing=[-99.99], series="site")
+    selection = select(table, missing=[-99.99], series="site")
     np.testing.assert_array_equal(selection.values, [[1, 0.5], [3, 2.5], [np.nan] * 2, [7, 1.5]])
 
 
@@ -138,5 +140,5 @@ def test_a_table_travels_whole():
     table = read_table(b"day,site,x\n2024-01-01,a,1\n2024-01-02,b,?\n2024-01-03,b,2\n")
     for copy in (Table.from_bytes(table.to_bytes()), pickle.loads(pickle.dumps(table))):
         assert (copy.id, copy.columns) == (table.id, table.columns)
-        assert copy.describe() == table.describe()
+        assert describe(copy) == describe(table)
     assert read_table(b"1\n2\n").id != read_table(b"1\n3\n").id

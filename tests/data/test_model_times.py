@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from resweep_core.datasets.calendar import as_times
 from resweep_core.errors import InputError
+from resweep_core.io.description import describe
 from resweep_core.io.frames import content_of
 from resweep_core.io.reading import read_table
-from resweep_core.io.timing import Timing, as_times
+from resweep_core.io.selection import select
 from resweep_core.models.base import Model
 from tests.core.trials import trained
 
@@ -24,9 +26,7 @@ def tuned(**fields):
     table = read_table(content_of(ALL[:END]))
     document = {"kind": "forecast", "data": {"dataset": table.id}, "reservoir": {"units": 20}}
     trial, state = trained(document | {"columns": ["temp"], **fields}, {table.id: table})
-    model = trial.model(state, "test")
-    model.about["timing"] = trial.experiment.describe_data({table.id: table})["timing"]
-    return model
+    return trial.model(state, "test")
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +61,7 @@ def test_the_time_moves_with_predict_and_is_saved_and_reset(model):
 )
 def test_months_follow_the_calendar_and_uneven_dates_have_no_timing(frequency, following):
     times = pd.date_range("2024-01-01", periods=24, freq=frequency)
-    timing = Timing.of(read_table(content_of(pd.Series(LOAD[:24], times))), None)
+    timing = select(read_table(content_of(pd.Series(LOAD[:24], times)))).calendar
     assert (timing and as_times(timing.at([1, 2])).astype(str).tolist()) == following
 
 
@@ -130,11 +130,11 @@ def test_a_future_is_aligned_by_its_times():
 
 def test_a_marker_in_many_columns_is_told_once():
     frame = pd.DataFrame(dict.fromkeys("abc", np.r_[LOAD[:50], -200]))
-    (note,) = read_table(content_of(frame)).describe()["notes"]
+    (note,) = describe(read_table(content_of(frame)))["notes"]
     assert "likewise 'b', 'c'" in note
 
 
 def test_the_28th_of_february_is_not_taken_for_the_end_of_each_month():
     dates = pd.date_range("2020-01-01", "2023-02-01", freq="MS") + pd.Timedelta(days=27)
     table = read_table(content_of(pd.DataFrame({"when": dates, "x": np.sin(np.arange(38))})))
-    assert as_times(Timing.of(table, None).at([1])).astype(str).tolist() == ["2023-03-28"]
+    assert as_times(select(table).calendar.at([1])).astype(str).tolist() == ["2023-03-28"]

@@ -9,8 +9,10 @@ from pydantic import ValidationError
 
 from resweep_core.errors import InputError
 from resweep_core.io.building import table_from_array
+from resweep_core.io.description import describe
 from resweep_core.io.markers import suspects
 from resweep_core.io.reading import read_table
+from resweep_core.io.selection import select
 from resweep_core.io.source import DataSource
 
 RANDOM = np.random.default_rng(0)
@@ -50,12 +52,12 @@ def holed(values, marker, count=6):
 def test_a_marker_passes_only_once_it_is_settled(values, marker):
     table = table_of(x=holed(values, marker))
     with pytest.raises(InputError, match=r"'x' holds \S+ in 6 cells \(first at line 13\)"):
-        table.select()
-    assert np.isnan(table.select(missing=[marker]).values).sum() == 6
-    assert np.isnan(table.select(missing=[str(marker)]).values).sum() == 6
-    assert (table.select(real=[marker]).values == marker).sum() == 6
-    assert table.describe()["columns"][0]["missing"] == 6
-    assert "looks like a marker" in table.describe()["notes"][0]
+        select(table)
+    assert np.isnan(select(table, missing=[marker]).values).sum() == 6
+    assert np.isnan(select(table, missing=[str(marker)]).values).sum() == 6
+    assert (select(table, real=[marker]).values == marker).sum() == 6
+    assert describe(table)["columns"][0]["missing"] == 6
+    assert "looks like a marker" in describe(table)["notes"][0]
 
 
 def test_a_single_marker_and_several_kinds_are_found():
@@ -81,7 +83,7 @@ def test_a_single_marker_and_several_kinds_are_found():
     ids=range(11),
 )
 def test_measurements_pass(values):
-    np.testing.assert_array_equal(table_from_array(values).select().values[:, 0], values)
+    np.testing.assert_array_equal(select(table_from_array(values)).values[:, 0], values)
 
 
 def test_cells_that_are_no_numbers_are_named_or_declared():
@@ -89,18 +91,18 @@ def test_cells_that_are_no_numbers_are_named_or_declared():
     with pytest.raises(
         InputError, match=r"'\?0.2' \(line 3\), 'ERR' \(line 7\).*`text` as missing"
     ):
-        table.select()
+        select(table)
     with pytest.raises(InputError, match=r"1 cell with no number: '\?0.2'"):
-        table.select(missing=["err"])
-    assert table.select(["y"]).values.ravel().tolist() == [1, 2, 4, 3, 7]
+        select(table, missing=["err"])
+    assert select(table, ["y"]).values.ravel().tolist() == [1, 2, 4, 3, 7]
     np.testing.assert_array_equal(
-        table.select(["x"], ["text"]).values.ravel(), [np.nan, 1.5, 2.5, np.nan, 0.5]
+        select(table, ["x"], ["text"]).values.ravel(), [np.nan, 1.5, 2.5, np.nan, 0.5]
     )
 
 
 def test_a_column_of_mostly_decorated_numbers_is_not_dropped_as_text():
     with pytest.raises(InputError, match=r"'\(2.5\)' \(line 3\)"):
-        read_table(b"x,y\n1.5,1\n(2.5),3\n(3.5),2\n(4.5),8\n").select()
+        select(read_table(b"x,y\n1.5,1\n(2.5),3\n(3.5),2\n(4.5),8\n"))
 
 
 def test_the_default_choice_is_the_measurements():
@@ -109,15 +111,15 @@ def test_the_default_choice_is_the_measurements():
         row=step + 1, a=1950 + step // 12, b=step % 12 + 1, c=(1950 + step / 12).round(3),
         site="north", T=WAVE, fixed=3.0, blank=np.nan, trend=step / 7 + NOISE,
     )  # fmt: skip
-    selection = table.select()
+    selection = select(table)
     assert selection.names == ("T", "trend")
     assert selection.notes == (
         "Chose 'T', 'trend'. Skipped 'row' (counter), 'a' (date), 'b' (date), 'c' (date), "
         "'site' (text), 'fixed' (constant), 'blank' (empty).",
     )
-    assert table.select(["row", 3, "TREND", "5"]).names == ("row", "c", "trend", "T")
-    assert table.select() is selection
-    json.dumps(table.describe(), allow_nan=False)
+    assert select(table, ["row", 3, "TREND", "5"]).names == ("row", "c", "trend", "T")
+    assert select(table) is selection
+    json.dumps(describe(table), allow_nan=False)
 
 
 @pytest.mark.parametrize(
@@ -126,7 +128,7 @@ def test_the_default_choice_is_the_measurements():
 )
 def test_a_wrong_column_is_refused(column, message):
     with pytest.raises(InputError, match=message):
-        table_of(site="north", pressure=WAVE).select([column])
+        select(table_of(site="north", pressure=WAVE), [column])
 
 
 @pytest.mark.parametrize(
@@ -150,7 +152,7 @@ def test_a_wrong_column_is_refused(column, message):
 @pytest.mark.parametrize("direction", [1, -1])
 def test_steps_run_forward_and_skipped_times_are_missing(times, direction):
     frame = pd.DataFrame({**times, "x": WAVE[:40]}).drop([20, 21])[::direction]
-    selection = read_table(frame.to_csv(index=False).encode()).select()
+    selection = select(read_table(frame.to_csv(index=False).encode()))
     expected = np.where(np.isin(np.arange(40), [20, 21]), np.nan, WAVE[:40])
     np.testing.assert_array_equal(selection.values, expected[:, None])
     assert selection.rows[[0, 20]].tolist() == [0 if direction == 1 else 37, -1]
@@ -168,18 +170,18 @@ def test_steps_run_forward_and_skipped_times_are_missing(times, direction):
     ids=range(3),
 )
 def test_an_order_that_cannot_be_checked_is_said(other, note):
-    assert note in table_of(other=other, x=WAVE).select().notes[1]
+    assert note in select(table_of(other=other, x=WAVE)).notes[1]
 
 
 def test_working_days_are_steps_as_they_stand():
-    selection = table_of(date=pd.bdate_range("2024-01-01", periods=600), x=WAVE).select()
+    selection = select(table_of(date=pd.bdate_range("2024-01-01", periods=600), x=WAVE))
     np.testing.assert_array_equal(selection.values[:, 0], WAVE)
     assert "unevenly spaced (first at line 7)" in selection.notes[1]
 
 
 def test_the_night_when_clocks_go_back_keeps_its_order():
     times = pd.date_range("2023-10-28", periods=600, freq="15min", tz="Europe/Paris")
-    selection = table_of(time=times.tz_localize(None), x=WAVE).select()
+    selection = select(table_of(time=times.tz_localize(None), x=WAVE))
     np.testing.assert_array_equal(selection.values[:, 0], WAVE)
     assert "Times recur" in selection.notes[1]
 
@@ -189,8 +191,8 @@ def test_interleaved_series_are_grouped_and_never_mixed(labels):
     dates = pd.date_range("2024-01-01", periods=300).repeat(2)
     table = table_of(date=dates, site=labels * 300, x=WAVE)
     with pytest.raises(InputError, match=r"line 3 has the same time as line 2.*probably 'site'"):
-        table.select()
-    selection = table.select(series="site")
+        select(table)
+    selection = select(table, series="site")
     assert (selection.names, selection.starts) == (("x",), (0, 300))
     np.testing.assert_array_equal(selection.values[:, 0], np.r_[WAVE[::2], WAVE[1::2]])
 

@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from resweep_core.errors import InputError
 from resweep_core.io import limits
+from resweep_core.io.description import describe
 from resweep_core.io.reading import read_table
+from resweep_core.io.selection import select
 
 CLEAN = """\
 date,site,temp,load
@@ -77,8 +79,8 @@ def test_a_file_saved_otherwise_reads_the_same(text):
     table = read(text)
     assert len(table.names) == 4
     assert np.diff(np.sort(table.clock)).tolist() == [86400] * 3
-    assert [name.lower() for name in table.select().names] == ["temp", "load"]
-    assert table.select().values.tolist() == VALUES
+    assert [name.lower() for name in select(table).names] == ["temp", "load"]
+    assert select(table).values.tolist() == VALUES
 
 
 @pytest.mark.parametrize(
@@ -113,7 +115,7 @@ def test_a_loggers_file_is_described():
         "Date;Time;CO;T;;\r\n10/03/2004;22.00.00;2,6;-200;;\r\n10/03/2004;23.00.00;-200,0;-1,5;;\r\n"
         "11/03/2004;00.00.00;2;4,5;;\r\n13/03/2004;00.00.00;3,2;6;;\r\n;;;;;\r\n;;;;;\r\n"
     )
-    document = read(text).describe([-200])
+    document = describe(read(text), [-200])
     assert document["rows"] == 4
     assert [tuple(column.values()) for column in document["columns"]] == [
         ("Date", "date", 0, "2004-03-10", "2004-03-13", None),
@@ -198,8 +200,8 @@ PIECES = st.sampled_from(
 def test_any_text_is_read_or_refused(pieces):
     try:
         table = read("".join(pieces))
-        selection = table.select(missing=["text"])
+        selection = select(table, missing=["text"])
     except InputError:
         return
-    assert table.describe()["rows"] == len(table.lines) <= len(selection.values)
+    assert describe(table)["rows"] == len(table.lines) <= len(selection.values)
     assert not np.isinf(selection.values).any()

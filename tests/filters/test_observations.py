@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from resweep_core.datasets.systems import SYSTEMS
+from resweep_core.datasets.systems import flow_of
 from resweep_core.errors import InputError
 from resweep_core.models.base import Model
 from resweep_core.models.filters.first_guess import noise_variance
@@ -17,8 +17,8 @@ STEPS = 2000
 UNSEEN = slice(1300, None)
 TIME = np.arange(STEPS)[:, None]
 SERIES = {
-    "lorenz": lambda rng: SYSTEMS["lorenz63"].sample(rng, STEPS, 0.02),
-    "mackey_glass": lambda rng: SYSTEMS["mackey_glass"].sample(rng, STEPS, 1),
+    "lorenz": lambda rng: flow_of("lorenz63").sample(rng, STEPS, 0.02),
+    "mackey_glass": lambda rng: flow_of("mackey_glass").sample(rng, STEPS, 1),
     "sines": lambda _: 1e6 + np.sin(TIME / 4) + 0.6 * np.sin(TIME / 9.7),
     "trend": lambda _: 1e-6 * (TIME / 300 + np.sin(TIME / 5)),
     "walk": lambda rng: rng.normal(size=(STEPS, 1)).cumsum(axis=0),

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from resweep.client.inputs import load_spec
-from resweep_core.datasets.twins import TWINS
+from resweep_core.datasets.systems import twin_of
 from resweep_core.errors import DivergenceError, InputError
 from resweep_core.randomness import TrialSeed
 from resweep_core.search.driver import run_sweep
@@ -25,8 +25,8 @@ def median(document, metric="rmse_analysis"):
 
 
 def one_cycle(name):
-    state = np.array(TWINS[name].prior_mean)[:, None]
-    TWINS[name].advance(state, 1, None)
+    state = np.array(twin_of(name).prior_mean)[:, None]
+    twin_of(name).advance(state, 1, None)
     return state[:, 0]
 
 

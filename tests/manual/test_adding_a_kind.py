@@ -1,5 +1,6 @@
 """The kind in the manual is added to a copy of the package, as the manual says."""
 
+import os
 import shutil
 from pathlib import Path
 from typing import get_args
@@ -12,13 +13,13 @@ from tests.manual.reader import Reader
 
 
 def test_a_new_kind_shows_in_the_api_and_in_every_view(tmp_path, monkeypatch):
-    experiments = shutil.copytree(ROOT / "core", tmp_path / "core") / "resweep_core/experiments"
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "core"))
+    core = shutil.copytree(ROOT / "core", tmp_path / "core") / "resweep_core"
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "core"), prepend=os.pathsep)
     reader = Reader("docs/adding-a-kind.md")
-    reader.save("class Parity", experiments / "parity.py")
-    kinds = experiments / "__init__.py"
+    reader.save("class Parity", core / "kinds/parity.py")
+    registry = core / "registry.py"
     line = reader.take("parity:Parity").text
-    kinds.write_text(kinds.read_text().replace("_KINDS = (\n", f"_KINDS = (\n{line}"))
+    registry.write_text(registry.read_text().replace('"kinds": {', '"kinds": {' + line))
     spec = reader.save("kind: parity", Path("spec.yaml"))
     reader.finish()
 

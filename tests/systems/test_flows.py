@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from resweep_core.datasets.systems import SYSTEMS
+from resweep_core.datasets.systems import SYSTEMS, flow_of
 from resweep_core.errors import InputError
-from resweep_core.kernels import flows
+from resweep_core.kernels import equations, flows
 from resweep_core.kernels.flows import runge_kutta
 
 EQUATIONS = {
@@ -19,7 +19,7 @@ EQUATIONS = {
 
 
 def sample(name, steps, dt=None, seed=0):
-    system = SYSTEMS[name]
+    system = flow_of(name)
     return system.sample(np.random.default_rng(seed), steps, dt or system.default_dt)
 
 
@@ -44,10 +44,10 @@ def test_mackey_glass_follows_its_equation(dt):
     assert x.std() > 0.1
 
 
-@pytest.mark.parametrize("name", SYSTEMS)
+@pytest.mark.parametrize("name", [name for name in SYSTEMS if SYSTEMS[name].flow])
 def test_a_longer_sample_starts_with_the_shorter(name):
     longer = sample(name, 200)
-    assert longer.shape == (200, len(SYSTEMS[name].variables))
+    assert longer.shape == (200, len(flow_of(name).variables))
     assert np.array_equal(longer[:50], sample(name, 50))
     assert not np.allclose(longer[:50], sample(name, 50, seed=1))
 
@@ -64,14 +64,14 @@ def test_a_step_that_is_too_long_is_refused(name, dt):
     assert refusal.value.path == "data.dt"
 
 
-@pytest.mark.parametrize("name", SYSTEMS)
+@pytest.mark.parametrize("name", [name for name in SYSTEMS if SYSTEMS[name].flow])
 def test_the_stated_lyapunov_exponent_is_the_measured_one(name):
-    system, rounds = SYSTEMS[name], 2000
+    system, rounds = flow_of(name), 2000
     if name == "mackey_glass":
         first, span = np.full(172, 1.2), 34.4
 
         def move(past):
-            flows._record_delayed(flows._MACKEY_GLASS, past, 0.1, 344, np.empty((1, 1)))
+            flows.record_delayed(equations.MACKEY_GLASS, past, 0.1, 344, np.empty((1, 1)))
     else:
         first, span = sample(name, 1).T.copy(), 40 * system.default_dt
 

@@ -10,8 +10,7 @@ from cachetools import LRUCache, cached
 
 from resweep_core.execution.requests import TrialRequest
 from resweep_core.execution.slices import Work, run_slice
-from resweep_core.io.table import Table
-from resweep_core.kinds.base import Tables
+from resweep_core.io.table import Table, Tables
 from resweep_core.search.decide import Search
 from resweep_core.search.parsing import parse_experiment
 from resweep_core.search.spec import Spec

@@ -59,3 +59,6 @@ def shortfalls(episodes: Integers, peaks: Floats) -> Floats:
     wanted: Flags = episodes[:, ANSWER] == 1
     missed = np.where(wanted, YES_LIMIT - response, response - NO_LIMIT)
     return np.asarray(np.maximum(0, missed) + np.maximum(0, leak - LEAK_LIMIT))
+
+
+HOLD_FACTORS = (10, 100)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from resweep_core.arrays import Floats
-from resweep_core.kernels.narma import respond
 from resweep_core.randomness import TrialSeed
 
 _LIMIT = 1.5
@@ -19,11 +18,13 @@ def narma(seed: TrialSeed, name: str, steps: int, order: int = 10) -> tuple[Floa
     Some inputs make y run away. Whenever it passes 1.5, the last 50 inputs are drawn again from
     a stream of their own, and 50 more each time that this does not get any further.
     """
+    from resweep_core.kernels.narma import respond
+
     inputs, outputs = seed.stream(name).uniform(0, 0.5, steps), np.zeros(steps)
     spare = seed.stream(f"{name} redrawn")
-    start = furthest = reach = 0
+    start = furthest = redrawn = 0
     while (failed := respond(inputs, outputs, start, order, _LIMIT)) < steps:
-        reach = _REDRAWN if failed > furthest else reach + _REDRAWN
-        furthest, start = max(failed, furthest), max(0, failed - reach)
+        redrawn = _REDRAWN if failed > furthest else redrawn + _REDRAWN
+        furthest, start = max(failed, furthest), max(0, failed - redrawn)
         inputs[start:failed] = spare.uniform(0, 0.5, failed - start)
     return inputs, outputs

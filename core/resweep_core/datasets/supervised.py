@@ -1,4 +1,4 @@
-"""A series as a network meets it: scaled, its gaps filled, and marked with what to learn."""
+"""Inputs and targets as a model is given them: laid out by a split, scaled, with no input gaps."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resweep_core.arrays import Floats, Integers
-from resweep_core.datasets.splits import PARTS, Split
+from resweep_core.datasets.splits import PARTS, PartEnds, Split
 from resweep_core.errors import InputError
-from resweep_core.kernels.script import LEARN, RESET, Script
+from resweep_core.kernels.inputs import LEARN, RESET, InputBlock
 from resweep_core.terms import Part
 
 
 class Signals(NamedTuple):
-    """Row t pairs an input with the target for it; NaN is missing. The arrays are the caller's."""
+    """Inputs and targets, with a row for each step of a dataset. NaN is a missing value."""
 
     inputs: Floats
     targets: Floats
@@ -33,36 +33,36 @@ class Scaling(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
-    """Recordings end to end, in scaled units."""
+class SupervisedData:
+    """The steps of a `Layout`, in scaled units."""
 
     inputs: Floats
     targets: Floats
     """NaN where nothing is fitted or scored: a washout or a missing value."""
-    cues: NDArray[np.uint8]
+    flags: NDArray[np.uint8]
     starts: Integers
-    split: Split
+    ends: PartEnds
     input_scaling: Scaling
     target_scaling: Scaling
     target_sd: Floats
-    """On the training part."""
+    """The standard deviation of each scaled target in the training part."""
 
     @property
     def nbytes(self) -> int:
         return self.inputs.nbytes + 2 * self.targets.nbytes
 
     def rows(self, part: Part) -> range:
-        split = self.split
+        ends = self.ends
         if part == "validation":
-            return range(split.train, split.validation)
-        return range(split.validation, split.test)
+            return range(ends.train, ends.validation)
+        return range(ends.validation, ends.test)
 
     def start_of(self, rows: Integers) -> Integers:
-        """Where each row's recording starts."""
+        """Return the row at which each row's series starts."""
         return self.starts[np.searchsorted(self.starts, rows, "right") - 1]
 
-    def script(self, first: int, stop: int) -> Script:
-        return Script(self.cues[first:stop], self.inputs[first:stop])
+    def block(self, first: int, stop: int) -> InputBlock:
+        return InputBlock(self.flags[first:stop], self.inputs[first:stop])
 
     @cached_property
     def teacher(self) -> Floats:
@@ -75,13 +75,13 @@ class Series:
     def target_groups(self) -> list[Integers]:
         """Targets that are present in the same training rows, and so can share one fit."""
         groups: dict[bytes, list[int]] = {}
-        for column, missing in enumerate(np.isnan(self.targets[: self.split.train]).T):
+        for column, missing in enumerate(np.isnan(self.targets[: self.ends.train]).T):
             groups.setdefault(np.packbits(missing).tobytes(), []).append(column)
         return [np.array(columns) for columns in groups.values()]
 
 
 def fill_gaps(values: Floats, starts: Integers, fallback: Floats) -> Floats:
-    """In place, a missing value takes the last one before it in its recording, or the fallback."""
+    """Fill each gap in place with the last value before it in its series, or the fallback."""
     first = values[starts]
     values[starts] = np.where(np.isnan(first), fallback, first)
     for column in values.T:
@@ -90,19 +90,19 @@ def fill_gaps(values: Floats, starts: Integers, fallback: Floats) -> Floats:
     return values
 
 
-def prepare(
-    signals: Signals, starts: Integers, split: Split, normalize: bool, shared: int = 0
-) -> Series:
-    """The first `shared` inputs are the targets themselves, earlier, and are scaled like them.
+def prepare(signals: Signals, split: Split, normalize: bool, shared: int = 0) -> SupervisedData:
+    """Lay out and scale the signals. Only the training part sets the scaling.
 
-    Only the training part sets the scaling, and no washout target is ever read.
+    The first `shared` inputs are earlier values of the targets, and are scaled like them. Rows
+    past the end of the split belong to the last series, and are not scored.
     """
-    inputs, targets = (np.array(values, np.float64, order="C") for values in signals)
-    washing = np.zeros(len(inputs), bool)
-    for start, stop in zip(starts, [*starts[1:], len(inputs)], strict=True):
-        washing[start : min(start + split.washout, stop)] = True
-    targets[washing] = np.nan
-    for name, first, stop in zip(PARTS, split[:-1], split[1:], strict=True):
+    rows, is_scored, starts = split.layout()
+    extra = np.arange(split.ends[:, 3].sum(), len(signals.inputs))
+    rows, is_scored = np.append(rows, extra), np.pad(is_scored, (0, extra.size))
+    inputs, targets = (np.asarray(values, np.float64).take(rows, axis=0) for values in signals)
+    targets[~is_scored] = np.nan
+    ends = split.part_ends
+    for name, first, stop in zip(PARTS, ends[:-1], ends[1:], strict=True):
         present = (~np.isnan(targets[first:stop])).sum(axis=0)
         if present.min() < 2:
             raise InputError(
@@ -110,8 +110,8 @@ def prepare(
                 f"{first:,} to {stop:,}; choose other columns or other sizes for the parts",
                 name,
             )
-    of_targets = _moments(targets[: split.train])
-    of_inputs = _moments(inputs[: split.train][~washing[: split.train]])
+    of_targets = _moments(targets[: ends.train])
+    of_inputs = _moments(inputs[: ends.train][is_scored[: ends.train]])
     for own, theirs in zip(of_inputs, of_targets, strict=True):
         own[:shared] = theirs[:shared]
     fill_gaps(inputs, starts, of_inputs.mean)
@@ -121,10 +121,10 @@ def prepare(
             Scaling(np.zeros(values.shape[1]), np.ones(values.shape[1]))
             for values in (inputs, targets)
         )
-    cues = np.where(np.isnan(targets).all(axis=1), 0, LEARN).astype(np.uint8)
-    cues[starts] |= RESET
-    return Series(
-        *(of_inputs.apply(inputs), of_targets.apply(targets), cues, starts, split),
+    flags = np.where(np.isnan(targets).all(axis=1), 0, LEARN).astype(np.uint8)
+    flags[starts] |= RESET
+    return SupervisedData(
+        *(of_inputs.apply(inputs), of_targets.apply(targets), flags, starts, ends),
         *(of_inputs, of_targets, target_sd / of_targets.scale),
     )
 

@@ -1,78 +1,91 @@
 """The built-in dynamical systems."""
 
-import math
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
-
-from resweep_core.arrays import Floats
-from resweep_core.errors import InputError
-from resweep_core.kernels.equations import (
-    LORENZ63,
-    LORENZ96,
-    MACKEY_GLASS,
-    MACKEY_GLASS_DELAY,
-    ROSSLER,
-)
-from resweep_core.kernels.flows import record_delayed, record_flow, runge_kutta
+from resweep_core.datasets.flows import Flow, MackeyGlassFlow, OdeFlow
+from resweep_core.datasets.state_space import Tuning
+from resweep_core.datasets.twins import FlowTwin, KitagawaTwin, LinearTwin, Twin
+from resweep_core.kernels import equations
+from resweep_core.registry import Registry
 
 
-@dataclass(frozen=True)
-class System(ABC):
-    variables: tuple[str, ...]
-    default_dt: float
-    lyapunov: float | None
-    """The largest Lyapunov exponent, per unit of time."""
-    transient: float
-    """The time that a random start is given to reach the attractor."""
-
-    @abstractmethod
-    def sample(self, rng: np.random.Generator, steps: int, dt: float) -> Floats:
-        """A stretch of the attractor as [steps, variables]. A longer one starts with the shorter.
-
-        Raises InputError if the system cannot be sampled at this `dt`.
-        """
+class System(NamedTuple):
+    flow: Flow | None = None
+    """How it is sampled, as data to forecast."""
+    twin: Twin | None = None
+    """How it is simulated and observed, for a filter to track."""
 
 
-@dataclass(frozen=True)
-class _Flow(System):
-    equations: int
-    centre: tuple[float, ...]
-
-    def sample(self, rng: np.random.Generator, steps: int, dt: float) -> Floats:
-        state = rng.normal(self.centre, 0.3)[:, None].copy()
-        # At the default step, the transient costs the same however small dt is.
-        runge_kutta(self.equations, state, self.default_dt, round(self.transient / self.default_dt))
-        series = np.empty((steps, len(self.variables)))
-        record_flow(self.equations, state, float(dt), 1, series)
-        if not (np.abs(series) < 1e4).all():
-            raise InputError(
-                f"the system blows up at a step of {dt:g}; try {self.default_dt:g}", "data.dt"
-            )
-        return series
+SYSTEMS: Registry[System] = Registry("systems")
 
 
-class _MackeyGlass(System):
-    """Integrated at steps of 0.1 or less that divide dt."""
-
-    def sample(self, rng: np.random.Generator, steps: int, dt: float) -> Floats:
-        if not 0.001 <= dt <= 100:
-            raise InputError("mackey_glass takes a step from 0.001 to 100", "data.dt")
-        stride = math.ceil(dt * 10)
-        step = dt / stride
-        past = np.full(int(MACKEY_GLASS_DELAY / step) + 2, rng.uniform(0.5, 1.3))
-        skipped = math.ceil(self.transient / dt)
-        series = np.empty((skipped + steps, 1))
-        record_delayed(MACKEY_GLASS, past, step, stride, series)
-        return series[skipped:]
+def flow_of(name: str) -> Flow:
+    flow = SYSTEMS[name].flow
+    assert flow, "a spec admits only the systems that can be sampled"
+    return flow
 
 
-SYSTEMS: dict[str, System] = {
-    "lorenz63": _Flow(("x", "y", "z"), 0.02, 0.9056, 50.0, LORENZ63, (1.0, 1.0, 25.0)),
-    "lorenz96": _Flow(
-        tuple(f"x{i + 1}" for i in range(40)), 0.05, 1.69, 50.0, LORENZ96, (8.0,) * 40
+def twin_of(name: str) -> Twin:
+    twin = SYSTEMS[name].twin
+    assert twin, "a spec admits only the systems that can be filtered"
+    return twin
+
+
+_XYZ = ("x", "y", "z")
+_RING = tuple(f"x{i + 1}" for i in range(40))
+_LARGE_ENSEMBLES = (Tuning("sir", 1000), Tuning("enkf", 1000))
+
+LORENZ63 = System(
+    OdeFlow(_XYZ, 0.02, 0.9056, 50.0, equations.LORENZ63, (1.0, 1.0, 25.0)),
+    FlowTwin(
+        equations=equations.LORENZ63,
+        dt=0.01,
+        steps=25,
+        stride=5,
+        variables=_XYZ,
+        prior_mean=(1.509, -1.531, 25.46),
+        prior_var=2.0,
+        observed=_XYZ,
+        obs_var=2.0,
+        burn_in=64,
+        tunings=(Tuning("sir", 100, 0.3, jitter=2.4), Tuning("enkf", 100, inflation=1.01)),
     ),
-    "rossler": _Flow(("x", "y", "z"), 0.1, 0.07, 500.0, ROSSLER, (0.0, -6.0, 1.0)),
-    "mackey_glass": _MackeyGlass(("x",), 1.0, 0.0051, 2000.0),
-}
+)
+LORENZ96 = System(
+    OdeFlow(_RING, 0.05, 1.69, 50.0, equations.LORENZ96, (8.0,) * 40),
+    FlowTwin(
+        equations=equations.LORENZ96,
+        dt=0.05,
+        variables=_RING,
+        prior_mean=(1.0,) + (0.0,) * 39,
+        prior_var=0.001,
+        observed=_RING,
+        obs_var=1.0,
+        burn_in=400,
+        tunings=(Tuning("enkf", 40, inflation=1.06), Tuning("sir", 1000, jitter=1.5)),
+    ),
+)
+ROSSLER = System(OdeFlow(_XYZ, 0.1, 0.07, 500.0, equations.ROSSLER, (0.0, -6.0, 1.0)))
+MACKEY_GLASS = System(MackeyGlassFlow(("x",), 1.0, 0.0051, 2000.0))
+KITAGAWA = System(
+    twin=KitagawaTwin(
+        variables=("x",),
+        prior_mean=(0.0,),
+        prior_var=5.0,
+        observed=("x",),
+        obs_var=10.0,
+        burn_in=20,
+        tunings=_LARGE_ENSEMBLES,
+    )
+)
+LINEAR = System(
+    twin=LinearTwin(
+        variables=("x", "y"),
+        prior_mean=(0.0, 0.0),
+        prior_var=1.0,
+        observed=("x",),
+        obs_var=1.0,
+        burn_in=20,
+        tunings=_LARGE_ENSEMBLES,
+    )
+)

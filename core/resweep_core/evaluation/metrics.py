@@ -4,13 +4,9 @@ import math
 
 import numpy as np
 
-from resweep_core.arrays import Floats, Integers
-from resweep_core.datasets.supervised import Series
+from resweep_core.arrays import Floats
 from resweep_core.kernels.metrics import add_errors, summed_metrics
-from resweep_core.kernels.script import LEARN
-from resweep_core.terms import Metrics, Part
-
-_FREE_RUNS = 10
+from resweep_core.terms import Metrics
 
 
 class ErrorSums:
@@ -35,18 +31,3 @@ class ErrorSums:
             "summed_error": summed_error,
             "capacity": capacity if math.isfinite(summed_error) else math.nan,
         }
-
-
-def free_run_starts(series: Series, part: Part, length: int) -> Integers:
-    """Evenly spread scored rows from which a free run stays within the part and one recording."""
-    rows = series.rows(part)
-    ends = [*series.starts[1:], rows.stop]
-    possible = np.concatenate(
-        [
-            np.arange(max(start, rows.start), min(end, rows.stop) - length + 1)
-            for start, end in zip(series.starts, ends, strict=True)
-        ]
-    )
-    possible = possible[series.cues[possible] & LEARN != 0]
-    chosen = np.linspace(0, possible.size - 1, min(_FREE_RUNS, possible.size), dtype=int)
-    return np.asarray(possible[chosen])

@@ -14,7 +14,8 @@ from threadpoolctl import ThreadpoolController
 
 from resweep_core.errors import DivergenceError, InputError
 from resweep_core.execution.requests import Outcome, TrialRequest
-from resweep_core.kinds.base import Experiment, Tables, Trial
+from resweep_core.io.table import Tables
+from resweep_core.kinds.base import Experiment, Trial
 from resweep_core.randomness import TrialSeed
 from resweep_core.terms import Metrics
 

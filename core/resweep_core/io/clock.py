@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from resweep_core.arrays import Floats
+from resweep_core.datasets.calendar import DAY
 from resweep_core.io.column import Column
 from resweep_core.io.roles import date_part, packed_date, tells_time
-
-DAY = 86_400
 
 
 def find_clock(columns: Sequence[Column], cells: Sequence[Floats]) -> Floats:

@@ -1,6 +1,7 @@
 """What `resweep inspect` shows of a table."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,17 +9,21 @@ from resweep_core.arrays import Floats
 from resweep_core.errors import InputError
 from resweep_core.io.column import Column
 from resweep_core.io.markers import Declared, screen, worded
+from resweep_core.io.table import Table
 from resweep_core.io.timeline import arrange
-
-if TYPE_CHECKING:
-    from resweep_core.io.table import Table
 
 IN_DOUBT = "Counted as missing here, and refused by a sweep"
 """How the note on a value in doubt begins."""
 
 
-def describe(table: "Table", declared: Declared) -> dict[str, Any]:
-    """The work of `Table.describe`. A value in doubt counts as missing, and has a note."""
+def describe(
+    table: Table, missing: Sequence[float | str] = (), real: Sequence[float] = ()
+) -> dict[str, Any]:
+    """Return `{rows, columns: [{name, kind, missing, first, last, mean}], notes}`, as strict JSON.
+
+    A value that may be a marker counts as missing, and gets a note.
+    """
+    declared = Declared.of(missing, real)
     columns, doubts = [], []
     for position, column in enumerate(table.columns):
         values = table.values[:, position]
@@ -48,7 +53,7 @@ def _summary(column: Column, values: Floats) -> dict[str, Any]:
     }
 
 
-def cell_of(table: "Table", row: int, position: int) -> float | str:
+def cell_of(table: Table, row: int, position: int) -> float | str:
     """One cell, much as the file has it."""
     column = table.columns[position]
     if row in column.stray_rows:

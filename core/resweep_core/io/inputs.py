@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from resweep_core.arrays import Floats
+from resweep_core.datasets.calendar import Calendar
 from resweep_core.errors import InputError
+from resweep_core.io.alignment import NewSeries, recordings
 from resweep_core.io.frames import content_of
 from resweep_core.io.markers import Declared, among
-from resweep_core.io.selection import Selection
+from resweep_core.io.selection import Selection, select
 from resweep_core.io.table import Table
-from resweep_core.io.timing import Steps, Timing, recordings
 
 
 class Reader(NamedTuple):
@@ -22,9 +23,9 @@ class Reader(NamedTuple):
     names: tuple[str, ...]
     missing: Sequence[float | str]
     real: Sequence[float]
-    timing: Timing | None
+    calendar: Calendar | None
 
-    def read(self, data: object) -> Steps:
+    def read(self, data: object) -> NewSeries:
         """One recording, with NaN where a value is missing. An array keeps its rows and order."""
         if isinstance(data, str | PathLike) or hasattr(data, "iloc"):
             from resweep_core.io.reading import read_file, read_table
@@ -34,9 +35,9 @@ class Reader(NamedTuple):
             else:
                 data = read_table(content_of(data))
         if not isinstance(data, Table):
-            return Steps(self._array(data), None)
+            return NewSeries(self._array(data), None)
         selection = self.select(data)
-        return recordings(data, selection, self.timing)[0]._replace(notes=selection.notes)
+        return recordings(data, selection, self.calendar)[0]._replace(notes=selection.notes)
 
     def select(self, table: Table, series: int | str | None = None) -> Selection:
         # A file with only the needed columns and no header names them by position. Where the
@@ -44,7 +45,7 @@ class Reader(NamedTuple):
         positions = tuple(map(str, range(len(self.names))))
         is_bare = tuple(each.name for each in table.columns if not each.in_seconds) == positions
         wanted = positions if is_bare and set(self.names) != set(positions) else self.names
-        return table.select(wanted, self.missing, series, self.real)
+        return select(table, wanted, self.missing, series, self.real)
 
     def _array(self, data: object) -> Floats:
         try:

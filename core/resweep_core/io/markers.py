@@ -4,15 +4,13 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from resweep_core.arrays import Flags, Floats, Integers
+from resweep_core.io.table import Table
 from resweep_core.wording import counted, listed, quoted
-
-if TYPE_CHECKING:
-    from resweep_core.io.table import Table
 
 ANY_TEXT = "text"
 """The marker that counts every cell that is no number as missing."""
@@ -69,7 +67,7 @@ def worded(doubts: Sequence[Doubt]) -> list[str]:
     return texts
 
 
-def screen(table: "Table", position: int, declared: Declared) -> Screened:
+def screen(table: Table, position: int, declared: Declared) -> Screened:
     """One column of numbers without its markers."""
     column, values = table.columns[position], table.values[:, position].copy()
     values[among(values, declared.numbers)] = np.nan

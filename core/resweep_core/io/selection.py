@@ -1,34 +1,28 @@
 """Choosing the columns that a model is given."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from functools import lru_cache
 
 import numpy as np
 
 from resweep_core.arrays import Floats, Integers
+from resweep_core.datasets.dataset import Dataset
 from resweep_core.errors import InputError
 from resweep_core.io.markers import Declared, screen, worded
-from resweep_core.io.timeline import SKIPPED, arrange
+from resweep_core.io.table import Table
+from resweep_core.io.timeline import SKIPPED, arrange, find_calendar
 from resweep_core.wording import listed, quoted
-
-if TYPE_CHECKING:
-    from resweep_core.io.table import Table
 
 _NAMES_SHOWN = 20
 _DOUBTS_SHOWN = 3
 
 
-@dataclass(frozen=True)
-class Selection:
-    """Chosen columns, step by step. Its arrays are shared between callers, and read-only."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Selection(Dataset):
+    """The dataset made from some columns of a table, and how it was made."""
 
-    names: tuple[str, ...]
-    values: Floats
-    """[steps, columns], NaN where missing. Each series is in one piece, oldest first."""
-    starts: tuple[int, ...]
-    """The first step of each separate series."""
     notes: tuple[str, ...]
     """What was chosen, skipped and rearranged."""
     series: int | None
@@ -36,20 +30,30 @@ class Selection:
     rows: Integers
     """The table's row for each step; -1 for a time that the file skips."""
 
-    @cached_property
-    def lengths(self) -> tuple[int, ...]:
-        """The steps of each separate series."""
-        return tuple(np.diff([*self.starts, len(self.values)]).tolist())
+
+def select(
+    table: Table,
+    columns: Sequence[int | str] | None = None,
+    missing: Sequence[float | str] = (),
+    series: int | str | None = None,
+    real: Sequence[float] = (),
+) -> Selection:
+    """Make a dataset of columns given by header or position, or by default of all measurements.
+
+    Selections with the same `series` have the same steps. Raises InputError, whose path is
+    `missing`, `series`, or empty when the choice of columns is at fault.
+    """
+    wanted = None if columns is None else tuple(columns)
+    return _select(table, wanted, Declared.of(missing, real), series)
 
 
 @lru_cache(maxsize=8)
-def select(
-    table: "Table",
+def _select(
+    table: Table,
     columns: tuple[int | str, ...] | None,
     declared: Declared,
     series: int | str | None,
 ) -> Selection:
-    """The work of `Table.select`."""
     series_position = None if series is None else _find(table, series, "series")
     if columns is None:
         positions, notes = _measurements(table, declared, series_position)
@@ -77,10 +81,19 @@ def select(
     notes += timeline.notes + _missing_notes(names, values)
     for array in (values, timeline.rows):
         array.setflags(write=False)
-    return Selection(names, values, timeline.starts, tuple(notes), series_position, timeline.rows)
+    calendar = find_calendar(table, timeline, series is None)
+    return Selection(
+        names,
+        values,
+        timeline.starts,
+        calendar,
+        notes=tuple(notes),
+        series=series_position,
+        rows=timeline.rows,
+    )
 
 
-def _find(table: "Table", column: int | str, path: str = "") -> int:
+def _find(table: Table, column: int | str, path: str = "") -> int:
     """A column's position, from its header (in any letter case) or its position."""
     names = table.names
     if isinstance(column, str):
@@ -103,7 +116,7 @@ def _find(table: "Table", column: int | str, path: str = "") -> int:
 
 
 def _measurements(
-    table: "Table", declared: Declared, series: int | None
+    table: Table, declared: Declared, series: int | None
 ) -> tuple[list[int], list[str]]:
     """The columns that hold measurements, and a note of the choice."""
     chosen, skipped = [], []

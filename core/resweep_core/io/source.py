@@ -1,16 +1,20 @@
 """The `data` section of an experiment."""
 
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from resweep_core.datasets.systems import SYSTEMS
 from resweep_core.errors import InputError
-from resweep_core.io.selection import Selection
-from resweep_core.kinds.base import Tables
+from resweep_core.io.selection import Selection, select
+from resweep_core.io.table import Tables
 from resweep_core.section import Section
 
-SystemName = Literal["lorenz63", "lorenz96", "rossler", "mackey_glass"]
+if TYPE_CHECKING:
+    SystemName = str
+else:
+    SystemName = Literal[*(name for name, system in SYSTEMS.items() if system.flow)]
 
 
 class DataSource(Section):
@@ -55,6 +59,6 @@ class DataSource(Section):
         if self.dataset not in tables:
             raise InputError(f"there is no dataset {self.dataset!r}", "data.dataset")
         try:
-            return tables[self.dataset].select(columns, self.missing, self.series, self.real)
+            return select(tables[self.dataset], columns, self.missing, self.series, self.real)
         except InputError as error:
             raise InputError(error.message, f"data.{error.path}" if error.path else field) from None

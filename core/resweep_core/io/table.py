@@ -3,7 +3,7 @@
 import hashlib
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -12,9 +12,6 @@ import numpy as np
 
 from resweep_core.arrays import Floats, Integers
 from resweep_core.io.column import Column
-from resweep_core.io.description import describe
-from resweep_core.io.markers import Declared
-from resweep_core.io.selection import Selection, select
 from resweep_core.wording import place
 
 
@@ -78,27 +75,6 @@ class Table:
             notes = tuple(header["notes"])
             return cls(columns, arrays["values"], arrays["lines"], arrays["clock"], notes)
 
-    def describe(
-        self, missing: Sequence[float | str] = (), real: Sequence[float] = ()
-    ) -> dict[str, Any]:
-        """`{rows, columns: [{name, kind, missing, first, last, mean}], notes}`, as strict JSON."""
-        return describe(self, Declared.of(missing, real))
-
-    def select(
-        self,
-        columns: Sequence[int | str] | None = None,
-        missing: Sequence[float | str] = (),
-        series: int | str | None = None,
-        real: Sequence[float] = (),
-    ) -> Selection:
-        """Columns by header or position, fit for a model; None takes the measurements.
-
-        Selections with the same `series` have the same steps. Raises InputError, whose path is
-        `missing`, `series`, or empty when the choice of columns is at fault.
-        """
-        wanted = None if columns is None else tuple(columns)
-        return select(self, wanted, Declared.of(missing, real), series)
-
     def place(self, row: int) -> str:
         """Where a user finds a row in their file."""
         return place(self.lines, row)
@@ -106,6 +82,10 @@ class Table:
     def _header(self) -> bytes:
         columns = [vars(column) for column in self.columns]
         return json.dumps({"columns": columns, "notes": self.notes}).encode()
+
+
+Tables = Mapping[str, Table]
+"""Uploaded datasets by id."""
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from resweep_core.arrays import Floats, Integers
+from resweep_core.datasets.calendar import DAY, MONTH, SLACK, Calendar
 from resweep_core.errors import InputError
+from resweep_core.io.clock import evenly, find_moments
+from resweep_core.io.table import Table
 from resweep_core.wording import counted, quoted
-
-if TYPE_CHECKING:
-    from resweep_core.io.table import Table
 
 SKIPPED = -1
 """In place of a row, for a time that the file skips."""
@@ -26,7 +26,7 @@ class Timeline(NamedTuple):
     notes: list[str]
 
 
-def arrange(table: "Table", series: int | None) -> Timeline:
+def arrange(table: Table, series: int | None) -> Timeline:
     """Lay out the rows; `series` is the position of the column that tells recordings apart."""
     groups = [np.arange(table.rows)] if series is None else _groups(table, series)
     notes: dict[str, str] = {}
@@ -47,7 +47,7 @@ def arrange(table: "Table", series: int | None) -> Timeline:
     return Timeline(rows, tuple(starts.tolist()), list(filter(None, notes.values())))
 
 
-def _groups(table: "Table", series: int) -> list[Integers]:
+def _groups(table: Table, series: int) -> list[Integers]:
     """The rows of each series, in the order in which the series first appear."""
     column = table.columns[series]
     _, keys = np.unique(table.values[:, series], return_inverse=True)
@@ -70,7 +70,7 @@ def _groups(table: "Table", series: int) -> list[Integers]:
     return sorted(groups, key=lambda rows: int(rows[0]))
 
 
-def _doubts_of_order(table: "Table", series: int | None) -> Iterator[str]:
+def _doubts_of_order(table: Table, series: int | None) -> Iterator[str]:
     """Without a clock the file's order stands, even where a column hints at another."""
     for position, column in enumerate(table.columns):
         name, values = quoted(column.name), table.values[:, position]
@@ -90,7 +90,7 @@ def _doubts_of_order(table: "Table", series: int | None) -> Iterator[str]:
                 yield f"If column {name} tells recordings apart, give it as the series."
 
 
-def _refuse_mixed_series(table: "Table") -> None:
+def _refuse_mixed_series(table: Table) -> None:
     """Times that recur are several recordings if they start over, or if a label sets them apart."""
     times, moment = np.unique(table.clock, return_inverse=True)
     if len(times) > REGULAR_SHARE * table.rows:
@@ -120,7 +120,7 @@ def _refuse_mixed_series(table: "Table") -> None:
         )
 
 
-def _oldest_first(table: "Table", rows: Integers, notes: dict[str, str]) -> Integers:
+def _oldest_first(table: Table, rows: Integers, notes: dict[str, str]) -> Integers:
     intervals = np.diff(table.clock[rows])
     if np.sum(intervals < 0) > np.sum(intervals > 0):
         notes["reversed"] = "The newest row comes first, so the rows are taken in reverse."
@@ -139,7 +139,7 @@ def _oldest_first(table: "Table", rows: Integers, notes: dict[str, str]) -> Inte
     return rows[np.argsort(table.clock[rows], kind="stable")]
 
 
-def _spaced(table: "Table", rows: Integers, notes: dict[str, str]) -> Integers:
+def _spaced(table: Table, rows: Integers, notes: dict[str, str]) -> Integers:
     """The rows with a blank for each skipped time, if the times are otherwise regular."""
     intervals = np.diff(table.clock[rows])
     if not (intervals > 0).any():
@@ -162,3 +162,20 @@ def _spaced(table: "Table", rows: Integers, notes: dict[str, str]) -> Integers:
     spaced = np.full(positions[-1] + 1, SKIPPED)
     spaced[positions] = rows
     return spaced
+
+
+def find_calendar(table: Table, timeline: Timeline, is_one_series: bool) -> Calendar | None:
+    """Return the calendar of the table's dates, or None unless they are evenly spaced."""
+    moments = find_moments(table.columns, list(table.values.T))
+    if not len(moments):
+        return None
+    times = moments[timeline.rows[timeline.rows != SKIPPED]]
+    clock = evenly(times)
+    intervals = np.diff(clock) * (1 if clock is times else MONTH)
+    interval = round(float(np.median(intervals)), 6) if len(intervals) else 0
+    single = np.abs(intervals - interval) < SLACK * interval
+    if interval <= 0 or single.sum() < REGULAR_SHARE * np.sum(intervals > 0):
+        return None
+    days = (times // DAY).astype(np.int64).astype("M8[D]")
+    latest_day = int((days - days.astype("M8[M]")).astype(np.int64).max()) + 1
+    return Calendar(float(times[-1]) if is_one_series else None, interval, latest_day)

@@ -86,7 +86,7 @@ def kalman_correct(
     members: Floats, expected: Floats, observation: Floats, obs_var: Floats, noise: Floats
 ) -> None:
     count = members.shape[1]
-    deviations, misses = np.empty_like(expected), np.empty_like(expected)
+    deviations, innovations = np.empty_like(expected), np.empty_like(expected)
     present = 0
     # In units of each observation's own noise, R is the identity.
     for i in range(observation.size):
@@ -98,15 +98,17 @@ def kalman_correct(
                 offset += noise[i, m] / count
             for m in range(count):
                 deviations[present, m] = (expected[i, m] - mean) * unit
-                misses[present, m] = (observation[i] - expected[i, m]) * unit + noise[i, m] - offset
+                innovations[present, m] = (
+                    (observation[i] - expected[i, m]) * unit + noise[i, m] - offset
+                )
             present += 1
-    deviations, misses = deviations[:present], misses[:present]
+    deviations, innovations = deviations[:present], innovations[:present]
     covariance = np.dot(deviations, deviations.T)
     for i in range(present):
         covariance[i, i] += count - 1
-    _solve(covariance, misses)
+    _solve(covariance, innovations)
     # G's rows sum to zero, so X Gᵀ is F Gᵀ.
-    change = np.dot(np.dot(members, deviations.T), misses)
+    change = np.dot(np.dot(members, deviations.T), innovations)
     for row in range(members.shape[0]):
         for m in range(count):
             members[row, m] += change[row, m]

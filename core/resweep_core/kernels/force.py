@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from resweep_core.arrays import Floats
 from resweep_core.kernels.compiler import inner, kernel
+from resweep_core.kernels.inputs import LEARN, InputBlock
 from resweep_core.kernels.reservoir import Lanes, copy_rates, read_out, step
 from resweep_core.kernels.rls import PENDING, correct, next_gain
-from resweep_core.kernels.script import LEARN, Script
 
 
 class Learners(NamedTuple):
@@ -46,16 +46,16 @@ def follow(
 
 @kernel
 def learn_in_loop(
-    lanes: Lanes, script: Script, targets: Floats, learners: Learners, held: int, outputs: Floats
+    lanes: Lanes, block: InputBlock, targets: Floats, learners: Learners, held: int, outputs: Floats
 ) -> int:
-    """Play a script, learning at its LEARN steps; returns the new `held`.
+    """Run a block, learning at its LEARN steps; returns the new `held`.
 
     `outputs` [lanes, T, M] receives each output from before its correction.
     """
-    for t in range(script.cues.size):
-        step(lanes, script, t)
+    for t in range(block.flags.size):
+        step(lanes, block, t)
         copy_rates(lanes, learners.features, 0)
-        learns = script.cues[t] & LEARN != 0
+        learns = block.flags[t] & LEARN != 0
         for lane in range(lanes.used):
             follow(lanes, learners, lane, held, targets[t], learns, outputs[lane, t])
         held = (held + learns) % PENDING

@@ -6,8 +6,8 @@ import numpy as np
 
 from resweep_core.arrays import Floats
 from resweep_core.kernels.compiler import kernel
+from resweep_core.kernels.inputs import InputBlock
 from resweep_core.kernels.reservoir import Lanes, step
-from resweep_core.kernels.script import Script
 from resweep_core.kernels.sparse import multiply
 from resweep_core.kernels.vectors import add_scaled, dot
 
@@ -21,9 +21,9 @@ def add_rates(rates: Floats, sums: Floats, squares: Floats) -> None:
 
 
 @kernel
-def log_growth(lanes: Lanes, script: Script, direction: Floats) -> Floats:
+def log_growth(lanes: Lanes, block: InputBlock, direction: Floats) -> Floats:
     """v ← v + h (−v + W ((1 − r²) ⊙ v)) before each step, scaled back to length 1."""
-    growth = np.empty(script.cues.size)
+    growth = np.empty(block.flags.size)
     sources, drive = np.zeros(lanes.sources.size), np.zeros(lanes.drive.size)
     for t in range(growth.size):
         for i in range(direction.size):
@@ -35,5 +35,5 @@ def log_growth(lanes: Lanes, script: Script, direction: Floats) -> Floats:
         growth[t] = math.log(length)
         for i in range(direction.size):
             direction[i] /= length
-        step(lanes, script, t)
+        step(lanes, block, t)
     return growth

@@ -12,10 +12,10 @@ import numpy as np
 from resweep_core.arrays import Floats, Integers
 from resweep_core.kernels.compiler import inner, kernel
 from resweep_core.kernels.force import Learners, follow
+from resweep_core.kernels.inputs import LEARN, InputBlock
 from resweep_core.kernels.reservoir import Lanes, copy_rates, step
 from resweep_core.kernels.rls import PENDING, next_gain
 from resweep_core.kernels.sal import Adjustment, adjust_once, measure_norms
-from resweep_core.kernels.script import LEARN, Script
 
 
 class UnitLearners(NamedTuple):
@@ -58,7 +58,7 @@ def _correct_units(
 @kernel
 def learn_throughout(
     lanes: Lanes,
-    script: Script,
+    block: InputBlock,
     targets: Floats,
     learners: Learners,
     held: int,
@@ -67,12 +67,12 @@ def learn_throughout(
     sal: Adjustment,
 ) -> int:
     """`learn_in_loop` for one lane whose own weights move too, by the error and by SAL."""
-    for t in range(script.cues.size):
-        step(lanes, script, t)
+    for t in range(block.flags.size):
+        step(lanes, block, t)
         copy_rates(lanes, learners.features, 0)
         measure_norms(lanes, sal)
         adjust_once(lanes, sal)
-        learns = script.cues[t] & LEARN != 0
+        learns = block.flags[t] & LEARN != 0
         follow(lanes, learners, 0, held, targets[t], learns, outputs[0, t])
         if learns and units.slots.size:
             _correct_units(lanes, units, held, targets[t], outputs[0, t])

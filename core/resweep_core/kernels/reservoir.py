@@ -1,17 +1,31 @@
-"""Networks in motion: up to eight side by side, through one matrix."""
+"""The reservoir's update, for up to eight networks that share the connections of one matrix.
 
-from collections.abc import Sequence
+    x ← x + h (W (gains ⊙ sources) − x)
+    r ← r + leak_rate (tanh x − r)
+
+The sources are the rates r, the inputs, the outputs that are fed back, and a constant. An echo
+state network has h = 1, and a network in continuous time has a leak rate of 1.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 
 from resweep_core.arrays import Floats
 from resweep_core.kernels.compiler import inlined, inner, kernel
-from resweep_core.kernels.script import FREE, RESET, TEACH, TRANSFERRED, Script
-from resweep_core.kernels.sparse import WIDTHS, Wiring, multiply
+from resweep_core.kernels.inputs import FREE, RESET, TEACH, TRANSFERRED, InputBlock
+from resweep_core.kernels.sparse import Wiring, multiply
 from resweep_core.kernels.tanh import tanh
-from resweep_core.kernels.vectors import aligned_zeros, dot, fma, gather, store, zeros
-from resweep_core.models.esn.network import Network
+from resweep_core.kernels.vectors import dot, fma, gather, store, zeros
+
+
+class StepSettings(NamedTuple):
+    """The fields of the reservoir's settings that `step` reads. They are filled in by name.
+
+    A scale field comes as an array with a value for each unit and lane, and any other as it is.
+    """
+
+    leak_rate: Floats
 
 
 class Lanes(NamedTuple):
@@ -24,9 +38,9 @@ class Lanes(NamedTuple):
     time_step: float
     wiring: Wiring
     gains: Floats
-    leak_rates: Floats
+    settings: StepSettings
     activity: Floats
-    """[2 × units + outputs, width]: all that moves. The next three are flat views of it."""
+    """[2 × units + outputs, width]: the state. The next three are flat views of it."""
     potentials: Floats
     rates: Floats
     outputs: Floats
@@ -35,61 +49,19 @@ class Lanes(NamedTuple):
     """After a step it holds each unit's tanh, before the leak."""
 
 
-def at_rest(units: int, outputs: int) -> Floats:
-    """The activity of one network: potentials, rates, outputs."""
-    return np.zeros(2 * units + outputs)
-
-
-def width_for(count: int) -> int:
-    return next(width for width in WIDTHS if width >= count)
-
-
-def interleave(columns: Sequence[Floats] | Sequence[float], width: int) -> Floats:
-    """One column per lane; spare lanes repeat the last, which keeps them well-behaved."""
-    return np.array([*columns, *[columns[-1]] * (width - len(columns))]).T.copy()
-
-
-def side_by_side(networks: Sequence[Network], activities: Sequence[Floats]) -> Lanes:
-    """Lanes for networks with the same connections. Column l of `activity` is the l-th's."""
-    first, count = networks[0], len(networks)
-    width = width_for(count)
-    wiring, size = first.wiring, first.units * width
-    if any(network.wiring.weights is not wiring.weights for network in networks):
-        weights = interleave([network.wiring.weights for network in networks], width)
-        wiring = wiring._replace(weights=weights.ravel())
-    activity = interleave(activities, width)
-    gains = interleave([network.gains for network in networks], width).ravel()
-    leak = np.empty((first.units, width))
-    leak[:] = interleave([network.leak_rate for network in networks], width)
-    sources = aligned_zeros(gains.size)
-    sources[-2 * width : -width] = gains[-2 * width : -width]
-    flat = activity.ravel()
-    return Lanes(
-        *(count, width, first.inputs, first.feedback, first.time_step),
-        *(wiring, gains, leak.ravel(), activity),
-        *(
-            flat[:size],
-            flat[size : 2 * size],
-            flat[2 * size :],
-            sources,
-            aligned_zeros(size + width),
-        ),
-    )
-
-
 def feature_buffer(lanes: Lanes, steps: int, features: int) -> Floats:
-    """[lanes, steps, features] for `run` to fill. A feature past the units is the intercept's 1."""
+    """Make [lanes, steps, features] for `run` to fill. A feature past the units is a constant 1."""
     buffer = np.empty((lanes.used, steps, features))
     buffer[:, :, lanes.rates.size // lanes.width :] = 1.0
     return buffer
 
 
 @inlined
-def _present(lanes: Lanes, script: Script, t: int) -> None:
-    """Gather the sources of step t."""
-    cue, width, rates, outputs = script.cues[t], lanes.width, lanes.rates, lanes.outputs
+def _gather_sources(lanes: Lanes, block: InputBlock, t: int) -> None:
+    """Write the sources of step t, times their gains."""
+    flag, width, rates, outputs = block.flags[t], lanes.width, lanes.rates, lanes.outputs
     sources, gains = lanes.sources, lanes.gains
-    if cue & RESET:
+    if flag & RESET:
         for i in range(rates.size):
             rates[i] = lanes.potentials[i] = 0.0
         for i in range(outputs.size):
@@ -98,27 +70,32 @@ def _present(lanes: Lanes, script: Script, t: int) -> None:
         sources[i] = gains[i] * rates[i]
     at = rates.size
     for k in range(lanes.inputs):
-        is_own = cue & FREE and k * width < outputs.size
+        is_own = flag & FREE and k * width < outputs.size
         for lane in range(width):
-            sources[at] = gains[at] * (outputs[k * width + lane] if is_own else script.inputs[t, k])
+            sources[at] = gains[at] * (outputs[k * width + lane] if is_own else block.inputs[t, k])
             at += 1
     for k in range(lanes.feedback):
         for lane in range(width):
             own = outputs[k * width + lane]
-            signal = script.teacher[t, k] if cue & TEACH else own
-            sources[at] = gains[at] * (signal - own if cue & TRANSFERRED else signal)
+            signal = block.teacher[t, k] if flag & TEACH else own
+            sources[at] = gains[at] * (signal - own if flag & TRANSFERRED else signal)
             at += 1
 
 
 @inner
-def step(lanes: Lanes, script: Script, t: int) -> None:
-    """Move every lane through step t of the script: see Network for the equation."""
-    _present(lanes, script, t)
-    drive, potentials, rates, leak = lanes.drive, lanes.potentials, lanes.rates, lanes.leak_rates
+def step(lanes: Lanes, block: InputBlock, t: int) -> None:
+    """Move every lane through step t of the block."""
+    _gather_sources(lanes, block, t)
+    drive, potentials, rates, leak = (
+        lanes.drive,
+        lanes.potentials,
+        lanes.rates,
+        lanes.settings.leak_rate,
+    )
     multiply(lanes.wiring, lanes.sources, drive, lanes.width)
-    if script.noise.size:
+    if block.noise.size:
         for i in range(rates.size):
-            drive[i] += script.noise[t, i]
+            drive[i] += block.noise[t, i]
     if lanes.time_step != 1.0:
         for i in range(rates.size):
             drive[i] = potentials[i] = fma(lanes.time_step, drive[i] - potentials[i], potentials[i])
@@ -129,7 +106,7 @@ def step(lanes: Lanes, script: Script, t: int) -> None:
 
 @inlined
 def copy_rates(lanes: Lanes, features: Floats, t: int) -> None:
-    """Into features[lane, t], in one pass over the interleaved rates."""
+    """Copy the rates to features[lane, t], in one pass over the interleaved rates."""
     rates, width, used = lanes.rates, lanes.width, lanes.used
     units, whole, zero = rates.size // width, 0, zeros(4)
     if width > 1:
@@ -153,13 +130,15 @@ def read_out(lanes: Lanes, lane: int, readout: Floats, features: Floats) -> None
 
 
 @kernel
-def run(lanes: Lanes, script: Script, readouts: Floats, features: Floats, outputs: Floats) -> None:
-    """Play a script with fixed readouts [lanes, M, F], writing outputs [lanes, T, M].
+def run(
+    lanes: Lanes, block: InputBlock, readouts: Floats, features: Floats, outputs: Floats
+) -> None:
+    """Run a block with fixed readouts [lanes, M, F], writing outputs [lanes, T, M].
 
     `features` [lanes, T or 1, F] receives the rates of every step, or of the last. M may be 0.
     """
-    for t in range(script.cues.size):
-        step(lanes, script, t)
+    for t in range(block.flags.size):
+        step(lanes, block, t)
         row = min(t, features.shape[1] - 1)
         copy_rates(lanes, features, row)
         for lane in range(lanes.used):
@@ -168,14 +147,14 @@ def run(lanes: Lanes, script: Script, readouts: Floats, features: Floats, output
                 outputs[lane, t, k] = lanes.outputs[k * lanes.width + lane]
 
 
-def respond(lanes: Lanes, script: Script, readouts: Floats) -> Floats:
-    """The outputs [lanes, T, M] of a script."""
-    outputs = np.empty((lanes.used, script.cues.size, readouts.shape[1]))
-    run(lanes, script, readouts, feature_buffer(lanes, 1, readouts.shape[2]), outputs)
+def respond(lanes: Lanes, block: InputBlock, readouts: Floats) -> Floats:
+    """Run a block, and return its outputs [lanes, T, M]."""
+    outputs = np.empty((lanes.used, block.flags.size, readouts.shape[1]))
+    run(lanes, block, readouts, feature_buffer(lanes, 1, readouts.shape[2]), outputs)
     return outputs
 
 
-def record(lanes: Lanes, script: Script, features: Floats) -> None:
-    """Play a script with no readout, into the first T steps of a `feature_buffer`."""
+def record(lanes: Lanes, block: InputBlock, features: Floats) -> None:
+    """Run a block with no readout, into the first T steps of a `feature_buffer`."""
     count, _, size = features.shape
-    run(lanes, script, np.empty((count, 0, size)), features, np.empty((count, 0, 0)))
+    run(lanes, block, np.empty((count, 0, size)), features, np.empty((count, 0, 0)))

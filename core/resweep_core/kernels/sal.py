@@ -13,8 +13,8 @@ import numpy as np
 
 from resweep_core.arrays import Floats
 from resweep_core.kernels.compiler import inner, kernel
+from resweep_core.kernels.inputs import InputBlock
 from resweep_core.kernels.reservoir import Lanes, step
-from resweep_core.kernels.script import Script
 from resweep_core.kernels.vectors import Vector, fma, load, store, width_of, zeros
 
 
@@ -34,10 +34,10 @@ class Adjustment(NamedTuple):
 
 
 @kernel
-def adjust_through(lanes: Lanes, script: Script, adjustment: Adjustment) -> None:
+def adjust_through(lanes: Lanes, block: InputBlock, adjustment: Adjustment) -> None:
     measure_norms(lanes, adjustment)
-    for t in range(script.cues.size):
-        step(lanes, script, t)
+    for t in range(block.flags.size):
+        step(lanes, block, t)
         adjust_once(lanes, adjustment)
 
 

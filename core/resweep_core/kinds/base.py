@@ -4,17 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
+from resweep_core.io.table import Tables
+from resweep_core.models.base import Model
 from resweep_core.randomness import TrialSeed
+from resweep_core.registry import Registry
 from resweep_core.section import Section
 from resweep_core.terms import Direction, Metrics, Part
 from resweep_core.trace import Trace
 
-if TYPE_CHECKING:
-    from resweep_core.io.table import Table
-    from resweep_core.models.base import Model
-
-Tables = Mapping[str, "Table"]
-"""Uploaded datasets by id."""
 State = TypeVar("State")
 
 
@@ -96,6 +93,9 @@ class Experiment(Section, ABC):
         """Build what one trial only reads: its matrix and its data."""
 
 
+KINDS: Registry[type[Experiment]] = Registry("kinds")
+
+
 class Trial(ABC, Generic[State]):
     """One candidate on one seed: a pure function of both.
 
@@ -148,7 +148,7 @@ class Trial(ABC, Generic[State]):
         """What simple methods score on the test part."""
         return {}
 
-    def model(self, state: State, part: Part) -> "Model | None":
+    def model(self, state: State, part: Part) -> Model | None:
         """The trained trial in a form that users take away, if the kind has one.
 
         Any errors that it records are those on `part`.

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.supervised import Signals
-from resweep_core.datasets.systems import SYSTEMS
-from resweep_core.kinds.base import Tables
+from resweep_core.datasets.systems import flow_of
+from resweep_core.io.table import Tables
 from resweep_core.kinds.series.experiment import ERROR_METRICS, SPLIT_FIELDS
-from resweep_core.kinds.series.schema import Outline
 from resweep_core.kinds.series.sourced import Columns, SourcedExperiment
 from resweep_core.randomness import TrialSeed
 
@@ -41,26 +41,25 @@ class Forecast(SourcedExperiment):
         return "valid_time" if self.free_run else "nmse"
 
     def implied_fields(self, tables: Tables) -> dict[str, object]:
-        return super().implied_fields(tables) | {"columns": self.outline(tables).target_names}
+        return super().implied_fields(tables) | {"columns": self.data_schema(tables).target_names}
 
     def absent_metrics(self) -> dict[str, str]:
         return {} if self.free_run else {"valid_time": "it is measured only with free_run"}
 
-    def outline(self, tables: Tables) -> Outline:
+    def data_schema(self, tables: Tables) -> DataSchema:
         further = self.choose(tables, "inputs").names if self.inputs else ()
         columns = self.choose(tables, "columns", taken=further)
         time_per_step = 1.0
-        if self.data.system and (system := SYSTEMS[self.data.system]).lyapunov:
+        if self.data.system and (system := flow_of(self.data.system)).lyapunov:
             time_per_step = (self.data.dt or system.default_dt) * system.lyapunov
-        return Outline(
+        return DataSchema(
             columns.names + further,
             columns.names,
-            columns.lengths,
+            columns.dataset,
             horizon=self.horizon,
             memory=self.horizon,
             free_run=self.free_run,
             time_per_step=time_per_step,
-            source=self.data,
             notes=columns.notes,
         )
 
@@ -69,12 +68,12 @@ class Forecast(SourcedExperiment):
 
         A further `horizon` rows at the end take in the last inputs, and predict past the data.
         """
-        outline, horizon = self.outline(tables), self.horizon
-        values = self.values(outline.input_names, seed, tables, stream, steps)
+        schema, horizon = self.data_schema(tables), self.horizon
+        values = self.values(schema.input_names, seed, tables, stream, steps)
         gap = np.full((horizon, values.shape[1]), np.nan)
         inputs = np.vstack([gap, values])
-        targets = np.vstack([values, gap])[:, : len(outline.target_names)]
-        for start in np.cumsum((0, *(outline.lengths or ())[:-1])):
+        targets = np.vstack([values, gap])[:, : len(schema.target_names)]
+        for start in schema.dataset.starts if schema.dataset else (0,):
             inputs[start : start + horizon] = targets[start : start + horizon] = np.nan
         return Signals(inputs, targets)
 

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
+from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.supervised import Signals
-from resweep_core.kinds.base import Tables
+from resweep_core.io.table import Tables
 from resweep_core.kinds.series.experiment import SPLIT_FIELDS, SeriesExperiment
-from resweep_core.kinds.series.schema import Outline
-from resweep_core.models.esn.learner import NETWORK_METRICS
+from resweep_core.models.esn.settings import NETWORK_METRICS
 from resweep_core.randomness import TrialSeed
 
 
@@ -32,9 +32,9 @@ class MemoryCapacity(SeriesExperiment):
     def implied_fields(self, tables: Tables) -> dict[str, object]:
         return super().implied_fields(tables) | {"max_delay": self.delays}
 
-    def outline(self, tables: Tables) -> Outline:
+    def data_schema(self, tables: Tables) -> DataSchema:
         names = tuple(f"delay {delay}" for delay in range(1, self.delays + 1))
-        return Outline(("input",), names, memory=self.delays)
+        return DataSchema(("input",), names, memory=self.delays)
 
     def signals(self, seed: TrialSeed, tables: Tables, stream: str, steps: int) -> Signals:
         inputs = seed.stream(stream).uniform(-1, 1, steps)

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from resweep_core.datasets.narma import narma
+from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.supervised import Signals
-from resweep_core.kinds.base import Tables
+from resweep_core.io.table import Tables
 from resweep_core.kinds.series.experiment import ERROR_METRICS, SPLIT_FIELDS, SeriesExperiment
-from resweep_core.kinds.series.schema import Outline
 from resweep_core.randomness import TrialSeed
 
 
@@ -22,8 +22,8 @@ class Narma(SeriesExperiment):
     order: Annotated[int, Field(ge=1, le=100)] = 10
     """How many steps back the recurrence reaches. Above 10 it is wrapped in a tanh."""
 
-    def outline(self, tables: Tables) -> Outline:
-        return Outline(("x",), ("y",))
+    def data_schema(self, tables: Tables) -> DataSchema:
+        return DataSchema(("x",), ("y",))
 
     def signals(self, seed: TrialSeed, tables: Tables, stream: str, steps: int) -> Signals:
         inputs, outputs = narma(seed, stream, steps, self.order)

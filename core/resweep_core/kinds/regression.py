@@ -2,10 +2,10 @@
 
 from typing import Literal
 
+from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.supervised import Signals
-from resweep_core.kinds.base import Tables
+from resweep_core.io.table import Tables
 from resweep_core.kinds.series.experiment import ERROR_METRICS, SPLIT_FIELDS
-from resweep_core.kinds.series.schema import Outline
 from resweep_core.kinds.series.sourced import Columns, SourcedExperiment
 from resweep_core.randomness import TrialSeed
 
@@ -23,15 +23,15 @@ class Regression(SourcedExperiment):
     """The columns to predict them from. By default all other measurements."""
 
     def implied_fields(self, tables: Tables) -> dict[str, object]:
-        return super().implied_fields(tables) | {"inputs": self.outline(tables).input_names}
+        return super().implied_fields(tables) | {"inputs": self.data_schema(tables).input_names}
 
-    def outline(self, tables: Tables) -> Outline:
+    def data_schema(self, tables: Tables) -> DataSchema:
         targets = self.choose(tables, "targets")
         inputs = self.choose(tables, "inputs", taken=targets.names)
         notes = inputs.notes + targets.notes
-        return Outline(inputs.names, targets.names, targets.lengths, source=self.data, notes=notes)
+        return DataSchema(inputs.names, targets.names, targets.dataset, notes=notes)
 
     def signals(self, seed: TrialSeed, tables: Tables, stream: str, steps: int) -> Signals:
-        inputs, targets = self.outline(tables)[:2]
+        inputs, targets = self.data_schema(tables)[:2]
         values = self.values(inputs + targets, seed, tables, stream, steps)
         return Signals(values[:, : len(inputs)], values[:, len(inputs) :])

@@ -1,45 +1,34 @@
-"""A trained model to take away: it predicts and forecasts with no service.
-
-Its file is a NumPy .npz archive of arrays and one JSON header. Nothing in it is ever run.
-"""
+"""The interface of a trained model, which predicts and forecasts with no service."""
 
 import copy
-import io
-import json
-import pkgutil
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
-from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from resweep_core.arrays import Floats
+from resweep_core.arrays import Arrays, Floats
+from resweep_core.datasets.calendar import Calendar, as_times
 from resweep_core.errors import InputError
 from resweep_core.files import write_file
+from resweep_core.io.alignment import NewSeries, following, join
 from resweep_core.io.inputs import Reader
 from resweep_core.io.table import Table
-from resweep_core.io.timing import Steps, Timing, as_times, following, join
+from resweep_core.models.file import pack, reporting_damage, unpack
+from resweep_core.registry import Registry
 from resweep_core.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
-Arrays = dict[str, NDArray[Any]]
 Data: TypeAlias = "ArrayLike | Table | PathLike[str]"
 """An array [steps, columns], or what is read as a file is: a path, a DataFrame or a Series."""
 
-_TELLING_LEADS = (1, 6, 24, 168)
-_TYPES = {
-    "reservoir": "resweep_core.models.forecaster:ReservoirModel",
-    "filter": "resweep_core.models.filters.model:FilterModel",
-}
+_REPORTED_LEADS = (1, 6, 24, 168)
 
 
 class Labelled(NamedTuple):
@@ -48,7 +37,7 @@ class Labelled(NamedTuple):
     columns: tuple[str, ...]
     values: Floats
     times: NDArray[Any]
-    """Dates, or without any the number of the step, from 1 for the first new one."""
+    """Dates if there are any, and otherwise step numbers, from 1 for the first new step."""
     notes: tuple[str, ...]
 
     @property
@@ -86,7 +75,7 @@ class Model(ABC):
     about: dict[str, Any]
     """Its `inputs`, `outputs`, `missing` and `real` markers, `experiment`, `seed` and scores."""
 
-    _moved: Timing | None = None
+    _moved: Calendar | None = None
 
     def __repr__(self) -> str:
         return f"<{self.type_name} model: {list(self.input_names)} -> {list(self.output_names)}>"
@@ -110,14 +99,14 @@ class Model(ABC):
         return 0
 
     @property
-    def timing(self) -> Timing | None:
-        """Where in time it stands, if its series has evenly spaced dates."""
+    def calendar(self) -> Calendar | None:
+        """The time of the last step that it has seen and its interval, if it has dates."""
         stored = self.about.get("timing")
-        return self._moved or (Timing(**stored) if stored else None)
+        return self._moved or (Calendar(**stored) if stored else None)
 
     @property
     def reader(self) -> Reader:
-        return Reader(self.input_names, self.about["missing"], self.about["real"], self.timing)
+        return Reader(self.input_names, self.about["missing"], self.about["real"], self.calendar)
 
     def predict(self, inputs: Data) -> Floats:
         """The outputs [steps, outputs] for inputs [steps, inputs], going on from the last call.
@@ -137,7 +126,7 @@ class Model(ABC):
 
     def labelled(
         self,
-        inputs: "Data | Steps | None" = None,
+        inputs: "Data | NewSeries | None" = None,
         *,
         steps: int | None = None,
         future: "Data | None" = None,
@@ -159,13 +148,13 @@ class Model(ABC):
             numbers, first = np.arange(len(values)) + 1 + self.horizon, -len(values)
         elif steps is None:
             raise InputError("give inputs to predict from, or steps to forecast", "inputs")
-        timing = model.timing
+        calendar = model.calendar
         if steps is not None:
             values = model._run_on(steps, None if future is None else model._coming(future))
             notes += self._error_notes(steps) if future is None else []
             numbers, first = np.arange(steps) + 1, 0
-        is_dated = timing and timing.end is not None
-        times = as_times(timing.at(first + numbers)) if timing and is_dated else numbers
+        is_dated = calendar and calendar.end is not None
+        times = as_times(calendar.at(first + numbers)) if calendar and is_dated else numbers
         return Labelled(self.output_names, values, times, tuple(notes))
 
     def reset(self) -> None:
@@ -174,11 +163,11 @@ class Model(ABC):
 
     @abstractmethod
     def _respond(self, values: Floats) -> Floats:
-        """Often called on a shallow copy: state must be replaced, never written into."""
+        """Predict. This may run on a shallow copy, so it must replace its state, not alter it."""
 
     @abstractmethod
     def _run_on(self, steps: int, future: Floats | None) -> Floats:
-        """The forecast, made on a shallow copy."""
+        """Forecast. This runs on a shallow copy."""
 
     def _error_notes(self, steps: int) -> list[str]:
         if not (errors := forecast_errors(self.about, steps)):
@@ -195,7 +184,7 @@ class Model(ABC):
         return notes + [f"Past step {max(errors)} the error is not known."] * (steps > max(errors))
 
     def _stale_notes(self, values: Floats) -> tuple[str, ...]:
-        """A gap at the very end matters most, since what follows rests on older readings."""
+        """Warn of missing values at the end of the inputs, which leave the state out of date."""
         trailing = np.logical_and.accumulate(np.isnan(values[::-1])).sum(axis=0)
         return tuple(
             f"The newest {counted(count, 'reading')} of {name} {'is' if count == 1 else 'are'} "
@@ -204,33 +193,33 @@ class Model(ABC):
             if count
         )
 
-    def _joined(self, data: "Data | Steps", field: str) -> Steps:
+    def _joined(self, data: "Data | NewSeries", field: str) -> NewSeries:
         """The steps to feed. Data with no dates follows on from what the model has seen.
 
-        Steps that are read already are a recording of their own, and may lie anywhere in time.
+        A `NewSeries` is taken as a series of its own, and may lie anywhere in time.
         """
-        known = self.timing
-        with _about(field):
-            new = data if isinstance(data, Steps) else self.reader.read(data)
-            if known and not new.timing:
+        known = self.calendar
+        with _naming_field(field):
+            new = data if isinstance(data, NewSeries) else self.reader.read(data)
+            if known and not new.calendar:
                 moved = known.after(len(new.values)) if self.memory else known._replace(end=None)
-                return new._replace(timing=moved)
+                return new._replace(calendar=moved)
             if known and known.end is not None and self.memory and new is not data:
                 joined = join(new, known, self.memory, keep_seen=field == "inputs")
                 return joined._replace(notes=new.notes + joined.notes)
         return new
 
-    def _enter(self, steps: Steps) -> Floats:
-        self._moved = steps.timing
+    def _enter(self, steps: NewSeries) -> Floats:
+        self._moved = steps.calendar
         return steps.values
 
     def _coming(self, future: Data) -> Floats:
-        further, known = self.input_names[len(self.output_names) :], self.timing
-        with _about("future"):
+        further, known = self.input_names[len(self.output_names) :], self.calendar
+        with _naming_field("future"):
             if not further:
                 raise InputError("this model takes no further inputs")
             new = self.reader._replace(names=further).read(future)
-            is_dated = new.timing and known and known.end is not None
+            is_dated = new.calendar and known and known.end is not None
             return following(new, known) if known and is_dated else new.values
 
     @abstractmethod
@@ -243,35 +232,24 @@ class Model(ABC):
 
     def to_bytes(self) -> bytes:
         moved = {"timing": self._moved._asdict()} if self._moved and self.memory else {}
-        about = self.about | moved
-        header = {"format_version": FORMAT_VERSION, "type": self.type_name, "about": about}
-        buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, header=json.dumps(header), **self.to_arrays())
-        return buffer.getvalue()
+        return pack(self.type_name, self.about | moved, self.to_arrays())
 
     def save(self, path: str | PathLike[str]) -> None:
         write_file(path, self.to_bytes())
 
     @staticmethod
     def from_bytes(content: bytes) -> "Model":
-        try:
-            with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
-                arrays = dict(archive)
-            header = json.loads(arrays.pop("header").item())
-            if (version := header["format_version"]) == FORMAT_VERSION:
-                model_type: type[Model] = pkgutil.resolve_name(_TYPES[header["type"]])
-                return model_type.from_arrays(arrays, header["about"])
-        except (BadZipFile, KeyError, TypeError, ValueError, zlib.error) as error:
-            raise InputError(f"this is no resweep model file, or it is damaged ({error})") from None
-        raise InputError(
-            f"the model file has format version {version}, and this resweep reads version "
-            f"{FORMAT_VERSION}; a newer resweep may read it"
-        )
+        type_name, about, arrays = unpack(content)
+        with reporting_damage():
+            return MODEL_TYPES[type_name].from_arrays(arrays, about)
+
+
+MODEL_TYPES: Registry[type[Model]] = Registry("models")
 
 
 @contextmanager
-def _about(field: str) -> Iterator[None]:
-    """Lay a refusal that names no field to this one."""
+def _naming_field(field: str) -> Iterator[None]:
+    """Attach this field's path to an error that has none."""
     try:
         yield
     except InputError as error:
@@ -281,16 +259,15 @@ def _about(field: str) -> Iterator[None]:
 def forecast_errors(
     about: dict[str, Any], steps: int | None = None
 ) -> dict[int, list[float | None]]:
-    """Each column's rmse on test data, at a few telling numbers of steps ahead."""
+    """Return each column's rmse on test data, at a few numbers of steps ahead."""
     errors = about.get("forecast_rmse", [])[:steps]
-    leads = sorted({*_TELLING_LEADS, about["experiment"].get("horizon", 1), len(errors)})
+    leads = sorted({*_REPORTED_LEADS, about["experiment"].get("horizon", 1), len(errors)})
     return {lead: errors[lead - 1] for lead in leads if 0 < lead <= len(errors)}
 
 
 def read_about(content: bytes) -> dict[str, Any]:
-    """A model's `about`, without the time that it takes to load its kernels."""
-    with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-        return dict(json.loads(archive["header"].item())["about"])
+    """Read a model file's `about` without loading numba."""
+    return unpack(content)[1]
 
 
 def load_model(path: str | PathLike[str]) -> Model:

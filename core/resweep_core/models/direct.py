@@ -1,4 +1,4 @@
-"""A linear readout for each step ahead, so that a forecast feeds nothing back within their reach.
+"""Direct multi-step forecasting: a linear readout for each lead (number of steps ahead).
 
 Many small ridge models are fitted on training rows: on the latest inputs, on the reservoir's
 rates, and on both. For each band of leads and each target, validation rows choose among them.
@@ -11,33 +11,34 @@ from typing import NamedTuple
 import numpy as np
 
 from resweep_core.arrays import Flags, Floats, Integers
+from resweep_core.models.ridge import GRAM_MARGIN, solve_normal
 
 _MOST_LAGGED = 600
-"""Lags times inputs."""
+"""The most lagged features: lags times inputs."""
 _LAGS = (1, 4, 14, 28, 56, 112, 200, 400)
 _LAGS_BESIDE_RATES = (1, 28)
 _PENALTIES_PER_ROW = np.array([1e-9, 1e-6, 1e-4, 1e-3, 1e-2, 0.1, 1, 10])
 _PROBES = 6
-"""Leads of a band by which it chooses."""
+"""How many leads of a band are scored to choose its models."""
 _AVERAGED, _NEARLY_BEST = 5, 1.15
-"""So many of the models whose squared error is within that factor of the least are averaged."""
+"""Up to 5 models are averaged, of those whose squared error is within 15% of the least."""
 
 
-class Leads(NamedTuple):
+class DirectReadouts(NamedTuple):
     weights: Floats
     """[leads, targets, features]: on the last inputs (newest first), the first rates, and a 1."""
     scored: Flags
-    """[leads, targets]: where the prediction of the readout that the sweep scored stands."""
+    """[leads, targets]: where the readout that the sweep scored is used in their place."""
 
 
 class Examples(NamedTuple):
-    """Moments from which to forecast."""
+    """Forecast origins, each with what is known then and what follows."""
 
     windows: Floats
-    """[moments, lags, inputs], newest first."""
+    """[origins, lags, inputs], newest first."""
     rates: Floats
     targets: Floats
-    """[moments, leads, targets]; NaN where missing, or outside the part."""
+    """[origins, leads, targets]; NaN where missing, or outside the part."""
 
     def features(self) -> Floats:
         lagged = self.windows.reshape(len(self.rates), -1)
@@ -52,17 +53,17 @@ class _Design:
     """Whether inputs and targets count from the mean of the lags, which follows a trend."""
 
     def features(self, examples: Examples) -> tuple[Floats, Floats]:
-        """And the level [moments, 1, targets] that targets count from."""
+        """Return the features, and the level [origins, 1, targets] that targets count from."""
         windows = examples.windows[:, : self.lags]
         level = windows.mean(axis=1, keepdims=True) * self.is_relative
         lagged = (windows - level).reshape(len(windows), -1)
         features = np.c_[lagged, examples.rates] if self.has_rates else lagged
         return features, level[:, :, : examples.targets.shape[2]]
 
-    def plain(
+    def expand(
         self, weights: Floats, intercept: Floats, targets: Integers, like: Examples
     ) -> Floats:
-        """Readouts [readouts, features] for those targets, as weights on `Examples.features`."""
+        """Turn weights on this design's features into weights on `Examples.features`."""
         count, (_, lags, inputs) = len(weights), like.windows.shape
         lagged, rates = np.zeros((count, lags, inputs)), np.zeros((count, like.rates.shape[1]))
         own = lagged[:, : self.lags]
@@ -75,42 +76,39 @@ class _Design:
         return np.column_stack([lagged.reshape(count, -1), rates, intercept])
 
 
-class _Ridges:
-    """One design at every penalty, from one eigendecomposition. The intercept has no penalty."""
+class _RidgeFits:
+    """One design, fitted at every penalty. The intercept has no penalty."""
 
     def __init__(self, design: _Design, training: Examples) -> None:
         features, self.level = design.features(training)
         self.design, self.mean = design, features.mean(axis=0)
         self.centred = features - self.mean
-        spectrum, self.basis = np.linalg.eigh(self.centred.T @ self.centred)
+        self.gram = (self.centred.T @ self.centred).T
         scale = len(features) * (float(np.var(training.windows[:, 0], axis=0).mean()) or 1)
-        self.gains = 1 / (np.maximum(spectrum, 0) + scale * _PENALTIES_PER_ROW[:, None])
-
-    def moments(self, targets: Floats) -> Floats:
-        return np.asarray(self.basis.T @ (self.centred.T @ targets))
+        self.penalties = np.maximum(scale * _PENALTIES_PER_ROW, GRAM_MARGIN * self.gram.trace())
 
     def errors(self, filled: Floats, validation: Examples) -> Floats:
-        """Summed squares [penalties, leads, targets]."""
+        """Return the summed squared validation errors, as [penalties, leads, targets]."""
         relative = (filled - self.level).reshape(len(filled), -1)
         features, level = self.design.features(validation)
-        rotated, moments = (features - self.mean) @ self.basis, self.moments(relative)
+        centred, moments = features - self.mean, self.centred.T @ relative
         wanted = (validation.targets - level).reshape(len(level), -1) - relative.mean(axis=0)
         present = ~np.isnan(wanted)
         wanted[~present] = 0
-        misses = ((rotated @ (gain[:, None] * moments) - wanted) * present for gain in self.gains)
-        return np.array([np.sum(miss**2, axis=0) for miss in misses]).reshape(-1, *filled.shape[1:])
+        fits = (solve_normal(self.gram, moments, penalty) for penalty in self.penalties)
+        errors = [np.sum(((centred @ fit.T - wanted) * present) ** 2, axis=0) for fit in fits]
+        return np.reshape(errors, (-1, *filled.shape[1:]))
 
     def add_to(self, weights: Floats, shares: Floats, filled: Floats, like: Examples) -> None:
-        """Its part of the readouts, given its shares [penalties, leads, targets] in them."""
-        total = shares.sum(axis=0)
-        leads, targets = np.nonzero(total)
-        if not leads.size:
-            return
-        relative = filled[:, leads, targets] - self.level[:, 0, targets]
-        gains = self.gains.T @ (shares[:, leads, targets] / total[leads, targets])
-        own = (self.basis @ (gains * self.moments(relative))).T
-        plain = self.design.plain(own, relative.mean(axis=0) - own @ self.mean, targets, like)
-        weights[leads, targets] += total[leads, targets, None] * plain
+        """Add each penalty's fit to the readouts, at its shares [penalties, leads, targets]."""
+        for penalty, share in zip(self.penalties, shares, strict=True):
+            leads, targets = np.nonzero(share)
+            if leads.size:
+                relative = filled[:, leads, targets] - self.level[:, 0, targets]
+                own = solve_normal(self.gram, self.centred.T @ relative, penalty)
+                intercept = relative.mean(axis=0) - own @ self.mean
+                expanded = self.design.expand(own, intercept, targets, like)
+                weights[leads, targets] += share[leads, targets, None] * expanded
 
 
 def usable_lags(rows: int, inputs: int) -> int:
@@ -118,13 +116,13 @@ def usable_lags(rows: int, inputs: int) -> int:
 
 
 def bands(first: int, stop: int) -> Iterator[Integers]:
-    """Positions of leads, in runs that double: 0, 1, 2-3, 4-7 and so on."""
+    """Yield the positions of leads in bands that double: 0, 1, 2-3, 4-7 and so on."""
     while first < stop:
         yield np.arange(first, first := min(max(1, 2 * first), stop))
 
 
-def fit_leads(training: Examples, filled: Floats, validation: Examples, first: int) -> Floats:
-    """The weights of the leads from position `first` on.
+def fit_direct(training: Examples, filled: Floats, validation: Examples, first: int) -> Floats:
+    """Fit the readouts of the leads from position `first` on.
 
     `filled` is the training targets with a first guess in each gap.
     """
@@ -133,7 +131,7 @@ def fit_leads(training: Examples, filled: Floats, validation: Examples, first: i
     probes = [run[np.linspace(0, run.size - 1, min(count, run.size), dtype=int)] for run in runs]
     probed = np.concatenate(probes)
     sample = validation._replace(targets=validation.targets[:, probed])
-    models = [_Ridges(design, training) for design in _designs(training.windows.shape[1])]
+    models = [_RidgeFits(design, training) for design in _designs(training.windows.shape[1])]
     errors = np.concatenate([model.errors(filled[:, probed], sample) for model in models])
     errors = np.add.reduceat(errors, np.cumsum([0, *map(len, probes[:-1])]), axis=1)
     places = errors.argsort(axis=0, kind="stable").argsort(axis=0)
@@ -150,7 +148,7 @@ def fit_leads(training: Examples, filled: Floats, validation: Examples, first: i
     weights, gaps = fit(filled[:, first:]), np.isnan(training.targets[:, first:])
     if not gaps.any():
         return weights
-    # A gap that holds the fit's own output pulls it nowhere: it is as good as left out.
+    # Filling a gap with the fit's own output has nearly the effect of leaving it out.
     return fit(np.where(gaps, np.tensordot(features, weights, (1, 2)), filled[:, first:]))
 
 

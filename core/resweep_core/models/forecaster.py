@@ -1,24 +1,28 @@
-"""The winner of a series kind, as a model."""
+"""A trained echo state network as users take it away, to predict and forecast with."""
 
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
-from resweep_core.arrays import Floats
+from resweep_core.arrays import Arrays, Floats
 from resweep_core.datasets.supervised import Scaling, fill_gaps
 from resweep_core.errors import InputError
-from resweep_core.kernels.reservoir import feature_buffer, run, side_by_side
-from resweep_core.kernels.script import FREE, Script
-from resweep_core.models.base import Arrays, Model
-from resweep_core.models.direct import Leads
+from resweep_core.kernels.inputs import FREE, InputBlock
+from resweep_core.kernels.reservoir import feature_buffer, run
+from resweep_core.models.base import Model
+from resweep_core.models.direct import DirectReadouts
+from resweep_core.models.esn.lanes import side_by_side
 from resweep_core.models.esn.network import Network
 from resweep_core.models.esn.storage import floats, network_from_arrays, network_to_arrays
+from resweep_core.models.free_run import free_run
+
+_CHUNK = 4096
 
 
 @dataclass(repr=False, eq=False)
 class ReservoirModel(Model):
-    """`predict` uses the readout that the sweep scored, and `forecast` the leads, if it has any.
+    """`predict` uses the readout that the sweep scored, and `forecast` any direct readouts.
 
     Its state is in scaled units. Those arrays are replaced, never written, so copies are cheap.
     """
@@ -27,7 +31,7 @@ class ReservoirModel(Model):
 
     network: Network
     readout: Floats
-    leads: Leads
+    direct: DirectReadouts
     input_scaling: Scaling
     output_scaling: Scaling
     extent: Floats
@@ -48,9 +52,9 @@ class ReservoirModel(Model):
         return len(self.ahead)
 
     @property
-    def reach(self) -> int:
+    def max_horizon(self) -> int:
         """How many steps it forecasts before it runs on its own output."""
-        return max(self.horizon, len(self.leads.weights))
+        return max(self.horizon, len(self.direct.weights))
 
     @property
     def memory(self) -> int:
@@ -61,13 +65,12 @@ class ReservoirModel(Model):
         self.activity, self.window, self.ahead = self._initial
 
     def _respond(self, values: Floats) -> Floats:
-        """A missing input takes the last value before it."""
         return self.output_scaling.undo(self._feed(self.input_scaling.apply(values)))
 
     def _run_on(self, steps: int, future: Floats | None) -> Floats:
         if not self.horizon:
             raise InputError("this model maps inputs to targets and cannot forecast; use predict")
-        own, stride = len(self.output_names), self.reach if future is None else self.horizon
+        own, stride = len(self.output_names), self.max_horizon if future is None else self.horizon
         coming = np.zeros(((steps - 1) // stride * stride, len(self.input_names)))
         if coming.size and own < coming.shape[1]:
             if future is None or len(future) < len(coming):
@@ -75,7 +78,7 @@ class ReservoirModel(Model):
                 raise InputError(
                     f"forecasting {steps} steps needs the next {needed} values of "
                     f"{', '.join(self.input_names[own:])}; without them the model reaches "
-                    f"{self.reach} ahead",
+                    f"{self.max_horizon} ahead",
                     "future",
                 )
             coming[:, own:] = future[: len(coming)]
@@ -86,8 +89,10 @@ class ReservoirModel(Model):
         return self.output_scaling.undo(forecast)
 
     def onward(self, steps: int, coming: Floats, stride: int) -> Floats:
-        """The next steps in scaled units, fed back `stride` at a time in place of the first
-        columns of the `coming` inputs. It moves the model on. A runaway is infinite."""
+        """Forecast in scaled units, and move the model on. A runaway is returned as infinite.
+
+        The forecast is fed back, `stride` steps at a time, as the first columns of `coming`.
+        """
         own = len(self.readout)
         seen = np.vstack([self.extent, self.window[:, :own]])
         with np.errstate(over="ignore", invalid="ignore"):
@@ -101,7 +106,9 @@ class ReservoirModel(Model):
     def _fed_back(self, steps: int, coming: Floats, stride: int) -> Floats:
         is_free = self.about["runs_free"] and stride == self.horizon
         if is_free and stride == 1:
-            return np.vstack([self.ahead, self._feed(coming[: steps - 1], FREE)])
+            nearest, inputs = self.ahead, self._filled(coming[: steps - 1])
+            chunks = free_run(lambda block: self.advance(block)[0][None], inputs, FREE, _CHUNK)
+            return np.vstack([nearest, *(chunk[0] for chunk in chunks)])
         forecast = np.empty((steps, len(self.readout)))
         for first in range(0, steps, stride):
             block = forecast[first : first + stride]
@@ -113,7 +120,7 @@ class ReservoirModel(Model):
         return forecast
 
     def _next(self, steps: int) -> Floats:
-        weights, scored = (each[:steps] for each in self.leads)
+        weights, scored = (each[:steps] for each in self.direct)
         rates = self.activity[self.network.units :][: weights.shape[2] - self.window.size - 1]
         values = np.zeros((steps, len(self.readout)))
         values[: self.horizon] = self.ahead[:steps]
@@ -121,20 +128,22 @@ class ReservoirModel(Model):
         np.copyto(values[: len(direct)], direct, where=np.logical_not(scored))
         return values
 
-    def _feed(self, values: Floats, cue: int = 0) -> Floats:
-        if not len(values):
-            return np.empty((0, len(self.readout)))
-        values = fill_gaps(np.array(values, order="C"), np.array([0]), self.window[0])
-        return self.play(Script(np.full(len(values), cue, np.uint8), values))[0]
+    def _filled(self, values: Floats) -> Floats:
+        """Copy the inputs, with each gap filled by the last value before it."""
+        values = np.ascontiguousarray(np.vstack([self.window[:1], values]))
+        return fill_gaps(values, np.array([0]), self.window[0])[1:]
 
-    def play(self, script: Script, keep_rates: bool = False) -> tuple[Floats, Floats]:
-        """The outputs, and the rates of every step or of the last."""
-        lanes, steps = side_by_side([self.network], [self.activity]), len(script.cues)
+    def _feed(self, values: Floats) -> Floats:
+        return self.advance(InputBlock(np.zeros(len(values), np.uint8), self._filled(values)))[0]
+
+    def advance(self, block: InputBlock, keep_rates: bool = False) -> tuple[Floats, Floats]:
+        """Move the model through a block. Return its outputs, and all rates or the last."""
+        lanes, steps = side_by_side([self.network], [self.activity]), len(block.flags)
         features = feature_buffer(lanes, steps if keep_rates else 1, self.readout.shape[1])
         outputs = np.empty((1, steps, len(self.readout)))
-        run(lanes, script, self.readout[None], features, outputs)
+        run(lanes, block, self.readout[None], features, outputs)
         self.activity = lanes.activity[:, 0]
-        self.window = np.vstack([script.inputs[::-1], self.window])[: len(self.window)]
+        self.window = np.vstack([block.inputs[::-1], self.window])[: len(self.window)]
         self.ahead = np.vstack([self.ahead, outputs[0]])[steps:]
         return outputs[0], features[0, :, : self.network.units]
 
@@ -146,8 +155,8 @@ class ReservoirModel(Model):
             "activity": self.activity,
             "window": self.window,
             "extent": self.extent,
-            "lead_weights": self.leads.weights,
-            "lead_scored": self.leads.scored,
+            "lead_weights": self.direct.weights,
+            "lead_scored": self.direct.scored,
             "ahead": self.ahead,
         }
 
@@ -160,15 +169,15 @@ class ReservoirModel(Model):
             raise ValueError("the readout does not fit the network")
         window = floats(arrays["window"], -1, inputs)
         ahead = floats(arrays["ahead"], len(arrays["ahead"]), outputs)
-        reach, _, features = arrays["lead_weights"].shape
-        if not len(window) or (reach and not 0 < features - window.size <= network.units + 1):
-            raise ValueError("the leads do not fit the network")
+        max_horizon, _, features = arrays["lead_weights"].shape
+        if not len(window) or (max_horizon and not 0 < features - window.size <= network.units + 1):
+            raise ValueError("the direct readouts do not fit the network")
         return cls(
             network,
             readout,
-            Leads(
-                floats(arrays["lead_weights"], reach, outputs, features),
-                arrays["lead_scored"].astype(bool).reshape(reach, outputs),
+            DirectReadouts(
+                floats(arrays["lead_weights"], max_horizon, outputs, features),
+                arrays["lead_scored"].astype(bool).reshape(max_horizon, outputs),
             ),
             Scaling(*floats(arrays["input_scaling"], 2, inputs)),
             Scaling(*floats(arrays["output_scaling"], 2, outputs)),

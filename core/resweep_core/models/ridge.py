@@ -1,41 +1,57 @@
-"""Ridge regression on a stream of rows, right at every regularization.
+"""Ridge regression that is accurate at every regularization.
 
 Minimises |features × wᵀ − targets|² + regularization × |w|², in memory that does not grow with
 the rows. The normal equations lose half the digits, so they serve only where the penalty stands
-well above their rounding error; a QR factor, twice as dear, serves elsewhere.
+well above their rounding error; a QR factor, twice as slow, serves elsewhere.
 """
 
-from typing import Protocol
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import blas, lapack, lstsq, solve_triangular
 
-from resweep_core.arrays import Floats
+from resweep_core.arrays import Floats, Integers
 from resweep_core.errors import DivergenceError
 from resweep_core.kernels.householder import absorb
 from resweep_core.kernels.symmetric import padded
 from resweep_core.kernels.vectors import aligned_zeros
 
-_GRAM_MARGIN = 1e-14
+GRAM_MARGIN = 1e-14
 """The least penalty for the normal equations, as a share of the bound on their norm."""
 _EPSILON = float(np.finfo(float).eps)
 
 
-class Ridge(Protocol):
+class Ridge:
+    """A fit that takes its rows in blocks. A target that is NaN in a row leaves that row out."""
+
+    def __init__(self, features: int, targets: int | Sequence[Integers], use_qr: bool) -> None:
+        """`targets` is their number, or groups of those that are missing in the same rows."""
+        groups = [np.arange(targets)] if isinstance(targets, int) else targets
+        sums = _QrFactor if use_qr else _Gram
+        self._groups = [(group, sums(features, group.size)) for group in groups]
+        self._shape = (sum(group.size for group in groups), features)
+
     def add(self, features: Floats, targets: Floats) -> None:
-        """Take in rows: [T, F] and [T, M]."""
+        """Take in rows of features [T, F] and targets [T, M]."""
+        for group, sums in self._groups:
+            own = targets if len(self._groups) == 1 else targets[:, group]
+            missing = np.isnan(own[:, 0])
+            if not (count := np.count_nonzero(missing)):
+                sums.add(features, own)
+            elif count < len(own):
+                sums.add(features[~missing], own[~missing])
 
     def solve(self, regularization: float) -> Floats:
-        """The weights [M, F]. More rows may follow."""
+        """Return the weights [M, F]. More rows may be added afterwards."""
+        weights = np.empty(self._shape)
+        for group, sums in self._groups:
+            weights[group] = sums.solve(regularization)
+        return weights
 
 
-def needs_factor(regularization: float, rows: int, features: int) -> bool:
-    """Known before the first row, since features are at most about 1 in size."""
-    return regularization < _GRAM_MARGIN * rows * features
-
-
-def start_ridge(features: int, targets: int, factored: bool) -> Ridge:
-    return _Factor(features, targets) if factored else _Gram(features, targets)
+def needs_qr(regularization: float, rows: int, features: int) -> bool:
+    """Tell before the first row whether to use QR, for features of at most about 1 in size."""
+    return regularization < GRAM_MARGIN * rows * features
 
 
 class _Gram:
@@ -52,7 +68,7 @@ class _Gram:
 
 
 def solve_normal(gram: Floats, moments: Floats, regularization: float) -> Floats:
-    """The weights [M, F], from the lower triangle of XᵀX and from XᵀY."""
+    """Solve for the weights [M, F], from the lower triangle of XᵀX and from XᵀY."""
     system = gram.copy(order="F")
     system.ravel("K")[:: len(system) + 1] += regularization
     _, weights, failed = lapack.dposv(system, moments, lower=True, overwrite_a=True)
@@ -61,8 +77,8 @@ def solve_normal(gram: Floats, moments: Floats, regularization: float) -> Floats
     return np.ascontiguousarray(weights.T)
 
 
-class _Factor:
-    """R of the features, beside Qᵀ times the targets."""
+class _QrFactor:
+    """The triangle R of the features' QR factorisation, beside Qᵀ times the targets."""
 
     def __init__(self, features: int, targets: int) -> None:
         self.factor = aligned_zeros(features, padded(features + targets))
@@ -81,8 +97,8 @@ class _Factor:
             raise DivergenceError("the readout cannot be solved: the states are not finite")
         if regularization <= (_EPSILON * norm) ** 2 / size:
             # Such a penalty is lost in rounding; its limit is the solution of least norm.
-            return np.ascontiguousarray(lstsq(triangle, rotated, 4 * _EPSILON)[0].T)
+            return np.asarray(lstsq(triangle, rotated, 4 * _EPSILON)[0].T)
         penalty = np.zeros((size, size))
         np.fill_diagonal(penalty, np.sqrt(regularization))
         absorb(factor, penalty, np.zeros((size, self.targets)))
-        return np.ascontiguousarray(solve_triangular(triangle, rotated, check_finite=False).T)
+        return np.asarray(solve_triangular(triangle, rotated, check_finite=False).T)

@@ -7,7 +7,8 @@ from typing import Any
 
 from resweep_core.errors import InputError
 from resweep_core.execution.requests import Outcome, TrialRequest
-from resweep_core.kinds.base import Experiment, Plan, Tables
+from resweep_core.io.table import Tables
+from resweep_core.kinds.base import Experiment, Plan
 from resweep_core.search import checks, fields, limits
 from resweep_core.search.dimensions import identity
 from resweep_core.search.discard import DiscardRule

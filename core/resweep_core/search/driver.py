@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from resweep_core.execution.batching import Item, batch
 from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.execution.slices import Work, run_slice
-from resweep_core.kinds.base import Tables
+from resweep_core.io.table import Tables
 from resweep_core.search.decide import Search
 from resweep_core.search.history import HISTORY_LIMIT, Candidate, Decision, History, Stage, Verdict
 from resweep_core.search.ranking import ranked

@@ -3,10 +3,9 @@
 from pydantic import TypeAdapter, ValidationError
 
 from resweep_core.kinds.base import Experiment
-from resweep_core.kinds.union import AnyExperiment
 from resweep_core.search import checks
 from resweep_core.search.problems import SpecError, explain, refuse, unstorable
-from resweep_core.search.spec import Spec
+from resweep_core.search.spec import AnyExperiment, Spec
 
 _EXPERIMENT: TypeAdapter[Experiment] = TypeAdapter(AnyExperiment)
 

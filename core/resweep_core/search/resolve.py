@@ -5,7 +5,8 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from resweep_core.errors import InputError
-from resweep_core.kinds.base import Experiment, Tables
+from resweep_core.io.table import Tables
+from resweep_core.kinds.base import Experiment
 from resweep_core.search import fields
 from resweep_core.search.space import Params, Space
 from resweep_core.search.spec import Spec

@@ -1,11 +1,12 @@
 """The spec of a sweep: one set of models for HTTP, the command line and Python."""
 
-from typing import Annotated, Any, Literal
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, JsonValue, Tag
 
-from resweep_core.kinds.base import Experiment
-from resweep_core.kinds.union import AnyExperiment
+from resweep_core.kinds.base import KINDS, Experiment
 from resweep_core.search import fields
 from resweep_core.search.settings import Aggregate, Axis, Confirm, SearchSettings
 from resweep_core.search.space import Params, Space
@@ -13,6 +14,11 @@ from resweep_core.section import Section
 from resweep_core.terms import Direction
 
 MAX_ARMS = 1000
+
+if TYPE_CHECKING:  # The search may not tell the kinds apart.
+    AnyExperiment = Experiment
+else:
+    AnyExperiment = Annotated[reduce(or_, KINDS.values()), Field(discriminator="kind")]
 
 
 def _form_of_space(given: object) -> str:

@@ -48,10 +48,10 @@ async def read_dataset(
 ) -> Dataset:
     """What was read from the upload, given `missing` and `real` as in a spec's `data`."""
 
-    def describe() -> Dataset:
+    def read() -> Dataset:
         if not missing and not real:
             return datasets.read_dataset(store, dataset_id)
         table = datasets.load_table(store, dataset_id)
-        return Dataset(id=table.id, **table.describe(missing, real))
+        return Dataset(id=table.id, **describe(table, missing, real))
 
-    return await heavy(request, describe)
+    return await heavy(request, read)

@@ -15,7 +15,6 @@ from resweep.store.candidates import read_model
 from resweep.store.database import Database
 from resweep.store.datasets import load_table
 from resweep.store.errors import MissingError
-from resweep.store.sweeps import read_sweep
 from resweep_core.errors import InputError
 from resweep_core.io.table import Table
 from resweep_core.models.base import Data, Labelled, Model
@@ -52,7 +51,7 @@ class ModelFile(Response):
 @router.get("/model", response_class=ModelFile)
 def download_model(store: Store, sweep_id: str) -> ModelFile:
     """The winner as a file for `resweep.load_model`, once the sweep has succeeded."""
-    return ModelFile(_model(store, sweep_id).to_bytes(), headers=attachment(f"{sweep_id}.npz"))
+    return ModelFile(read_model(store, sweep_id), headers=attachment(f"{sweep_id}.npz"))
 
 
 @router.post(
@@ -87,13 +86,6 @@ async def predict(
     return await heavy(request, answer)
 
 
-def _model(store: Database, sweep_id: str) -> Model:
-    """A trial sees only steps. Their dates are those that the sweep read from its data."""
-    model = Model.from_bytes(read_model(store, sweep_id))
-    model.about["timing"] = (read_sweep(store, sweep_id).data or {}).get("timing")
-    return model
-
-
 def _parse(content: bytes) -> PredictionRequest:
     try:
         asked = PredictionRequest.model_validate_json(content)
@@ -110,7 +102,7 @@ def _parse(content: bytes) -> PredictionRequest:
 
 
 def _predict(store: Database, sweep_id: str, asked: PredictionRequest) -> Labelled:
-    model = _model(store, sweep_id)
+    model = Model.from_bytes(read_model(store, sweep_id))
     inputs = _given(store, asked.inputs, asked.dataset, "dataset")
     future = _given(store, asked.future, asked.future_dataset, "future_dataset")
     rows = inputs.rows if isinstance(inputs, Table) else len(asked.inputs or ())

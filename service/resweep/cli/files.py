@@ -22,10 +22,10 @@ def inspect(file: DataFile, missing: Missing = None, real: Real = None, json: Js
     """Show what is read from a file."""
     from resweep.cli.reading import print_description
     from resweep.cli.terminal import print_json, tell
-    from resweep_core.io.description import IN_DOUBT
+    from resweep_core.io.description import IN_DOUBT, describe
     from resweep_core.io.reading import read_file
 
-    description = read_file(file).describe(missing or (), real or ())
+    description = describe(read_file(file), missing or (), real or ())
     (print_json if json else print_description)(description)
     if not json and any(note.startswith(IN_DOUBT) for note in description["notes"]):
         tell("To declare a value: --missing VALUE, or --real VALUE", "dim")
@@ -131,14 +131,14 @@ def _each_recording(
     model: "Model", table: "Table", series: str
 ) -> tuple[tuple[str, ...], list[list[object]]]:
     """The notes, and the rows with their recording's name. Each recording is taken on its own."""
+    from resweep_core.io.alignment import recordings
     from resweep_core.io.description import cell_of
-    from resweep_core.io.timing import recordings
 
     selection = model.reader.select(table, options.column(series, table.names))
     assert selection.series is not None
     rows: list[list[object]] = []
     for start, steps in zip(
-        selection.starts, recordings(table, selection, model.timing), strict=True
+        selection.starts, recordings(table, selection, model.calendar), strict=True
     ):
         header, *own = model.labelled(steps).rows()
         name = cell_of(table, int(selection.rows[start]), selection.series)

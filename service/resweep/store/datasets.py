@@ -10,6 +10,7 @@ from resweep.store.blobs import read_blob
 from resweep.store.database import Database, now, upsert
 from resweep.store.errors import MissingError
 from resweep.store.tables import datasets
+from resweep_core.io.description import describe
 from resweep_core.io.table import Table
 
 
@@ -17,7 +18,7 @@ def store_dataset(database: Database, table: Table) -> Dataset:
     try:
         return read_dataset(database, table.id)
     except MissingError:
-        description, content = table.describe(), table.to_bytes()
+        description, content = describe(table), table.to_bytes()
     with database.write() as connection:
         row = {"id": table.id, "description": description, "content": content, "created_at": now()}
         connection.execute(upsert(connection, datasets).values(row).on_conflict_do_nothing())

@@ -1,28 +1,40 @@
 """The `assimilation` kind: a filter estimates a hidden state from noisy, gappy observations."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from resweep_core.caching import remembered
-from resweep_core.datasets.splits import PARTS, part_sizes, split_rows, usual_washout
-from resweep_core.datasets.twins import TWINS, Twin, TwinName
+from resweep_core.caching import shared_value
+from resweep_core.datasets.schema import DataSchema
+from resweep_core.datasets.splits import PARTS, default_washout, split_end_to_end
+from resweep_core.datasets.state_space import Tuning
+from resweep_core.datasets.systems import SYSTEMS, twin_of
+from resweep_core.datasets.twins import Twin
 from resweep_core.errors import InputError
 from resweep_core.io.source import DataSource
-from resweep_core.kinds.assimilation.observed_trial import ObservedTrial, Record
-from resweep_core.kinds.assimilation.twin_trial import TwinTask, TwinTrial, View
-from resweep_core.kinds.base import Experiment, Plan, Tables, Trial
-from resweep_core.kinds.series.schema import Outline
+from resweep_core.io.table import Tables
+from resweep_core.kinds.assimilation.tasks import ObservationMask, Observations, TwinTask
+from resweep_core.kinds.base import Experiment, Plan, Trial
+from resweep_core.kinds.series.description import describe_choice, describe_model
 from resweep_core.kinds.series.sourced import Columns
 from resweep_core.models.esn.cost import network_cost
-from resweep_core.models.esn.network import draw_network
-from resweep_core.models.filters.cycle import Tuning
-from resweep_core.models.filters.em import LAG, PATHS, Course, smoother_members
-from resweep_core.models.filters.settings import FilterSettings, MemberReadout, MemberReservoir
-from resweep_core.models.filters.surrogate import LIBRARY_ROWS, Lesson
+from resweep_core.models.filters.settings import (
+    LAG,
+    PATHS,
+    SURROGATE_LIBRARY_ROWS,
+    FilterSettings,
+    MemberReadout,
+    MemberReservoir,
+    SurrogateSettings,
+    smoother_members,
+)
 from resweep_core.randomness import TrialSeed
 from resweep_core.wording import listed, quoted
 
+if TYPE_CHECKING:
+    TwinName = str
+else:
+    TwinName = Literal[*(name for name, system in SYSTEMS.items() if system.twin)]
 Steps = Annotated[int, Field(ge=2, le=1_000_000)]
 LeadIn = Annotated[int, Field(ge=0, le=1_000_000)]
 
@@ -67,7 +79,7 @@ class Assimilation(Experiment):
     reservoir: MemberReservoir = MemberReservoir()
     readout: MemberReadout = MemberReadout()
     washout: LeadIn | None = None
-    """Steps that only drive the reservoir: 100, or a tenth of a recording if that is less."""
+    """Steps that only drive the reservoir: 100, or a tenth of a series if that is less."""
     train_steps: Steps | None = None
     """What the reservoir learns from: 5,000 samples of a system. A file is shared out 3 : 1 : 1."""
     validation_steps: Steps | None = None
@@ -99,7 +111,7 @@ class Assimilation(Experiment):
 
     @property
     def _twin(self) -> Twin:
-        return TWINS[self.system or "lorenz63"]
+        return twin_of(self.system or "lorenz63")
 
     @property
     def _has_reservoir(self) -> bool:
@@ -141,17 +153,16 @@ class Assimilation(Experiment):
     def implied_fields(self, tables: Tables) -> dict[str, object]:
         implied: dict[str, object] = {"model": "reservoir" if self._has_reservoir else "equations"}
         if self.data:
-            record = self._record(TrialSeed(0), tables)
-            names = record.outline.target_names
-            assert record.outline.lengths
-            implied |= part_sizes(record.outline.lengths, record.series.split)
+            observed = self._observations(TrialSeed(0), tables)
+            names = observed.schema.target_names
+            implied |= observed.split.sizes
             implied |= {"columns": names, "observed": names}
             tuning = self._tuning(len(names))
         else:
             task, tuning = self._task(), self._tuning()
             implied |= {"system": self.system or "lorenz63", "observed": task.twin.observed}
             implied |= {"burn_in": task.burn_in, "obs_var": task.obs_var}
-            if fit := self._lesson(TrialSeed(0)):
+            if fit := self._surrogate_settings():
                 implied |= {
                     name: getattr(fit, name) for name in ("washout", "train_steps", "stride")
                 }
@@ -179,34 +190,37 @@ class Assimilation(Experiment):
     def trial(self, seed: TrialSeed, tables: Tables) -> Trial[Any]:
         if self.data:
             return self._data_trial(seed, tables)
-        return TwinTrial(self._task(), self._tuning(), self._lesson(seed), seed)
+        from resweep_core.kinds.assimilation.twin_trial import TwinTrial
 
-    def _view(self, names: tuple[str, ...], usual: tuple[str, ...]) -> View:
+        return TwinTrial(self._task(), self._tuning(), self._surrogate_settings(), seed)
+
+    def _mask(self, names: tuple[str, ...], usual: tuple[str, ...]) -> ObservationMask:
         positions: dict[int | str, int] = {name: i for i, name in enumerate(names)}
         positions.update({i: i for i in range(len(names))})
         for variable in self.observed or ():
             if variable not in positions:
                 known = listed(map(quoted, names), len(names), 10)
                 raise InputError(f"{variable!r:.80} is not in the state: {known}", "observed")
-        return View(tuple(positions[name] for name in self.observed or usual), self.missing)
+        return ObservationMask(
+            tuple(positions[name] for name in self.observed or usual), self.missing
+        )
 
     def _task(self) -> TwinTask:
         twin = self._twin
         burn_in = twin.burn_in if self.burn_in is None else self.burn_in
         if self.cycles <= burn_in:
             raise InputError(f"must be more than the burn_in of {burn_in:,}", "cycles")
-        view = self._view(twin.variables, twin.observed)
-        return TwinTask(twin, self.cycles, burn_in, self.obs_var or twin.obs_var, view)
+        mask = self._mask(twin.variables, twin.observed)
+        return TwinTask(twin, self.cycles, burn_in, self.obs_var or twin.obs_var, mask)
 
-    def _lesson(self, seed: TrialSeed) -> Lesson | None:
+    def _surrogate_settings(self) -> SurrogateSettings | None:
         if not self._has_reservoir:
             return None
         twin = self._twin
         if twin.steps % (stride := self.stride or twin.stride):
             raise InputError(f"must divide the steps of a cycle, which are {twin.steps}", "stride")
-        return Lesson(
+        return SurrogateSettings(
             twin,
-            seed,
             self.reservoir,
             regularization=self._regularization,
             washout=100 if self.washout is None else self.washout,
@@ -216,16 +230,16 @@ class Assimilation(Experiment):
         )
 
     def _twin_plan(self) -> Plan:
-        task, members, lesson = self._task(), self._tuning().particles, self._lesson(TrialSeed(0))
+        task, members, fit = self._task(), self._tuning().particles, self._surrogate_settings()
         rows = size = len(task.twin.variables)
         member_seconds, fit_seconds, memory = 1e-9 * size * task.twin.steps, 0.0, 0
-        if lesson:
+        if fit:
             cost = network_cost(self.reservoir, size + 1, size, units_learn=False)
             rows += size + self.reservoir.units
-            member_seconds = cost.step_seconds * task.twin.steps / lesson.stride
-            samples = lesson.washout + lesson.train_steps
+            member_seconds = cost.step_seconds * task.twin.steps / fit.stride
+            samples = fit.washout + fit.train_steps
             fit_seconds = samples * (4e-6 + 4 * cost.step_seconds + cost.fit_seconds)
-            memory = cost.memory_bytes + 32 * samples * size + 16 * LIBRARY_ROWS * rows
+            memory = cost.memory_bytes + 32 * samples * size + 16 * SURROGATE_LIBRARY_ROWS * rows
         state_bytes = 8 * members * (rows + 2) + 24 * self.cycles * (size + 1)
         return Plan(
             preparation=task.burn_in,
@@ -237,29 +251,29 @@ class Assimilation(Experiment):
             memory_bytes=memory + 8 * state_bytes,
         )
 
-    def _record(self, seed: TrialSeed, tables: Tables) -> Record:
+    def _observations(self, seed: TrialSeed, tables: Tables) -> Observations:
         assert self.data
         chosen = self.data.select(tables, self.columns, "columns")
         lengths = chosen.lengths
-        washout = usual_washout(lengths) if self.washout is None else self.washout
+        washout = default_washout(lengths) if self.washout is None else self.washout
         sizes = (self.train_steps, self.validation_steps, self.test_steps)
         names, values = chosen.names, chosen.values
-        outline = Outline(names, names, lengths, horizon=1, source=self.data, notes=chosen.notes)
-        split, view = split_rows(lengths, washout, sizes), self._view(names, names)
-        return remembered(
-            (outline, split, view, seed if self.missing else None),
-            lambda: Record.of(outline, split, values, view.hide(values, seed.stream("gaps"))),
+        schema = DataSchema(names, names, chosen, horizon=1, notes=chosen.notes)
+        split, mask = split_end_to_end(lengths, washout, sizes), self._mask(names, names)
+        return shared_value(
+            (self.data, names, washout, sizes, mask, seed if self.missing else None),
+            lambda: Observations.of(schema, split, mask.hide(values, seed.stream("gaps"))),
         )
 
     def describe_data(self, tables: Tables) -> dict[str, Any] | None:
         if not self.data:
             return None
-        record = self._record(TrialSeed(0), tables)
-        return record.outline.describe(record.series.split, tables)
+        observed = self._observations(TrialSeed(0), tables)
+        return describe_choice(self.data, observed.schema, observed.split, tables)
 
     def _data_plan(self, tables: Tables) -> Plan:
-        record = self._record(TrialSeed(0), tables)
-        split, (steps, size) = record.series.split, record.observations.shape
+        observed = self._observations(TrialSeed(0), tables)
+        split, (steps, size) = observed.data.ends, observed.values.shape
         cost = network_cost(self.reservoir, size + 1, size, units_learn=False)
         rows, members = self.reservoir.units + (LAG + 2) * size, self._tuning(size).particles
         state_bytes = cost.state_bytes + 8 * rows * (members + 1000) + 24 * steps * (size + 1)
@@ -275,21 +289,24 @@ class Assimilation(Experiment):
             memory_bytes=cost.memory_bytes + 6 * state_bytes + 8192 * size * members,
         )
 
-    def _data_trial(self, seed: TrialSeed, tables: Tables) -> ObservedTrial:
-        assert self.data
-        record = self._record(seed, tables)
-        names, series = list(record.outline.target_names), record.series
-        course = Course(
-            draw_network(self._reservoir, seed, len(names)),
-            record.observations[: series.split.train],
-            tuple(series.starts[series.starts < series.split.train].tolist()),
-            series.split.washout,
+    def _data_trial(self, seed: TrialSeed, tables: Tables) -> Trial[Any]:
+        from resweep_core.kinds.assimilation.observed_trial import ObservedTrial
+        from resweep_core.models.esn.network import draw_network
+        from resweep_core.models.filters.em import EmLoop
+
+        observed = self._observations(seed, tables)
+        data, size = observed.data, observed.values.shape[1]
+        em = EmLoop(
+            draw_network(self._reservoir, seed, size),
+            observed.values[: data.ends.train],
+            tuple(data.starts[data.starts < data.ends.train].tolist()),
+            data.ends.washout,
             regularization=self._regularization,
-            known_obs_var=self.obs_var / series.target_scaling.scale**2 if self.obs_var else None,
+            known_obs_var=self.obs_var / data.target_scaling.scale**2 if self.obs_var else None,
             seed=seed,
         )
-        about = record.outline.about(self, seed)
-        return ObservedTrial(record, course, self._tuning(len(names)), about)
+        about = describe_model(self, self.data, observed.schema, seed)
+        return ObservedTrial(observed, em, self._tuning(size), about)
 
 
 def _cycle_seconds(members: int, rows: int, member_seconds: float) -> float:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from resweep_core.arrays import Flags, Floats
-from resweep_core.models.filters.cycle import Estimates, Tuning
+from resweep_core.datasets.state_space import Tuning
+from resweep_core.models.filters.cycle import Estimates
 from resweep_core.terms import Metrics
 from resweep_core.trace import Line, Panel, Trace, finite_values
 

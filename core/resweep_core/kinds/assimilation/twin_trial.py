@@ -1,14 +1,12 @@
 """A twin experiment: the filter tracks a simulated truth, and is scored against it."""
 
-import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from resweep_core.arrays import Floats
-from resweep_core.caching import remembered
-from resweep_core.datasets.twins import Twin
+from resweep_core.caching import shared_value
+from resweep_core.datasets.state_space import ForecastModel, Tuning
 from resweep_core.kinds.assimilation.reporting import (
     TRACED_CYCLES,
     health,
@@ -16,54 +14,14 @@ from resweep_core.kinds.assimilation.reporting import (
     norms,
     trace_of,
 )
+from resweep_core.kinds.assimilation.tasks import TwinTask
 from resweep_core.kinds.base import Trial
-from resweep_core.models.filters.cycle import Filter, ForecastModel, Run, Tuning
-from resweep_core.models.filters.surrogate import Lesson
+from resweep_core.models.filters.cycle import Filter, Run
+from resweep_core.models.filters.settings import SurrogateSettings
+from resweep_core.models.filters.surrogate import fit_surrogate
 from resweep_core.randomness import TrialSeed
 from resweep_core.terms import Metrics, Part
 from resweep_core.trace import Trace
-
-
-class View(NamedTuple):
-    """What a filter is shown of a series."""
-
-    observed: tuple[int, ...]
-    missing: float
-
-    def hide(self, values: Floats, rng: np.random.Generator) -> Floats:
-        """A copy with NaN in the other variables, and in a random share of these."""
-        shown = np.isin(np.arange(values.shape[1]), self.observed)
-        return np.where(shown & (rng.random(values.shape) >= self.missing), values, np.nan)
-
-
-class Draw(NamedTuple):
-    truth: Floats
-    observations: Floats
-
-    @property
-    def nbytes(self) -> int:
-        return 2 * self.truth.nbytes
-
-
-@dataclass(frozen=True)
-class TwinTask:
-    twin: Twin
-    cycles: int
-    burn_in: int
-    obs_var: float
-    view: View
-
-    def draw(self, seed: TrialSeed, part: Part) -> Draw:
-        """The same for every filter and forecast model."""
-
-        def build() -> Draw:
-            truth = self.twin.simulate(self.cycles, seed.stream(f"{part} truth"))
-            noise = seed.stream(f"{part} observation noise").standard_normal(truth.shape)
-            noisy = self.twin.observe(truth.T).T + math.sqrt(self.obs_var) * noise
-            return Draw(truth, self.view.hide(noisy, seed.stream(f"{part} gaps")))
-
-        return remembered((self, seed, part), build)
-
 
 TwinState = dict[Part, Run]
 
@@ -72,14 +30,14 @@ class TwinTrial(Trial[TwinState]):
     """A step is a cycle of the validation run, which is scored as far as it has come."""
 
     def __init__(
-        self, task: TwinTask, tuning: Tuning, lesson: Lesson | None, seed: TrialSeed
+        self, task: TwinTask, tuning: Tuning, fit: SurrogateSettings | None, seed: TrialSeed
     ) -> None:
         self.task, self.seed = task, seed
         model: ForecastModel = task.twin
         self.fit_error = None
-        if lesson:
-            taught = remembered(lesson, lesson.teach)
-            model, self.fit_error = taught.forecast, taught.fit_error
+        if fit:
+            surrogate = shared_value((fit, seed), partial(fit_surrogate, fit, seed))
+            model, self.fit_error = replace(surrogate.forecast), surrogate.fit_error
         self.filter = Filter(model, tuning, np.full(len(task.twin.variables), task.obs_var))
 
     def start(self) -> TwinState:

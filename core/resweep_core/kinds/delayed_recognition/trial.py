@@ -2,16 +2,16 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from resweep_core.arrays import Floats, Integers
 from resweep_core.datasets import cue_episodes as episodes
-from resweep_core.datasets.cue_episodes import PATTERNS, schedule
+from resweep_core.datasets.cue_episodes import HOLD_FACTORS, PATTERNS, schedule
 from resweep_core.errors import DivergenceError
 from resweep_core.kernels.short_term_constants import FIRST_HIDDEN, NOISE
 from resweep_core.kinds.base import Trial
+from resweep_core.kinds.delayed_recognition.settings import DelayedRecognitionSettings
 from resweep_core.models.short_term import (
     Network,
     initial_network,
@@ -24,11 +24,7 @@ from resweep_core.randomness import TrialSeed
 from resweep_core.terms import Metrics, Part
 from resweep_core.trace import MAX_POINTS, Line, Panel, Trace
 
-if TYPE_CHECKING:
-    from resweep_core.kinds.delayed_recognition.experiment import DelayedRecognition
-
 CHECK_EVERY = 10
-HOLD_FACTORS = (10, 100)
 _BLOCK_EPOCHS = 100
 """Episodes are drawn for so many epochs at once, whatever the stops."""
 _HALF_COST_EPOCHS = 200
@@ -47,7 +43,7 @@ class Training:
 
 
 class RecognitionTrial(Trial[Training]):
-    def __init__(self, experiment: "DelayedRecognition", seed: TrialSeed) -> None:
+    def __init__(self, experiment: DelayedRecognitionSettings, seed: TrialSeed) -> None:
         self._experiment, self._seed = experiment, seed
         self._rule = make_rule(
             experiment.hidden_units,

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from resweep_core.arrays import Floats
+from resweep_core.kernels.inputs import InputBlock
 from resweep_core.kernels.noise import fill_with_noise
 from resweep_core.kernels.pattern import add_rates
-from resweep_core.kernels.reservoir import feature_buffer, run, side_by_side
-from resweep_core.kernels.script import Script
+from resweep_core.kernels.reservoir import feature_buffer, run
 from resweep_core.kinds.pattern.schedule import Episode
+from resweep_core.models.esn.lanes import side_by_side
 from resweep_core.models.esn.network import Network
 from resweep_core.terms import Metrics
 
@@ -32,15 +33,17 @@ def drive_noise(variance: float, time_step: float) -> float:
 
 
 @dataclass(frozen=True)
-class Generator:
+class PatternGenerator:
     """A trained network with its weights frozen, and the episode that it is put through."""
 
     network: Network
     readout: Floats
-    script: Script
+    block: InputBlock
     noise_var: float
 
-    def play(self, rng: np.random.Generator, count: int) -> Iterator[tuple[slice, Floats, Floats]]:
+    def run_episodes(
+        self, rng: np.random.Generator, count: int
+    ) -> Iterator[tuple[slice, Floats, Floats]]:
         """Up to eight episodes from fresh states: steps, rates [count, T, units], outputs."""
         activities = [fresh_activity(rng, self.readout) for _ in range(count)]
         lanes = side_by_side([self.network] * count, activities)
@@ -49,14 +52,14 @@ class Generator:
         outputs = np.empty((count, _CHUNK, len(self.readout)))
         sd = drive_noise(self.noise_var, self.network.time_step)
         noise = np.empty((_CHUNK if sd else 0, lanes.rates.size))
-        cues, inputs, teacher, _ = self.script
-        for first in range(0, len(cues), _CHUNK):
-            steps = slice(first, min(first + _CHUNK, len(cues)))
+        flags, inputs, teacher, _ = self.block
+        for first in range(0, len(flags), _CHUNK):
+            steps = slice(first, min(first + _CHUNK, len(flags)))
             if sd:
                 fill_with_noise(rng, sd, noise)
             run(
                 lanes,
-                Script(cues[steps], inputs[steps], teacher[steps], noise),
+                InputBlock(flags[steps], inputs[steps], teacher[steps], noise),
                 readouts,
                 rates,
                 outputs,
@@ -79,14 +82,14 @@ class Ensemble:
         return cls(np.zeros((steps, units)), np.zeros(steps))
 
     def add(
-        self, generator: Generator, episode: Episode, rng: np.random.Generator, count: int
+        self, generator: PatternGenerator, episode: Episode, rng: np.random.Generator, count: int
     ) -> None:
         outputs = np.empty((count, *episode.targets.shape))
-        for steps, rates, chunk in generator.play(rng, count):
+        for steps, rates, chunk in generator.run_episodes(rng, count):
             add_rates(rates, self.sums[steps], self.squares[steps])
             outputs[:, steps] = chunk
-        misses = (outputs - episode.targets)[:, episode.scored]
-        self.errors += np.sqrt(np.mean(misses**2, axis=(1, 2))).tolist()
+        residuals = (outputs - episode.targets)[:, episode.scored]
+        self.errors += np.sqrt(np.mean(residuals**2, axis=(1, 2))).tolist()
 
     def metrics(self, episode: Episode, time_step: float, sync_threshold: float) -> Metrics:
         count, units = len(self.errors), self.sums.shape[1]

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from resweep_core.kernels.pattern import log_growth
-from resweep_core.kernels.reservoir import side_by_side
 from resweep_core.kinds.pattern.episodes import fresh_activity
 from resweep_core.kinds.pattern.schedule import Schedule
+from resweep_core.models.esn.lanes import side_by_side
 from resweep_core.models.esn.network import Network
 
 _SETTLING_CYCLES = 2
@@ -19,11 +19,11 @@ def conditional_lyapunov(
 ) -> float | None:
     """Per unit of time; None if a perturbation vanishes outright. The readout plays no part."""
     cycles = _SETTLING_CYCLES + _MEASURED_CYCLES
-    script, targets = schedule.driven(cycles)
+    block, targets = schedule.driven(cycles)
     silent = np.zeros((targets.shape[1], network.units))
     lanes = side_by_side([network], [fresh_activity(rng, silent)])
     direction = rng.standard_normal(network.units)
-    growth = log_growth(lanes, script, direction / np.linalg.norm(direction))
+    growth = log_growth(lanes, block, direction / np.linalg.norm(direction))
     measured = growth[~np.isnan(targets[:, 0])].reshape(cycles, -1)[_SETTLING_CYCLES:]
     exponent = float(measured.mean()) / network.time_step
     return exponent if math.isfinite(exponent) else None

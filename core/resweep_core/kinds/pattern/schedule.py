@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from resweep_core.arrays import Floats
-from resweep_core.kernels.script import LEARN, TEACH, Script
-from resweep_core.models.esn.learner import Lesson
+from resweep_core.kernels.inputs import LEARN, TEACH, InputBlock, TrainingBlock
 
 
 class Episode(NamedTuple):
-    script: Script
+    block: InputBlock
     targets: Floats
     """NaN outside the cycles."""
     cue: int
@@ -21,7 +20,7 @@ class Episode(NamedTuple):
 
 @dataclass(frozen=True)
 class Schedule:
-    """Durations are in steps."""
+    """The timing of training cycles and test episodes. Durations are in steps."""
 
     cycle: Floats
     """[steps, outputs]"""
@@ -32,41 +31,43 @@ class Schedule:
     cue_cycles: int
     test_cycles: int
 
-    def lesson(self, update_every: int) -> Lesson:
+    def training_cycle(self, update_every: int) -> TrainingBlock:
         """One training cycle, after its rest and pulse if the task is triggered."""
-        script, targets = self._stretch(self.rest if self.triggered else 0, 1, 0)
-        script.cues[len(targets) - len(self.cycle) + update_every - 1 :: update_every] = LEARN
-        return Lesson(script, targets)
+        block, targets = self._inputs_and_targets(self.rest if self.triggered else 0, 1, 0)
+        block.flags[len(targets) - len(self.cycle) + update_every - 1 :: update_every] = LEARN
+        return TrainingBlock(block, targets)
 
     def episode(self) -> Episode:
         if self.triggered:
-            script, targets = self._stretch(self.rest, 1, self.tail)
+            block, targets = self._inputs_and_targets(self.rest, 1, self.tail)
             first = self.rest + self.pulse
-            return Episode(script, targets, self.rest, slice(first, first + len(self.cycle)))
-        script, targets = self._stretch(self.rest, self.cue_cycles + self.test_cycles, 0)
+            return Episode(block, targets, self.rest, slice(first, first + len(self.cycle)))
+        block, targets = self._inputs_and_targets(self.rest, self.cue_cycles + self.test_cycles, 0)
         first = self.rest + self.cue_cycles * len(self.cycle)
         # Without a cue a correct oscillation would have an arbitrary phase.
-        script.cues[self.rest : first] = TEACH
-        return Episode(script, targets, self.rest, slice(first, len(targets)))
+        block.flags[self.rest : first] = TEACH
+        return Episode(block, targets, self.rest, slice(first, len(targets)))
 
-    def driven(self, cycles: int) -> Lesson:
+    def driven(self, cycles: int) -> TrainingBlock:
         """Cycles in a row with no rest, the target fed back in place of the output."""
-        script, targets = self._stretch(0, 1, 0)
+        block, targets = self._inputs_and_targets(0, 1, 0)
         targets = np.tile(targets, (cycles, 1))
-        cues = np.full(len(targets), TEACH, np.uint8)
+        flags = np.full(len(targets), TEACH, np.uint8)
         teacher = _previous(targets)
         # The first step of a pulse follows a cycle, but is fed nothing.
         teacher[np.isnan(targets)] = 0
-        return Lesson(Script(cues, np.tile(script.inputs, (cycles, 1)), teacher), targets)
+        return TrainingBlock(
+            InputBlock(flags, np.tile(block.inputs, (cycles, 1)), teacher), targets
+        )
 
-    def _stretch(self, rest: int, cycles: int, tail: int) -> tuple[Script, Floats]:
+    def _inputs_and_targets(self, rest: int, cycles: int, tail: int) -> tuple[InputBlock, Floats]:
         first = rest + (self.pulse if self.triggered else 0)
         stop = first + cycles * len(self.cycle)
         targets = np.full((stop + tail, self.cycle.shape[1]), np.nan)
         targets[first:stop] = np.tile(self.cycle, (cycles, 1))
         inputs = np.zeros((len(targets), int(self.triggered)))
         inputs[rest:first] = 1.0
-        return Script(np.zeros(len(targets), np.uint8), inputs, _previous(targets)), targets
+        return InputBlock(np.zeros(len(targets), np.uint8), inputs, _previous(targets)), targets
 
 
 def _previous(targets: Floats) -> Floats:

@@ -3,31 +3,28 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from resweep_core.arrays import Floats
+from resweep_core.kernels.inputs import InputBlock
 from resweep_core.kernels.noise import fill_with_noise
-from resweep_core.kernels.script import Script
 from resweep_core.kinds.base import Trial
 from resweep_core.kinds.pattern.episodes import (
     SIDE_BY_SIDE,
     Ensemble,
-    Generator,
+    PatternGenerator,
     drive_noise,
     fresh_activity,
 )
 from resweep_core.kinds.pattern.lyapunov import conditional_lyapunov
+from resweep_core.kinds.pattern.settings import PatternSettings
 from resweep_core.kinds.pattern.transfer import transfer_dense, transfer_sparse
-from resweep_core.models.esn.learner import Learned, Learner, run_force, run_sal
+from resweep_core.models.esn.learner import Learner, LearnerState, run_force, run_sal
 from resweep_core.models.esn.network import draw_network
 from resweep_core.randomness import TrialSeed
 from resweep_core.terms import Metrics, Part
 from resweep_core.trace import MAX_POINTS, Line, Panel, Trace, finite_values
-
-if TYPE_CHECKING:
-    from resweep_core.kinds.pattern.experiment import Pattern
 
 _SECONDS_PER_CALL = 0.5
 _TRACED_EPISODES = 5
@@ -36,13 +33,13 @@ _TRACED_OUTPUTS = 6
 
 @dataclass
 class _Scoring:
-    generator: Generator
+    generator: PatternGenerator
     ensemble: Ensemble
 
 
 @dataclass
 class PatternState:
-    learned: Learned
+    learned: LearnerState
     step: int = 0
     """SAL's steps, then those of the training cycles."""
     train_error: float | None = None
@@ -50,17 +47,15 @@ class PatternState:
 
 
 class PatternTrial(Trial[PatternState]):
-    def __init__(self, experiment: "Pattern", seed: TrialSeed) -> None:
+    def __init__(self, experiment: PatternSettings, seed: TrialSeed) -> None:
         self.experiment, self.seed, self.schedule = experiment, seed, experiment.schedule()
         settings, outputs = experiment.reservoir, self.schedule.cycle.shape[1]
         inputs = int(self.schedule.triggered)
-        network = draw_network(
-            settings, seed, inputs, outputs, settings.feedback_scale, time_step=experiment.dt
-        )
+        network = draw_network(settings, seed, inputs, outputs, experiment.dt)
         self.learner = Learner(
             settings, seed, network, outputs, experiment.sal, experiment.readout.recurrent_rate
         )
-        self.lesson = self.schedule.lesson(experiment.readout.update_every)
+        self.cycle = self.schedule.training_cycle(experiment.readout.update_every)
         self.episode = self.schedule.episode()
 
     def start(self) -> PatternState:
@@ -70,43 +65,43 @@ class PatternTrial(Trial[PatternState]):
         return PatternState(learned)
 
     def advance(self, state: PatternState, stop: int) -> int:
-        sal_steps, length = self.learner.sal_steps, len(self.lesson.targets)
-        pupils = [(self.learner, state.learned)]
+        sal_steps, length = self.learner.sal_steps, len(self.cycle.targets)
+        batch = [(self.learner, state.learned)]
         if state.step < min(stop, sal_steps):
             first, state.step = state.step, min(-(-stop // length) * length, sal_steps)
-            run_sal(pupils, self._sal_scripts(state, first))
+            run_sal(batch, self._sal_blocks(state, first))
         while state.step < stop:
-            script = self._begin_cycle(state, "training", (state.step - sal_steps) // length)
-            lesson = self.lesson._replace(script=script)
-            misses = run_force(pupils, [lesson], feeds_corrected=True)[0] - lesson.targets
-            state.train_error = math.sqrt(np.mean(misses[-len(self.schedule.cycle) :] ** 2))
+            block = self._begin_cycle(state, "training", (state.step - sal_steps) // length)
+            training = self.cycle._replace(block=block)
+            residuals = run_force(batch, [training], feeds_corrected=True)[0] - training.targets
+            state.train_error = math.sqrt(np.mean(residuals[-len(self.schedule.cycle) :] ** 2))
             state.step += length
         return state.step
 
-    def _sal_scripts(self, state: PatternState, first: int) -> Iterator[Script]:
+    def _sal_blocks(self, state: PatternState, first: int) -> Iterator[InputBlock]:
         """Training cycles with a silent readout, the last one cut short."""
-        length = len(self.lesson.targets)
+        length = len(self.cycle.targets)
         for start in range(first, state.step, length):
-            script = self._begin_cycle(state, "sal", start // length)
-            yield script._replace(cues=script.cues[: state.step - start])
+            block = self._begin_cycle(state, "sal", start // length)
+            yield block._replace(flags=block.flags[: state.step - start])
 
-    def _begin_cycle(self, state: PatternState, phase: str, cycle: int) -> Script:
+    def _begin_cycle(self, state: PatternState, phase: str, cycle: int) -> InputBlock:
         """Set a fresh state where the task has one, and draw the cycle's noise."""
-        experiment, script = self.experiment, self.lesson.script
+        experiment, block = self.experiment, self.cycle.block
         rng = self.seed.stream(phase, cycle)
         if cycle == 0 or self.schedule.triggered:
             state.learned.activity = fresh_activity(rng, _readout(state))
         variance = experiment.train_noise_var
         sd = drive_noise(experiment.noise_var if variance is None else variance, experiment.dt)
         if sd == 0:
-            return script
-        noise = np.empty((script.cues.size, self.learner.drawn.units))
-        return script._replace(noise=fill_with_noise(rng, sd, noise))
+            return block
+        noise = np.empty((block.flags.size, self.learner.drawn.units))
+        return block._replace(noise=fill_with_noise(rng, sd, noise))
 
-    def _generator(self, state: PatternState) -> Generator:
+    def _generator(self, state: PatternState) -> PatternGenerator:
         experiment, episode = self.experiment, self.episode
         network = self.learner.network(state.learned)
-        generator = Generator(network, _readout(state), episode.script, experiment.noise_var)
+        generator = PatternGenerator(network, _readout(state), episode.block, experiment.noise_var)
         if experiment.transfer == "dense":
             return transfer_dense(generator)
         if experiment.transfer == "sparse":
@@ -138,7 +133,7 @@ class PatternTrial(Trial[PatternState]):
 
     def trace(self, state: PatternState, part: Part) -> Trace:
         count = min(SIDE_BY_SIDE, self.experiment.episodes)
-        chunks = self._generator(state).play(self.seed.stream(part, 0), count)
+        chunks = self._generator(state).run_episodes(self.seed.stream(part, 0), count)
         outputs = np.concatenate([chunk.copy() for _, _, chunk in chunks], axis=1)
         shown = slice(None, None, math.ceil(outputs.shape[1] / MAX_POINTS))
         panels = []

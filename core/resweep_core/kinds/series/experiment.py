@@ -2,22 +2,25 @@
 
 from abc import abstractmethod
 from collections.abc import Hashable
+from functools import partial
+from threading import Lock
 from typing import Annotated, Any, Self
 
+from cachetools import LRUCache, cached
 from pydantic import Field, model_validator
 
-from resweep_core.datasets.splits import PARTS, Split
-from resweep_core.datasets.supervised import Signals
+from resweep_core.datasets.schema import DataSchema
+from resweep_core.datasets.splits import PARTS
+from resweep_core.datasets.supervised import Signals, SupervisedData
 from resweep_core.errors import InputError
-from resweep_core.kinds.base import Experiment, Plan, Tables, Trial
-from resweep_core.kinds.series.schema import Outline
-from resweep_core.kinds.series.task import series_of, task_of
-from resweep_core.kinds.series.trial import SeriesTrial
-from resweep_core.models.esn.cost import network_cost
-from resweep_core.models.esn.learner import NETWORK_METRICS
-from resweep_core.models.esn.settings import MAX_STEPS, Reservoir, Sal
+from resweep_core.io.source import DataSource
+from resweep_core.io.table import Tables
+from resweep_core.kinds.base import Experiment, Plan, Trial
+from resweep_core.kinds.series.description import describe_choice, describe_model
+from resweep_core.kinds.series.task import Task
+from resweep_core.models.esn.cost import esn_cost
+from resweep_core.models.esn.settings import MAX_STEPS, NETWORK_METRICS, EsnSettings, Reservoir, Sal
 from resweep_core.models.readout import Readout
-from resweep_core.models.ridge import needs_factor
 from resweep_core.randomness import TrialSeed
 from resweep_core.terms import Direction
 
@@ -33,11 +36,11 @@ SPLIT_FIELDS = frozenset({"washout", *PARTS})
 
 
 class SeriesExperiment(Experiment):
-    """A reservoir that learns to map an input series to a target series."""
+    """An echo state network that learns to map an input series to a target series."""
 
     washout: Annotated[int, Field(ge=0, le=MAX_STEPS)] | None = None
-    """Steps at the start of each recording that only drive the reservoir. By default 500 for
-    generated data; for a file 100 or a tenth of a recording, if less; plus the horizon."""
+    """Steps at the start of each series that only drive the reservoir. By default 500 for
+    generated data; for a file 100 or a tenth of a series, if less; plus the horizon."""
     train_steps: Steps | None = None
     """By default 5,000 for generated data. A file's parts share what is left as 3 : 1 : 1."""
     validation_steps: Steps | None = None
@@ -57,22 +60,18 @@ class SeriesExperiment(Experiment):
         return self
 
     @abstractmethod
-    def outline(self, tables: Tables) -> Outline: ...
+    def data_schema(self, tables: Tables) -> DataSchema: ...
 
     @abstractmethod
     def signals(self, seed: TrialSeed, tables: Tables, stream: str, steps: int) -> Signals:
-        """A user's whole series, or that many generated steps from the named random stream."""
+        """Return a user's whole dataset, or generate that many steps from the named stream."""
 
     def ignored_fields(self) -> dict[str, str]:
         return self.reservoir.ignored_fields() | self.readout.ignored_fields()
 
     def implied_fields(self, tables: Tables) -> dict[str, object]:
-        task = task_of(self, tables)
-        return (
-            task.sizes
-            | self.reservoir.implied_fields()
-            | {"readout.regularization": self.readout.regularization_in_use}
-        )
+        regularization = {"readout.regularization": self.readout.regularization_in_use}
+        return {**_task_of(self, tables).sizes, **self.reservoir.implied_fields(), **regularization}
 
     def auto_space(self) -> dict[str, dict[str, Any]]:
         space: dict[str, dict[str, Any]] = {
@@ -89,54 +88,77 @@ class SeriesExperiment(Experiment):
         return {path: axis for path, axis in space.items() if axis}
 
     def auto_ranges(self) -> dict[str, dict[str, Any]]:
-        """Where the kind's best models lie, if not where those for measured data do.
+        """Return the ranges of `auto` that differ from those for measured data.
 
         An empty range leaves its field out of the space.
         """
         return {}
 
+    @property
+    def source(self) -> DataSource | None:
+        """The `data` section, if the kind has one."""
+        return None
+
+    @property
+    def datasets(self) -> tuple[str, ...]:
+        return (self.source.dataset,) if self.source and self.source.dataset else ()
+
+    @property
+    def esn(self) -> EsnSettings:
+        return EsnSettings(self.reservoir, self.sal, self.readout)
+
     def describe_data(self, tables: Tables) -> dict[str, Any] | None:
-        if not self.datasets:
+        if not (self.source and self.source.dataset):
             return None
-        # Preparing the series shows now, and not in every trial, whether a part is all gaps.
-        task = task_of(self, tables)
-        return task.outline.describe(series_of(self, task, TrialSeed(0), tables).split, tables)
-
-    @property
-    def features(self) -> int:
-        return self.reservoir.units + self.readout.intercept
-
-    @property
-    def recurrent_rate(self) -> float:
-        return self.readout.recurrent_rate if self.readout.method == "force" else 0.0
-
-    def is_factored(self, split: Split) -> bool:
-        """Whether the ridge fit needs the dearer of its two routes."""
-        return needs_factor(self.readout.regularization_in_use, split.train, self.features)
+        task = _task_of(self, tables)
+        # Preparing the data shows now, and not in every trial, whether a part is all gaps.
+        self._data(task, TrialSeed(0), tables)
+        return describe_choice(self.source, task.schema, task.split, tables)
 
     def plan(self, tables: Tables) -> Plan:
-        _, outline, lengths, split, _ = task_of(self, tables)
-        scored = min(split.validation - split.train, split.test - split.validation)
-        if outline.free_run > scored:
+        _, schema, split, sizes = _task_of(self, tables)
+        ends, scored = split.part_ends, min(sizes["validation_steps"], sizes["test_steps"])
+        if schema.free_run > scored:
             raise InputError(f"is longer than the {scored:,} steps of a scored part", "free_run")
-        inputs, targets = len(outline.input_names), len(outline.target_names)
-        is_force = self.readout.method == "force"
-        cost = network_cost(self.reservoir, inputs + 1, targets, self.recurrent_rate > 0)
-        fitting = cost.fit_seconds * (5 if is_force else 2)
-        scoring = (split.validation - split.train + 5 * outline.free_run) * cost.step_seconds
+        inputs, targets, esn = len(schema.input_names), len(schema.target_names), self.esn
+        cost, solve_seconds = esn_cost(esn, inputs, targets)
+        scoring = (ends.validation - ends.train + 5 * schema.free_run) * cost.step_seconds
         return Plan(
-            preparation=(self.sal.steps if self.sal else 0) + split.washout,
-            training=split.train - split.washout,
+            preparation=(self.sal.steps if self.sal else 0) + ends.washout,
+            training=ends.train - ends.washout,
             # With fewer rows than a few per unit, a fit shows mostly how it overfits.
-            earliest_cut=max(200, 8 * self.features),
-            step_seconds=cost.step_seconds + fitting,
-            score_seconds=scoring + (0 if is_force else self.features * fitting / 2),
+            earliest_cut=max(200, 8 * esn.features),
+            step_seconds=cost.step_seconds + cost.fit_seconds,
+            score_seconds=scoring + solve_seconds,
             state_bytes=cost.state_bytes,
-            memory_bytes=cost.memory_bytes + 32 * sum(lengths) * (inputs + targets),
+            memory_bytes=cost.memory_bytes + 32 * ends.test * (inputs + targets),
         )
 
     def batch_key(self) -> Hashable:
         return self.structure()
 
     def trial(self, seed: TrialSeed, tables: Tables) -> Trial[Any]:
-        return SeriesTrial(self, seed, tables)
+        from resweep_core.kinds.series.trial import SeriesTrial
+        from resweep_core.models.esn.training import EchoStateNetwork
+
+        task = _task_of(self, tables)
+        esn = EchoStateNetwork(self.esn, seed, self._data(task, seed, tables))
+        about = partial(describe_model, self, self.source, task.schema, seed)
+        return SeriesTrial(esn, task.schema, self.metrics, about)
+
+    def _data(self, task: Task, seed: TrialSeed, tables: Tables) -> SupervisedData:
+        return task.data(seed, partial(self.signals, seed, tables), self.normalize)
+
+
+def _task_key(experiment: SeriesExperiment, tables: Tables) -> tuple[Hashable, ...]:
+    """A schema may depend on the units, as memory capacity's does, but on no other setting."""
+    own = [value for name, value in vars(experiment).items() if name not in EsnSettings._fields]
+    return experiment.reservoir.units, *own, *tables
+
+
+@cached(LRUCache(256), _task_key, Lock())
+def _task_of(experiment: SeriesExperiment, tables: Tables) -> Task:
+    schema = experiment.data_schema(tables)
+    key = f"{experiment.model_dump_json(exclude=set(EsnSettings._fields))} {schema.target_names}"
+    sizes = (experiment.train_steps, experiment.validation_steps, experiment.test_steps)
+    return Task.of(key, schema, experiment.washout, sizes)

@@ -6,10 +6,11 @@ from typing import Annotated, NamedTuple
 from pydantic import BeforeValidator, Field
 
 from resweep_core.arrays import Floats
-from resweep_core.datasets.systems import SYSTEMS
+from resweep_core.datasets.dataset import Dataset
+from resweep_core.datasets.systems import flow_of
 from resweep_core.errors import InputError
 from resweep_core.io.source import DataSource
-from resweep_core.kinds.base import Tables
+from resweep_core.io.table import Tables
 from resweep_core.kinds.series.experiment import SeriesExperiment
 from resweep_core.randomness import TrialSeed
 
@@ -22,7 +23,7 @@ Columns = Annotated[
 
 class Chosen(NamedTuple):
     names: tuple[str, ...]
-    lengths: tuple[int, ...] | None = None
+    dataset: Dataset | None = None
     notes: tuple[str, ...] = ()
 
 
@@ -30,17 +31,17 @@ class SourcedExperiment(SeriesExperiment):
     data: DataSource
 
     @property
-    def datasets(self) -> tuple[str, ...]:
-        return (self.data.dataset,) if self.data.dataset else ()
+    def source(self) -> DataSource:
+        return self.data
 
     def implied_fields(self, tables: Tables) -> dict[str, object]:
         implied = super().implied_fields(tables)
         if self.data.system:
-            implied["data.dt"] = self.data.dt or SYSTEMS[self.data.system].default_dt
+            implied["data.dt"] = self.data.dt or flow_of(self.data.system).default_dt
         return implied
 
     def choose(self, tables: Tables, field: str, taken: Sequence[str] = ()) -> Chosen:
-        """The columns that a field names, or else the default ones that are not taken."""
+        """Choose the columns that a field names, or else the default ones that are not taken."""
         columns = getattr(self, field)
         chosen = self._choose(tables, columns, field)
         names = tuple(name for name in chosen.names if name not in taken)
@@ -51,8 +52,8 @@ class SourcedExperiment(SeriesExperiment):
     def _choose(self, tables: Tables, columns: Sequence[int | str] | None, field: str) -> Chosen:
         if self.data.system is None:
             selection = self.data.select(tables, columns, field)
-            return Chosen(selection.names, selection.lengths, selection.notes)
-        variables = SYSTEMS[self.data.system].variables
+            return Chosen(selection.names, selection, selection.notes)
+        variables = flow_of(self.data.system).variables
         known: dict[int | str, str] = {name: name for name in variables}
         known.update(enumerate(variables))
         for column in columns or ():
@@ -68,6 +69,6 @@ class SourcedExperiment(SeriesExperiment):
         """Those columns of the whole dataset, or of `steps` samples of the system."""
         if self.data.system is None:
             return self.data.select(tables, names).values
-        system = SYSTEMS[self.data.system]
+        system = flow_of(self.data.system)
         samples = system.sample(seed.stream(stream), steps, self.data.dt or system.default_dt)
         return samples[:, [system.variables.index(name) for name in names]]

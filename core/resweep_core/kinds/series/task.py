@@ -1,23 +1,16 @@
-"""What a series experiment asks of a network, worked out once for the candidates that share it."""
+"""The data of a series kind: its sizes, which need no data, and then the data itself."""
 
-from collections.abc import Hashable
-from threading import Lock
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from cachetools import LRUCache, cached
 
-from resweep_core.caching import remembered
-from resweep_core.datasets.splits import Split, part_sizes, split_rows, usual_washout
-from resweep_core.datasets.supervised import Series, Signals, prepare
-from resweep_core.kinds.base import Tables
-from resweep_core.kinds.series.schema import Outline
+from resweep_core.caching import shared_value
+from resweep_core.datasets.schema import DataSchema
+from resweep_core.datasets.splits import PARTS, Split, default_washout, split_end_to_end
+from resweep_core.datasets.supervised import Signals, SupervisedData, prepare
 from resweep_core.randomness import TrialSeed
 
-if TYPE_CHECKING:
-    from resweep_core.kinds.series.experiment import SeriesExperiment
-
-_MODEL_SECTIONS = {"reservoir", "sal", "readout"}
 _GENERATED_WASHOUT = 500
 _GENERATED_TRAINING = 5000
 _GENERATED_SCORED = 2000
@@ -25,70 +18,52 @@ _TEST_WARM_UP = 200
 
 
 class Task(NamedTuple):
+    """What the candidates that differ only in their model have in common."""
+
     key: str
-    """Equal where the series is."""
-    outline: Outline
-    lengths: tuple[int, ...]
-    """Of the recordings."""
+    """Equal for tasks that have the same data."""
+    schema: DataSchema
     split: Split
-    sizes: dict[str, object]
+    sizes: dict[str, int]
+    """The washout and the size of each part, as a spec would give them."""
+
+    @classmethod
+    def of(
+        cls, key: str, schema: DataSchema, washout: int | None, sizes: tuple[int | None, ...]
+    ) -> "Task":
+        if schema.dataset:
+            lengths = schema.dataset.lengths
+            washout = default_washout(lengths) + schema.memory if washout is None else washout
+            split = split_end_to_end(lengths, washout, sizes)
+            return cls(key, schema, split, split.sizes)
+        # Generated data is two series: one to train and validate on, and a fresh one to test on.
+        washout = _GENERATED_WASHOUT + schema.memory if washout is None else washout
+        scored = _GENERATED_SCORED + schema.free_run
+        counts = sizes[0] or _GENERATED_TRAINING, sizes[1] or scored, sizes[2] or scored
+        train, test = washout + counts[0], _test_washout(washout, schema) + counts[2]
+        ends = np.array([[train, *[train + counts[1]] * 3], [0, 0, test, test]])
+        named = {"washout": washout} | dict(zip(PARTS, counts, strict=True))
+        return cls(key, schema, Split(washout, ends), named)
+
+    def data(
+        self, seed: TrialSeed, signals: Callable[[str, int], Signals], normalize: bool
+    ) -> SupervisedData:
+        """Prepare the data, once for each seed if it is generated and otherwise once for all."""
+        schema = self.schema
+
+        def build() -> SupervisedData:
+            raw = signals("", 0) if schema.dataset else self._generate(signals)
+            shared = len(schema.target_names) if schema.horizon else 0
+            return prepare(raw, self.split, normalize, shared)
+
+        return shared_value((self.key, None if schema.dataset else seed), build)
+
+    def _generate(self, signals: Callable[[str, int], Signals]) -> Signals:
+        steps, test_steps = self.split.ends[:, 3].tolist()
+        first, test = signals("data", steps), signals("test data", test_steps)
+        test.targets[: _test_washout(self.split.washout, self.schema)] = np.nan
+        return Signals(*(np.vstack([a[:steps], b]) for a, b in zip(first, test, strict=True)))
 
 
-def task_values(experiment: "SeriesExperiment") -> Hashable:
-    """An outline may follow the units, as memory capacity's does, but no other model setting."""
-    own = [value for name, value in vars(experiment).items() if name not in _MODEL_SECTIONS]
-    return experiment.reservoir.units, *own
-
-
-@cached(LRUCache(256), lambda experiment, tables: (task_values(experiment), *tables), Lock())
-def task_of(experiment: "SeriesExperiment", tables: Tables) -> Task:
-    outline = experiment.outline(tables)
-    key = f"{experiment.model_dump_json(exclude=_MODEL_SECTIONS)} {outline.target_names}"
-    lengths, split = _sizes(experiment, outline)
-    test_washout = 0 if outline.lengths else _test_washout(split.washout, outline)
-    sizes = part_sizes(lengths, split)
-    if outline.lengths is None:
-        sizes["test_steps"] = split.test - split.validation - test_washout
-    return Task(key, outline, lengths, split, dict(sizes))
-
-
-def _sizes(experiment: "SeriesExperiment", outline: Outline) -> tuple[tuple[int, ...], Split]:
-    sizes = (experiment.train_steps, experiment.validation_steps, experiment.test_steps)
-    washout = experiment.washout
-    if outline.lengths is not None:
-        if washout is None:
-            washout = usual_washout(outline.lengths) + outline.memory
-        return outline.lengths, split_rows(outline.lengths, washout, sizes)
-    if washout is None:
-        washout = _GENERATED_WASHOUT + outline.memory
-    scored = _GENERATED_SCORED + outline.free_run
-    train = washout + (sizes[0] or _GENERATED_TRAINING)
-    validation = train + (sizes[1] or scored)
-    test = _test_washout(washout, outline) + (sizes[2] or scored)
-    return (validation, test), Split(washout, train, validation, validation + test)
-
-
-def _test_washout(washout: int, outline: Outline) -> int:
-    return max(washout, _TEST_WARM_UP + outline.memory)
-
-
-def series_of(
-    experiment: "SeriesExperiment", task: Task, seed: TrialSeed, tables: Tables
-) -> Series:
-    key, outline, lengths, split, _ = task
-
-    def build() -> Series:
-        if outline.lengths is None:
-            draws = [
-                experiment.signals(seed, tables, stream, steps)
-                for stream, steps in zip(("data", "test data"), lengths, strict=True)
-            ]
-            draws[1].targets[: _test_washout(split.washout, outline)] = np.nan
-            pairs = zip(*draws, strict=True)
-            signals = Signals(*(np.vstack([first[: lengths[0]], test]) for first, test in pairs))
-        else:
-            signals = experiment.signals(seed, tables, "", 0)
-        shared = len(outline.target_names) if outline.horizon else 0
-        return prepare(signals, np.cumsum((0, *lengths[:-1])), split, experiment.normalize, shared)
-
-    return remembered((key, seed if outline.lengths is None else None), build)
+def _test_washout(washout: int, schema: DataSchema) -> int:
+    return max(washout, _TEST_WARM_UP + schema.memory)

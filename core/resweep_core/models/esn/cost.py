@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from resweep_core.models.esn.settings import Connectivity
+from resweep_core.models.esn.settings import Connectivity, EsnSettings
 
 
 class Cost(NamedTuple):
     step_seconds: float
     fit_seconds: float
-    """For one row of the normal equations; other fits cost a few times that."""
+    """The time to add one row to the normal equations. Other fits take a few times that."""
     state_bytes: int
     memory_bytes: int
 
@@ -26,3 +26,11 @@ def network_cost(settings: Connectivity, inputs: int, outputs: int, units_learn:
         state_bytes=state_bytes,
         memory_bytes=int(4 * state_bytes + 64 * connections + 16_384 * units),
     )
+
+
+def esn_cost(settings: EsnSettings, inputs: int, outputs: int) -> tuple[Cost, float]:
+    """Return the cost with the readout's own time for a row, and the time to solve the readout."""
+    cost = network_cost(settings.reservoir, inputs + 1, outputs, settings.recurrent_rate > 0)
+    if settings.readout.method == "force":
+        return cost._replace(fit_seconds=5 * cost.fit_seconds), 0.0
+    return cost._replace(fit_seconds=2 * cost.fit_seconds), settings.features * cost.fit_seconds

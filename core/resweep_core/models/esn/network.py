@@ -13,28 +13,28 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from resweep_core.arrays import Floats
-from resweep_core.caching import remembered
+from resweep_core.caching import shared_value
 from resweep_core.errors import InputError
 from resweep_core.kernels.sparse import Wiring, wire
 from resweep_core.models.esn.radius import spectral_radius
-from resweep_core.models.esn.settings import Connectivity
+from resweep_core.models.esn.settings import Connectivity, Reservoir
 from resweep_core.randomness import TrialSeed
 
 
 @dataclass(frozen=True)
 class Network:
-    """x ← x + h (matrix × (gains ⊙ sources) − x), then r ← r + leak (tanh x − r).
+    """The weights of one network. `kernels.reservoir` has the equation that they are used in."""
 
-    A reservoir in discrete time has h = 1; a network in continuous time has leak = 1.
-    """
-
-    units: int
+    settings: Reservoir
     inputs: int
     feedback: int
     wiring: Wiring
     gains: Floats
-    leak_rate: float = 1.0
     time_step: float = 1.0
+
+    @property
+    def units(self) -> int:
+        return self.settings.units
 
     def matrix(self) -> csr_array:
         """The weights from every source, before the gains."""
@@ -69,15 +69,9 @@ class _Draw:
 
 
 def draw_network(
-    settings: Connectivity,
-    seed: TrialSeed,
-    inputs: int,
-    feedback: int = 0,
-    feedback_scale: float = 0.0,
-    leak_rate: float = 1.0,
-    time_step: float = 1.0,
+    settings: Connectivity, seed: TrialSeed, inputs: int, feedback: int = 0, time_step: float = 1.0
 ) -> Network:
-    """The network of a seed, with `feedback` outputs fed back."""
+    """Draw the network of a seed, with `feedback` outputs fed back into it."""
     draw = _draw(settings, seed, inputs, feedback)
     scaled_by, scale = settings.scaling
     if scaled_by == "spectral_radius" and scale > 0:
@@ -88,12 +82,12 @@ def draw_network(
                 "reservoir.density",
             )
         scale /= draw.radius
-    units = settings.units
-    gains = np.full(units + inputs + feedback + 2, feedback_scale)
+    units, complete = settings.units, settings.as_reservoir()
+    gains = np.full(units + inputs + feedback + 2, complete.feedback_scale)
     gains[:units] = scale
     gains[units : units + inputs] = settings.input_scale
     gains[-2] = settings.bias_scale
-    return Network(units, inputs, feedback, draw.wiring, gains, leak_rate, time_step)
+    return Network(complete, inputs, feedback, draw.wiring, gains, time_step)
 
 
 def drawn_radius(settings: Connectivity, seed: TrialSeed, network: Network) -> float:
@@ -118,7 +112,7 @@ def _draw(settings: Connectivity, seed: TrialSeed, inputs: int, feedback: int) -
         dense = np.hstack([uniform_weights(seed, path, units, n) for path, n in paths.items()])
         return _Draw(recurrent, wire(hstack([recurrent, csr_array(dense)], "csr")), is_ring)
 
-    return remembered(("network", seed, units, is_ring, settings.density, inputs, feedback), build)
+    return shared_value(("network", seed, settings.structure(), inputs, feedback), build)
 
 
 def _ring(units: int) -> csr_array:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from resweep_core.arrays import Floats
-from resweep_core.kernels.reservoir import Lanes, interleave, side_by_side
+from resweep_core.kernels.inputs import InputBlock
+from resweep_core.kernels.reservoir import Lanes
 from resweep_core.kernels.sal import Adjustment, adjust_through
-from resweep_core.kernels.script import Script
+from resweep_core.models.esn.lanes import interleave, side_by_side
 from resweep_core.models.esn.network import Network
 from resweep_core.models.esn.settings import Sal
 
@@ -63,13 +64,13 @@ def adjust(
     settings: Sequence[Sal],
     plastics: Sequence[Plastic],
     activities: Sequence[Floats],
-    script: Script,
+    block: InputBlock,
 ) -> None:
-    """Run SAL through a script, in place, for networks with the same connections."""
+    """Run SAL through a block, in place, for networks with the same connections."""
     learning = [n.with_weights(p.weights) for n, p in zip(networks, plastics, strict=True)]
     lanes = side_by_side(learning, activities)
     adjustment = adjustment_for(lanes, settings, plastics, freezes=True)
-    adjust_through(lanes, script, adjustment)
+    adjust_through(lanes, block, adjustment)
     keep_adjusted(lanes, adjustment, plastics)
     for lane, activity in enumerate(activities):
         activity[:] = lanes.activity[:, lane]

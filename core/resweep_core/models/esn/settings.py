@@ -1,10 +1,12 @@
-"""The `reservoir` and `sal` sections of a spec."""
+"""The settings of an echo state network. Importing them loads neither numba nor SciPy."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
+from resweep_core.models.readout import Readout
 from resweep_core.section import Section
+from resweep_core.terms import Direction
 
 MAX_UNITS = 20_000
 MAX_STEPS = 100_000_000
@@ -50,6 +52,10 @@ class Connectivity(Section):
             return "spectral_radius", self.spectral_radius
         return self.default_scaling
 
+    def as_reservoir(self) -> "Reservoir":
+        """Add the fields that only `Reservoir` has, at their neutral defaults."""
+        return Reservoir(**vars(self) | dict([self.scaling]))
+
     def implied_fields(self) -> dict[str, object]:
         if self.gain is None and self.spectral_radius is None:
             return {f"reservoir.{self.default_scaling[0]}": self.default_scaling[1]}
@@ -83,6 +89,9 @@ class Reservoir(Connectivity):
     state_noise: Scale = 0.0
     """Standard deviation of the noise in each unit's drive while the readout is trained."""
 
+    def as_reservoir(self) -> Self:
+        return self
+
 
 class Sal(Section):
     """Sensitivity adjustment learning, which runs before the readout is trained."""
@@ -101,3 +110,26 @@ class Sal(Section):
     """`all` adjusts a unit's input and feedback weights too."""
     during_training: bool = False
     """Go on beside FORCE, whenever a unit is below the target, and freeze nothing."""
+
+
+NETWORK_METRICS: dict[str, Direction] = {
+    "spectral_radius": "min",
+    "sensitivity": "max",
+    "frozen_share": "max",
+}
+
+
+class EsnSettings(NamedTuple):
+    """All the settings of an echo state network."""
+
+    reservoir: Reservoir
+    sal: Sal | None
+    readout: Readout
+
+    @property
+    def features(self) -> int:
+        return self.reservoir.units + self.readout.intercept
+
+    @property
+    def recurrent_rate(self) -> float:
+        return self.readout.recurrent_rate if self.readout.method == "force" else 0.0

@@ -1,134 +1,190 @@
-"""Training reservoirs on a series, side by side where they can be."""
+"""An echo state network on supervised data, and training several of them side by side."""
 
 import copy
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from resweep_core.arrays import Floats
+from resweep_core.datasets.supervised import SupervisedData
+from resweep_core.kernels.inputs import LEARN, TEACH, InputBlock, TrainingBlock
 from resweep_core.kernels.noise import fill_with_noise
-from resweep_core.kernels.reservoir import feature_buffer, interleave, record, width_for
+from resweep_core.kernels.reservoir import feature_buffer, record
 from resweep_core.kernels.rls import learn_rows
-from resweep_core.kernels.script import LEARN, TEACH, Script
+from resweep_core.models.esn.lanes import interleave, width_for
 from resweep_core.models.esn.learner import (
-    Learned,
-    Lesson,
+    Learner,
+    LearnerState,
     keep_activity,
     lanes_of,
     run_force,
     run_sal,
 )
-from resweep_core.models.fit import Fit
-
-if TYPE_CHECKING:
-    from resweep_core.kinds.series.trial import SeriesTrial
+from resweep_core.models.esn.network import draw_network
+from resweep_core.models.esn.predictor import Predictor
+from resweep_core.models.esn.settings import EsnSettings
+from resweep_core.models.ridge import Ridge, needs_qr
+from resweep_core.randomness import TrialSeed
 
 _BLOCK = 256
-"""Rows fitted at once. Blocks lie at fixed rows, so no stop changes the order of a sum."""
+"""The rows that are fitted at once. Blocks lie at fixed rows, so no stop changes a sum's order."""
 _SAL_BLOCK = 1024
+_BATCH_BYTES = 256 * 2**20
+"""The memory for the fits of the networks that train together."""
+_LOOP_BYTES = 4 * 2**20
+"""Each step in closed loop reads every lane's P, so together they should stay in the cache."""
 
 
 @dataclass
-class SeriesState:
-    learned: Learned
-    fit: Fit | None
+class EsnState:
+    learned: LearnerState
+    ridge: Ridge | None
     step: int = 0
-    """SAL's steps, then the rows of the series."""
+    """Counts SAL's steps, and then the rows of the data."""
 
 
-Team = Sequence[tuple["SeriesTrial", SeriesState]]
+class EchoStateNetwork:
+    """A drawn network with its data. It is never changed: training changes an `EsnState`."""
+
+    def __init__(self, settings: EsnSettings, seed: TrialSeed, data: SupervisedData) -> None:
+        self.settings, self.seed, self.data = settings, seed, data
+        reservoir, sal, readout = settings
+        inputs, outputs = data.inputs.shape[1], data.targets.shape[1]
+        feedback = outputs if reservoir.feedback_scale else 0
+        network = draw_network(reservoir, seed, inputs, feedback)
+        self.learner = Learner(reservoir, seed, network, outputs, sal, settings.recurrent_rate)
+        self.uses_qr = needs_qr(readout.regularization_in_use, data.ends.train, settings.features)
+
+        is_force = readout.method == "force"
+        weights_move = is_force and self.learner.weights_keep_moving
+        self.learns_in_loop = weights_move or (is_force and feedback > 0)
+        fit_bytes = (4 if is_force else 8) * settings.features**2
+        room = (_LOOP_BYTES if self.learns_in_loop else _BATCH_BYTES) // fit_bytes
+        self.lanes = 1 if weights_move or room < 4 else 4 if room < 8 else 8
+        # With several sets of lanes at a time, more penalties can share one ridge fit.
+        self.batch_size = self.lanes * (4 if room >= 256 and not is_force else 1)
+
+    def start(self) -> EsnState:
+        learned, features, readout = (
+            self.learner.start(),
+            self.settings.features,
+            self.settings.readout,
+        )
+        if readout.method == "ridge":
+            return EsnState(learned, Ridge(features, self.data.target_groups, self.uses_qr))
+        self.learner.start_force(learned, features, readout.regularization_in_use, readout.rate)
+        return EsnState(learned, None)
+
+    def readout(self, state: EsnState) -> Floats:
+        """Return the readout's weights [outputs, features], as far as it has been trained."""
+        if state.ridge:
+            return state.ridge.solve(self.settings.readout.regularization_in_use)
+        assert state.learned.force
+        return state.learned.force.readout
 
 
-def teams(members: Team) -> Iterator[Team]:
-    """Trials of one batch, in sets that are at the same step and fit one set of lanes."""
+Members = Sequence[tuple[EchoStateNetwork, EsnState]]
+"""Networks of one seed on the same data, whose settings have the same structure."""
+
+
+def lane_groups(members: Members) -> Iterator[Members]:
+    """Divide members into groups that are at the same step and fit one set of lanes."""
     at_step = defaultdict(list)
-    for trial, state in members:
-        at_step[state.step].append((trial, state))
+    for esn, state in members:
+        at_step[state.step].append((esn, state))
     for alike in at_step.values():
         size = alike[0][0].lanes
         yield from (alike[first : first + size] for first in range(0, len(alike), size))
 
 
-def train(members: Team, stop: int) -> None:
-    """Train to a step, or the end of its block. Trials that differ only in the penalty of a
-    ridge fit see the same states, so one of them does the work for all."""
-    twins: dict[Hashable, list[tuple[SeriesTrial, SeriesState]]] = defaultdict(list)
-    for trial, state in members:
-        experiment = trial.experiment
-        route = experiment.is_factored(trial.series.split) if state.fit else experiment.readout
-        twins[experiment.reservoir, experiment.sal, route, state.step].append((trial, state))
-    for team in teams([alike[0] for alike in twins.values()]):
-        _train_team(team, stop)
-    for (_, leader), *followers in twins.values():
-        for _, state in followers:
-            vars(state).update(copy.deepcopy(vars(leader)))
+def train(members: Members, stop: int) -> None:
+    """Train up to a step, or on to the end of its block.
+
+    Networks that differ only in their ridge penalty have the same states, so they share one fit.
+    """
+    sharing: dict[Hashable, list[tuple[EchoStateNetwork, EsnState]]] = defaultdict(list)
+    for esn, state in members:
+        reservoir, sal, readout = esn.settings
+        fit = esn.uses_qr if state.ridge else readout
+        sharing[reservoir, sal, fit, state.step].append((esn, state))
+    for group in lane_groups([alike[0] for alike in sharing.values()]):
+        _train_group(group, stop)
+    for (_, trained), *others in sharing.values():
+        for _, state in others:
+            vars(state).update(copy.deepcopy(vars(trained)))
 
 
-def _train_team(team: Team, stop: int) -> None:
-    trial, state = team[0]
-    step, sal_steps = state.step, trial.learner.sal_steps
+def predictor_of(group: Members) -> Predictor:
+    """Freeze the readouts of one lane group, at the row that its training has reached."""
+    esn, state = group[0]
+    lanes = lanes_of([(each.learner, own.learned) for each, own in group])
+    readouts = np.array([each.readout(own) for each, own in group])
+    if state.ridge and lanes.feedback:
+        # Ridge was trained with the target fed back. From here on the output is.
+        for lane, readout in enumerate(readouts):
+            features = np.append(lanes.rates[lane :: lanes.width], 1.0)
+            lanes.outputs[lane :: lanes.width] = readout @ features[: readout.shape[1]]
+    return Predictor(esn.data, lanes, readouts, max(0, state.step - esn.learner.sal_steps))
+
+
+def _train_group(group: Members, stop: int) -> None:
+    esn, state = group[0]
+    step, sal_steps = state.step, esn.learner.sal_steps
     if step < min(stop, sal_steps):
         first, step = step, min(stop, sal_steps)
-        pupils = [(each.learner, own.learned) for each, own in team]
-        run_sal(pupils, _sal_scripts(trial, first, step))
+        batch = [(each.learner, own.learned) for each, own in group]
+        run_sal(batch, _sal_blocks(esn.data, first, step))
     if sal_steps <= step < stop:
-        last = min(-((sal_steps - stop) // _BLOCK) * _BLOCK, trial.series.split.train)
-        _train_readouts(team, step - sal_steps, last)
+        last = min(-((sal_steps - stop) // _BLOCK) * _BLOCK, esn.data.ends.train)
+        _train_readouts(group, step - sal_steps, last)
         step = sal_steps + last
-    for _, state in team:
+    for _, state in group:
         state.step = step
 
 
-def _sal_scripts(trial: "SeriesTrial", first: int, stop: int) -> Iterator[Script]:
-    """The training inputs, over and over if SAL runs for longer."""
-    series = trial.series
+def _sal_blocks(data: SupervisedData, first: int, stop: int) -> Iterator[InputBlock]:
+    """Yield the training inputs, repeating them if SAL runs for longer."""
     for start in range(first, stop, _SAL_BLOCK):
-        rows = np.arange(start, min(start + _SAL_BLOCK, stop)) % series.split.train
-        yield Script(series.cues[rows], series.inputs[rows])
+        rows = np.arange(start, min(start + _SAL_BLOCK, stop)) % data.ends.train
+        yield InputBlock(data.flags[rows], data.inputs[rows])
 
 
-def _train_readouts(team: Team, first: int, stop: int) -> None:
-    trial, state = team[0]
-    pupils = [(each.learner, own.learned) for each, own in team]
-    if trial.learns_in_loop:
-        run_force(pupils, _lessons(team, first, stop), feeds_corrected=False)
+def _train_readouts(group: Members, first: int, stop: int) -> None:
+    esn = group[0][0]
+    batch = [(each.learner, own.learned) for each, own in group]
+    if esn.learns_in_loop:
+        run_force(batch, _training_blocks(group, first, stop), feeds_corrected=False)
         return
-    lanes = lanes_of(pupils)
-    states = feature_buffer(lanes, min(_BLOCK, stop - first), trial.experiment.features)
-    for script, targets in _lessons(team, first, stop):
-        record(lanes, script, states)
-        for features, (_, state) in zip(states[:, : len(targets)], team, strict=True):
-            if state.fit:
-                state.fit.add(features, targets)
+    lanes = lanes_of(batch)
+    states = feature_buffer(lanes, min(_BLOCK, stop - first), esn.settings.features)
+    for block, targets in _training_blocks(group, first, stop):
+        record(lanes, block, states)
+        for features, (_, state) in zip(states[:, : len(targets)], group, strict=True):
+            if state.ridge:
+                state.ridge.add(features, targets)
             elif force := state.learned.force:
-                rows = slice(None) if (learns := script.cues & LEARN != 0).all() else learns
-                learn_rows(
-                    force.inverse,
-                    force.pending,
-                    force.readout,
-                    features[rows],
-                    targets[rows],
-                    force.rate,
-                )
-    keep_activity(lanes, pupils)
+                rows = slice(None) if (learns := block.flags & LEARN != 0).all() else learns
+                rls = force.inverse, force.pending, force.readout
+                learn_rows(*rls, features[rows], targets[rows], force.rate)
+    keep_activity(lanes, batch)
 
 
-def _lessons(team: Team, first: int, stop: int) -> Iterator[Lesson]:
-    trial, state = team[0]
-    series, units = trial.series, trial.experiment.reservoir.units
-    noise_sd = [each.experiment.reservoir.state_noise for each, _ in team]
+def _training_blocks(group: Members, first: int, stop: int) -> Iterator[TrainingBlock]:
+    esn, state = group[0]
+    data, units = esn.data, esn.settings.reservoir.units
+    noise_sd = [each.settings.reservoir.state_noise for each, _ in group]
     for start, end in pairwise([*range(first, stop, _BLOCK), stop]):
-        script = series.script(start, end)
-        if state.fit and trial.learner.drawn.feedback:
-            script = script._replace(
-                cues=script.cues | np.uint8(TEACH), teacher=series.teacher[start:end]
+        block = data.block(start, end)
+        if state.ridge and esn.learner.drawn.feedback:
+            block = block._replace(
+                flags=block.flags | np.uint8(TEACH), teacher=data.teacher[start:end]
             )
         if any(noise_sd):
-            rng = trial.seed.stream("state noise", start)
+            rng = esn.seed.stream("state noise", start)
             draws = fill_with_noise(rng, 1.0, np.empty((end - start, units, 1)))
-            noise = draws * interleave(noise_sd, width_for(len(team)))
-            script = script._replace(noise=noise.reshape(end - start, -1))
-        yield Lesson(script, series.targets[start:end])
+            noise = draws * interleave(noise_sd, width_for(len(group)))
+            block = block._replace(noise=noise.reshape(end - start, -1))
+        yield TrainingBlock(block, data.targets[start:end])

@@ -2,52 +2,17 @@
 
 import math
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Container
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
 
 import numpy as np
 
 from resweep_core.arrays import Floats
+from resweep_core.datasets.state_space import ForecastModel, Tuning
 from resweep_core.errors import DivergenceError
 from resweep_core.kernels.filters import any_present, ensemble_moments, weigh
 from resweep_core.models.filters.kalman import kalman_update
 from resweep_core.models.filters.particles import merge, resample
-
-Method = Literal["sir", "merging", "enkf"]
-
-
-class ForecastModel(ABC):
-    """Moves members[rows, members]. A member's first rows are its physical state."""
-
-    @abstractmethod
-    def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        """Members before the first cycle."""
-
-    @abstractmethod
-    def advance(self, members: Floats, cycle: int, rng: np.random.Generator) -> None:
-        """Move every member, in place, to `cycle`, which counts from 1."""
-
-    def observe(self, states: Floats) -> Floats:
-        """What physical states[variables, members] would show without noise."""
-        return states
-
-    def floating(self) -> list[int]:
-        """The variables whose level is unknown until they are first observed."""
-        return []
-
-    def shift(self, members: Floats, variable: int, offset: float) -> None:
-        """Move a variable's level in every member."""
-        members[variable] += offset
-
-
-class Tuning(NamedTuple):
-    method: Method
-    particles: int
-    ess_threshold: float = 0.5
-    jitter: float = 0.0
-    inflation: float = 1.0
 
 
 @dataclass

@@ -12,27 +12,22 @@ from itertools import pairwise
 import numpy as np
 
 from resweep_core.arrays import Flags, Floats
+from resweep_core.datasets.state_space import Tuning
 from resweep_core.kernels.filters import follow_levels
-from resweep_core.kernels.reservoir import at_rest
+from resweep_core.models.esn.lanes import at_rest
 from resweep_core.models.esn.network import Network
-from resweep_core.models.filters.cycle import Ensemble, Estimates, Filter, Tuning
+from resweep_core.models.filters.cycle import Ensemble, Estimates, Filter
 from resweep_core.models.filters.first_guess import LEAST_VARIANCE, guess
 from resweep_core.models.filters.reservoirs import ReservoirForecast, covariance_root
+from resweep_core.models.filters.settings import LAG, PATHS, smoother_members
 from resweep_core.models.filters.surrogate import drive
-from resweep_core.models.ridge import Ridge, needs_factor, start_ridge
+from resweep_core.models.ridge import Ridge, needs_qr
 from resweep_core.randomness import TrialSeed
 
-LAG = 10
-"""How many later observations inform a smoothed value."""
-PATHS = 4
 LIBRARY_ROWS = 500
 _BLOCK = 256
 _SHRINK = 0.8
 """Paths are drawn this much closer to their mean: the roughness of the first guess fades sooner."""
-
-
-def smoother_members(variables: int) -> int:
-    return 40 + 8 * variables
 
 
 @dataclass
@@ -44,7 +39,7 @@ class _Sums:
     """Features × targets."""
     power: Floats
     """Targets × targets."""
-    misses: Floats
+    residuals: Floats
     """Each variable's squared distances from its observations, and below them their number."""
     rows: int = 0
     library: list[Floats] = field(default_factory=list)
@@ -62,7 +57,7 @@ class _Paths:
 
 
 @dataclass
-class Knowledge:
+class EmState:
     """The result of the last finished pass, and the progress of the present one."""
 
     readout: Floats
@@ -75,7 +70,7 @@ class Knowledge:
 
 
 @dataclass(frozen=True)
-class Course:
+class EmLoop:
     """The passes over the training part. A step is one row of one pass."""
 
     network: Network
@@ -98,66 +93,66 @@ class Course:
         readout, noise_root = np.zeros((size, units + 1)), np.diag(np.sqrt(step_var))
         return ReservoirForecast(self.network, coupling, readout, noise_root, library), obs_var
 
-    def start(self) -> Knowledge:
+    def start(self) -> EmState:
         walk, obs_var = self._guess
         assert walk.noise_root is not None
         obs_var = obs_var if self.known_obs_var is None else self.known_obs_var
-        return Knowledge(walk.readout, walk.noise_root, obs_var, walk.library)
+        return EmState(walk.readout, walk.noise_root, obs_var, walk.library)
 
-    def forecast(self, known: Knowledge) -> ReservoirForecast:
+    def forecast(self, state: EmState) -> ReservoirForecast:
         return replace(
             self._guess[0],
-            readout=known.readout,
-            noise_root=known.noise_root,
-            library=known.library,
+            readout=state.readout,
+            noise_root=state.noise_root,
+            library=state.library,
         )
 
-    def advance(self, known: Knowledge, stop: int) -> None:
+    def advance(self, state: EmState, stop: int) -> None:
         """Go on to the end of the block that holds `stop`."""
         rows = len(self.observations)
-        while known.step < stop:
+        while state.step < stop:
             for start, end in pairwise((*self.starts, rows)):
-                while start <= (row := known.step % rows) < end:
-                    self._learn_block(known, self.observations[start:end], row - start)
-                    if known.step % rows == 0:
-                        self._refit(known)
-                    if known.step >= stop:
+                while start <= (row := state.step % rows) < end:
+                    self._learn_block(state, self.observations[start:end], row - start)
+                    if state.step % rows == 0:
+                        self._refit(state)
+                    if state.step >= stop:
                         return
 
-    def _learn_block(self, known: Knowledge, recording: Floats, first: int) -> None:
-        forecast, size = replace(self.forecast(known), lag=LAG), recording.shape[1]
-        smoother = Filter(forecast, Tuning("enkf", smoother_members(size)), known.obs_var)
-        sums = known.sums = known.sums or self._empty_sums(size)
+    def _learn_block(self, state: EmState, recording: Floats, first: int) -> None:
+        forecast, size = replace(self.forecast(state), lag=LAG), recording.shape[1]
+        smoother = Filter(forecast, Tuning("enkf", smoother_members(size)), state.obs_var)
+        sums = state.sums = state.sums or self._empty_sums(size)
         if first == 0:
-            known.paths = _Paths(
-                start_smoothing(smoother, recording, self.seed.stream("smoother", known.step)),
+            state.paths = _Paths(
+                start_smoothing(smoother, recording, self.seed.stream("smoother", state.step)),
                 np.array([at_rest(self.network.units, 0)] * PATHS),
                 np.zeros((size, PATHS)),
                 np.empty((0, size, PATHS)),
             )
-        assert known.paths
+        assert state.paths
         stop = min(first + _BLOCK, len(recording))
-        members = smooth(smoother, forecast, known.paths.ensemble, recording, stop)
-        known.step += stop - first
+        members = smooth(smoother, forecast, state.paths.ensemble, recording, stop)
+        state.step += stop - first
 
         block, kept = recording[first:stop], np.arange(first, stop) >= self.washout
-        misses = np.mean((members - block[:, :, None]) ** 2, axis=2)[kept]
-        sums.misses += [np.nansum(misses, axis=0), np.isfinite(misses).sum(axis=0)]
+        residuals = np.mean((members - block[:, :, None]) ** 2, axis=2)[kept]
+        sums.residuals += [np.nansum(residuals, axis=0), np.isfinite(residuals).sum(axis=0)]
         centre = members.mean(axis=2, keepdims=True)
         paths = centre + _SHRINK * (members[:, :, :PATHS] - centre)
         if first == 0:
-            known.paths.levels[:] = paths[0] * (forecast.coupling.follow[:, None] > 0)
-        # In a gap the paths only repeat the model so far, and they jump as its end comes into view.
-        self._fit_paths(sums, known.paths, paths, kept & np.isfinite(block).any(axis=1))
+            state.paths.levels[:] = paths[0] * (forecast.coupling.follow[:, None] > 0)
+        # In a gap the paths only repeat the model so far, and they jump as its end comes into mask.
+        self._fit_paths(sums, state.paths, paths, kept & np.isfinite(block).any(axis=1))
 
-    def _fit_paths(self, sums: _Sums, state: _Paths, paths: Floats, kept: Flags) -> None:
+    def _fit_paths(self, sums: _Sums, tracked: _Paths, paths: Floats, kept: Flags) -> None:
         """Drive the network along paths[steps, variables, paths]; fit the steps that are kept."""
         coupling = self._guess[0].coupling
-        kept = kept[1 - len(state.latest) :]
-        paths, state.latest = np.vstack([state.latest, paths]), paths[-1:]
-        levels = follow_levels(paths[:-1], coupling.follow, state.levels)
+        kept = kept[1 - len(tracked.latest) :]
+        paths, tracked.latest = np.vstack([tracked.latest, paths]), paths[-1:]
+        levels = follow_levels(paths[:-1], coupling.follow, tracked.levels)
         spacing = 1 + len(self.observations) // LIBRARY_ROWS
-        for path, activity in enumerate(state.activities):
+        for path, activity in enumerate(tracked.activities):
             inputs = (paths[:-1, :, path] - levels[:, :, path]) / coupling.scale
             following = (paths[1:, :, path] - levels[:, :, path]) / coupling.scale
             features = drive(self.network, activity, inputs)[kept]
@@ -174,22 +169,22 @@ class Course:
 
     def _empty_sums(self, size: int) -> _Sums:
         features = self.network.units + 1
-        factored = needs_factor(self.regularization, len(self.observations), features)
-        ridge = start_ridge(features, size, factored)
+        use_qr = needs_qr(self.regularization, len(self.observations), features)
+        ridge = Ridge(features, size, use_qr)
         return _Sums(ridge, np.zeros((features, size)), np.zeros((size, size)), np.zeros((2, size)))
 
-    def _refit(self, known: Knowledge) -> None:
-        sums, known.sums, known.paths = known.sums, None, None
+    def _refit(self, state: EmState) -> None:
+        sums, state.sums, state.paths = state.sums, None, None
         assert sums
         regularization = PATHS * self.regularization
-        readout = known.readout = sums.ridge.solve(regularization)
+        readout = state.readout = sums.ridge.solve(regularization)
         # At the ridge solution, this is the residuals' sum of squares.
         residuals = sums.power - readout @ sums.moments - regularization * readout @ readout.T
         floor = LEAST_VARIANCE * np.eye(len(readout))
-        known.noise_root = covariance_root(residuals / sums.rows + floor)
-        known.library = np.vstack(sums.library)
+        state.noise_root = covariance_root(residuals / sums.rows + floor)
+        state.library = np.vstack(sums.library)
         if self.known_obs_var is None:
-            known.obs_var = np.maximum(sums.misses[0] / sums.misses[1], LEAST_VARIANCE)
+            state.obs_var = np.maximum(sums.residuals[0] / sums.residuals[1], LEAST_VARIANCE)
 
 
 def start_smoothing(smoother: Filter, series: Floats, rng: np.random.Generator) -> Ensemble:

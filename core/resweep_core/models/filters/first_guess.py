@@ -8,8 +8,8 @@ import numpy as np
 from resweep_core.arrays import Floats
 from resweep_core.kernels.ensemble import Coupling
 from resweep_core.kernels.filters import follow_levels
+from resweep_core.models.filters.settings import LEAST_VALUES
 
-LEAST_VALUES = 20
 LEAST_VARIANCE = 1e-10
 _ORDERS = (1, 2, 3, 4)
 _DRIFT_PARTS = 5

@@ -6,15 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from resweep_core.arrays import Floats
+from resweep_core.arrays import Arrays, Floats
+from resweep_core.datasets.state_space import Tuning
 from resweep_core.datasets.supervised import Scaling
 from resweep_core.kernels.ensemble import Coupling
-from resweep_core.models.base import Arrays, Data, Model
+from resweep_core.models.base import Data, Model
 from resweep_core.models.esn.storage import floats, network_from_arrays, network_to_arrays
-from resweep_core.models.filters.cycle import Ensemble, Estimates, Filter, Run, Tuning
-from resweep_core.models.filters.em import LAG, smooth, start_smoothing
+from resweep_core.models.filters.cycle import Ensemble, Estimates, Filter, Run
+from resweep_core.models.filters.em import smooth, start_smoothing
 from resweep_core.models.filters.reservoirs import ReservoirForecast
-from resweep_core.models.filters.settings import FilterSettings
+from resweep_core.models.filters.settings import LAG, FilterSettings
 from resweep_core.randomness import TrialSeed
 
 _BLOCK = 256
@@ -24,7 +25,7 @@ _BLOCK = 256
 class FilterModel(Model):
     """`predict` filters, `smooth` also looks a little ahead, and `forecast` runs on unobserved.
 
-    A filter finds its own bearings, so a series to be filtered may start anywhere.
+    A filter converges from any start, so a series to be filtered may begin at any time.
     """
 
     type_name = "filter"
@@ -81,7 +82,7 @@ class FilterModel(Model):
 
     def _assimilate(self, observations: Floats) -> Estimates:
         """Works on a copy of the ensemble, so that a failure leaves the model as it was."""
-        ensemble_filter = Filter(self.reservoirs, self._tuning, self.obs_var)
+        ensemble_filter = Filter(replace(self.reservoirs), self._tuning, self.obs_var)
         ensemble = copy.deepcopy(self._ensemble) or ensemble_filter.start(self._stream())
         run = Run(ensemble, Estimates.blank(*observations.shape))
         ensemble_filter.follow(run, observations)

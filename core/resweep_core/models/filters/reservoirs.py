@@ -1,18 +1,22 @@
 """An ensemble of copies of one trained reservoir, as a forecast model."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from resweep_core.arrays import Floats
-from resweep_core.kernels.ensemble import Coupling, advance_members
+from resweep_core.datasets.state_space import ForecastModel
+from resweep_core.kernels.ensemble import LANES, Coupling, advance_members
+from resweep_core.kernels.inputs import FREE, InputBlock
+from resweep_core.kernels.reservoir import Lanes
+from resweep_core.models.esn.lanes import at_rest, side_by_side
 from resweep_core.models.esn.network import Network
-from resweep_core.models.filters.cycle import ForecastModel
 
 
 @dataclass(frozen=True)
 class ReservoirForecast(ForecastModel):
-    """r ← tanh(W r + B u + b), then u ← carry × u + V r + c; a cycle ends with noise on u.
+    """After each step of the reservoir, u ← carry × u + V r + c; a cycle ends with noise on u.
 
     A member's rows are s, its `lag` earlier values, its level, and r. Every correction is a linear
     combination of members, so it keeps them all consistent, and smooths the earlier values.
@@ -36,6 +40,13 @@ class ReservoirForecast(ForecastModel):
     def nbytes(self) -> int:
         return self.library.nbytes + self.network.wiring.nbytes
 
+    @cached_property
+    def _scratch(self) -> tuple[Lanes, InputBlock]:
+        """The kernel's working memory, for which each thread needs its own copy of this object."""
+        size, steps = len(self.readout), self.repeats
+        lanes = side_by_side([self.network] * LANES, [at_rest(self.network.units, size)] * LANES)
+        return lanes, InputBlock(np.full(steps, FREE, np.uint8), np.zeros((steps, size)))
+
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         size = len(self.readout)
         if self.prior is None:
@@ -49,12 +60,10 @@ class ReservoirForecast(ForecastModel):
         return np.vstack([*[states[:size]] * (self.lag + 1), levels, states[size:]]).copy()
 
     def advance(self, members: Floats, cycle: int, rng: np.random.Generator) -> None:
-        size, network = len(self.readout), self.network
+        size = len(self.readout)
         if self.lag:
             members[size : (self.lag + 1) * size] = members[: self.lag * size]
-        advance_members(
-            network.wiring, network.gains, self.coupling, self.readout, self.repeats, members
-        )
+        advance_members(*self._scratch, self.coupling, self.readout, members)
         if self.noise_root is not None:
             noise = self.noise_root @ rng.standard_normal((size, members.shape[1]))
             members[:size] += self.coupling.scale[:, None] * noise

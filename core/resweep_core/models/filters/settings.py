@@ -1,16 +1,25 @@
 """The `filter`, `reservoir` and `readout` sections of an assimilation experiment."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
+from resweep_core.datasets.state_space import Method, Tuning
+from resweep_core.datasets.twins import Twin
 from resweep_core.models.esn.settings import Connectivity, Scale, Units
-from resweep_core.models.filters.cycle import Method, Tuning
 from resweep_core.models.readout import Regularization
 from resweep_core.section import Section
 
 MAX_PARTICLES = 1_000_000
+LAG = 10
+"""How many later observations inform a smoothed value."""
+PATHS = 4
+"""How many smoothed paths the readout is fitted to in each pass of EM."""
+LEAST_VALUES = 20
+"""The fewest values of a column that a filter can be trained on."""
+SURROGATE_LIBRARY_ROWS = 5000
+"""How many states a surrogate keeps for its members to start from."""
 
 
 class FilterSettings(Section):
@@ -49,10 +58,26 @@ class MemberReservoir(Connectivity):
 
 
 class MemberReadout(Section):
-    """The ridge fit that teaches the network to forecast one step."""
+    """The ridge fit by which the network learns to forecast one step."""
 
     regularization: Regularization | None = None
     """The penalty on the squared weights, beside the summed squared error.
     By default 5e-5, or 1e-3 with `data`."""
     passes: Annotated[int, Field(ge=1, le=1000)] = 6
     """With `data`: how often the training part is smoothed and the readout fitted to the result."""
+
+
+def smoother_members(variables: int) -> int:
+    return 40 + 8 * variables
+
+
+class SurrogateSettings(NamedTuple):
+    """All that a trained surrogate depends on. Trials that differ only in their filter share it."""
+
+    twin: Twin
+    reservoir: Connectivity
+    regularization: float
+    washout: int
+    train_steps: int
+    stride: int
+    data_noise_var: float

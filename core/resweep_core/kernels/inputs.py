@@ -1,4 +1,4 @@
-"""What a reservoir is given at each step. Data is prepared in this form without loading numba."""
+"""What a reservoir is given at each step. Data is put in this form without loading numba."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from resweep_core.arrays import Floats
 
-# What a script may ask of a step, as bits.
+# The bits of a step's flags.
 RESET = 1
 """Start from rest."""
 TEACH = 2
@@ -18,16 +18,23 @@ LEARN = 8
 """Correct the readout, where it learns step by step."""
 TRANSFERRED = 16
 """The matrix holds the feedback loop already, so feed back only what differs from the output."""
-NO_SIGNAL = np.empty((0, 0))
+
+_NO_SIGNAL = np.empty((0, 0))
 
 
-class Script(NamedTuple):
-    """What happens at each of T steps, alike for all lanes but for the noise."""
+class InputBlock(NamedTuple):
+    """The inputs and flags of T steps. All lanes get the same, but for the noise."""
 
-    cues: NDArray[np.uint8]
+    flags: NDArray[np.uint8]
     inputs: Floats
     """[T, inputs]"""
-    teacher: Floats = NO_SIGNAL
+    teacher: Floats = _NO_SIGNAL
     """[T, feedback]; read at TEACH steps only."""
-    noise: Floats = NO_SIGNAL
+    noise: Floats = _NO_SIGNAL
     """[T, units × width], added to the drive; or empty."""
+
+
+class TrainingBlock(NamedTuple):
+    block: InputBlock
+    targets: Floats
+    """[T, outputs], with NaN where there is nothing to learn."""

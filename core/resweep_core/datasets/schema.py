@@ -1,0 +1,21 @@
+"""What a kind tells about its inputs and targets before any data is generated or scaled."""
+
+from typing import NamedTuple
+
+from resweep_core.datasets.dataset import Dataset
+
+
+class DataSchema(NamedTuple):
+    input_names: tuple[str, ...]
+    target_names: tuple[str, ...]
+    dataset: Dataset | None = None
+    """The user's target columns, or None where the data is generated."""
+    horizon: int = 0
+    """If above 0, the first inputs are the targets themselves, this many steps earlier."""
+    memory: int = 0
+    """The steps at the start of a series that can have no target. They add to the washout."""
+    free_run: int = 0
+    """The length of the free runs that measure `valid_time`."""
+    time_per_step: float = 1.0
+    """The length of a step in the unit of `valid_time`."""
+    notes: tuple[str, ...] = ()
