@@ -10,6 +10,7 @@ from resweep.api.dependencies import Store, heavy
 from resweep.api.problems import documented
 from resweep.results import Dataset
 from resweep.store import datasets
+from resweep_core.io.description import describe
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
