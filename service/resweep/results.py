@@ -96,6 +96,13 @@ class Sweep(Result):
     metrics: dict[str, Literal["min", "max"]]
     """The kind's metrics, each with its direction."""
     spec: dict[str, Any]
+    """The spec as it was submitted."""
+    resolved_spec: dict[str, Any]
+    """The spec that is run, with `auto` and the defaults written out."""
+    results_revision: int
+    """Versions of resweep that share this number give the same results for a resolved spec."""
+    environments: list[dict[str, str]]
+    """The versions and the CPU of the workers that ran it, once for each combination."""
     axes: dict[str, dict[str, Any]]
     """The range or values of each swept field, with `auto` spelt out."""
     seeds: int
@@ -115,12 +122,12 @@ class Sweep(Result):
 
     @property
     def aggregate(self) -> str:
-        return str(self.spec.get("aggregate", "mean"))
+        return str(self.resolved_spec["aggregate"])
 
     @property
     def confirms(self) -> bool:
         """Whether the winner is confirmed on new seeds, and then scored on test data."""
-        return self.spec.get("confirm", {}) is not None
+        return self.resolved_spec["confirm"] is not None
 
     def score_of(self, summary: Summary) -> float | None:
         return summary.median if self.aggregate == "median" else summary.mean

@@ -173,6 +173,15 @@ def test_dragging_zooms_the_charts_alike_and_a_click_opens_a_candidate(signed_in
     page.faults.expect_refusal(404)  # The stored sweep has no trials to trace.
 
 
+def test_the_spec_tab_shows_the_defaults_and_the_workers(signed_in, sqlite):
+    ran_on = {"environments": [{"resweep": "0.1.0"}, {"cpu": "znver3"}]}
+    signed_in.goto(f"/#/sweeps/{stored_sweep(sqlite, RESULTS[10:], sweep=ran_on)}/spec")
+    expect(signed_in.get_by_label("With every default")).to_contain_text('"washout": 500')
+    expect(signed_in.get_by_label("Spec", exact=True)).not_to_contain_text("washout")
+    expect(signed_in.get_by_role("heading", name="Ran on")).to_have_count(2)
+    expect(signed_in.get_by_text("znver3")).to_be_visible()
+
+
 def test_hostile_names_stay_text(signed_in, sqlite):
     page, shown = signed_in, HOSTILE[:45]
     ended = {"verdict": verdict(0, **{shown: 1}), "error": HOSTILE}

@@ -23,7 +23,7 @@ def print_choice(sweep: Sweep) -> None:
     """For a forecast of a user's data."""
     assert sweep.data is not None
     print_description(sweep.data)
-    targets, horizon = sweep.data["targets"], sweep.spec["experiment"]["horizon"]
+    targets, horizon = sweep.data["targets"], sweep.resolved_spec["experiment"]["horizon"]
     further = [name for name in sweep.data["inputs"] if name not in targets]
     also = f", also from {', '.join(further)}" if further else ""
     say(f"Forecasting {', '.join(targets)}, {counted(horizon, 'step')} ahead{also}.")

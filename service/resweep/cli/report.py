@@ -73,7 +73,7 @@ def _correlations(sweep: Sweep) -> str:
 
 
 def _print_candidates(client: Client, sweep: Sweep) -> None:
-    is_study = sweep.spec.get("search", {}).get("sampler") == "grid" or not sweep.has_winner
+    is_study = sweep.resolved_spec["search"]["sampler"] == "grid" or not sweep.has_winner
     rows = _STUDY_ROWS if is_study else _LEADERS
     shown = list(islice(client.candidates(sweep, sort="rank" if sweep.has_winner else "id"), rows))
     if not shown:
@@ -148,7 +148,7 @@ def _print_test(sweep: Sweep, best: Best) -> None:
     say()
     ahead = ""
     if sweep.kind == "forecast":
-        ahead = f", exactly {counted(sweep.spec['experiment'].get('horizon', 1), 'step')} ahead"
+        ahead = f", exactly {counted(sweep.resolved_spec['experiment']['horizon'], 'step')} ahead"
     say(f"On test data{ahead} (mean ± sd over {test[sweep.objective].n} seeds)", "bold")
     print_table(
         ("", "winner", *baselines),

@@ -17,6 +17,7 @@ from resweep.dispatch.states import States
 from resweep.dispatch.sweep import SweepRun
 from resweep.dispatch.tenant import Tenant
 from resweep.store import leases
+from resweep.store.compatibility import end_incompatible_paused_sweeps
 from resweep.store.database import Database
 from resweep.store.errors import StoreUnavailableError
 from resweep.store.replays import claim_replay
@@ -57,6 +58,8 @@ class Dispatcher:
     def run(self) -> None:
         """Until `stop`. While the database is away, results wait in memory and nothing is sent."""
         try:
+            with self._surviving_outage():
+                end_incompatible_paused_sweeps(self._database)
             while not self._stopping:
                 self._receive()
                 if time.monotonic() >= self._retry_at:

@@ -16,7 +16,7 @@ AnyRow = Row[*tuple[Any, ...]]
 
 @dataclass
 class Tally:
-    """The counters in a sweep's row that its dispatcher keeps up to date."""
+    """The columns of a sweep's row that its dispatcher keeps up to date."""
 
     candidate_counts: Counter[str] = field(default_factory=Counter)
     fraction_done: float = 0.0
@@ -26,6 +26,11 @@ class Tally:
     busy_seconds: float = 0.0
     offered_seconds: float = 0.0
     wall_seconds: float = 0.0
+    environments: list[dict[str, str]] = field(default_factory=list)
+
+    def add_environment(self, environment: dict[str, str]) -> None:
+        if environment not in self.environments:
+            self.environments.append(environment)
 
     def count(self, before: Candidate | None, after: Candidate) -> None:
         if before is not None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from resweep.store.compatibility import runnable_spec
 from resweep.store.database import Database
 from resweep.store.leases import StaleError
 from resweep.store.records import JobRow, Tally, candidate_of, job_of, verdict_of
@@ -33,6 +34,7 @@ class Checkpoint:
 
 
 def read_checkpoint(database: Database, sweep_id: str) -> Checkpoint:
+    """Raises InputError if this release cannot go on with the sweep unchanged."""
     with database.read() as connection:
         sweep = connection.execute(select(sweeps).where(sweeps.c.id == sweep_id)).first()
         if sweep is None:
@@ -56,7 +58,9 @@ def read_checkpoint(database: Database, sweep_id: str) -> Checkpoint:
     tally.candidate_counts = Counter(tally.candidate_counts)
     current = Stage(stage.phase, stage.round, stage.stage) if stage else None
     verdict = verdict_of(sweep.verdict)
-    return Checkpoint(sweep.spec, tally, verdict, index, current, waiting, outcomes, entered)
+    return Checkpoint(
+        runnable_spec(sweep), tally, verdict, index, current, waiting, outcomes, entered
+    )
 
 
 def read_earlier(

@@ -6,8 +6,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Table, and_, func, select, update
 
+from resweep.store.compatibility import runnable_spec
 from resweep.store.database import Database, now
 from resweep.store.leases import LEASE_SECONDS, Lease
+from resweep.store.records import AnyRow
 from resweep.store.tables import candidates, sweeps, traces, trials
 from resweep_core.execution.requests import Outcome, TrialRequest
 
@@ -15,9 +17,14 @@ from resweep_core.execution.requests import Outcome, TrialRequest
 @dataclass(frozen=True)
 class Replay:
     lease: Lease
-    spec: dict[str, Any]
+    sweep: AnyRow
     params: dict[str, Any]
     request: TrialRequest
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        """The resolved spec. Raises InputError if this release would replay it differently."""
+        return runnable_spec(self.sweep)
 
 
 def claim_replay(database: Database) -> Replay | None:
@@ -39,13 +46,13 @@ def claim_replay(database: Database) -> Replay | None:
             .where(same_trial(traces), traces.c.part == row.part)
             .values(lease=lease.token, lease_expires_at=now() + LEASE_SECONDS, stop=stop)
         )
-        spec, params = connection.execute(
-            select(sweeps.c.spec, candidates.c.params)
+        stored = connection.execute(
+            select(sweeps.c.resolved_spec, sweeps.c.results_revision, candidates.c.params)
             .join(candidates)
             .where(sweeps.c.id == row.sweep_id, candidates.c.id == row.candidate)
         ).one()
     request = TrialRequest(row.candidate, row.trial, stop, row.part, wants_trace=True)
-    return Replay(lease, spec, params, request)
+    return Replay(lease, stored, stored.params, request)
 
 
 def finish_replay(database: Database, lease: Lease, outcome: Outcome) -> None:

@@ -13,6 +13,7 @@ from resweep.store.sweeps import describe_sweep
 from resweep.store.tables import sweeps
 from resweep_core.search.decide import Search
 from resweep_core.search.parsing import parse_spec
+from resweep_core.search.resolve import RESULTS_REVISION
 
 
 def submit(database: Database, document: Any, idempotency_key: str | None = None) -> Sweep:
@@ -41,6 +42,8 @@ def submit(database: Database, document: Any, idempotency_key: str | None = None
         "id": secrets.token_hex(6),
         "name": spec.name,
         "spec": spec.document(),
+        "resolved_spec": search.resolved_spec(),
+        "results_revision": RESULTS_REVISION,
         "summary": summary.model_dump(mode="json"),
         "data": spec.experiment.describe_data(tables),
         "idempotency_key": idempotency_key,

@@ -55,7 +55,10 @@ sweeps = Table(
     Column("id", Text, primary_key=True),
     Column("name", Text),
     Column("status", Text, nullable=False, server_default="queued"),
-    Column("spec", _Json, nullable=False),
+    Column("spec", _Json, nullable=False),  # As submitted.
+    Column("resolved_spec", _Json),  # With `auto` and the defaults written out: what is run.
+    Column("results_revision", Integer, nullable=False, server_default="1"),
+    Column("environments", _Json, nullable=False, server_default="[]"),
     Column("data", _Json),  # What was read and chosen from the user's data.
     Column("summary", _Json),  # Its axes, stages and objective: see `SweepSummary`.
     Column("idempotency_key", Text, unique=True),

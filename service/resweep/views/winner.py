@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from pydantic import ValidationError
+
 from resweep.results import ENDED, Candidate, Sweep
 from resweep.views.baselines import baseline_scores, standing
 from resweep.views.chart import Chart, NothingToDrawError, Scale, Series, Tick, View
@@ -87,8 +89,8 @@ def _is_allowed(sweep: Sweep, params: dict[str, Any]) -> bool:
     from resweep_core.search.spec import Spec
 
     try:
-        Spec.model_validate(sweep.spec).experiment_at(params)
-    except InputError:
+        Spec.model_validate(sweep.resolved_spec).experiment_at(params)
+    except (InputError, ValidationError):  # The spec of an old sweep may be valid no longer.
         return False
     return True
 

@@ -75,7 +75,7 @@ async function describeBest(sweep, signal) {
   const scores = [
     [`${sweep.objective} in the search`, candidate.score],
     [`${sweep.objective} on new seeds`, confirm_score],
-    [`${sweep.objective} on test data`, test?.[sweep.objective]?.[sweep.spec.aggregate ?? "mean"]],
+    [`${sweep.objective} on test data`, test?.[sweep.objective]?.[sweep.resolved_spec.aggregate]],
   ];
   const open = h(
     "a",

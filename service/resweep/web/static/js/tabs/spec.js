@@ -1,13 +1,14 @@
-// What was submitted, and what the service made of it.
+// The spec as it was submitted and as it is run, with the data and the workers that ran it.
 
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { value } from "../format.js";
 import { card, facts } from "../parts/widgets.js";
 
-export function specTab(element, { spec, axes, data }) {
+export function specTab(element, { spec, resolved_spec, axes, data }) {
   const json = (label, document) =>
     h("pre", { tabindex: 0, "aria-label": label }, JSON.stringify(document, null, 2));
   const space = Object.entries(axes).map(([path, axis]) => [path, describe(axis)]);
+  const ranOn = h("div.stack");
   const side = h(
     "div.stack",
     {},
@@ -16,9 +17,17 @@ export function specTab(element, { spec, axes, data }) {
       space.length ? facts(space) : h("p.soft", {}, "The experiment is the one candidate."),
     ),
     data && card("Data", json("Data", data)),
+    ranOn,
   );
-  element.append(h("div.columns", {}, card("Spec", json("Spec", spec)), side));
-  return () => {};
+  const specs = h(
+    "div.stack",
+    {},
+    card("Spec", json("Spec", spec)),
+    card("With every default", json("With every default", resolved_spec)),
+  );
+  element.append(h("div.columns", {}, specs, side));
+  const environmentCard = (each) => card("Ran on", facts(Object.entries(each)));
+  return ({ environments }) => fill(ranOn, environments.map(environmentCard));
 }
 
 function describe({ low, high, log, values }) {

@@ -1,0 +1,46 @@
+"""Check that this release computes for a stored sweep what the release that stored it would."""
+
+from typing import Any
+
+from sqlalchemy import select
+
+from resweep.store.database import Database
+from resweep.store.ending import end_sweep
+from resweep.store.records import AnyRow
+from resweep.store.tables import sweeps
+from resweep_core.errors import InputError
+from resweep_core.search.parsing import parse_spec
+from resweep_core.search.resolve import RESULTS_REVISION
+
+
+def runnable_spec(sweep: AnyRow) -> dict[str, Any]:
+    """Return the resolved spec. Raises InputError if this release cannot run it unchanged."""
+    if sweep.results_revision != RESULTS_REVISION:
+        raise _refusal(
+            f"its results are of revision {sweep.results_revision}, and this version computes "
+            f"revision {RESULTS_REVISION}"
+        )
+    try:
+        parse_spec(sweep.resolved_spec)
+    except InputError as error:
+        raise _refusal(f"its spec is no longer valid ({error})") from error
+    return dict(sweep.resolved_spec)
+
+
+def end_incompatible_paused_sweeps(database: Database) -> None:
+    """Fail those that could not be resumed. Other sweeps are checked when they are claimed."""
+    with database.read() as connection:
+        paused = connection.execute(select(sweeps).where(sweeps.c.status == "paused")).all()
+    for sweep in paused:
+        try:
+            runnable_spec(sweep)
+        except InputError as error:
+            with database.write() as connection:
+                end_sweep(connection, sweep.id, "failed", str(error))
+
+
+def _refusal(cause: str) -> InputError:
+    return InputError(
+        f"this version of resweep cannot run the sweep unchanged, since {cause}. Its stored "
+        "results are kept. For more, submit its spec as a new sweep"
+    )

@@ -1,0 +1,121 @@
+"""A database of 0.1.0 with sweeps of several kinds, opened on SQLite and on PostgreSQL."""
+
+import io
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sqlalchemy import MetaData, create_engine, insert, select, update
+
+from resweep.store import schema, sweeps, tables
+from resweep.store.database import Database, open_database
+from resweep_core.models.base import Model
+from tests.api.stored import api_for
+from tests.dispatch.bench import Bench
+from tests.dispatch.serving import wait_for
+from tests.dispatch.sweeps import finish, rows, sweep_row
+
+FOLDER = Path(__file__).parent / "released/0.1.0-kinds"
+RECORDED = json.loads((FOLDER / "answers.json").read_text())
+IDS = RECORDED["ids"]
+
+
+@pytest.fixture
+def released(database_url):
+    """The URL of a database at revision 0001 that holds the recorded rows."""
+    dump, old = sqlite3.connect(":memory:"), MetaData()
+    dump.executescript((FOLDER / "database.sql").read_text())
+    with (
+        closing(dump),
+        create_engine("sqlite://", creator=lambda: dump).connect() as source,
+        closing(Database(database_url)) as database,
+        database.write() as connection,
+    ):
+        schema.migrate(connection, "0001")
+        old.reflect(connection, only=lambda name, _: name != "alembic_version")
+        for table in old.sorted_tables:
+            for row in source.execute(select(table)):
+                given = {name: value for name, value in row._asdict().items() if value is not None}
+                connection.execute(insert(table).values(given))
+    return database_url
+
+
+@pytest.fixture
+def upgraded(released):
+    with closing(open_database(released)) as database:
+        yield database
+
+
+def change(database, name, **columns):
+    with database.write() as connection:
+        its_row = tables.sweeps.c.id == IDS[name]
+        connection.execute(update(tables.sweeps).where(its_row).values(columns))
+
+
+def assert_answers_as_before(api, *names):
+    for path, before in RECORDED["answers"].items():
+        if any(IDS[name] in path for name in names):
+            answer = api.get(path).json()
+            assert {field: answer[field] for field in before} == before, path
+
+
+def test_every_answer_is_as_it_was(upgraded):
+    api = api_for(upgraded)
+    assert_answers_as_before(api, *IDS)
+    paused, queued = (sweeps.read_sweep(upgraded, IDS[name]) for name in ("paused", "queued"))
+    assert (paused.results_revision, paused.environments) == (1, [{"resweep": "0.1.0"}])
+    assert paused.resolved_spec["experiment"]["washout"] == 500
+    assert (queued.environments, queued.resolved_spec["defaults"]["sal.rate"]) == ([], 1e-4)
+
+
+def test_the_stored_model_has_its_dates(upgraded):
+    [stored] = rows(upgraded, tables.models, IDS["forecast"])
+    with np.load(io.BytesIO(stored.content)) as archive:
+        assert json.loads(archive["header"].item())["format_version"] == 1
+    before = RECORDED["forecast"]
+    assert Model.from_bytes(stored.content).labelled(steps=3).stamps() == before["times"]
+    answer = api_for(upgraded).post(f"/v1/sweeps/{IDS['forecast']}/predict", json={"steps": 3})
+    assert answer.json()["times"][0].startswith("2024-04-30")
+    np.testing.assert_allclose(answer.json()["outputs"], before["outputs"], rtol=1e-9)
+
+
+def test_a_damaged_model_does_not_stop_the_upgrade(released):
+    with closing(Database(released)) as database, database.write() as connection:
+        connection.execute(update(tables.models).values(content=b"damaged"))
+    with closing(open_database(released)) as database:
+        assert_answers_as_before(api_for(database), "forecast")
+
+
+def test_unfinished_sweeps_go_on_to_the_scores_of_the_release(upgraded):
+    sweeps.resume(upgraded, IDS["paused"])
+    with Bench().dispatching(upgraded):
+        for name, scores in RECORDED["scores once finished"].items():
+            found = [each["score"] for each in finish(upgraded, IDS[name])["candidates"]]
+            assert found == pytest.approx(scores, rel=1e-6)
+
+
+@pytest.mark.parametrize("cause", ["results are of revision 0", "experiment.colour"])
+def test_what_cannot_run_unchanged_ends_with_its_results_and_stays_readable(upgraded, cause):
+    for name, sweep_id in IDS.items():
+        spec = sweep_row(upgraded, sweep_id).resolved_spec
+        spec["experiment"]["colour"] = "red"
+        outdated = {"resolved_spec": spec} if "colour" in cause else {"results_revision": 0}
+        change(upgraded, name, **outdated)
+    api, trials = api_for(upgraded), rows(upgraded, tables.trials, IDS["paused"])
+    trace = f"/v1/sweeps/{IDS['pattern']}/candidates/0/trace"
+    with Bench().dispatching(upgraded):
+        refusal = wait_for(lambda: (answer := api.get(trace)).status_code != 202 and answer)
+        for name in ("paused", "queued"):
+            wait_for(lambda name=name: sweep_row(upgraded, IDS[name]).ended_at)
+            sweep = sweeps.read_sweep(upgraded, IDS[name])
+            assert sweep.status == "failed"
+            assert cause in sweep.error
+            assert "submit its spec as a new sweep" in sweep.error
+    assert (refusal.status_code, cause in refusal.json()["detail"]) == (409, True)
+    assert rows(upgraded, tables.trials, IDS["paused"]) == trials != []
+    assert_answers_as_before(api, "forecast", "pattern", "study")
+    for route in ("views/winner", "views/parameters", "results.csv", "model"):
+        assert api.get(f"/v1/sweeps/{IDS['forecast']}/{route}").status_code == 200
