@@ -151,8 +151,11 @@ def _experiment(
     for name in opened:
         if name not in given and base[name] is None:
             del experiment[name]  # An explicit null would switch the section off.
+    nulled = {path for arm in arms for path, axis in arm.items() if axis.get("values") == [None]}
     for path, value in _implied_by_all(base, arms, data).items():
         section, _, name = path.rpartition(".")
+        if path in nulled or any(each.startswith(f"{section}.") for each in nulled):
+            continue  # An axis that only asks for the default would no longer get it.
         if section in opened:
             defaults.setdefault(path, value)
         parent = experiment.get(section) if section else experiment

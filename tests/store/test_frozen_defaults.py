@@ -13,6 +13,7 @@ from resweep.examples import examples
 from resweep.store.database import open_database
 from resweep.store.datasets import store_dataset
 from resweep.store.submission import submit
+from resweep_core.search.parsing import parse_spec
 from resweep_migrations.release_0_1_0 import resolve
 from tests.dispatch.sweeps import sweep_row
 from tests.recorded.sweeps import FILE, NARMA, ONE, SPECS, TABLES, THREE, TWIN
@@ -37,6 +38,8 @@ CORPUS = {
     "whole sections": grid(NARMA, {"readout": [{}, {"method": "force"}], "reservoir": [{}]}),
     "a section and its field": grid(NARMA, {"sal": [None, {}], "sal.target": [0.5, 1]}),
     "a joined grid": grid(NARMA, {"sal.target": [1]}, {"reservoir": [{"units": 9}]}, {}),
+    "an axis that asks for a default": grid(NARMA, {"reservoir.gain": [None]}),
+    "an arm that asks for a default": grid(NARMA | {"washout": None}, {"washout": [None]}, {}),
     "two scalings": grid(NARMA, {"reservoir.gain": [1]}, {"reservoir.units": [30]}),
     "delays that follow units": grid({"kind": "memory_capacity"}, {"reservoir.units": [9, 20]}),
     "two horizons": grid(FORECAST, {"horizon": [1, 12]}),
@@ -75,3 +78,4 @@ def test_the_frozen_defaults_give_the_resolved_spec(sqlite, name):
     if THREE.id in json.dumps(row.spec):  # 0.1.0 did not store the lengths of several series.
         expected["experiment"] |= dict.fromkeys(("train_steps", "validation_steps", "test_steps"))
     assert resolve(row.spec, row.summary, row.data) == expected
+    parse_spec(expected)

@@ -29,8 +29,11 @@ def resolve(
                 defaults.setdefault(f"{section}.{name}", field.default)
         if section not in spec.experiment.model_fields_set and experiment[section] is None:
             del experiment[section]  # An explicit null would switch the section off.
+    nulled = {path for arm in spec.arms for path, axis in arm.items() if axis.values == [None]}
     for path, value in _implied_by_all(space, tables).items():
         section, _, name = path.rpartition(".")
+        if any(fields.covers(section or path, each) for each in nulled - {section}):
+            continue  # An axis that only asks for the default would no longer get it.
         if section in opened:
             defaults.setdefault(path, value)
         parent = experiment.get(section) if section else experiment

@@ -27,6 +27,8 @@ def submit(database: Database, document: Any, idempotency_key: str | None = None
         with suppress(MissingError):  # The search names the field that asks for it.
             tables[dataset_id] = load_table(database, dataset_id)
     search = Search(spec, tables)
+    resolved_spec = search.resolved_spec()
+    parse_spec(resolved_spec)  # Refuse now what the dispatcher would refuse later.
     summary = SweepSummary(
         kind=spec.experiment.kind,
         objective=spec.metric,
@@ -42,7 +44,7 @@ def submit(database: Database, document: Any, idempotency_key: str | None = None
         "id": secrets.token_hex(6),
         "name": spec.name,
         "spec": spec.document(),
-        "resolved_spec": search.resolved_spec(),
+        "resolved_spec": resolved_spec,
         "results_revision": RESULTS_REVISION,
         "summary": summary.model_dump(mode="json"),
         "data": spec.experiment.describe_data(tables),
