@@ -5,7 +5,6 @@ import shutil
 import signal
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing
 
 import pytest
@@ -16,6 +15,7 @@ from resweep.store.submission import submit
 from tests.api.stored import SPEC
 from tests.cli.commands import RESWEEP, resweep
 from tests.dispatch.serving import wait_for
+from tests.store.together import run_together
 
 WRITE_THEN_CLOSE_ON_CUE = """
 import os, sys
@@ -71,17 +71,9 @@ def test_a_service_that_is_stopped_leaves_one_file(tmp_path, command, stop):
 
 def test_processes_that_stop_at_once_leave_one_file(tmp_path):
     url = f"sqlite:///{tmp_path}/resweep.db"
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-    command = [sys.executable, "-c", WRITE_THEN_CLOSE_ON_CUE, url]
     # With this one open, none of the others is the last to close.
     with closing(open_database(url)):
-        processes = [subprocess.Popen(command, **pipes) for _ in range(2)]
-        for process in processes:
-            process.stdout.readline()
-        for process in processes:
-            process.stdin.write(b"\n")
-        for process in processes:
-            process.communicate()
+        run_together(WRITE_THEN_CLOSE_ON_CUE, url, 2)
         assert statuses_in_a_copy(tmp_path) == ["queued", "queued"]
 
 

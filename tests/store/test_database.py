@@ -1,6 +1,5 @@
 import os
 import sqlite3
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -20,6 +19,7 @@ from resweep_core.io.reading import read_table
 from tests.cli.commands import resweep
 from tests.dispatch.serving import wait_for
 from tests.dispatch.sweeps import rows
+from tests.store.together import run_together
 
 OPEN_ON_CUE = """
 import sys
@@ -66,16 +66,7 @@ def test_alembic_is_not_imported_for_a_new_or_current_database(tmp_path):
 
 
 def test_processes_may_open_a_new_database_at_the_same_moment(database_url):
-    command = [sys.executable, "-c", OPEN_ON_CUE, database_url]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-    processes = [subprocess.Popen(command, **pipes) for _ in range(3)]
-    for process in processes:
-        process.stdout.readline()
-    for process in processes:
-        process.stdin.write(b"\n")
-    for process in processes:
-        process.communicate()
-    assert [process.returncode for process in processes] == [0, 0, 0]
+    run_together(OPEN_ON_CUE, database_url, 3)
 
 
 def test_a_database_from_a_newer_version_is_refused(database, database_url):
