@@ -40,7 +40,7 @@ class Run(NamedTuple):
     """What workers spent on slices, useful or not."""
     loop_seconds: float
     deciding_seconds: float
-    """The part of the loop's time between steps, when no worker has a job."""
+    """The part of the loop's time between stages, when no worker has a job."""
     ray_seconds: float
     jobs: int
     requests: int
@@ -87,7 +87,7 @@ class Cluster:
         self._offset, self._ray_free_at = -self.stopwatch(), 0.0
         self.waited = self.deciding = self.ray_seconds = self.useful = self.working = 0.0
         self.jobs = self.requests = 0
-        self.on_done = None
+        self.on_done, self.inbox = None, self
 
     def now(self):
         return self.stopwatch() + self._offset
@@ -121,28 +121,31 @@ class Cluster:
             raise Empty
         return action
 
-    def submit(self, think, *arguments):
-        began, thought = self.now(), Future()
-        thought.set_result(think(*arguments))
+    def submit(self, decide, *arguments):
+        began, decision = self.now(), Future()
+        decision.set_result(decide(*arguments))
         self.deciding += self.now() - began
-        if think.__self__.done:
+        if decide.__self__.done:
             self.on_done()
-        return thought
+        return decision
+
+    def shutdown(self, cancel_futures):
+        """Every decision has ended within `submit`."""
 
     def machines(self):
         return self._machines
 
     def check(self, machine, train, then):
-        call = Call([None])
+        call = Call(kill=None)
         self.put(partial(then, call))
         return call
 
-    def run(self, machine, sent, memory, then):
+    def run(self, machine, job_slice, memory, then):
         with self._off_the_clock() as now:
-            ray, node, count = self.ray, self._nodes[machine.id], len(sent.requests)
-            given = [state for state in sent.states if state]
+            ray, node, count = self.ray, self._nodes[machine.id], len(job_slice.trials)
+            given = [state for state in job_slice.states if state]
             seeds = node.idle.pop()
-            progress, reached, seconds = self._work(sent, seeds)
+            progress, reached, seconds = self._work(job_slice, seeds)
             stored = sum(each.state is not None for each in progress)
             loop, threads, worker = (
                 job + count * request + stored * out + len(given) * into
@@ -152,9 +155,11 @@ class Cluster:
             self.jobs += 1
             self.working += worker + seconds
             moved = sum(state.node != machine.id for state in given) * self.trials.state_bytes
-            report = SliceReport(progress, seconds, [self.trials.state_bytes] * len(sent.large))
-            states = (_State(reached[position], machine.id) for position in sent.large)
-            call = Call([None, *states], sent_at=now)
+            report = SliceReport(
+                progress, seconds, [self.trials.state_bytes] * len(job_slice.large)
+            )
+            states = (_State(reached[position], machine.id) for position in job_slice.large)
+            call = Call(None, large_states=list(states), sent_at=now)
 
             def arrive(moment):
                 if moved:
@@ -164,7 +169,7 @@ class Cluster:
 
             def end(moment):
                 node.idle.append(seeds)
-                call.answer = report
+                call.result = report
                 self._at(
                     self._through_ray(moment, threads - sending), lambda _: partial(then, call)
                 )
@@ -178,21 +183,21 @@ class Cluster:
         self.ray_seconds += seconds
         return self._ray_free_at
 
-    def _work(self, sent, seeds):
+    def _work(self, job_slice, seeds):
         """What `run_slice` would give, the step that each trial reaches, and the time taken."""
-        costs, requests = self.trials, sent.requests
+        costs, requests = self.trials, job_slice.trials
         seconds = 0 if seeds else costs.new_sweep
         if requests[0].trial not in seeds:
             seeds.add(requests[0].trial)
             seconds += costs.new_seed
         progress = [Progress() for _ in requests]
-        reached = [state.step if state else 0 for state in sent.states]
+        reached = [state.step if state else 0 for state in job_slice.states]
         for first in range(0, len(requests), costs.lanes):
             group = range(first, min(len(requests), first + costs.lanes))
             stop, start = requests[first].stop, min(reached[position] for position in group)
             needed = costs.training(len(group), start, stop)
             allowed = _STRIDE_SECONDS * max(
-                1, math.ceil((sent.seconds - seconds) / _STRIDE_SECONDS)
+                1, math.ceil((job_slice.seconds - seconds) / _STRIDE_SECONDS)
             )
             step = stop if needed <= allowed else start + int((stop - start) * allowed / needed)
             seconds += costs.training(len(group), start, step)
@@ -203,7 +208,7 @@ class Cluster:
                 state = b"" if request.keep_state or outcome is None else None
                 progress[position] = Progress(outcome, state, steps)
                 reached[position] += steps
-            if seconds > sent.seconds:
+            if seconds > job_slice.seconds:
                 break
         return progress, reached, seconds
 
@@ -229,8 +234,8 @@ def simulate(spec, workers: int, trials: TrialCosts, ray: RayCosts, stopwatch) -
         gc.set_threshold(50_000)  # As in the dispatcher's own process.
         cluster = Cluster(workers, trials, ray, stopwatch)
         with patch("time.monotonic", cluster.now):
-            dispatcher = Dispatcher(database, cluster, cluster, job_timeout=600)
-            dispatcher._thinkers, cluster.on_done = cluster, dispatcher.stop
+            dispatcher = Dispatcher(database, cluster, job_timeout=600)
+            dispatcher._deciders, cluster.on_done = cluster, dispatcher.stop
             dispatcher.run()
         seconds = cluster.now()
         database.close()

@@ -1,6 +1,7 @@
 """What `scale.py` measures before it simulates: the time of a trial, and what Ray adds to it."""
 
 import itertools
+import json
 import logging
 import os
 import secrets
@@ -19,15 +20,16 @@ import numpy as np
 import psutil
 import ray
 
-from resweep.dispatch.link import Inbox, Link
+from resweep.dispatch.ray_link import RayLink
 from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.execution.slices import Progress, Work, run_slice
 from resweep_core.search.decide import Search
 from resweep_core.search.history import History
 from resweep_core.search.parsing import parse_spec
-from resweep_workers import launch
+from resweep_core.search.spec import Spec
+from resweep_workers.cluster import launch
+from resweep_workers.cluster.task import fetch_states, run_job_slice
 from resweep_workers.messages import SliceReport, SliceRequest
-from resweep_workers.task import _fetch, run_job_slice
 
 _FILLS = (1, 2, 4, 8)
 _STEPS = 4000
@@ -75,7 +77,8 @@ def trial_costs(document) -> TrialCosts:
     # A seed that this process has not met, so that nothing is set up yet.
     few = {"search": document["search"] | {"candidates": 64}, "seed": next(_seeds)}
     spec = parse_spec(document | few)
-    search, new_sweep = _timed(Search, spec, {})
+    search = Search(spec, {})
+    _, new_sweep = _timed(Spec.model_validate_json, json.dumps(spec.document()))
     drawn = [search.experiment(each.params) for each in search.decide(History()).candidates]
     border = drawn[0].plan({}).preparation
 
@@ -124,7 +127,7 @@ class RayCosts(NamedTuple):
 
 
 def ray_costs(trials: TrialCosts, params) -> RayCosts:
-    # Ray reads its settings when it is imported, so it needs a process that is born with them.
+    # Ray reads its settings when it is imported, so it needs a process that starts with them.
     with (
         tempfile.TemporaryDirectory() as scratch,
         patch.dict(os.environ, launch.ray_variables(Path(scratch), secrets.token_hex(16))),
@@ -140,12 +143,16 @@ def _thread_seconds():
 
 
 def _on_ray(scratch, state_bytes, outcome, params):
-    def answer_at_once(_, sent):
-        _fetch(sent.states)
-        progress = [Progress(outcome._replace(metrics={**outcome.metrics})) for _ in sent.requests]
-        # The steps between these clocks are its costs.
-        report = SliceReport(progress, time.process_time(), [state_bytes] * len(sent.large))
-        states = [bytes(state_bytes) if sent.requests[0].keep_state else None] * len(sent.large)
+    def answer_at_once(_, job_slice):
+        fetch_states(job_slice.states)
+        progress = [
+            Progress(outcome._replace(metrics={**outcome.metrics})) for _ in job_slice.trials
+        ]
+        # The differences between these clock readings are the costs of the jobs.
+        report = SliceReport(progress, time.process_time(), [state_bytes] * len(job_slice.large))
+        states = [bytes(state_bytes) if job_slice.trials[0].keep_state else None] * len(
+            job_slice.large
+        )
         return report, *states
 
     def cost(requests, keep_state, states):
@@ -154,12 +161,14 @@ def _on_ray(scratch, state_bytes, outcome, params):
         for given in states:
             some = [TrialRequest(id, 0, 1000, keep_state=keep_state) for id in range(requests)]
             copies = [dict(params) for _ in some]
-            sent = SliceRequest("{}", {}, some, copies, given[:requests], 1, list(range(requests)))
-            calls.append(link.run(machine, sent, 0, lambda _: None))
+            job_slice = SliceRequest(
+                "{}", {}, some, copies, given[:requests], 1, list(range(requests))
+            )
+            calls.append(link.run(machine, job_slice, 0, lambda _: None))
         for _ in calls:
-            inbox.get()
+            link.inbox.get()
         loop, process = time.thread_time() - began[0], time.process_time() - began[1]
-        clocks = sorted(call.answer.seconds for call in calls)
+        clocks = sorted(call.result.seconds for call in calls)
         worker = np.median(np.diff(clocks))
         return np.array([loop / _JOBS, (process - loop) / _JOBS, worker]), calls
 
@@ -169,7 +178,7 @@ def _on_ray(scratch, state_bytes, outcome, params):
         request = (cost(_REQUESTS, False, none)[0] - single) / (_REQUESTS - 1)
         plain = single + (_STATES - 1) * request
         storing, calls = cost(_STATES, True, none)
-        fetching, _ = cost(_STATES, False, [call.refs[1:] for call in calls])
+        fetching, _ = cost(_STATES, False, [call.large_states for call in calls])
         # Outcomes are unpickled on another thread, but the main loop must wait for the GIL.
         holding = request[0] + request[1], 0, request[2]
         return single - request, holding, (storing - plain) / _STATES, (fetching - plain) / _STATES
@@ -183,8 +192,8 @@ def _on_ray(scratch, state_bytes, outcome, params):
         _temp_dir=str(scratch / "ray"),
     )
     try:
-        with patch.object(Link, "_watch"):
-            link = Link(inbox := Inbox())
+        with patch.object(RayLink, "_watch"):
+            link = RayLink()
         [machine] = link.machines()
         link._tasks[run_job_slice] = ray.remote(answer_at_once)
         costs()

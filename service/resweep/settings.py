@@ -26,7 +26,7 @@ class Settings(BaseSettings):
     database_url: str | None = Field(default=None, repr=False)
     """`postgresql://…` or `sqlite:///…`. By default, SQLite in `home`."""
     ray_address: str | None = None
-    """`host:port` of a cluster's head. By default, a private Ray on this machine."""
+    """`host:port` of a cluster's head. By default, sweeps run on local worker processes."""
     node_address: str | None = None
     """Where the cluster reaches this machine. By default, its address on the way to the head."""
     token: SecretStr | None = None
@@ -34,7 +34,7 @@ class Settings(BaseSettings):
     ray_token: SecretStr | None = None
     """What the machines of a cluster must send each other. It must differ from `token`."""
     job_timeout: float = Field(default=120, gt=0)
-    """Seconds of silence after which a job is sent again. Compiling must fit; it grows."""
+    """Seconds after which a job with no answer is sent again. They double with each attempt."""
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
 
     @field_validator("home")
@@ -43,7 +43,7 @@ class Settings(BaseSettings):
         return home.expanduser().absolute()
 
     def prepare_database_url(self) -> str:
-        """The database to use, making `home` if that is where it lives."""
+        """Return the URL of the database, and make `home` if that is where it lives."""
         if self.database_url is not None:
             return self.database_url
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -14,7 +14,7 @@ def namespaces():
 
 
 @pytest.fixture(scope="session")
-def embedded(namespaces, service):
+def on_one_machine(namespaces, service):
     """What the two sweeps give on one machine and SQLite."""
     with Client(service.url) as client:
         return run_both(client)

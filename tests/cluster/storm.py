@@ -23,7 +23,7 @@ class Recovery(NamedTuple):
 def _kill_worker(lab, _):
     # Ray names a process after its task.
     def training():
-        return [each for one in lab.workers for each in one.host.processes("ray::run_request")]
+        return [each for one in lab.workers for each in one.host.processes("ray::run_job_slice")]
 
     while any(lab.client.sweeps(["queued", "running"])):
         for process in training():

@@ -28,12 +28,12 @@ signal.pause()
 
 
 @pytest.fixture(scope="module")
-def lab(embedded, tmp_path_factory):
+def lab(on_one_machine, tmp_path_factory):
     with Network(tmp_path_factory.mktemp("hosts")) as network:
         yield Lab(network, copies=2)
 
 
-def test_two_apis_and_dispatchers_start_at_once_and_either_will_do(lab, embedded):
+def test_two_apis_and_dispatchers_start_at_once_and_either_will_do(lab, on_one_machine):
     other = lab.apis[1].client()
     assert all(container.is_healthy() for container in lab.dispatchers)
     assert wait_for(lab.apis[1].is_healthy)
@@ -43,13 +43,15 @@ def test_two_apis_and_dispatchers_start_at_once_and_either_will_do(lab, embedded
     # The one that is left takes over whatever the other had.
     lab.apis.pop().host.remove()
     lab.dispatchers.pop().host.remove()
-    assert [results(lab.client, lab.client.wait(id, progress=False)) for id in ids] == embedded
+    assert [
+        results(lab.client, lab.client.wait(id, progress=False)) for id in ids
+    ] == on_one_machine
     wait_for(lab.is_whole)
 
 
-def test_three_hosts_all_work_and_give_the_results_of_one(lab, embedded):
+def test_three_hosts_all_work_and_give_the_results_of_one(lab, on_one_machine):
     before = lab.nodes()
-    assert run_both(lab.client) == embedded
+    assert run_both(lab.client) == on_one_machine
     wait_for(lambda: all(n.jobs_done > before[n.host].jobs_done for n in lab.nodes().values()), 10)
     assert len({node.address for node in before.values()}) == 3
 
@@ -77,7 +79,7 @@ def test_a_worker_that_the_head_cannot_reach_names_its_firewall(lab):
     wait_for(lab.is_whole)
 
 
-def test_unfit_nodes_are_named_and_cost_no_candidate(lab, embedded, tmp_path):
+def test_unfit_nodes_are_named_and_cost_no_candidate(lab, on_one_machine, tmp_path):
     release = tmp_path / "resweep-0.0.1.dist-info"
     release.mkdir()
     (release / "METADATA").write_text("Name: resweep\nVersion: 0.0.1\n")
@@ -91,7 +93,7 @@ def test_unfit_nodes_are_named_and_cost_no_candidate(lab, embedded, tmp_path):
     assert "scipy 1.0," in reason
     wait_for(lambda: getattr(lab.nodes().get("broken"), "status", None) == "ready")
 
-    assert run_both(lab.client) == embedded
+    assert run_both(lab.client) == on_one_machine
     wait_for(lambda: lab.nodes()["broken"].status == "set_aside")
     for container in (old, broken):
         assert lab.nodes()[container.host.name].jobs_done == 0
@@ -100,7 +102,7 @@ def test_unfit_nodes_are_named_and_cost_no_candidate(lab, embedded, tmp_path):
         container.host.remove()
 
 
-def test_nodes_come_and_go_during_a_sweep(lab, embedded):
+def test_nodes_come_and_go_during_a_sweep(lab, on_one_machine):
     ids = submit_both(lab.client)
     wait_for(lambda: lab.client.sweep(ids[0]).progress.fraction)
     for worker in lab.workers:
@@ -114,7 +116,9 @@ def test_nodes_come_and_go_during_a_sweep(lab, embedded):
         lab.head.variables | {"RESWEEP_CPUS": "1"},
     )
     lab.workers = [lab.add("worker", "newcomer")]
-    assert [results(lab.client, lab.client.wait(id, progress=False)) for id in ids] == embedded
+    assert [
+        results(lab.client, lab.client.wait(id, progress=False)) for id in ids
+    ] == on_one_machine
     assert wait_for(lambda: lab.nodes().get("head")).address == lab.head.host.address
 
     # Asked to stop, a node leaves nothing behind.
@@ -133,7 +137,7 @@ def test_a_node_starts_again_when_its_raylet_ends_politely(lab):
     wait_for(lambda: lab.workers[0].is_healthy() and lab.is_whole())
 
 
-def test_a_full_disk_under_postgresql_is_named_and_damages_nothing(lab, embedded):
+def test_a_full_disk_under_postgresql_is_named_and_damages_nothing(lab, on_one_machine):
     host = lab.postgres.host
     ids = submit_both(lab.client)
     # The log's file is made ahead, so the server stays up, and it is tables that cannot grow.
@@ -142,24 +146,15 @@ def test_a_full_disk_under_postgresql_is_named_and_damages_nothing(lab, embedded
         lab.client.upload(SERIES[::-1])
     assert lab.client.sweep(ids[0]).error is None
     host.make_room("/run")
-    assert [results(lab.client, lab.client.wait(id, progress=False)) for id in ids] == embedded
+    assert [
+        results(lab.client, lab.client.wait(id, progress=False)) for id in ids
+    ] == on_one_machine
     assert lab.client.upload(SERIES[::-1]).rows == len(SERIES)
 
 
-def test_a_full_disk_under_sqlite_is_named_and_damages_nothing(lab, embedded, tmp_path):
+def test_a_full_disk_under_sqlite_is_named_and_damages_nothing(lab, on_one_machine):
     alone = lab.add("api", "alone", start=False, RESWEEP_DATABASE_URL="", RESWEEP_HOME="/run/disk")
-    # Workers must not import from the folder that the user happens to be in.
-    (tmp_path / "threadpoolctl.py").write_text("raise ImportError")
-    alone.command = [
-        "env",
-        f"--chdir={tmp_path}",
-        "resweep",
-        "serve",
-        "--host",
-        "0.0.0.0",
-        "--cpus",
-        "1",
-    ]
+    alone.command = ["resweep", "serve", "--host", "0.0.0.0", "--cpus", "1"]
     host, client = alone.host, alone.client(retries=0)
     assert host.run(["mount", "--mkdir", "--types=tmpfs", "tmpfs", "/run/disk"])
     wait_for(alone.start().is_healthy)
@@ -171,19 +166,19 @@ def test_a_full_disk_under_sqlite_is_named_and_damages_nothing(lab, embedded, tm
         client.submit(flat(1))
     assert client.sweep(ids[0]).status == "running"
     host.make_room("/run/disk")
-    assert [results(client, client.wait(id, progress=False)) for id in ids] == embedded
+    assert [results(client, client.wait(id, progress=False)) for id in ids] == on_one_machine
     assert len(list(client.sweeps())) == 2
     host.remove()
 
 
-def test_a_machine_that_is_cut_off_loses_its_locks(lab, embedded):
+def test_a_machine_that_is_cut_off_loses_its_locks(lab, on_one_machine):
     holder, waiter = (lab.add("dispatcher", name, start=False) for name in ("holder", "waiter"))
     holder.command = waiter.command = ["python", "-c", HOLD_LOCK]
     holder.start()
     wait_for(lambda: "locked" in holder.host.log.read_text())
     holder.host.cut()
     waiter.start()
-    strike(lab, "kill the dispatcher", Random(0), embedded)  # It takes about as long.
+    strike(lab, "kill the dispatcher", Random(0), on_one_machine)  # It takes about as long.
     wait_for(lambda: "locked" in waiter.host.log.read_text(), 30)
     holder.host.remove()
     waiter.host.remove()
@@ -201,5 +196,5 @@ def test_a_machine_that_is_cut_off_loses_its_locks(lab, embedded):
         "kill the head",
     ],
 )
-def test_a_fault_at_a_random_moment_changes_no_result(lab, embedded, fault):
-    strike(lab, fault, Random(fault), embedded)
+def test_a_fault_at_a_random_moment_changes_no_result(lab, on_one_machine, fault):
+    strike(lab, fault, Random(fault), on_one_machine)

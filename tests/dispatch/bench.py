@@ -1,15 +1,14 @@
-"""The real dispatcher and the real task, joined by threads in place of Ray.
+"""The real dispatcher and the real task, joined by threads in place of worker processes.
 
-A test decides what befalls each call, which no real cluster would let it do on cue.
+A test decides what happens to each call, which real workers would not allow.
 """
 
 import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from unittest.mock import patch
 
 from resweep.dispatch.dispatcher import Dispatcher
 from resweep.dispatch.link import Call, Inbox, Machine
@@ -25,13 +24,8 @@ def machine(name, cpus=1, memory=8 << 30):
     return Machine(name, name, f"{name}.test", cpus, memory, 1 << 30)
 
 
-class _Call(Call):
-    def kill(self):
-        self.error = SilenceError()
-
-
 class Bench:
-    """`fault(machine, sent)` runs before each slice, and may raise or answer in its place."""
+    """`fault(machine, job_slice)` runs before each slice, and may raise or answer in its place."""
 
     def __init__(self, *machines, fault=None, versions=None, slice_seconds=None):
         self.cluster = list(machines or [machine("a", 2)])
@@ -42,7 +36,7 @@ class Bench:
 
     @contextmanager
     def dispatching(self, database, job_timeout=60, absence=0):
-        dispatcher = Dispatcher(database, self, self.inbox, job_timeout, absence)
+        dispatcher = Dispatcher(database, self, job_timeout, absence)
         thread = threading.Thread(target=dispatcher.run)
         thread.start()
         try:
@@ -54,7 +48,7 @@ class Bench:
 
     @property
     def requests(self):
-        return list(itertools.chain.from_iterable(sent.requests for _, sent in self.slices))
+        return list(itertools.chain.from_iterable(job_slice.trials for _, job_slice in self.slices))
 
     def machines(self):
         return self.cluster
@@ -66,29 +60,28 @@ class Bench:
         version = self._versions.get(machine.id, VERSION)
         return self._call(partial(check_worker, version, train), then)
 
-    def run(self, machine, sent, memory, then, cpus=1):
-        self.slices.append((machine.id, sent))
-        sent.large.clear()
+    def run(self, machine, job_slice, memory, then, cpus=1):
+        self.slices.append((machine.id, job_slice))
+        job_slice.large.clear()
         if self._slice_seconds is not None:
-            sent = replace(sent, seconds=self._slice_seconds)
+            job_slice = replace(job_slice, seconds=self._slice_seconds)
 
         def work():
-            answer = self._fault and self._fault(machine.id, sent)
-            with patch("ray.get", lambda content: content) if sent.datasets else nullcontext():
-                return answer or run_job_slice(VERSION, sent)
+            answer = self._fault and self._fault(machine.id, job_slice)
+            return answer or run_job_slice(VERSION, job_slice, bytes)[0]
 
         return self._call(work, then)
 
     def _call(self, work, then):
-        call = _Call([None])
+        call = Call(kill=lambda: None)
 
         def answer():
             try:
-                call.answer = work()
+                call.result = work()
             except SilenceError:
                 return
             except Exception as error:
-                call.error = error
+                call.error = str(error)
             self.inbox.put(partial(then, call))
 
         self._worker.submit(answer)

@@ -28,14 +28,35 @@ def alive(processes):
     return living
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def local_workers(pid):
+    """The processes below `pid` that loky has spawned and that have no children themselves."""
+    found = []
+    for process in psutil.Process(pid).children(recursive=True):
+        with suppress(psutil.Error):
+            if "--process-name" in process.cmdline() and not process.children():
+                found.append(process)
+    return found
+
+
+def is_busy(process):
+    """Whether it uses any CPU time in a fifth of a second."""
+    with suppress(psutil.NoSuchProcess):
+        return process.cpu_percent(0.2) > 0
+    return False
+
+
 class Service:
-    def __init__(self, home, *options, cpus=2):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+    def __init__(self, home, *options, cpus=2, **popen):
+        port = free_port()
         self.home, self.url = home, f"http://127.0.0.1:{port}"
         options = ["--port", port, "--home", home, "--cpus", cpus, *options]
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "resweep", "serve", *map(str, options)]
+            [sys.executable, "-m", "resweep", "serve", *map(str, options)], **popen
         )
 
     def __enter__(self):

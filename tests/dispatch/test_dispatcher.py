@@ -1,4 +1,4 @@
-"""Whatever befalls the cluster or the database, a sweep ends with the same results."""
+"""Whatever happens to the workers or the database, a sweep ends with the same results."""
 
 import itertools
 import threading
@@ -47,9 +47,9 @@ def crash(*_):
     raise OSError("the worker died")
 
 
-def fail_all(_, sent):
-    failed = [Progress(Outcome("failed", reason="bad disk")) for _ in sent.requests]
-    return SliceReport(failed, 0.0, [0] * len(sent.large))
+def fail_all(_, job_slice):
+    failed = [Progress(Outcome("failed", reason="bad disk")) for _ in job_slice.trials]
+    return SliceReport(failed, 0.0, [0] * len(job_slice.large))
 
 
 def test_results_and_usage_do_not_depend_on_the_cluster_or_the_database(database, undisturbed):
@@ -66,8 +66,8 @@ def test_results_and_usage_do_not_depend_on_the_cluster_or_the_database(database
     row = sweep_row(database, id)
     fresh = [
         request
-        for _, sent in bench.slices
-        for request, state in zip(sent.requests, sent.states, strict=True)
+        for _, job_slice in bench.slices
+        for request, state in zip(job_slice.trials, job_slice.states, strict=True)
         if not state
     ]
     assert (
@@ -149,8 +149,8 @@ def test_a_job_that_needs_longer_than_the_timeout_gets_it(sqlite, monkeypatch):
 
 
 def test_only_the_trial_that_keeps_killing_its_worker_fails(sqlite):
-    def poison(_, sent):
-        if any(request.candidate == 5 for request in sent.requests):
+    def poison(_, job_slice):
+        if any(request.candidate == 5 for request in job_slice.trials):
             crash()
 
     with Bench(machine("a"), machine("b"), fault=poison).dispatching(sqlite):
@@ -163,8 +163,8 @@ def test_only_the_trial_that_keeps_killing_its_worker_fails(sqlite):
 def test_a_node_that_fails_everything_is_named_and_costs_no_candidate(
     sqlite, undisturbed, fault, reason
 ):
-    def on_bad(node, sent):
-        return fault(node, sent) if node == "bad" else None
+    def on_bad(node, job_slice):
+        return fault(node, job_slice) if node == "bad" else None
 
     with Bench(machine("bad", 2), machine("good"), fault=on_bad).dispatching(sqlite):
         assert run(sqlite, narma()) == undisturbed
@@ -226,8 +226,8 @@ def test_a_small_sweep_passes_a_huge_one_which_can_be_paused_and_cancelled(sqlit
 
 
 def test_a_small_sweep_does_not_wait_for_a_slice_that_overruns(sqlite):
-    def overrun(_, sent):
-        if sent is bench.slices[0][1]:
+    def overrun(_, job_slice):
+        if job_slice is bench.slices[0][1]:
             raise SilenceError
 
     bench = Bench(machine("a"), fault=overrun)

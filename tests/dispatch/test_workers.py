@@ -1,4 +1,3 @@
-import os
 import re
 import shutil
 import subprocess
@@ -12,12 +11,13 @@ import pytest
 import ray
 
 import resweep_core
-from resweep.dispatch import link
+from resweep.dispatch import ray_link
 from resweep.store.database import open_database
 from resweep.store.datasets import store_dataset
 from resweep.store.submission import submit
 from resweep_core.io.building import table_from_array
-from resweep_workers import launch, node
+from resweep_workers import local
+from resweep_workers.cluster import launch
 from resweep_workers.messages import BUILD
 from resweep_workers.task import check_worker
 from tests.dispatch.bench import Bench
@@ -42,17 +42,19 @@ def test_a_build_depends_on_the_source_code_and_not_on_its_place(tmp_path):
     before = build(tmp_path / "a")
     moved = (tmp_path / "a").rename(tmp_path / "b")
     assert build(moved) == before
-    with (moved / "resweep_core/data/table.py").open("a") as file:
+    with (moved / "resweep_core/errors.py").open("a") as file:
         file.write("# changed\n")
     [differing] = set(build(moved).split(", ")) - set(before.split(", "))
     assert re.fullmatch(r"source code \w{12}", differing)
 
 
-@pytest.mark.parametrize(("quota", "affinity", "cpus"), [(0.5, 8, 1), (64, 2, 2), (3.5, 8, 3)])
-def test_cpus_heed_the_quota_and_the_affinity(monkeypatch, quota, affinity, cpus):
-    monkeypatch.setattr("ray._private.utils._get_docker_cpus", lambda: quota)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(affinity))
-    assert node.usable_cpus() == cpus
+def test_local_memory_heeds_a_containers_limit(monkeypatch, tmp_path):
+    limit = tmp_path / "memory.max"
+    monkeypatch.setattr(local, "_CONTAINER_LIMITS", [tmp_path / "absent", limit])
+    limit.write_text("1000\n")
+    assert local.available_memory() == 1000
+    limit.write_text("max\n")
+    assert local.available_memory() > 1000
 
 
 def test_the_object_store_heeds_a_containers_limit(monkeypatch):
@@ -64,11 +66,11 @@ def test_the_object_store_heeds_a_containers_limit(monkeypatch):
 @pytest.fixture
 def unconnected(monkeypatch):
     """A link whose object store is `ray.put` and nothing more."""
-    monkeypatch.setattr(link, "_machines", list)
-    monkeypatch.setattr(link, "Thread", Mock())
-    monkeypatch.setattr(link, "_DATASET_SECONDS", 0)
+    monkeypatch.setattr(ray_link, "_machines", list)
+    monkeypatch.setattr(ray_link, "Thread", Mock())
+    monkeypatch.setattr(ray_link, "_DATASET_SECONDS", 0)
     monkeypatch.setattr(ray, "put", Mock(side_effect=lambda content: content))
-    return link.Link(link.Inbox())
+    return ray_link.RayLink()
 
 
 def test_a_dataset_is_kept_only_while_it_is_used(unconnected):

@@ -1,1 +1,1 @@
-"""What runs on the machines of a cluster. Nothing here sees the database."""
+"""The worker processes, on this machine or on a Ray cluster. Nothing here sees the database."""

@@ -24,7 +24,7 @@ BUILD = ", ".join(
     [VERSION, f"source code {_digest_of_sources()}"]
     + [f"{library} {version(library)}" for library in ("numpy", "scipy", "numba", "llvmlite")]
 )
-"""The version, then all else that scores depend on. Taken on import, as the code is loaded."""
+"""The version and all else that scores depend on, as they were when the code was loaded."""
 
 State = Any
 """A trial's training state: bytes, or a reference to them in Ray's object store."""
@@ -35,15 +35,15 @@ class SliceRequest:
     """One slice of a job."""
 
     spec: str
-    """As JSON, by which a worker knows a sweep that it has seen before."""
+    """The spec as JSON, which is also the key of a worker's cache of sweeps."""
     datasets: dict[str, Any]
-    """References into the object store, by id."""
-    requests: list[TrialRequest]
+    """By id, a reference with which a worker fetches the dataset."""
+    trials: list[TrialRequest]
     params: list[dict[str, Any]]
     states: list[State | None]
     seconds: float
     large: list[int]
-    """The positions of the requests whose states come back as objects of their own."""
+    """The positions of the trials whose states are returned apart from the report."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,4 +51,4 @@ class SliceReport:
     progress: list[Progress]
     seconds: float
     large_bytes: list[int]
-    """The sizes of the states that come back as objects of their own."""
+    """The sizes of the states that are returned apart from this report."""

@@ -1,12 +1,15 @@
-"""Commands that run a part of the service until they are stopped."""
+"""Commands that run a server, a dispatcher or a node until they are stopped."""
 
 import gc
+import time
 from contextlib import ExitStack, closing, suppress
 from typing import Annotated
 
 from typer import BadParameter, Option
 
 from resweep.cli.options import Cpus, DatabaseUrl, Home, RayAddress
+from resweep.logs import configure_logging
+from resweep.supervisor import Supervised
 from resweep_core.errors import InputError
 
 
@@ -31,8 +34,7 @@ def serve(
     from resweep.cli.terminal import tell
     from resweep.client.errors import UnavailableError
     from resweep.client.startup import open_store, read_settings, supervisor_errors
-    from resweep.logs import configure_logging
-    from resweep.parts import supervised_dispatcher
+    from resweep.dispatch.supervised import supervise_dispatcher
 
     settings = read_settings(
         host=host,
@@ -54,18 +56,21 @@ def serve(
         except OSError as error:
             cause = error.strerror or error
             raise UnavailableError(f"cannot listen: {cause}; see --port and --host") from error
+        # It starts before the imports below, and stops before the database is closed.
+        dispatching = stack.enter_context(ExitStack())
         if not api_only:
-            stack.enter_context(supervised_dispatcher(settings))
+            dispatching.callback(supervise_dispatcher(settings).stop)
 
-        import resweep.store.submission  # noqa: F401  Now, so that no request waits for the kinds.
+        import resweep.store.submission  # noqa: F401  Or the first request would import it.
         from resweep.api.app import create_app
         from resweep.api.server import Server
         from resweep.store.database import wait_for_server
 
         wait_for_server(settings.database_url)
         database = stack.enter_context(closing(open_store(settings)))
+        stack.callback(dispatching.close)
         server = Server(create_app(database, token))
-        gc.freeze()  # Now and then a request would wait while every import is walked.
+        gc.freeze()  # Or a request would now and then wait for the collector to walk every module.
         tell(f"resweep is serving at {url_of(listener)} (Ctrl-C stops it)")
         server.run([listener])
 
@@ -78,13 +83,14 @@ def dispatcher(
 ) -> None:
     """Run the sweeps of a database, with no API."""
     from resweep.client.startup import read_settings, supervisor_errors
-    from resweep.parts import run_dispatcher
+    from resweep.dispatch.supervised import supervise_dispatcher
 
     settings = read_settings(
         cpus=cpus, home=home, database_url=database_url, ray_address=ray_address
     )
-    with suppress(KeyboardInterrupt), supervisor_errors():
-        run_dispatcher(settings)
+    configure_logging(settings.log_level)
+    with supervisor_errors():
+        _run_until_interrupted(supervise_dispatcher(settings))
 
 
 def worker(
@@ -102,10 +108,19 @@ def worker(
 ) -> None:
     """Lend this machine's CPUs to a cluster."""
     from resweep.client.startup import read_settings, supervisor_errors
-    from resweep.parts import run_worker
+    from resweep.cluster import supervise_node
 
     settings = read_settings(cpus=cpus, ray_address=ray_address, node_address=node_address)
     if (head and ray_address) or not (head or settings.ray_address):
         raise BadParameter("give --head to start a cluster, or --ray-address to join one")
-    with suppress(KeyboardInterrupt), supervisor_errors():
-        run_worker(settings, head, ray_port)
+    configure_logging(settings.log_level)
+    with supervisor_errors():
+        joined = None if head else settings.ray_address
+        _run_until_interrupted(supervise_node(settings, joined, ray_port))
+
+
+def _run_until_interrupted(process: Supervised) -> None:
+    with suppress(KeyboardInterrupt):
+        while True:
+            time.sleep(3600)
+    process.stop()

@@ -1,4 +1,4 @@
-"""The main loop: lease, send, collect, save, and have other threads decide."""
+"""The dispatcher's main loop, which leases sweeps, sends their jobs and stores the results."""
 
 import logging
 import secrets
@@ -8,14 +8,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from queue import Empty
+from threading import Event
 
-from resweep.dispatch.link import Inbox, Link, NoRoomError
+from resweep.dispatch.link import Link, NoRoomError
 from resweep.dispatch.nodes import Nodes
 from resweep.dispatch.replay import ReplayRun
 from resweep.dispatch.scheduler import Scheduler
 from resweep.dispatch.states import States
 from resweep.dispatch.sweep import SweepRun
-from resweep.dispatch.tenant import Tenant
+from resweep.dispatch.workload import Workload
 from resweep.store import leases
 from resweep.store.compatibility import end_incompatible_paused_sweeps
 from resweep.store.database import Database
@@ -30,33 +31,40 @@ _HEARTBEAT_SECONDS = 1.0
 _RETRY_SECONDS = 0.5
 _SHOWN_RUNNING_AFTER = 0.2
 _CLAIMS_PER_POLL = 8
-_THINKERS = 8
+_DECIDING_THREADS = 8
 
 
 class Dispatcher:
     def __init__(
-        self, database: Database, link: Link, inbox: Inbox, job_timeout: float, absence: float = 0
+        self, database: Database, link: Link, job_timeout: float, absence: float = 0
     ) -> None:
-        self._database, self._link, self._inbox = database, link, inbox
+        self._database, self._link, self._inbox = database, link, link.inbox
+        self.workload_ended = Event()
+        """Set whenever this dispatcher finishes or gives up a sweep or a replay."""
         self._id = secrets.token_hex(6)
         self._states = States()
         self._nodes = Nodes(link, self._states, absence)
         self._scheduler = Scheduler(link, self._nodes, self._states, job_timeout)
-        self._thinkers = ThreadPoolExecutor(_THINKERS, "decide")
-        self._tenants: dict[str, Tenant] = {}
-        self._uncharged: dict[Tenant, tuple[float, float]] = {}
+        self._deciders = ThreadPoolExecutor(_DECIDING_THREADS, "decide")
+        self._workloads: dict[str, Workload] = {}
+        self._uncharged: dict[Workload, tuple[float, float]] = {}
         self._charged_at = time.monotonic()
         self._poll_at = self._heartbeat_at = self._retry_at = 0.0
         self._outage: str | None = None
         self._stopping = False
 
     def stop(self) -> None:
-        """Safe to call from a signal handler or another thread."""
+        """End `run`. A signal handler or another thread may call this."""
         self._stopping = True
         self._inbox.put(lambda: None)
 
+    def poll_now(self) -> None:
+        """Look for new sweeps without waiting for the next poll. Any thread may call this."""
+        self._poll_at = 0
+        self._inbox.put(lambda: None)
+
     def run(self) -> None:
-        """Until `stop`. While the database is away, results wait in memory and nothing is sent."""
+        """Work until `stop`. During a database outage, results wait and no job is sent."""
         try:
             with self._surviving_outage():
                 end_incompatible_paused_sweeps(self._database)
@@ -64,10 +72,12 @@ class Dispatcher:
                 self._receive()
                 if time.monotonic() >= self._retry_at:
                     with self._surviving_outage():
-                        self._turn()
+                        self._iterate()
         finally:
+            self._scheduler.kill_all()
             with suppress(StoreUnavailableError):
-                leases.resign(self._database, self._id, list(self._tenants))
+                leases.resign(self._database, self._id, list(self._workloads))
+            self._deciders.shutdown(cancel_futures=True)
 
     def _receive(self) -> None:
         wait = max(self._poll_at, self._retry_at) - time.monotonic()
@@ -81,17 +91,17 @@ class Dispatcher:
             with self._surviving_outage():
                 action()
 
-    def _turn(self) -> None:
+    def _iterate(self) -> None:
         if self._outage is None:
             self._send()  # First, so that no worker waits for a commit.
-        for tenant in list(self._tenants.values()):
-            if not tenant.thinking:
-                with self._containing(tenant):
-                    self._advance(tenant)
+        for workload in list(self._workloads.values()):
+            if not workload.deciding:
+                with self._isolating_errors(workload):
+                    self._advance(workload)
         if time.monotonic() >= self._poll_at:
             self._poll()
         if self._outage is not None or time.monotonic() >= self._heartbeat_at:
-            leases.heartbeat(self._database, self._id, list(self._tenants), self._nodes.rows())
+            leases.heartbeat(self._database, self._id, list(self._workloads), self._nodes.rows())
             self._heartbeat_at = time.monotonic() + _HEARTBEAT_SECONDS
         if self._outage is not None:
             logger.warning("The database is back")
@@ -99,52 +109,58 @@ class Dispatcher:
 
     def _send(self) -> None:
         self._charge()
-        self._scheduler.send([each for each in self._tenants.values() if self._can_send(each)])
+        self._scheduler.send([each for each in self._workloads.values() if self._can_send(each)])
 
-    def _can_send(self, tenant: Tenant) -> bool:
-        """A tenant whose datasets find no room in the object store waits, and no other does."""
-        if tenant.thinking or not tenant.waiting:
+    def _can_send(self, workload: Workload) -> bool:
+        """Share the workload's datasets. If they find no room, only this workload waits."""
+        if workload.deciding or not workload.waiting:
             return False
         try:
-            for id, table in tenant.context.tables.items():
+            for id, table in workload.context.tables.items():
                 self._link.share(id, table.to_bytes)
         except NoRoomError:
             return False
         return True
 
-    def _advance(self, tenant: Tenant) -> None:
-        tenant.save(self._scheduler.running(tenant, _SHOWN_RUNNING_AFTER))
-        if tenant.done:
-            self._drop(tenant)
-        elif tenant.must_think:
-            self._think(tenant)
+    def _advance(self, workload: Workload) -> None:
+        workload.save(self._scheduler.running(workload, _SHOWN_RUNNING_AFTER))
+        if workload.done:
+            self._drop(workload)
+        elif workload.must_decide:
+            self._start_deciding(workload)
 
-    def _think(self, tenant: Tenant) -> None:
-        self._scheduler.abandon(tenant)
-        tenant.thinking = True
-        thought = self._thinkers.submit(tenant.think, self._nodes.cpus, self._nodes.bytes_per_cpu)
-        thought.add_done_callback(lambda _: self._inbox.put(partial(self._resume, tenant, thought)))
+    def _start_deciding(self, workload: Workload) -> None:
+        self._scheduler.abandon(workload)
+        workload.deciding = True
+        decision = self._deciders.submit(
+            workload.decide, self._nodes.cpus, self._nodes.bytes_per_cpu
+        )
+        decision.add_done_callback(
+            lambda _: self._inbox.put(partial(self._finish_deciding, workload, decision))
+        )
 
-    def _resume(self, tenant: Tenant, thought: Future[None]) -> None:
-        tenant.thinking = False
-        if tenant.lease.token not in self._tenants:
+    def _finish_deciding(self, workload: Workload, decision: Future[None]) -> None:
+        workload.deciding = False
+        if workload.lease.token not in self._workloads:
             return
-        with self._containing(tenant):
-            thought.result()
-            self._states.keep_for(tenant.owner, (o for job in tenant.waiting for o in job.requests))
-            if tenant.done:
-                self._drop(tenant)
+        with self._isolating_errors(workload):
+            decision.result()
+            self._states.keep_for(
+                workload.owner, (request for job in workload.waiting for request in job.requests)
+            )
+            if workload.done:
+                self._drop(workload)
 
     def _poll(self) -> None:
         self._poll_at = time.monotonic() + _POLL_SECONDS
         self._nodes.update(self._link.machines())
         self._scheduler.expire()
         survey = leases.survey(self._database)
-        for token, tenant in list(self._tenants.items()):
-            if token not in survey.held and not tenant.thinking:
-                logger.info("%s was paused, cancelled, deleted or taken over", tenant)
-                self._drop(tenant)
-        owners = {tenant.owner for tenant in self._tenants.values()}
+        for token, workload in list(self._workloads.items()):
+            if token not in survey.held and not workload.deciding:
+                logger.info("%s was paused, cancelled, deleted or taken over", workload)
+                self._drop(workload)
+        owners = {workload.owner for workload in self._workloads.values()}
         self._states.keep_owners(survey.unfinished | owners)
         if not self._nodes.ready:
             return
@@ -155,46 +171,47 @@ class Dispatcher:
         if survey.free_traces and (replay := claim_replay(self._database)):
             self._admit(ReplayRun(self._database, replay))
 
-    def _admit(self, tenant: Tenant) -> None:
-        tenant.served = min((other.served for other in self._tenants.values()), default=0.0)
-        self._tenants[tenant.lease.token] = tenant
-        self._think(tenant)
+    def _admit(self, workload: Workload) -> None:
+        workload.served = min((other.served for other in self._workloads.values()), default=0.0)
+        self._workloads[workload.lease.token] = workload
+        self._start_deciding(workload)
 
-    def _drop(self, tenant: Tenant) -> None:
-        self._scheduler.abandon(tenant)
-        self._tenants.pop(tenant.lease.token, None)
-        self._uncharged.pop(tenant, None)
+    def _drop(self, workload: Workload) -> None:
+        self._scheduler.abandon(workload)
+        self._workloads.pop(workload.lease.token, None)
+        self._uncharged.pop(workload, None)
+        self.workload_ended.set()
 
     def _charge(self) -> None:
-        """On offer to a tenant are the CPUs that it uses, and its share of the idle ones."""
+        """Count each workload's wall time, and the time of its CPUs and its share of idle ones."""
         now = time.monotonic()
         elapsed, self._charged_at = now - self._charged_at, now
-        idle = sum(node.free_cpus for node in self._nodes.ready) / max(1, len(self._tenants))
-        for tenant in self._tenants.values():
-            wall, offered = self._uncharged.pop(tenant, (0.0, 0.0))
-            wall, offered = wall + elapsed, offered + elapsed * (tenant.in_flight + idle)
-            if tenant.thinking:  # Its tally is the other thread's for now.
-                self._uncharged[tenant] = wall, offered
+        idle = sum(node.free_cpus for node in self._nodes.ready) / max(1, len(self._workloads))
+        for workload in self._workloads.values():
+            wall, offered = self._uncharged.pop(workload, (0.0, 0.0))
+            wall, offered = wall + elapsed, offered + elapsed * (workload.running_slices + idle)
+            if workload.deciding:  # The deciding thread is using its tally.
+                self._uncharged[workload] = wall, offered
             else:
-                tenant.tally.wall_seconds += wall
-                tenant.tally.offered_seconds += offered
+                workload.tally.wall_seconds += wall
+                workload.tally.offered_seconds += offered
 
     @contextmanager
-    def _containing(self, tenant: Tenant) -> Iterator[None]:
-        """Whatever is wrong with one sweep ends that sweep, and no other."""
+    def _isolating_errors(self, workload: Workload) -> Iterator[None]:
+        """Let an error in one workload end only that workload."""
         try:
             yield
         except StoreUnavailableError:
             raise
         except leases.StaleError as error:
-            logger.info("%s is let go: %s", tenant, error)
-            self._drop(tenant)
+            logger.info("%s is released: %s", workload, error)
+            self._drop(workload)
         except Exception as error:
             is_input = isinstance(error, InputError)
-            logger.error("%s has failed: %s", tenant, error, exc_info=not is_input)
-            self._drop(tenant)
+            logger.error("%s has failed: %s", workload, error, exc_info=not is_input)
+            self._drop(workload)
             with suppress(leases.StaleError):
-                tenant.fail(str(error) if is_input else f"{type(error).__name__}: {error}")
+                workload.fail(str(error) if is_input else f"{type(error).__name__}: {error}")
 
     @contextmanager
     def _surviving_outage(self) -> Iterator[None]:

@@ -1,33 +1,15 @@
-"""The dispatcher's only contact with Ray. Answers arrive as callbacks on the main loop."""
+"""The interface between the dispatcher and its workers, whether local or on a cluster."""
 
-import logging
-import math
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass, field
-from functools import partial
 from queue import SimpleQueue
-from threading import Thread
-from typing import Any
+from typing import Any, Protocol
 
-import ray
-from cachetools import TTLCache
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
-
-from resweep_workers.messages import VERSION, SliceRequest
-from resweep_workers.task import check_worker, run_job_slice
-
-logger = logging.getLogger(__name__)
+from resweep_workers.messages import SliceRequest, State
 
 Inbox = SimpleQueue[Callable[[], None]]
-"""What other threads hand the main loop to do."""
-
-# Ray queues tasks by their exact needs, so needs are stated coarsely.
-_MEMORY_UNIT = 256 << 20
-_SILENT_HEAD_SECONDS = 30
-_DATASET_SECONDS = 10
-"""How long a dataset is kept unused, and how long one that found no room waits to try again."""
+"""Actions that other threads hand to the dispatcher's main loop."""
 
 
 class NoRoomError(Exception):
@@ -42,137 +24,43 @@ class Machine:
     cpus: int
     memory_bytes: int
     store_bytes: int
+    """Memory for large training states and shared datasets, beside `memory_bytes`."""
 
 
 @dataclass(eq=False)
 class Call:
-    """A task on a worker."""
+    """A task that was sent to a worker. It has a result or an error once its callback runs."""
 
-    refs: list[Any]
-    """To its answer, and then to the states that stay in the object store."""
-    answer: Any = None
-    error: BaseException | None = None
+    kill: Callable[[], None]
+    """Ends the task by killing its worker, since a compiled loop cannot be interrupted."""
+    result: Any = None
+    large_states: list[State] = field(default_factory=list)
+    error: str | None = None
+    node_was_lost: bool = False
     sent_at: float = field(default_factory=time.monotonic)
 
-    @property
-    def node_was_lost(self) -> bool:
-        return _is_loss_of_node(self.error)
 
-    def kill(self) -> None:
-        """By force, since a polite request cannot reach into a compiled loop."""
-        ray.cancel(self.refs[0], force=True)
+Callback = Callable[[Call], None]
 
 
-def _is_loss_of_node(error: BaseException | None) -> bool:
-    errors = ray.exceptions
-    lost = (errors.NodeDiedError, errors.TaskUnschedulableError, errors.ObjectLostError)
-    return isinstance(error, lost) and not isinstance(error, errors.RayTaskError)
+class Link(Protocol):
+    """A way to reach workers. It puts the callback of each call that has ended in `inbox`."""
 
-
-def describe(error: BaseException) -> str:
-    if _is_loss_of_node(error):
-        return "the head has lost it"
-    if isinstance(error, ray.exceptions.RayTaskError):
-        return str(error.cause) or type(error.cause).__name__
-    if isinstance(error, ray.exceptions.WorkerCrashedError):
-        return "the worker process died"
-    if isinstance(error, ray.exceptions.OutOfMemoryError):
-        return "the machine ran out of memory"
-    return str(error).strip().partition("\n")[0]
-
-
-class Link:
-    def __init__(self, inbox: Inbox, version: str = VERSION) -> None:
-        """A worker must have this `version`: see `messages.BUILD`."""
-        self._inbox, self._version = inbox, version
-        self._tasks: dict[Any, Any] = {
-            run: ray.remote(run) for run in (run_job_slice, check_worker)
-        }
-        self._shared: dict[str, tuple[Any, float]] = {}
-        self._refused: TTLCache[str, bool] = TTLCache(math.inf, _DATASET_SECONDS)
-        self._machines, self._heard_at = _machines(), time.monotonic()
-        # Asking blocks while the head is away, so the main loop must not be the one to ask.
-        Thread(target=self._watch, name="nodes", daemon=True).start()
+    inbox: Inbox
 
     def machines(self) -> list[Machine]:
-        """Raises ConnectionError once the head has been silent for long. Frees unused datasets."""
-        if time.monotonic() - self._heard_at > _SILENT_HEAD_SECONDS:
-            raise ConnectionError("the head of the cluster does not answer")
-        stale = time.monotonic() - _DATASET_SECONDS
-        self._shared = {id: entry for id, entry in self._shared.items() if entry[1] > stale}
-        return self._machines
+        """Return the machines that are alive."""
 
     def share(self, id: str, content: Callable[[], bytes]) -> Any:
-        """A reference by which workers fetch a dataset, once for each machine.
+        """Return a reference to a dataset, for a SliceRequest.
 
         Raises NoRoomError, but not for a dataset that was shared since the last `machines`.
         """
-        reference = self._shared[id][0] if id in self._shared else self._put(id, content)
-        self._shared[id] = reference, time.monotonic()
-        return reference
 
     def run(
-        self,
-        machine: Machine,
-        request: SliceRequest,
-        memory: int,
-        then: Callable[[Call], None],
-        cpus: int = 1,
+        self, machine: Machine, request: SliceRequest, memory: int, then: Callback, cpus: int = 1
     ) -> Call:
-        """With no `cpus` of its own, it starts at once, on one more worker."""
-        declared = memory - memory % _MEMORY_UNIT or None
-        options = {"num_returns": 1 + len(request.large), "memory": declared, "num_cpus": cpus}
-        return self._call(run_job_slice, request, machine, then, options)
+        """Run a slice once a CPU is free. With `cpus=0` it starts at once, on an extra worker."""
 
-    def check(self, machine: Machine, train: bool, then: Callable[[Call], None]) -> Call:
-        return self._call(check_worker, train, machine, then, {})
-
-    def _put(self, id: str, content: Callable[[], bytes]) -> Any:
-        if id not in self._refused:
-            try:
-                return ray.put(content())
-            except (ray.exceptions.OutOfDiskError, ray.exceptions.ObjectStoreFullError):
-                logger.warning("Sweeps on dataset %s wait for room in /dev/shm or /tmp", id)
-                self._refused[id] = True
-        raise NoRoomError(id)
-
-    def _call(
-        self,
-        function: object,
-        argument: object,
-        machine: Machine,
-        then: Callable[[Call], None],
-        options: dict[str, Any],
-    ) -> Call:
-        pinned = NodeAffinitySchedulingStrategy(machine.id, soft=False)
-        task = self._tasks[function].options(scheduling_strategy=pinned, max_retries=0, **options)
-        refs = task.remote(self._version, argument)
-        call = Call(refs if isinstance(refs, list) else [refs])
-
-        def answered(future: Future[Any]) -> None:
-            call.error = future.exception()
-            call.answer = None if call.error else future.result()
-            self._inbox.put(partial(then, call))
-
-        call.refs[0].future().add_done_callback(answered)
-        return call
-
-    def _watch(self) -> None:
-        while True:
-            time.sleep(0.5)
-            self._machines, self._heard_at = _machines(), time.monotonic()
-
-
-def _machines() -> list[Machine]:
-    return [
-        Machine(
-            id=node["NodeID"],
-            host=node["NodeManagerHostname"],
-            address=node["NodeManagerAddress"],
-            cpus=int(node["Resources"].get("CPU", 0)),
-            memory_bytes=int(node["Resources"].get("memory", 0)),
-            store_bytes=int(node["Resources"].get("object_store_memory", 0)),
-        )
-        for node in ray.nodes()  # type: ignore[no-untyped-call]
-        if node["Alive"]
-    ]
+    def check(self, machine: Machine, train: bool, then: Callback) -> Call:
+        """Run `check_worker` on one of the machine's workers."""

@@ -1,22 +1,22 @@
-"""The machines of the cluster, and which of them can be trusted with jobs."""
+"""The machines that have workers, and which of them are healthy enough to get jobs."""
 
 import logging
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
-from resweep.dispatch.link import Call, Link, Machine, describe
+from resweep.dispatch.link import Call, Link, Machine
 from resweep.dispatch.states import Place, States
 
 logger = logging.getLogger(__name__)
 
-_STRIKES = 5
-_LONGEST_REST = 60.0
+_MOST_FAULTS = 5
+_LONGEST_BACKOFF = 60.0
 _CHECK_SECONDS = 120.0
-"""The first trial on a machine compiles its kernels."""
+"""The time limit of a check, which must allow for compiling the trial's kernels."""
 
 
 @dataclass(eq=False)
@@ -27,8 +27,8 @@ class Node:
     busy_cpus: int = 0
     busy_bytes: int = 0
     jobs_done: int = 0
-    strikes: set[object] = field(default_factory=set)
-    """Its failures since its last good slice, of work that another node then did."""
+    faults: set[object] = field(default_factory=set)
+    """Its failures since its last good slice, on jobs that another node then completed."""
     failed_checks: int = 0
     check: Call | None = None
     due: float = 0.0
@@ -55,10 +55,10 @@ class Nodes:
     """A node gets jobs once it passes a check, and is checked again whenever one goes wrong."""
 
     def __init__(self, link: Link, states: States, absence: float) -> None:
-        """A machine may be away for `absence` seconds and still be counted on."""
+        """For `absence` seconds after a machine has left, jobs that need its memory wait for it."""
         self._link, self._states, self._absence = link, states, absence
         self._nodes: dict[str, Node] = {}
-        # Until when a machine with so much memory is counted on. At first, any may yet join.
+        # By memory size, until when such a machine is expected. At first, any size may yet join.
         self._expected: dict[float, float] = {math.inf: time.monotonic() + absence}
 
     @property
@@ -67,7 +67,7 @@ class Nodes:
 
     @property
     def usable(self) -> list[Node]:
-        """Those that are ready, or may be soon."""
+        """The nodes that are ready or are being checked."""
         return [node for node in self._nodes.values() if node.status != "set_aside"]
 
     @property
@@ -81,7 +81,7 @@ class Nodes:
 
     @property
     def largest_bytes(self) -> float:
-        """The most memory that a job can hope for: a machine that restarts must cost no trial."""
+        """The memory of the largest machine, counting those that may only be restarting."""
         return max(self._expected, default=math.inf)
 
     def update(self, machines: Iterable[Machine]) -> None:
@@ -109,10 +109,10 @@ class Nodes:
             node.status = "checking"
             self._check(node, train=True)
 
-    def strike(self, node: Node, failure: object, reason: str) -> None:
-        node.strikes.add(failure)
-        if len(node.strikes) >= _STRIKES and node.status in ("ready", "checking"):
-            self._set_aside(node, f"it fails work that other nodes do: {reason}", _LONGEST_REST)
+    def blame(self, node: Node, failure: object, reason: str) -> None:
+        node.faults.add(failure)
+        if len(node.faults) >= _MOST_FAULTS and node.status in ("ready", "checking"):
+            self._set_aside(node, f"it fails work that other nodes do: {reason}", _LONGEST_BACKOFF)
 
     def rows(self) -> list[dict[str, Any]]:
         return [
@@ -138,15 +138,14 @@ class Nodes:
             self._failed_check(node, "it does not answer")
 
     def _check(self, node: Node, train: bool) -> None:
-        then: Callable[[Call], None] = partial(self._checked, node)
-        node.check = self._link.check(node.machine, train, then)
+        node.check = self._link.check(node.machine, train, partial(self._checked, node))
         node.due = time.monotonic() + _CHECK_SECONDS * (1 + node.failed_checks)
 
     def _checked(self, node: Node, call: Call) -> None:
         if call is not node.check:
             return
         if call.error is not None:
-            self._failed_check(node, describe(call.error))
+            self._failed_check(node, call.error)
             return
         if node.status == "set_aside":
             logger.info("Node %s is in use again", node)
@@ -154,11 +153,11 @@ class Nodes:
 
     def _failed_check(self, node: Node, reason: str) -> None:
         node.failed_checks += 1
-        self._set_aside(node, reason, min(_LONGEST_REST, node.failed_checks**2))
+        self._set_aside(node, reason, min(_LONGEST_BACKOFF, node.failed_checks**2))
 
-    def _set_aside(self, node: Node, reason: str, rest: float) -> None:
+    def _set_aside(self, node: Node, reason: str, backoff: float) -> None:
         if reason != node.reason:
             logger.warning("Node %s is set aside: %s", node, reason)
         node.status, node.reason, node.check = "set_aside", reason, None
-        node.due = time.monotonic() + rest
+        node.due = time.monotonic() + backoff
         self._states.forget(node.place)

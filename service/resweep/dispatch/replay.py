@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from resweep.dispatch.tenant import Context, Job, Tenant
+from resweep.dispatch.workload import Context, Job, Workload
 from resweep.store.database import Database
 from resweep.store.replays import Replay, finish_replay
 from resweep_core.execution.requests import Outcome, TrialRequest
 
 
-class ReplayRun(Tenant):
+class ReplayRun(Workload):
     def __init__(self, database: Database, replay: Replay) -> None:
         super().__init__(database, replay.lease, owner=replay.lease.token)
         self._replay = replay
@@ -21,7 +21,7 @@ class ReplayRun(Tenant):
     def params(self, candidate: int) -> dict[str, Any]:
         return self._replay.params
 
-    def settle(
+    def finish_job(
         self, job: Job, outcomes: Sequence[tuple[TrialRequest, Outcome]], rest: Sequence[Job]
     ) -> None:
         if outcomes:
@@ -33,10 +33,10 @@ class ReplayRun(Tenant):
             self.done = True
 
     @property
-    def must_think(self) -> bool:
+    def must_decide(self) -> bool:
         return not self.plans
 
-    def think(self, cpus: int, bytes_per_cpu: float) -> None:
+    def decide(self, cpus: int, bytes_per_cpu: float) -> None:
         request = self._replay.request
         self.context = Context(self.database, self._replay.spec)
         experiment = self.context.search.experiment(self._replay.params)

@@ -1,4 +1,4 @@
-"""Send slices of jobs to workers, fairly, and take in whatever comes of them."""
+"""Send slices of jobs to workers, fairly, and handle their results and failures."""
 
 import logging
 import time
@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from resweep.dispatch.link import Call, Link, describe
+from resweep.dispatch.link import Call, Link
 from resweep.dispatch.nodes import Node, Nodes
 from resweep.dispatch.states import IN_DISPATCHER, Saved, States
-from resweep.dispatch.tenant import Failure, Job, Tenant
+from resweep.dispatch.workload import Failure, Job, Workload
 from resweep_core.execution import batching
 from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.execution.slices import Progress
@@ -27,12 +27,12 @@ _SUSPECT_PARTS = 8
 
 
 @dataclass(eq=False)
-class _Flight:
-    tenant: Tenant
+class _RunningSlice:
+    workload: Workload
     job: Job
     node: Node
     memory: int
-    sent: SliceRequest
+    request: SliceRequest
     deadline: float
     wanted: bool = True
 
@@ -40,126 +40,130 @@ class _Flight:
 class Scheduler:
     def __init__(self, link: Link, nodes: Nodes, states: States, timeout: float) -> None:
         self._link, self._nodes, self._states, self._timeout = link, nodes, states, timeout
-        self._flights: dict[Call, _Flight] = {}
+        self._slices: dict[Call, _RunningSlice] = {}
 
-    def send(self, tenants: Collection[Tenant]) -> None:
-        """Give each free CPU to the tenant that has the fewest, or else has had the least."""
-        asking = [tenant for tenant in tenants if not tenant.thinking and tenant.waiting]
+    def send(self, workloads: Collection[Workload]) -> None:
+        """Give each free CPU to the workload with the fewest, or else the least time so far."""
+        asking = [workload for workload in workloads if not workload.deciding and workload.waiting]
         ready = self._nodes.ready
         while asking and any(node.free_cpus for node in ready):
-            tenant = min(asking, key=lambda tenant: (tenant.in_flight, tenant.served))
-            job = tenant.waiting[0]
-            memory = tenant.memory_bytes(job)
+            workload = min(asking, key=lambda workload: (workload.running_slices, workload.served))
+            job = workload.waiting[0]
+            memory = workload.memory_bytes(job)
             able = [node for node in ready if node.machine.memory_bytes >= memory]
             failed_on = {failure.node for failure in job.failures}
             able = [node for node in able if node not in failed_on] or able
             roomy = [node for node in able if node.free_bytes >= memory]
             if free := [node for node in roomy if node.free_cpus]:
                 node = max(free, key=lambda node: node.free_cpus)
-                self._launch(tenant, tenant.waiting.popleft(), node, memory)
-            elif not self._make_fit(tenant, memory):
-                asking.remove(tenant)
+                self._launch(workload, workload.waiting.popleft(), node, memory)
+            elif not self._make_fit(workload, memory):
+                asking.remove(workload)
                 if able and not roomy:  # Smaller jobs must not keep taking the room it waits for.
                     ready = [node for node in ready if node is not able[0]]
                 continue
-            if not tenant.waiting:
-                asking.remove(tenant)
-        for tenant in asking:
-            if not tenant.in_flight:
-                self._squeeze_in(tenant)
+            if not workload.waiting:
+                asking.remove(workload)
+        for workload in asking:
+            if not workload.running_slices:
+                self._oversubscribe(workload)
 
-    def running(self, tenant: Tenant, longer_than: float) -> Iterator[Job]:
+    def running(self, workload: Workload, longer_than: float) -> Iterator[Job]:
         before = time.monotonic() - longer_than
         return (
-            flight.job
-            for call, flight in self._flights.items()
-            if flight.tenant is tenant and flight.wanted and call.sent_at < before
+            running.job
+            for call, running in self._slices.items()
+            if running.workload is workload and running.wanted and call.sent_at < before
         )
 
-    def abandon(self, tenant: Tenant) -> None:
-        """None of its jobs is wanted any more."""
-        tenant.waiting.clear()
-        for flight in self._flights.values():
-            if flight.tenant is tenant and flight.wanted:
-                flight.wanted, flight.deadline = False, time.monotonic() + _GRACE_SECONDS
+    def abandon(self, workload: Workload) -> None:
+        """Drop a workload's waiting jobs, and give its running slices a short time to end."""
+        workload.waiting.clear()
+        for running in self._slices.values():
+            if running.workload is workload and running.wanted:
+                running.wanted, running.deadline = False, time.monotonic() + _GRACE_SECONDS
+
+    def kill_all(self) -> None:
+        for call in self._slices:
+            call.kill()
 
     def expire(self) -> None:
-        """Give up on slices that are overdue, without waiting for Ray to notice."""
+        """Kill the slices that are overdue or whose node has left, and send their jobs again."""
         now = time.monotonic()
-        for call, flight in list(self._flights.items()):
-            if now < flight.deadline and flight.node.status != "gone":
+        for call, running in list(self._slices.items()):
+            if now < running.deadline and running.node.status != "gone":
                 continue
             call.kill()
-            self._land(call)
-            if flight.wanted:
-                flight.job.times_late += flight.node.status != "gone"
-                self._lost(flight, f"no answer after {now - call.sent_at:.0f} s")
+            self._release(call)
+            if running.wanted:
+                running.job.times_late += running.node.status != "gone"
+                self._lost(running, f"no answer after {now - call.sent_at:.0f} s")
 
-    def _squeeze_in(self, tenant: Tenant) -> None:
-        """Large matrices take long to set up and to hand on. Rather than wait, share their CPU."""
+    def _oversubscribe(self, workload: Workload) -> None:
+        """Use an extra worker if every slice overruns, as the set-up of a large matrix does."""
         late = time.monotonic() - batching.SLICE_SECONDS - _OVERRUN_SECONDS
-        if any(call.sent_at > late for call in self._flights):
+        if any(call.sent_at > late for call in self._slices):
             return
-        memory = tenant.memory_bytes(tenant.waiting[0])
+        memory = workload.memory_bytes(workload.waiting[0])
         for node in self._nodes.ready:
             if node.busy_cpus == node.machine.cpus and node.free_bytes >= memory:
-                self._launch(tenant, tenant.waiting.popleft(), node, memory)
+                self._launch(workload, workload.waiting.popleft(), node, memory)
                 return
 
-    def _launch(self, tenant: Tenant, job: Job, node: Node, memory: int) -> None:
-        requests, context = job.requests, tenant.context
-        sizes = [tenant.plans[request.candidate].state_bytes for request in requests]
-        usual = batching.slice_seconds(sizes, len(tenant.waiting), self._nodes.cpus)
-        sent = SliceRequest(
+    def _launch(self, workload: Workload, job: Job, node: Node, memory: int) -> None:
+        requests, context = job.requests, workload.context
+        sizes = [workload.plans[trial.candidate].state_bytes for trial in requests]
+        usual = batching.slice_seconds(sizes, len(workload.waiting), self._nodes.cpus)
+        request = SliceRequest(
             spec=context.text,
             datasets={id: self._link.share(id, t.to_bytes) for id, t in context.tables.items()},
-            requests=requests,
-            params=[tenant.params(request.candidate) for request in requests],
-            states=[self._states.get(tenant.owner, request) for request in requests],
+            trials=requests,
+            params=[workload.params(trial.candidate) for trial in requests],
+            states=[self._states.get(workload.owner, trial) for trial in requests],
             seconds=max(usual, job.least_slice),
             large=[
                 position for position, size in enumerate(sizes) if size > batching.LARGE_STATE_BYTES
             ],
         )
         # Compiling, set-up and scoring cannot be sliced, and how long they take is not known.
-        # Patience doubles until the job fits, so no job is given up on for ever.
-        patience = max(self._timeout, 4 * tenant.longest_slice) * 2**job.times_late
+        # The timeout doubles with each late attempt, so every job gets the time that it needs.
+        timeout = max(self._timeout, 4 * workload.longest_slice) * 2**job.times_late
         run = self._link.run if node.free_cpus else partial(self._link.run, cpus=0)
-        call = run(node.machine, sent, memory, self._returned)
-        deadline = call.sent_at + sent.seconds + patience
-        self._flights[call] = _Flight(tenant, job, node, memory, sent, deadline)
-        tenant.in_flight += 1
+        call = run(node.machine, request, memory, self._returned)
+        deadline = call.sent_at + request.seconds + timeout
+        self._slices[call] = _RunningSlice(workload, job, node, memory, request, deadline)
+        workload.running_slices += 1
         node.busy_cpus += 1
         node.busy_bytes += memory
 
-    def _land(self, call: Call) -> _Flight:
-        flight = self._flights.pop(call)
-        flight.tenant.in_flight -= 1
-        flight.tenant.served += time.monotonic() - call.sent_at
-        flight.node.busy_cpus -= 1
-        flight.node.busy_bytes -= flight.memory
-        return flight
+    def _release(self, call: Call) -> _RunningSlice:
+        running = self._slices.pop(call)
+        running.workload.running_slices -= 1
+        running.workload.served += time.monotonic() - call.sent_at
+        running.node.busy_cpus -= 1
+        running.node.busy_bytes -= running.memory
+        return running
 
     def _returned(self, call: Call) -> None:
-        if call not in self._flights or not (flight := self._land(call)).wanted:
+        if call not in self._slices or not (running := self._release(call)).wanted:
             return
         if call.error is None:
-            self._take_report(flight, call)
+            self._take_report(running, call)
         elif call.node_was_lost:
-            self._lost(flight, describe(call.error))
+            self._lost(running, call.error)
         else:
-            self._crashed(flight, describe(call.error))
+            self._crashed(running, call.error)
 
-    def _take_report(self, flight: _Flight, call: Call) -> None:
-        tenant, job, node = flight.tenant, flight.job, flight.node
-        report: SliceReport = call.answer
-        large = zip(call.refs[1:], report.large_bytes, strict=True)
-        stored = dict(zip(flight.sent.large, large, strict=True))
+    def _take_report(self, running: _RunningSlice, call: Call) -> None:
+        workload, job, node = running.workload, running.job, running.node
+        report: SliceReport = call.result
+        large = zip(call.large_states, report.large_bytes, strict=True)
+        stored = dict(zip(running.request.large, large, strict=True))
         ended, failed, unfinished = [], [], []
         for position, (request, progress) in enumerate(
             zip(job.requests, report.progress, strict=True)
         ):
-            tenant.tally.train_steps += progress.steps if tenant.is_searching else 0
+            workload.tally.train_steps += progress.steps if workload.is_searching else 0
             if progress.outcome is None:
                 unfinished.append(request)
             elif progress.outcome.status == "failed":
@@ -167,130 +171,134 @@ class Scheduler:
                 continue
             else:
                 ended.append((request, progress.outcome))
-            self._keep_state(flight, request, progress, stored.get(position))
-        tenant.tally.busy_seconds += report.seconds * (1 - len(failed) / len(job.requests))
-        tenant.longest_slice = max(tenant.longest_slice, report.seconds)
+            self._keep_state(running, request, progress, stored.get(position))
+        workload.tally.busy_seconds += report.seconds * (1 - len(failed) / len(job.requests))
+        workload.longest_slice = max(workload.longest_slice, report.seconds)
         rest = []
         if not failed:
             self._credit(job, node, finished=bool(ended))
-        elif retry := self._retry_of_failed(flight, failed):
+        elif retry := self._retry_of_failed(running, failed):
             rest.append(retry)
         else:
             ended += failed
         if unfinished:
-            _lengthen_slices(job, flight.sent.seconds, report.seconds, finished=bool(ended))
-            idle = 0 if tenant.waiting else sum(each.free_cpus for each in self._nodes.ready)
+            _lengthen_slices(job, running.request.seconds, report.seconds, finished=bool(ended))
+            idle = 0 if workload.waiting else sum(each.free_cpus for each in self._nodes.ready)
             rest += [replace(job, requests=part) for part in batching.divide(unfinished, idle or 1)]
-        self._replace(tenant, job, ended, rest)
+        self._replace(workload, job, ended, rest)
 
     def _keep_state(
         self,
-        flight: _Flight,
+        running: _RunningSlice,
         request: TrialRequest,
         progress: Progress,
         stored: tuple[object, int] | None,
     ) -> None:
-        tenant, outcome = flight.tenant, progress.outcome
+        workload, outcome = running.workload, progress.outcome
         if progress.state is None:
             if outcome is not None:
-                self._states.discard(tenant.owner, request)
+                self._states.discard(workload.owner, request)
             return
-        spec = tenant.context.spec
+        spec = workload.context.spec
         worth = loss(outcome.metrics.get(spec.metric), spec.direction) if outcome else None
         if stored is None:
             saved = Saved(progress.state, len(progress.state), IN_DISPATCHER, worth, request)
         else:
-            saved = Saved(*stored, flight.node.place, worth, request)
-        self._states.put(tenant.owner, saved)
+            saved = Saved(*stored, running.node.place, worth, request)
+        self._states.put(workload.owner, saved)
 
     def _credit(self, job: Job, node: Node, finished: bool) -> None:
-        """The work can be done, so those that failed at it before were at fault."""
+        """Count a success for this node, and a fault for each other node that failed the job."""
         node.jobs_done += 1
-        node.strikes.clear()
+        node.faults.clear()
         for failure in job.failures:
             if failure.node is not node and (failure.crashed or finished):
-                self._nodes.strike(failure.node, failure, failure.reason)
+                self._nodes.blame(failure.node, failure, failure.reason)
         job.failures = tuple(failure for failure in job.failures if not failure.crashed)
 
     def _retry_of_failed(
-        self, flight: _Flight, failed: list[tuple[TrialRequest, Outcome]]
+        self, running: _RunningSlice, failed: list[tuple[TrialRequest, Outcome]]
     ) -> Job | None:
-        """An error may be the node's, so it counts against a trial only when it is repeated."""
-        job, reason = flight.job, failed[0][1].reason or ""
-        failures = (*job.failures, Failure(flight.node, reason, crashed=False, blamed=True))
+        """Return a job that retries failed trials, or None once the error counts as theirs."""
+        job, reason = running.job, failed[0][1].reason or ""
+        failures = (*job.failures, Failure(running.node, reason, crashed=False, blamed=True))
         if self._is_trials_fault(failures):
-            logger.warning("%s: %d trials have failed: %s", flight.tenant, len(failed), reason)
+            logger.warning("%s: %d trials have failed: %s", running.workload, len(failed), reason)
             return None
-        self._nodes.suspect(flight.node)
+        self._nodes.suspect(running.node)
         requests = [request for request, _ in failed]
         return replace(job, attempt=job.attempt + 1, requests=requests, failures=failures)
 
-    def _crashed(self, flight: _Flight, reason: str) -> None:
-        """Run its requests in ever smaller company, until one is left that crashes alone."""
-        tenant, job, node = flight.tenant, flight.job, flight.node
-        logger.warning("%s: job %d crashed on %s: %s", tenant, job.id, node, reason)
+    def _crashed(self, running: _RunningSlice, reason: str) -> None:
+        """Retry a crashed job in ever smaller batches, until one trial crashes on its own."""
+        workload, job, node = running.workload, running.job, running.node
+        logger.warning("%s: job %d crashed on %s: %s", workload, job.id, node, reason)
         alone = len(job.requests) == 1
         failures = (*job.failures, Failure(node, reason, crashed=True, blamed=alone))
         if self._is_trials_fault(failures):
             outcome = Outcome("failed", reason=f"it crashed each time that it ran alone: {reason}")
-            self._replace(tenant, job, [(job.requests[0], outcome)], [])
+            self._replace(workload, job, [(job.requests[0], outcome)], [])
             return
         self._nodes.suspect(node)
         # One crash is most often chance, and no reason to break up a batch.
         parts = batching.divide(job.requests, _SUSPECT_PARTS if job.failures else 1)
         retry = replace(job, attempt=job.attempt + 1, failures=failures)
-        self._replace(tenant, job, [], [replace(retry, requests=part) for part in parts])
+        self._replace(workload, job, [], [replace(retry, requests=part) for part in parts])
 
     def _is_trials_fault(self, failures: Sequence[Failure]) -> bool:
-        """Only failures on nodes that have since passed a check count, beside the last."""
+        """Count the failures on the last one's node, and on nodes that have passed a check."""
         last, ready = failures[-1], set(self._nodes.ready)
         nodes = [f.node for f in failures if f.blamed and (f.node is last.node or f.node in ready)]
         needed = _FAILURES if ready <= set(nodes) else _MOST_FAILURES
         return last.blamed and len(nodes) >= needed
 
-    def _lost(self, flight: _Flight, reason: str) -> None:
-        tenant, job, node = flight.tenant, flight.job, flight.node
-        logger.warning("%s: job %d on %s is sent again: %s", tenant, job.id, node, reason)
+    def _lost(self, running: _RunningSlice, reason: str) -> None:
+        workload, job, node = running.workload, running.job, running.node
+        logger.warning("%s: job %d on %s is sent again: %s", workload, job.id, node, reason)
         self._nodes.suspect(node)
         self._states.forget(node.place)
-        self._replace(tenant, job, [], [replace(job, attempt=job.attempt + 1)])
+        self._replace(workload, job, [], [replace(job, attempt=job.attempt + 1)])
 
-    def _make_fit(self, tenant: Tenant, memory: int) -> bool:
-        """Split or fail its next job if no node is large enough. False if the job is to wait."""
-        job, most = tenant.waiting[0], self._nodes.largest_bytes
+    def _make_fit(self, workload: Workload, memory: int) -> bool:
+        """Split or fail the next job if no node is large enough. Return False if it must wait."""
+        job, most = workload.waiting[0], self._nodes.largest_bytes
         if any(node.machine.memory_bytes >= memory for node in self._nodes.usable):
             return False
         need = f"needs {memory / 1e9:.1f} GB"
         if len(job.requests) > 1:
             parts = [replace(job, requests=part) for part in batching.divide(job.requests, 2)]
-            self._replace(tenant, tenant.waiting.popleft(), [], parts)
+            self._replace(workload, workload.waiting.popleft(), [], parts)
         elif memory > most:
             reason = f"it {need}, and the largest node has {most / 1e9:.1f} GB"
             failed = [(job.requests[0], Outcome("failed", reason=reason))]
-            self._replace(tenant, tenant.waiting.popleft(), failed, [])
+            self._replace(workload, workload.waiting.popleft(), failed, [])
         else:
             if not job.awaits_node:
-                logger.warning("%s: a trial %s, and waits for a node that has it", tenant, need)
+                logger.warning("%s: a trial %s, and waits for a node that has it", workload, need)
             job.awaits_node = True
             return False
         return True
 
     def _replace(
-        self, tenant: Tenant, job: Job, ended: list[tuple[TrialRequest, Outcome]], rest: list[Job]
+        self,
+        workload: Workload,
+        job: Job,
+        ended: list[tuple[TrialRequest, Outcome]],
+        rest: list[Job],
     ) -> None:
         for part in rest[1:]:
-            part.id = next(tenant.job_ids)
+            part.id = next(workload.job_ids)
         if [part.row for part in rest] != [job.row]:
-            tenant.settle(job, ended, rest)
+            workload.finish_job(job, ended, rest)
         # Going first keeps few states alive; taking turns makes the last jobs end together.
-        if batching.is_ending(len(tenant.waiting), self._nodes.cpus):
-            tenant.waiting.extend(rest)
+        if batching.is_ending(len(workload.waiting), self._nodes.cpus):
+            workload.waiting.extend(rest)
         else:
-            tenant.waiting.extendleft(rest)
+            workload.waiting.extendleft(rest)
 
 
 def _lengthen_slices(job: Job, asked: float, took: float, finished: bool) -> None:
-    """Set-up is repeated by every slice, and must not become most of the work."""
+    """Lengthen a job's slices if the set-up that each one repeats takes most of their time."""
     job.overruns = job.overruns + 1 if took > 2 * asked + 0.25 and not finished else 0
     if job.overruns >= 2:  # Once may be the compiler.
         job.least_slice, job.overruns = 4 * took, 0

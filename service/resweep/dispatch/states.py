@@ -14,7 +14,7 @@ _Trial = tuple[int, int]
 
 @dataclass(frozen=True)
 class Place:
-    """The dispatcher's own memory, or one node's object store."""
+    """The dispatcher's own memory, or one node's room for large states."""
 
     name: str
     budget: float
@@ -30,7 +30,7 @@ class Saved:
     size: int
     place: Place
     loss: float | None
-    """That of the trial's score; None in the middle of a request, when it is never evicted."""
+    """The trial's loss. In the middle of a request it is None, and the state is never evicted."""
     request: TrialRequest
 
 
@@ -69,7 +69,9 @@ class States:
 
     def keep_for(self, owner: Hashable, requests: Iterable[TrialRequest]) -> None:
         """Drop an owner's states but those that these requests go on from."""
-        for trial in self._saved[owner].keys() - {(o.candidate, o.trial) for o in requests}:
+        for trial in self._saved[owner].keys() - {
+            (each.candidate, each.trial) for each in requests
+        }:
             self._remove(owner, trial)
         for heap in self._worst.get(owner, {}).values():
             heap[:] = sorted(entry for entry in heap if entry[2] in self._saved[owner])
@@ -82,7 +84,7 @@ class States:
                 del held[owner]
 
     def forget(self, place: Place) -> None:
-        """The node is gone or silent, and waiting for its states would be slower than replay."""
+        """Drop the states of a node that is gone or silent, since replay is faster than waiting."""
         for owner, states in self._saved.items():
             for trial in [trial for trial, saved in states.items() if saved.place == place]:
                 self._remove(owner, trial)

@@ -1,4 +1,4 @@
-"""One sweep in the hands of its dispatcher: the current stage, and the way to the next."""
+"""A sweep that a dispatcher has leased: its current stage, and the decision on the next."""
 
 import itertools
 import logging
@@ -9,7 +9,7 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from resweep.dispatch.tenant import Context, Job, Tenant
+from resweep.dispatch.workload import Context, Job, Workload
 from resweep.store.database import Database
 from resweep.store.journal import Changes, Cut, Journal, fail_sweep
 from resweep.store.leases import Lease
@@ -27,7 +27,7 @@ _GATHER_SECONDS = 0.1
 """Results that come within this time of the last commit share the next one."""
 
 
-class SweepRun(Tenant):
+class SweepRun(Workload):
     _journal: Journal
 
     def __init__(self, database: Database, lease: Lease) -> None:
@@ -56,7 +56,7 @@ class SweepRun(Tenant):
     def params(self, candidate: int) -> dict[str, Any]:
         return self._candidates[candidate].params
 
-    def settle(
+    def finish_job(
         self, job: Job, outcomes: Sequence[tuple[TrialRequest, Outcome]], rest: Sequence[Job]
     ) -> None:
         self._changes.replace_job(job.row, [part.row for part in rest])
@@ -80,16 +80,16 @@ class SweepRun(Tenant):
         self._changes, self._saved_at = Changes(), time.monotonic()
 
     @property
-    def must_think(self) -> bool:
+    def must_decide(self) -> bool:
         if not self._loaded or self._stage is None:
             return True
         return self._stage_is_over and not self._changes.ended_jobs
 
-    def think(self, cpus: int, bytes_per_cpu: float) -> None:
+    def decide(self, cpus: int, bytes_per_cpu: float) -> None:
         if not self._loaded:
             self._load()
-        if self.must_think:
-            self._decide(cpus, bytes_per_cpu)
+        if self.must_decide:
+            self._begin_next_stage(cpus, bytes_per_cpu)
 
     def fail(self, error: str) -> None:
         fail_sweep(self.database, self.lease, error)
@@ -120,7 +120,7 @@ class SweepRun(Tenant):
         self._candidates[candidate.id] = self._changes.candidates[candidate.id] = candidate
 
     def _fraction_done(self, stage: Stage) -> float:
-        """Rounds count alike, and so do their stages: fewer candidates train for longer."""
+        """Weigh all rounds and stages equally, since fewer candidates train for longer."""
         search = self.context.search
         within = self.tally.requests_done / self._request_count
         searching = search.expected_steps / max(1, search.expected_steps + search.confirm_steps)
@@ -160,8 +160,8 @@ class SweepRun(Tenant):
         self.job_ids = itertools.count(max((job.id for job in jobs), default=0) + 1)
         self.waiting = deque(Job(*job) for job in jobs)
 
-    def _decide(self, cpus: int, bytes_per_cpu: float) -> None:
-        """Nothing in memory changes until the decision is stored."""
+    def _begin_next_stage(self, cpus: int, bytes_per_cpu: float) -> None:
+        """Decide and store the next stage. Nothing in memory changes until it is stored."""
         history = self._history()
         decision = self.context.search.decide(history)
         known, tally = self._earlier | self._candidates, deepcopy(self.tally)
@@ -178,8 +178,12 @@ class SweepRun(Tenant):
         }
         sizings = self._size(entered.values(), {**self._sizings, **decision.sizings})
         items = [
-            Item(o, *sizings[o.candidate], self._reached.get((o.candidate, o.trial), 0))
-            for o in decision.requests
+            Item(
+                request,
+                *sizings[request.candidate],
+                self._reached.get((request.candidate, request.trial), 0),
+            )
+            for request in decision.requests
         ]
         batches = batch(items, cpus, bytes_per_cpu)
         jobs = [JobRow(id, 1, requests) for id, requests in enumerate(batches)]

@@ -1,7 +1,7 @@
-"""One machine's share of Ray. Import this once `launch.ray_variables` are in the environment.
+"""The process of a Ray node. Import this once `launch.ray_variables` are in the environment.
 
 `ray start` would not do: to join, it probes for a route outside, and it stays up with no raylet
-when that ends politely. So this uses the classes beneath it, which Ray does not make public.
+when that exits cleanly. So this uses the classes beneath it, which Ray does not make public.
 """
 
 import ipaddress
@@ -13,14 +13,15 @@ import time
 from pathlib import Path
 from typing import NoReturn
 
+from loky import cpu_count
 from ray._private.node import Node
 from ray._private.parameter import RayParams
-from ray._private.utils import get_all_node_info_until_retrieved, get_num_cpus
+from ray._private.utils import get_all_node_info_until_retrieved
 from ray._raylet import GcsClient  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError
 
-from resweep_workers.keeper import READY_FILE
-from resweep_workers.launch import SILENCE_SECONDS, object_store_bytes
+from resweep_workers.cluster.launch import SILENCE_SECONDS, object_store_bytes
+from resweep_workers.cluster.reaper import READY_FILE
 
 # Four checks in a row must fail: 2 s for a dead machine. Ray would wait 65 s for a silent one,
 # but one that is dropped by mistake only starts again.
@@ -33,21 +34,13 @@ _HEALTH_CHECKS = {
 }
 
 
-def leave_out_helpers() -> None:
-    """Ray's autoscaler, log forwarder and usage reporter would add seconds to every start.
+def _disable_unused_services() -> None:
+    """Skip Ray's autoscaler, log forwarder and usage reporter, which add seconds to a start.
 
     Ray has no switch for the last. Should it rename these methods, the three merely run again.
     """
     for start in ("start_monitor", "start_log_monitor", "start_api_server"):
         setattr(Node, start, lambda *_, **__: None)
-
-
-def usable_cpus() -> int:
-    """Ray's count heeds a container's quota, but rounds it down to 0, and ignores affinity."""
-    count = int(get_num_cpus(override_docker_cpu_warning=True, truncate=False))
-    if hasattr(os, "sched_getaffinity"):
-        count = min(count, len(os.sched_getaffinity(0)))
-    return max(1, count)
 
 
 def start_head(scratch: Path, cpus: int | None, address: str, port: int) -> Node:
@@ -83,10 +76,10 @@ def exit_with(node: Node) -> NoReturn:
 
 
 def _start(scratch: Path, cpus: int | None, address: str, **role: object) -> Node:
-    leave_out_helpers()
+    _disable_unused_services()
     parameters = RayParams(
         node_ip_address=address,
-        num_cpus=usable_cpus() if cpus is None else cpus,
+        num_cpus=cpu_count() if cpus is None else cpus,
         num_gpus=0,
         object_store_memory=object_store_bytes(),
         temp_dir=str(scratch / "ray"),
@@ -102,13 +95,13 @@ def _start(scratch: Path, cpus: int | None, address: str, **role: object) -> Nod
 
 
 def _public_address(head: str) -> str:
-    """That of a head on this machine. Joined by loopback, a node could not be reached by others."""
+    """Return a local head's network address. Others cannot reach a node that joins by loopback."""
     listed = get_all_node_info_until_retrieved(GcsClient(address=head))
     return str(next(node for node in listed if node.is_head_node).node_manager_address)
 
 
 def _address_towards(host: str, port: int) -> str:
-    """This machine's address on the way there. No packet is sent to find it."""
+    """Return this machine's address on the route to a host, without sending a packet."""
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         probe.connect((host, port))
         return str(probe.getsockname()[0])

@@ -1,6 +1,6 @@
-"""Run a command so that nothing of it outlives its parent, however the parent ends.
+"""A process reaper, which ends all of a command's processes when their parent ends.
 
-The keeper is a small process between the two. It leads a new session, and holds a pipe from the
+The reaper is a small process between the two. It leads a new session, and holds a pipe from the
 parent. When the pipe closes or the command ends, it kills all that is left in the session, such
 as Ray's agents, which would linger for a minute, and removes the command's scratch folder.
 """
@@ -20,7 +20,7 @@ from pathlib import Path
 import psutil
 
 READY_FILE = "ready"
-"""A command makes this in its scratch folder once it is at work. Health checks look for it."""
+"""A command makes this file in its scratch folder once it has started, for health checks."""
 _PREFIX = "resweep-ray-"
 _MARKER = "in-use"
 # A socket's path holds 103 bytes on some systems, and Ray adds 68 to the scratch folder's.
@@ -46,12 +46,12 @@ class Scratch:
         os.close(self._lock)
 
 
-class Kept:
-    """The parent's handle on a command that runs under a keeper."""
+class Reaped:
+    """The parent's handle on a command that runs under a reaper."""
 
     def __init__(self, command: Sequence[str], environment: Mapping[str, str], scratch: Scratch):
         self._scratch = scratch
-        self._keeper = subprocess.Popen(
+        self._reaper = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, str(scratch.path), *command],
             env=environment,
             stdin=subprocess.PIPE,
@@ -60,22 +60,18 @@ class Kept:
         )
 
     def poll(self) -> int | None:
-        """The command's exit status, once it has ended."""
-        return self._keeper.poll()
+        """Return the command's exit status, or None while it runs."""
+        return self._reaper.poll()
 
-    @property
-    def pid(self) -> int | None:
-        """The command's own process, while it runs."""
-        with suppress(psutil.Error, IndexError):
-            return psutil.Process(self._keeper.pid).children()[0].pid
-        return None
+    def is_ready(self) -> bool:
+        return (self._scratch.path / READY_FILE).exists()
 
     def stop(self) -> None:
-        """Return once nothing is left. This repeats the keeper's work, in case it was killed."""
+        """Return once nothing is left. This repeats the reaper's work, in case it was killed."""
         with suppress(subprocess.TimeoutExpired):
-            self._keeper.communicate(timeout=_GRACE_SECONDS + 3)
-        _kill_session(self._keeper.pid)
-        self._keeper.wait()
+            self._reaper.communicate(timeout=_GRACE_SECONDS + 3)
+        _kill_session(self._reaper.pid)
+        self._reaper.wait()
         self._scratch.remove()
 
 
@@ -92,7 +88,7 @@ def _remove_stale(root: Path) -> None:
 
 
 def _kill_session(session: int) -> None:
-    """Repeats, since a process may start another just before it is killed."""
+    """Kill in rounds, since a process may start another just before it is killed."""
     for _ in range(200):
         found = False
         for pid in set(psutil.pids()) - {os.getpid()}:
@@ -105,7 +101,7 @@ def _kill_session(session: int) -> None:
         select.select([], [], [], 0.01)
 
 
-def _keep(scratch: str, command: list[str]) -> int:
+def _reap(scratch: str, command: list[str]) -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
     try:
@@ -122,4 +118,4 @@ def _keep(scratch: str, command: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(_keep(sys.argv[1], sys.argv[2:]))
+    sys.exit(_reap(sys.argv[1], sys.argv[2:]))

@@ -5,14 +5,15 @@ import shutil
 import site
 from pathlib import Path
 
-_THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA")
-_SMALLEST_STORE = 75 << 20  # That Ray takes.
+from resweep_workers.environment import SINGLE_THREADED
+
+_SMALLEST_STORE = 75 << 20  # Ray refuses a smaller one.
 SILENCE_SECONDS = 10
-"""After this long without an answer, a machine and the head give each other up."""
+"""After this long without an answer, a machine and the head each take the other for dead."""
 
 
 def ray_variables(scratch: Path, token: str) -> dict[str, str]:
-    """What must be in the environment before Ray is imported. Workers inherit it."""
+    """Return the variables that must be set before Ray is imported. Workers inherit them."""
     # Without this file in HOME, Ray asks cloud metadata services where it runs.
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
     return {
@@ -35,12 +36,12 @@ def ray_variables(scratch: Path, token: str) -> dict[str, str]:
         # Nothing reads these records, and they cost time on every job.
         "RAY_task_events_report_interval_ms": "0",
         "RAY_enable_metrics_collection": "0",
-        **{f"{library}_NUM_THREADS": "1" for library in _THREAD_VARIABLES},
+        **SINGLE_THREADED,
     }
 
 
 def object_store_bytes() -> int:
-    """Room for training states and datasets. Pages that are never used cost nothing."""
+    """Return the size of the store for states and datasets. Its unused pages cost nothing."""
     from ray._private.utils import estimate_available_memory  # It heeds a container's limit.
 
     available: int = estimate_available_memory()  # type: ignore[no-untyped-call]

@@ -1,4 +1,4 @@
-"""What the scheduler shares the cluster between: sweeps, and replays for traces."""
+"""Workloads, which the scheduler shares the workers between: sweeps and replays for traces."""
 
 import itertools
 import json
@@ -25,9 +25,9 @@ class Failure:
     node: Node
     reason: str
     crashed: bool
-    """The whole slice was lost, where otherwise single requests raised."""
+    """True if the whole slice was lost, and False if single trials raised an error."""
     blamed: bool
-    """It is known which requests caused it, if any did."""
+    """True if the failure can be attributed to particular trials."""
 
 
 @dataclass(eq=False)
@@ -57,29 +57,29 @@ class Context:
         self.search = Search(self.spec, self.tables)
 
 
-class Tenant(ABC):
-    """Its slow part, `think`, runs on another thread, while the main loop leaves it alone."""
+class Workload(ABC):
+    """A source of jobs. While `decide` runs on another thread, the main loop leaves it alone."""
 
     context: Context
 
     def __init__(self, database: Database, lease: Lease, owner: str) -> None:
         self.database, self.lease = database, lease
         self.owner = owner
-        """Its name in the cache of states."""
+        """The key of its training states in their cache."""
         self.waiting: deque[Job] = deque()
         self.plans: dict[int, Plan] = {}
         self.tally = Tally()
         self.job_ids = itertools.count()
-        self.in_flight = 0
+        self.running_slices = 0
         self.served = 0.0
-        """Worker seconds, counted from the level of the others when it came."""
+        """The worker seconds that it has had. A new workload starts level with the least served."""
         self.longest_slice = 0.0
-        self.thinking = False
+        self.deciding = False
         self.done = False
 
     @property
     def is_searching(self) -> bool:
-        """Whether its training counts as the search's."""
+        """Whether its training steps count towards the search's usage."""
         return False
 
     def memory_bytes(self, job: Job) -> int:
@@ -89,24 +89,24 @@ class Tenant(ABC):
     def params(self, candidate: int) -> dict[str, Any]: ...
 
     @abstractmethod
-    def settle(
+    def finish_job(
         self, job: Job, outcomes: Sequence[tuple[TrialRequest, Outcome]], rest: Sequence[Job]
     ) -> None:
-        """The job has ended with these outcomes, and `rest` holds its other requests."""
+        """Record a job's outcomes, and the jobs in `rest` that take over its other requests."""
 
     @abstractmethod
     def save(self, running: Iterable[Job]) -> None:
-        """Store what has been settled. `running` are its jobs that have been out for a while."""
+        """Store the finished jobs. `running` are the jobs that workers have had for a while."""
 
     @property
     @abstractmethod
-    def must_think(self) -> bool:
-        """Whether it needs `think` to go on, and none of the jobs that it still has."""
+    def must_decide(self) -> bool:
+        """Whether `decide` is due. Any jobs that remain are then no longer wanted."""
 
     @abstractmethod
-    def think(self, cpus: int, bytes_per_cpu: float) -> None:
-        """Get its next jobs, or be done. If the database is away, this can be called again."""
+    def decide(self, cpus: int, bytes_per_cpu: float) -> None:
+        """Make the next jobs, or set `done`. After a database outage, it is called again."""
 
     @abstractmethod
     def fail(self, error: str) -> None:
-        """Store that it cannot go on."""
+        """Store that the workload has failed with this error."""

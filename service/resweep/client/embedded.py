@@ -1,0 +1,69 @@
+"""A private API inside this process, and its client."""
+
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from resweep.addresses import listen, url_of
+from resweep.api.app import create_app
+from resweep.api.server import serving_in_background
+from resweep.client.client import Client
+from resweep.client.errors import ResweepError
+from resweep.results import Sweep
+from resweep.store.database import Database
+
+_REPORT_SECONDS = 0.5
+
+Wait = Callable[[float], None]
+"""Waits for at most so many seconds on a dispatcher, and raises if that cannot run sweeps."""
+
+
+@contextmanager
+def embedded_client(database: Database, wait: Wait | None) -> Iterator[Client]:
+    """Serve the database on loopback. `wait` is given if the caller has started a dispatcher."""
+    token = secrets.token_urlsafe()
+    with (
+        listen("127.0.0.1", 0) as listener,
+        serving_in_background(create_app(database, token), listener),
+        _EmbeddedClient(url_of(listener), token, wait) as client,
+    ):
+        yield client
+
+
+class _EmbeddedClient(Client):
+    def __init__(self, url: str, token: str, wait: Wait | None) -> None:
+        # A first prediction may compile kernels, and a loopback connection is never cut off.
+        super().__init__(url, token, timeout=600, retries=1)
+        self._wait = wait
+        self._started: list[Sweep] = []
+
+    def resume(self, sweep: Sweep | str) -> Sweep:
+        return self._remember(super().resume(sweep))
+
+    def close(self) -> None:
+        """Pause the sweeps that this client started, or they would slow the home's next run."""
+        for sweep in self._started:
+            with suppress(ResweepError):
+                self.pause(sweep)
+        super().close()
+
+    def _start(self, spec: bytes, key: str) -> Sweep:
+        try:
+            return self._remember(super()._start(spec, key))
+        except KeyboardInterrupt:
+            # The API still stores the sweep. Sending its key again finds it, for `close` to pause.
+            with suppress(ResweepError):
+                self._remember(super()._start(spec, key))
+            raise
+
+    def _events(self, sweep: Sweep | str) -> Iterator[Sweep]:
+        """The dispatcher knows of a sweep's end sooner than the event stream, which polls."""
+        while self._wait:
+            self._wait(_REPORT_SECONDS)
+            yield self.sweep(sweep)
+        yield from super()._events(sweep)
+
+    def _remember(self, sweep: Sweep) -> Sweep:
+        if self._wait:
+            self._started.append(sweep)
+        return sweep

@@ -1,0 +1,85 @@
+"""The link to worker processes on this machine."""
+
+import secrets
+import socket
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from functools import partial
+from threading import Lock, Semaphore, Thread
+from typing import Any
+
+from resweep.dispatch.link import Call, Callback, Inbox, Machine
+from resweep_workers import local
+from resweep_workers.local import Worker
+from resweep_workers.messages import SliceRequest
+
+
+class LocalLink:
+    """Each call has a thread and a worker to itself, so killing one harms no other."""
+
+    def __init__(self, cpus: int) -> None:
+        self.inbox = Inbox()
+        memory, id = local.available_memory(), secrets.token_hex(8)
+        host = socket.gethostname()
+        self._machine = Machine(id, host, "127.0.0.1", cpus, memory * 4 // 5, memory // 5)
+        self._free_cpus = Semaphore(cpus)
+        self._lock = Lock()
+        # The calls that have neither ended nor been killed, with their workers once they have one.
+        self._open: dict[Call, Worker | None] = {}
+
+    def machines(self) -> list[Machine]:
+        return [self._machine]
+
+    def share(self, id: str, content: Callable[[], bytes]) -> Any:
+        return content
+
+    def run(
+        self, machine: Machine, request: SliceRequest, memory: int, then: Callback, cpus: int = 1
+    ) -> Call:
+        by_id = replace(request, datasets={id: id for id in request.datasets})
+
+        def task(call: Call, worker: Worker) -> None:
+            call.result, call.large_states = worker.call("run_job_slice", by_id, request.datasets)
+
+        return self._start(task, then, self._free_cpus if cpus else nullcontext())
+
+    def check(self, machine: Machine, train: bool, then: Callback) -> Call:
+        def task(_: Call, worker: Worker) -> None:
+            worker.call("check_worker", train, {})
+
+        return self._start(task, then, self._free_cpus)
+
+    def _start(
+        self, task: Callable[[Call, Worker], None], then: Callback, cpu: AbstractContextManager[Any]
+    ) -> Call:
+        def execute() -> None:
+            try:
+                with cpu:
+                    self._on_worker(call, task)
+            except Exception as error:  # The worker's own, or a failure to start one.
+                call.error = str(error) or type(error).__name__
+            self.inbox.put(partial(then, call))
+
+        call: Call = Call(kill=lambda: self._kill(call))
+        self._open[call] = None
+        Thread(target=execute, name="worker call", daemon=True).start()
+        return call
+
+    def _on_worker(self, call: Call, task: Callable[[Call, Worker], None]) -> None:
+        with self._lock:
+            if call not in self._open:
+                raise local.WorkerError("it was killed before it began")
+            del self._open[call]
+            worker = self._open[call] = local.take_worker()
+        try:
+            task(call, worker)
+        finally:
+            with self._lock:
+                was_killed = self._open.pop(call, None) is None
+            local.release_worker(worker, 0 if was_killed else self._machine.cpus)
+
+    def _kill(self, call: Call) -> None:
+        with self._lock:
+            if worker := self._open.pop(call, None):
+                worker.kill()

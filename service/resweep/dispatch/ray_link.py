@@ -1,0 +1,139 @@
+"""The link to the workers of a Ray cluster."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from threading import Thread
+from typing import Any
+
+import ray
+from cachetools import TTLCache
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from resweep.dispatch.link import Call, Callback, Inbox, Machine, NoRoomError
+from resweep_workers.cluster.task import run_job_slice
+from resweep_workers.messages import BUILD, SliceRequest
+from resweep_workers.task import check_worker
+
+logger = logging.getLogger(__name__)
+
+# Ray queues tasks by their exact needs, so needs are stated coarsely.
+_MEMORY_UNIT = 256 << 20
+_SILENT_HEAD_SECONDS = 30
+_DATASET_SECONDS = 10
+"""How long a dataset is kept unused, and how long one that found no room waits to try again."""
+
+
+def _is_loss_of_node(error: BaseException) -> bool:
+    errors = ray.exceptions
+    lost = (errors.NodeDiedError, errors.TaskUnschedulableError, errors.ObjectLostError)
+    return isinstance(error, lost) and not isinstance(error, errors.RayTaskError)
+
+
+def _describe(error: BaseException) -> str:
+    if _is_loss_of_node(error):
+        return "the head has lost it"
+    if isinstance(error, ray.exceptions.RayTaskError):
+        return str(error.cause) or type(error.cause).__name__
+    if isinstance(error, ray.exceptions.WorkerCrashedError):
+        return "the worker process died"
+    if isinstance(error, ray.exceptions.OutOfMemoryError):
+        return "the machine ran out of memory"
+    return str(error).strip().partition("\n")[0]
+
+
+class RayLink:
+    def __init__(self) -> None:
+        self.inbox = Inbox()
+        self._tasks: dict[Any, Any] = {
+            run: ray.remote(run) for run in (run_job_slice, check_worker)
+        }
+        self._shared: dict[str, tuple[Any, float]] = {}
+        self._refused: TTLCache[str, bool] = TTLCache(math.inf, _DATASET_SECONDS)
+        self._machines, self._heard_at = _machines(), time.monotonic()
+        # Asking blocks while the head is away, so the main loop must not be the one to ask.
+        Thread(target=self._watch, name="nodes", daemon=True).start()
+
+    def machines(self) -> list[Machine]:
+        """Also free unused datasets. Raises ConnectionError if the head has long been silent."""
+        if time.monotonic() - self._heard_at > _SILENT_HEAD_SECONDS:
+            raise ConnectionError("the head of the cluster does not answer")
+        stale = time.monotonic() - _DATASET_SECONDS
+        self._shared = {id: entry for id, entry in self._shared.items() if entry[1] > stale}
+        return self._machines
+
+    def share(self, id: str, content: Callable[[], bytes]) -> Any:
+        reference = self._shared[id][0] if id in self._shared else self._put(id, content)
+        self._shared[id] = reference, time.monotonic()
+        return reference
+
+    def run(
+        self,
+        machine: Machine,
+        request: SliceRequest,
+        memory: int,
+        then: Callback,
+        cpus: int = 1,
+    ) -> Call:
+        declared = memory - memory % _MEMORY_UNIT or None
+        options = {"num_returns": 1 + len(request.large), "memory": declared, "num_cpus": cpus}
+        return self._call(run_job_slice, request, machine, then, options)
+
+    def check(self, machine: Machine, train: bool, then: Callback) -> Call:
+        return self._call(check_worker, train, machine, then, {})
+
+    def _put(self, id: str, content: Callable[[], bytes]) -> Any:
+        if id not in self._refused:
+            try:
+                return ray.put(content())
+            except (ray.exceptions.OutOfDiskError, ray.exceptions.ObjectStoreFullError):
+                logger.warning("Sweeps on dataset %s wait for room in /dev/shm or /tmp", id)
+                self._refused[id] = True
+        raise NoRoomError(id)
+
+    def _call(
+        self,
+        function: object,
+        argument: object,
+        machine: Machine,
+        then: Callback,
+        options: dict[str, Any],
+    ) -> Call:
+        pinned = NodeAffinitySchedulingStrategy(machine.id, soft=False)
+        task = self._tasks[function].options(scheduling_strategy=pinned, max_retries=0, **options)
+        refs = task.remote(BUILD, argument)
+        result, *states = refs if isinstance(refs, list) else [refs]
+        call = Call(partial(ray.cancel, result, force=True), large_states=states)
+
+        def answered(future: Future[Any]) -> None:
+            if error := future.exception():
+                call.error, call.node_was_lost = _describe(error), _is_loss_of_node(error)
+            else:
+                call.result = future.result()
+            self.inbox.put(partial(then, call))
+
+        result.future().add_done_callback(answered)
+        return call
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(0.5)
+            self._machines, self._heard_at = _machines(), time.monotonic()
+
+
+def _machines() -> list[Machine]:
+    return [
+        Machine(
+            id=node["NodeID"],
+            host=node["NodeManagerHostname"],
+            address=node["NodeManagerAddress"],
+            cpus=int(node["Resources"].get("CPU", 0)),
+            memory_bytes=int(node["Resources"].get("memory", 0)),
+            store_bytes=int(node["Resources"].get("object_store_memory", 0)),
+        )
+        for node in ray.nodes()  # type: ignore[no-untyped-call]
+        if node["Alive"]
+    ]

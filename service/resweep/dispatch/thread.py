@@ -1,0 +1,36 @@
+"""A dispatcher in a thread of this process, for a command or call that runs one sweep."""
+
+from threading import Thread
+
+from resweep.dispatch.dispatcher import Dispatcher
+from resweep.dispatch.local_link import LocalLink
+from resweep.store.database import Database
+from resweep.supervisor import SupervisorError
+
+
+class DispatcherThread:
+    """Runs the sweeps of a database on local workers, from now until `stop`."""
+
+    def __init__(self, database: Database, cpus: int, job_timeout: float) -> None:
+        self._dispatcher = Dispatcher(database, LocalLink(cpus), job_timeout)
+        self._error: Exception | None = None
+        self._thread = Thread(target=self._run, name="dispatcher", daemon=True)
+        self._thread.start()
+
+    def wait(self, seconds: float) -> None:
+        """Wait until any sweep ends, or for `seconds`. Raises SupervisorError if none can."""
+        self._dispatcher.poll_now()
+        if self._dispatcher.workload_ended.wait(seconds):
+            self._dispatcher.workload_ended.clear()
+        if self._error:
+            raise SupervisorError(f"the dispatcher has stopped: {self._error}") from self._error
+
+    def stop(self) -> None:
+        self._dispatcher.stop()
+        self._thread.join()
+
+    def _run(self) -> None:
+        try:
+            self._dispatcher.run()
+        except Exception as error:
+            self._error = error

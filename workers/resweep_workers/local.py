@@ -1,0 +1,109 @@
+"""Worker processes on this machine. Idle ones are kept until this process exits."""
+
+import gc
+import os
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+import psutil
+from loky import cpu_count
+
+from resweep_workers.environment import SECRET_PREFIXES, SINGLE_THREADED
+from resweep_workers.processes import Child, Parent
+
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+Task = Literal["run_job_slice", "check_worker"]
+Datasets = Mapping[str, Callable[[], bytes]]
+"""For each dataset's id, a function that returns its content."""
+
+
+class WorkerError(Exception):
+    """A task raised an error, or its worker died."""
+
+
+class Worker(Child):
+    """A process that runs one task at a time. Starting it does not wait for its imports."""
+
+    def __init__(self) -> None:
+        hidden = {name: "" for name in os.environ if name.startswith(SECRET_PREFIXES)}
+        super().__init__(_serve, hidden | SINGLE_THREADED)
+
+    def call(self, task: Task, argument: object, datasets: Datasets) -> Any:
+        """Return the task's result, sending only the datasets that the worker asks for."""
+        try:
+            self.connection.send((task, argument))
+            while (reply := self.connection.recv())[0] == "dataset":
+                self.connection.send(datasets[reply[1]]())
+        except (EOFError, OSError):
+            self.close()
+            raise WorkerError("the worker process died") from None
+        if reply[0] == "error":
+            raise WorkerError(reply[1])
+        return reply[1]
+
+
+# By process id, since a forked copy of this process must not use its parent's workers.
+_idle: dict[int, list[Worker]] = defaultdict(list)
+
+
+def start_workers(cpus: int | None) -> int:
+    """Have `cpus` workers idle, by default one for each usable CPU, and return their number."""
+    count: int = cpus or cpu_count()
+    for worker in [take_worker() for _ in range(count)]:
+        release_worker(worker, count)
+    return count
+
+
+def take_worker() -> Worker:
+    """Return an idle worker, or else a new one, for the caller's sole use."""
+    with suppress(IndexError):
+        while not (worker := _idle[os.getpid()].pop()).process.is_alive():
+            worker.close()
+        return worker
+    return Worker()
+
+
+def release_worker(worker: Worker, most_idle: int) -> None:
+    """Keep a worker for later tasks, unless `most_idle` others are kept already."""
+    idle = _idle[os.getpid()]
+    if len(idle) < most_idle and worker.process.is_alive():
+        idle.append(worker)
+    else:
+        worker.close()
+
+
+def available_memory() -> int:
+    """Return the bytes of memory that are free now, but no more than a container's limit."""
+    sizes = [psutil.virtual_memory().available]
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # The file is absent, or holds "max".
+            sizes.append(int(Path(path).read_text()))
+    return min(sizes)
+
+
+def _serve(parent: Parent) -> None:
+    gc.disable()  # Imports make many objects and no garbage.
+    from resweep_workers.messages import VERSION
+    from resweep_workers.task import check_worker, run_job_slice
+
+    def fetch_dataset(id: str) -> Any:
+        parent.send(("dataset", id))
+        return parent.receive()
+
+    def run(task: Task, argument: Any) -> tuple[str, object]:
+        try:
+            if task == "check_worker":
+                check_worker(VERSION, argument)
+                return "result", None
+            return "result", run_job_slice(VERSION, argument, fetch_dataset)
+        except Exception as error:
+            return "error", str(error) or type(error).__name__
+
+    run("check_worker", False)
+    gc.enable()
+    while True:
+        parent.send(run(*parent.receive()))

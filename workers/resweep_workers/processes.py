@@ -1,0 +1,92 @@
+"""Child processes that exchange messages with their parent and never outlive it.
+
+loky spawns them, so a script needs no `__main__` guard. Its executor is not used: that waits for
+ever if a worker is killed while it sends a large result, where a plain pipe reports its end.
+"""
+
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing import Pipe, current_process, resource_tracker
+from multiprocessing.connection import Connection
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Lock, Thread
+from typing import Any
+
+import psutil
+from loky.backend import get_context
+
+_spawning = Lock()
+
+
+class Parent:
+    """A child's end of the pipe. The child exits as soon as the parent's end is closed."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.send = connection.send
+        self._messages: SimpleQueue[bytes] = SimpleQueue()
+        Thread(target=self._read, args=[connection], daemon=True).start()
+
+    def receive(self) -> Any:
+        return pickle.loads(self._messages.get())
+
+    def _read(self, connection: Connection) -> None:
+        try:
+            while True:
+                self._messages.put(connection.recv_bytes())
+        finally:
+            os._exit(1)
+
+
+class Child:
+    """A process that runs `main`, with `variables` set in its environment.
+
+    Once the process has died, `connection` raises EOFError or OSError.
+    """
+
+    def __init__(self, main: Callable[[Parent], None], variables: Mapping[str, str]) -> None:
+        self.connection, childs_end = Pipe()
+        self.process = get_context("loky").Process(
+            target=_run, args=(main, childs_end), env=dict(variables), daemon=True
+        )
+        with childs_end, _protected_start():
+            self.process.start()
+            self._handle = psutil.Process(self.process.pid)
+
+    def kill(self) -> None:
+        """End the process at once, even inside a compiled loop. Any thread may call this."""
+        with suppress(psutil.NoSuchProcess):
+            self._handle.kill()
+
+    def close(self) -> None:
+        self.kill()
+        self.process.join()
+        self.connection.close()
+
+
+@contextmanager
+def _protected_start() -> Iterator[None]:
+    """Keep Ctrl-C and the current folder's modules from Python processes that start meanwhile."""
+    with _spawning, ExitStack() as undo:
+        # loky's `env` would not reach the two resource trackers that start with the first child.
+        if "PYTHONSAFEPATH" not in os.environ:
+            os.environ["PYTHONSAFEPATH"] = "1"
+            undo.callback(os.environ.pop, "PYTHONSAFEPATH")
+        if sys.platform != "win32":
+            resource_tracker.ensure_running()  # Starting it unblocks SIGINT, so it goes first.
+            blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, blocked)
+        yield
+
+
+def _run(main: Callable[[Parent], None], connection: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Only the parent acts on Ctrl-C.
+    current_process().daemon = False  # A daemon may not have children of its own.
+    # The path is the parent's. The user's folders go last, where their files hide no module.
+    users_folders = Path.cwd(), Path(sys.argv[0]).resolve().parent
+    sys.path.sort(key=lambda folder: Path(folder) in users_folders)
+    main(Parent(connection))
