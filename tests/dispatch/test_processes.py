@@ -38,10 +38,10 @@ def database_in(home):
 @pytest.fixture(scope="module")
 def calm(tmp_path_factory):
     """The results and the training steps of SPEC, with no fault and no other process."""
-    with database_in(tmp_path_factory.mktemp("calm")) as database:
-        with Bench(machine("a")).dispatching(database):
-            id = submit(database, SPEC).id
-            return finish(database, id), sweep_row(database, id).train_steps
+    home = tmp_path_factory.mktemp("calm")
+    with database_in(home) as database, Bench(machine("a")).dispatching(database):
+        id = submit(database, SPEC).id
+        return finish(database, id), sweep_row(database, id).train_steps
 
 
 @pytest.fixture(scope="module")
@@ -65,9 +65,11 @@ def on_ray(head, tmp_path_factory):
         return found
 
     home = tmp_path_factory.mktemp("home")
-    with Service(home, "--ray-address", head[1], env=os.environ | SECRETS):
-        with database_in(home) as database:
-            yield Engine(database, workers)
+    with (
+        Service(home, "--ray-address", head[1], env=os.environ | SECRETS),
+        database_in(home) as database,
+    ):
+        yield Engine(database, workers)
 
 
 @pytest.fixture

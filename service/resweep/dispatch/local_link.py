@@ -59,6 +59,7 @@ class LocalLink:
                     self._on_worker(call, task)
             except Exception as error:  # The worker's own, or a failure to start one.
                 call.error = str(error) or type(error).__name__
+                self._open.pop(call, None)
             self.inbox.put(partial(then, call))
 
         call: Call = Call(kill=lambda: self._kill(call))
@@ -70,7 +71,6 @@ class LocalLink:
         with self._lock:
             if call not in self._open:
                 raise local.WorkerError("it was killed before it began")
-            del self._open[call]
             worker = self._open[call] = local.take_worker()
         try:
             task(call, worker)

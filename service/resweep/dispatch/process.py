@@ -10,7 +10,8 @@ from contextlib import closing
 from resweep.dispatch.dispatcher import Dispatcher
 from resweep.dispatch.link import Link
 from resweep.settings import Settings
-from resweep.store.database import StoreError, open_database, wait_for_server
+from resweep.store.database import open_database, wait_for_server
+from resweep.store.errors import StoreError
 
 logger = logging.getLogger("resweep.dispatch")
 
