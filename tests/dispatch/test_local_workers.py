@@ -95,6 +95,16 @@ resweep.run({endless()}, cpus=2, progress=False)
         assert each["OPENBLAS_NUM_THREADS"] == each["VECLIB_MAXIMUM_THREADS"] == "1"
 
 
+def test_a_run_ends_with_the_reason_if_workers_cannot_import_a_library(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys\nif '--process-name' in sys.orig_argv: sys.modules['numpy'] = None\n"
+    )
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    with python(f"resweep.run({SMALL}, home='home', cpus=1)", tmp_path, PYTHONPATH=path) as process:
+        said = process.communicate(timeout=120)[1]
+    assert "UnavailableError: the workers cannot run: import of numpy halted" in said
+
+
 def test_ctrl_c_does_not_reach_workers_that_are_starting(tmp_path):
     script = """
 import os, signal, time

@@ -87,23 +87,24 @@ def available_memory() -> int:
 
 def _serve(parent: Parent) -> None:
     gc.disable()  # Imports make many objects and no garbage.
-    from resweep_workers.messages import VERSION
-    from resweep_workers.task import check_worker, run_job_slice
+    _run_task(parent, "check_worker", False)
+    gc.enable()
+    while True:
+        parent.send(_run_task(parent, *parent.receive()))
 
+
+def _run_task(parent: Parent, name: Task, argument: Any) -> tuple[str, object]:
     def fetch_dataset(id: str) -> Any:
         parent.send(("dataset", id))
         return parent.receive()
 
-    def run(task: Task, argument: Any) -> tuple[str, object]:
-        try:
-            if task == "check_worker":
-                check_worker(VERSION, argument)
-                return "result", None
-            return "result", run_job_slice(VERSION, argument, fetch_dataset)
-        except Exception as error:
-            return "error", str(error) or type(error).__name__
+    try:
+        # Here, so that the parent does not load the core, and hears of a library that is broken.
+        from resweep_workers import messages, task
 
-    run("check_worker", False)
-    gc.enable()
-    while True:
-        parent.send(run(*parent.receive()))
+        if name == "run_job_slice":
+            return "result", task.run_job_slice(messages.VERSION, argument, fetch_dataset)
+        task.check_worker(messages.VERSION, argument)
+        return "result", None
+    except Exception as error:
+        return "error", str(error) or type(error).__name__

@@ -43,8 +43,8 @@ class Dispatcher:
         """Set whenever this dispatcher finishes or gives up a sweep or a replay."""
         self._id = secrets.token_hex(6)
         self._states = States()
-        self._nodes = Nodes(link, self._states, absence)
-        self._scheduler = Scheduler(link, self._nodes, self._states, job_timeout)
+        self.nodes = Nodes(link, self._states, absence)
+        self._scheduler = Scheduler(link, self.nodes, self._states, job_timeout)
         self._deciders = ThreadPoolExecutor(_DECIDING_THREADS, "decide")
         self._workloads: dict[str, Workload] = {}
         self._uncharged: dict[Workload, tuple[float, float]] = {}
@@ -101,7 +101,7 @@ class Dispatcher:
         if time.monotonic() >= self._poll_at:
             self._poll()
         if self._outage is not None or time.monotonic() >= self._heartbeat_at:
-            leases.heartbeat(self._database, self._id, list(self._workloads), self._nodes.rows())
+            leases.heartbeat(self._database, self._id, list(self._workloads), self.nodes.rows())
             self._heartbeat_at = time.monotonic() + _HEARTBEAT_SECONDS
         if self._outage is not None:
             logger.warning("The database is back")
@@ -132,9 +132,7 @@ class Dispatcher:
     def _start_deciding(self, workload: Workload) -> None:
         self._scheduler.abandon(workload)
         workload.deciding = True
-        decision = self._deciders.submit(
-            workload.decide, self._nodes.cpus, self._nodes.bytes_per_cpu
-        )
+        decision = self._deciders.submit(workload.decide, self.nodes.cpus, self.nodes.bytes_per_cpu)
         decision.add_done_callback(
             lambda _: self._inbox.put(partial(self._finish_deciding, workload, decision))
         )
@@ -153,7 +151,7 @@ class Dispatcher:
 
     def _poll(self) -> None:
         self._poll_at = time.monotonic() + _POLL_SECONDS
-        self._nodes.update(self._link.machines())
+        self.nodes.update(self._link.machines())
         self._scheduler.expire()
         survey = leases.survey(self._database)
         for token, workload in list(self._workloads.items()):
@@ -162,7 +160,7 @@ class Dispatcher:
                 self._drop(workload)
         owners = {workload.owner for workload in self._workloads.values()}
         self._states.keep_owners(survey.unfinished | owners)
-        if not self._nodes.ready:
+        if not self.nodes.ready:
             return
         # After an outage our own leases may have lapsed; they stand until someone else claims them.
         for sweep_id in [id for id in survey.free_sweeps if id not in owners][:_CLAIMS_PER_POLL]:
@@ -186,7 +184,7 @@ class Dispatcher:
         """Count each workload's wall time, and the time of its CPUs and its share of idle ones."""
         now = time.monotonic()
         elapsed, self._charged_at = now - self._charged_at, now
-        idle = sum(node.free_cpus for node in self._nodes.ready) / max(1, len(self._workloads))
+        idle = sum(node.free_cpus for node in self.nodes.ready) / max(1, len(self._workloads))
         for workload in self._workloads.values():
             wall, offered = self._uncharged.pop(workload, (0.0, 0.0))
             wall, offered = wall + elapsed, offered + elapsed * (workload.running_slices + idle)

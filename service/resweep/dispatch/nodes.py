@@ -14,6 +14,7 @@ from resweep.dispatch.states import Place, States
 logger = logging.getLogger(__name__)
 
 _MOST_FAULTS = 5
+_MOST_FAILED_CHECKS = 3
 _LONGEST_BACKOFF = 60.0
 _CHECK_SECONDS = 120.0
 """The time limit of a check, which must allow for compiling the trial's kernels."""
@@ -83,6 +84,12 @@ class Nodes:
     def largest_bytes(self) -> float:
         """The memory of the largest machine, counting those that may only be restarting."""
         return max(self._expected, default=math.inf)
+
+    @property
+    def lasting_faults(self) -> list[str | None]:
+        """The reasons of the nodes that keep failing their checks. Any thread may read this."""
+        nodes = list(self._nodes.values())
+        return [node.reason for node in nodes if node.failed_checks >= _MOST_FAILED_CHECKS]
 
     def update(self, machines: Iterable[Machine]) -> None:
         alive = {machine.id: machine for machine in machines if machine.cpus}

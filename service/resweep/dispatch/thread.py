@@ -24,6 +24,8 @@ class DispatcherThread:
             self._dispatcher.workload_ended.clear()
         if self._error:
             raise SupervisorError(f"the dispatcher has stopped: {self._error}") from self._error
+        for reason in self._dispatcher.nodes.lasting_faults:
+            raise SupervisorError(f"the workers cannot run: {reason}")
 
     def stop(self) -> None:
         self._dispatcher.stop()
