@@ -156,7 +156,7 @@ class Cluster:
             self.working += worker + seconds
             moved = sum(state.node != machine.id for state in given) * self.trials.state_bytes
             report = SliceReport(
-                progress, seconds, [self.trials.state_bytes] * len(job_slice.large)
+                progress, seconds, [self.trials.state_bytes] * len(job_slice.large), {}
             )
             states = (_State(reached[position], machine.id) for position in job_slice.large)
             call = Call(None, large_states=list(states), sent_at=now)

@@ -149,7 +149,9 @@ def _on_ray(scratch, state_bytes, outcome, params):
             Progress(outcome._replace(metrics={**outcome.metrics})) for _ in job_slice.trials
         ]
         # The differences between these clock readings are the costs of the jobs.
-        report = SliceReport(progress, time.process_time(), [state_bytes] * len(job_slice.large))
+        report = SliceReport(
+            progress, time.process_time(), [state_bytes] * len(job_slice.large), {}
+        )
         states = [bytes(state_bytes) if job_slice.trials[0].keep_state else None] * len(
             job_slice.large
         )

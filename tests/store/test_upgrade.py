@@ -95,6 +95,8 @@ def test_unfinished_sweeps_go_on_to_the_scores_of_the_release(upgraded):
         for name, scores in RECORDED["scores once finished"].items():
             found = [each["score"] for each in finish(upgraded, IDS[name])["candidates"]]
             assert found == pytest.approx(scores, rel=1e-6)
+    before, now = sweep_row(upgraded, IDS["paused"]).environments
+    assert (before, now["numpy"]) == ({"resweep": "0.1.0"}, np.__version__)
 
 
 @pytest.mark.parametrize("cause", ["results are of revision 0", "experiment.colour"])

@@ -52,3 +52,5 @@ class SliceReport:
     seconds: float
     large_bytes: list[int]
     """The sizes of the states that are returned apart from this report."""
+    environment: dict[str, str]
+    """The worker's versions and CPU, which are stored with the sweep."""

@@ -11,6 +11,7 @@ from cachetools import LRUCache, cached
 from resweep_core.execution.requests import TrialRequest
 from resweep_core.execution.slices import Work, run_slice
 from resweep_core.io.table import Table, Tables
+from resweep_core.kernels.provenance import describe_environment
 from resweep_core.search.parsing import parse_experiment
 from resweep_core.search.spec import Spec
 from resweep_workers.messages import BUILD, SliceReport, SliceRequest
@@ -40,8 +41,8 @@ def run_job_slice(
     for position in request.large:
         # Empty bytes tell the dispatcher that there is a state, and that it travels apart.
         progress[position].state = progress[position].state and b""
-    report = SliceReport(progress, time.monotonic() - began, [len(state or b"") for state in large])
-    return report, large
+    sizes = [len(state or b"") for state in large]
+    return SliceReport(progress, time.monotonic() - began, sizes, describe_environment()), large
 
 
 def check_worker(version: str, train: bool) -> None:

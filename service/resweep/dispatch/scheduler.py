@@ -172,6 +172,7 @@ class Scheduler:
             else:
                 ended.append((request, progress.outcome))
             self._keep_state(running, request, progress, stored.get(position))
+        workload.tally.add_environment(report.environment)
         workload.tally.busy_seconds += report.seconds * (1 - len(failed) / len(job.requests))
         workload.longest_slice = max(workload.longest_slice, report.seconds)
         rest = []
