@@ -128,8 +128,12 @@ def inner(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Resu
 
 
 def inlined(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Like `inner`, for a function so small that passing its arguments would double its cost."""
-    return cast("Callable[_Arguments, _Result]", njit(forceinline=True, **_INNER)(function))
+    """Copy a function into each caller before compiling, which must be `inner` or in place.
+
+    numba optimises a function again with each level of callers above it. This saves a level, so it
+    suits a short function that mostly calls others. Long or deeply nested ones compile slower.
+    """
+    return cast("Callable[_Arguments, _Result]", njit(inline="always", **_INNER)(function))
 
 
 def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from resweep_core.arrays import Floats
-from resweep_core.kernels.compiler import inner, kernel
+from resweep_core.kernels.compiler import in_place_kernel, inner
 from resweep_core.kernels.inputs import InputBlock
 from resweep_core.kernels.reservoir import Lanes, step
 from resweep_core.kernels.vectors import fma, load, splat, store, zeros
@@ -23,7 +23,7 @@ class Coupling(NamedTuple):
     """The share of u that passes to the next step beside the readout."""
 
 
-@kernel
+@in_place_kernel
 def advance_members(
     lanes: Lanes, block: InputBlock, coupling: Coupling, readout: Floats, members: Floats
 ) -> None:

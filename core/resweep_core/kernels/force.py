@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from resweep_core.arrays import Floats
-from resweep_core.kernels.compiler import inner, kernel
+from resweep_core.kernels.compiler import in_place_kernel, inner
 from resweep_core.kernels.inputs import LEARN, InputBlock
 from resweep_core.kernels.reservoir import Lanes, copy_rates, read_out, step
 from resweep_core.kernels.rls import PENDING, correct, next_gain
@@ -44,7 +44,7 @@ def follow(
             read_out(lanes, lane, readout, features[0])
 
 
-@kernel
+@in_place_kernel
 def learn_in_loop(
     lanes: Lanes, block: InputBlock, targets: Floats, learners: Learners, held: int, outputs: Floats
 ) -> int:

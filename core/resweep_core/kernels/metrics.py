@@ -5,17 +5,20 @@ import math
 import numpy as np
 
 from resweep_core.arrays import Floats, Integers
-from resweep_core.kernels.compiler import kernel
+from resweep_core.kernels.compiler import in_place_kernel, kernel
 
 VALID_ERROR = 0.3
 """A free run is valid until its error, in training standard deviations, first exceeds this."""
 
 
-@kernel
+@in_place_kernel
 def summed_metrics(
     sums: Floats, model: int, scale: Floats
 ) -> tuple[int, float, float, float, float, float]:
-    """Only targets that vary have an nmse, and only outputs that vary a correlation."""
+    """Return the number of targets that vary, then nmse, rmse, mae, summed error and capacity.
+
+    A constant target is left out of the nmse, and a constant output out of the capacity.
+    """
     varying, scored, nmse, squared_error, summed_error, capacity = 0, 0.0, 0.0, 0.0, 0.0, 0.0
     for k in range(scale.size):
         count, squared, absolute, _, y, yy, z, zz, yz = sums[model, :, k]
@@ -32,27 +35,23 @@ def summed_metrics(
     return varying, nmse / varying, rmse, summed_error / scored, summed_error, capacity
 
 
-@kernel
+@in_place_kernel
 def add_errors(outputs: Floats, targets: Floats, sums: Floats) -> None:
+    """Add outputs [models, T, M] to the sums [models, 9, M]. Missing targets are left out."""
     for model in range(outputs.shape[0]):
-        count, squared, absolute, origin = (
-            sums[model, 0],
-            sums[model, 1],
-            sums[model, 2],
-            sums[model, 3],
-        )
         for t in range(targets.shape[0]):
             for k in range(targets.shape[1]):
                 target, output = targets[t, k], outputs[model, t, k]
                 if math.isnan(target):
                     continue
-                # Moments about the first target keep their digits however far the mean is from 0.
-                if count[k] == 0:
-                    origin[k] = target
-                y, z = target - origin[k], output - origin[k]
-                count[k] += 1
-                squared[k] += (output - target) ** 2
-                absolute[k] += abs(output - target)
+                # Moments are taken about the first target, so that a large mean cancels no digits.
+                if sums[model, 0, k] == 0:
+                    sums[model, 3, k] = target
+                origin, error = sums[model, 3, k], output - target
+                y, z = target - origin, output - origin
+                sums[model, 0, k] += 1
+                sums[model, 1, k] += error * error
+                sums[model, 2, k] += abs(error)
                 sums[model, 4, k] += y
                 sums[model, 5, k] += y * y
                 sums[model, 6, k] += z
@@ -62,7 +61,7 @@ def add_errors(outputs: Floats, targets: Floats, sums: Floats) -> None:
 
 @kernel
 def count_valid(outputs: Floats, targets: Floats, sd: Floats) -> Integers:
-    """How many steps each model's outputs [models, T, M] stay valid."""
+    """Count the steps for which each model's outputs [models, T, M] stay valid."""
     valid = np.zeros(outputs.shape[0], np.int64)
     for model in range(outputs.shape[0]):
         for t in range(targets.shape[0]):

@@ -3,15 +3,15 @@
 import math
 
 from resweep_core.arrays import Floats
-from resweep_core.kernels.compiler import kernel
+from resweep_core.kernels.compiler import in_place_kernel
 
 _SQUASHED_FROM = 11
 """Above order 10 the plain recurrence has no bounded regime, so it is wrapped in a tanh."""
 
 
-@kernel
+@in_place_kernel
 def respond(inputs: Floats, outputs: Floats, start: int, order: int, limit: float) -> int:
-    """Fill the outputs from `start` on; returns the first step past the limit, or the length."""
+    """Fill the outputs from `start` on. Return the first step above the limit, or the length."""
     for t in range(start, inputs.size):
         recent = 0.0
         for earlier in range(max(0, t - order), t):

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resweep_core.arrays import Floats
-from resweep_core.kernels.compiler import inlined, inner, kernel
+from resweep_core.kernels.compiler import in_place_kernel, inner
 
+_State = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
 _TAIL_START = 3.654152885361009
 _LAYER_AREA = 0.004928673233974652
 
@@ -48,45 +49,49 @@ def fill_with_noise(rng: np.random.Generator, sd: float, out: Floats) -> Floats:
     return out
 
 
-@kernel
-def _fill(state: NDArray[np.uint64], signed_sd: Floats, out: Floats) -> None:
-    filled = 0
+@in_place_kernel
+def _fill(words: NDArray[np.uint64], signed_sd: Floats, out: Floats) -> None:
+    state, filled = (words[0], words[1], words[2], words[3]), 0
     while filled < out.size:
-        bits = _next_bits(state)
+        bits, state = _next_bits(state)
         layer, position = bits & np.uint64(0xFF), np.int64(bits >> np.uint64(9)) & (2**52 - 1)
         x, sign = position * _SCALES[layer], (bits >> np.uint64(8)) & np.uint64(1)
-        if position >= _UNDER_CURVE[layer]:  # About 1 draw in 100.
+        if position >= _UNDER_CURVE[layer]:  # About 1 draw in 70.
             if layer == 0:
-                x, sign = _from_tail(state), (bits >> np.uint64(17)) & np.uint64(1)
+                x, state = _from_tail(state)
+                sign = (bits >> np.uint64(17)) & np.uint64(1)
             else:
+                uniform, state = _next_uniform(state)
                 bottom, top = _HEIGHTS[layer], _HEIGHTS[layer - np.uint64(1)]
-                if (top - bottom) * _next_uniform(state) + bottom >= math.exp(-0.5 * x * x):
+                if (top - bottom) * uniform + bottom >= math.exp(-0.5 * x * x):
                     continue
         out[np.uint64(filled)] = signed_sd[sign] * x
         filled += 1
+    words[0], words[1], words[2], words[3] = state
 
 
 @inner
-def _from_tail(state: NDArray[np.uint64]) -> float:
+def _from_tail(state: _State) -> tuple[float, _State]:
     """Draw from the tail of the normal distribution, by Marsaglia's rejection method."""
     while True:
-        x = -(1 / _TAIL_START) * math.log1p(-_next_uniform(state))
-        if -2 * math.log1p(-_next_uniform(state)) > x * x:
-            return _TAIL_START + x
+        first, state = _next_uniform(state)
+        second, state = _next_uniform(state)
+        x = -(1 / _TAIL_START) * math.log1p(-first)
+        if -2 * math.log1p(-second) > x * x:
+            return _TAIL_START + x, state
 
 
-@inlined
-def _next_uniform(state: NDArray[np.uint64]) -> float:
-    return float(_next_bits(state) >> np.uint64(11)) * 2.0**-53
+@inner
+def _next_uniform(state: _State) -> tuple[float, _State]:
+    bits, state = _next_bits(state)
+    return float(bits >> np.uint64(11)) * 2.0**-53, state
 
 
-@inlined
-def _next_bits(state: NDArray[np.uint64]) -> np.uint64:
-    """Advance SFC64, Doty-Humphrey's Small Fast Chaotic generator, and return its 64 bits."""
-    a, b, c, count = state[0], state[1], state[2], state[3]
-    bits: np.uint64 = a + b + count
-    state[0] = b ^ (b >> np.uint64(11))
-    state[1] = c + (c << np.uint64(3))
-    state[2] = ((c << np.uint64(24)) | (c >> np.uint64(40))) + bits
-    state[3] = count + np.uint64(1)
-    return bits
+@inner
+def _next_bits(state: _State) -> tuple[np.uint64, _State]:
+    """Draw 64 bits from SFC64, Doty-Humphrey's Small Fast Chaotic generator."""
+    a, b, c, count = state
+    bits = a + b + count
+    rotated = (c << np.uint64(24)) | (c >> np.uint64(40))
+    a, b, c = b ^ (b >> np.uint64(11)), c + (c << np.uint64(3)), rotated + bits
+    return bits, (a, b, c, count + np.uint64(1))

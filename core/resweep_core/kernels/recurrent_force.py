@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from resweep_core.arrays import Floats, Integers
-from resweep_core.kernels.compiler import inner, kernel
+from resweep_core.kernels.compiler import in_place_kernel, inner
 from resweep_core.kernels.force import Learners, follow
 from resweep_core.kernels.inputs import LEARN, InputBlock
 from resweep_core.kernels.reservoir import Lanes, copy_rates, step
@@ -55,7 +55,7 @@ def _correct_units(
             wiring.weights[np.uint64(slots[i])] += error * pending[held, i]
 
 
-@kernel
+@in_place_kernel
 def learn_throughout(
     lanes: Lanes,
     block: InputBlock,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from resweep_core.arrays import Floats
-from resweep_core.kernels.compiler import inlined, inner, kernel
+from resweep_core.kernels.compiler import in_place_kernel, inlined, inner
 from resweep_core.kernels.inputs import FREE, RESET, TEACH, TRANSFERRED, InputBlock
 from resweep_core.kernels.sparse import Wiring, multiply
 from resweep_core.kernels.tanh import tanh
@@ -129,7 +129,7 @@ def read_out(lanes: Lanes, lane: int, readout: Floats, features: Floats) -> None
         lanes.outputs[k * width + lane] = dot(readout[k], features)
 
 
-@kernel
+@in_place_kernel
 def run(
     lanes: Lanes, block: InputBlock, readouts: Floats, features: Floats, outputs: Floats
 ) -> None:

@@ -1,13 +1,13 @@
 """Recursive least squares: k = P r; c = 1 / (1 + r·k); P ← P − c k kᵀ; w ← w + η (T − z) c k.
 
-P is written only once in 16 steps. Until then the vectors v = √c k wait in `pending`, and the true
-P is the stored one less Σ v vᵀ.
+The rank-one updates of P are deferred, and applied 16 at a time. Until then the vectors v = √c k
+are kept in `pending`, in its first `held` rows, and the true P is the stored one less Σ v vᵀ.
 """
 
 import math
 
 from resweep_core.arrays import Floats
-from resweep_core.kernels.compiler import inner, kernel
+from resweep_core.kernels.compiler import in_place_kernel, inlined, inner
 from resweep_core.kernels.symmetric import (
     padded,
     scaled_identity,
@@ -34,13 +34,13 @@ def initial_inverse(features: int, regularization: float) -> Floats:
 
 
 def nothing_pending(features: int) -> Floats:
-    """Room for the waiting vectors, and after them for the rows that they come from."""
+    """Allocate 16 rows for the deferred vectors v, and 16 more for their feature vectors r."""
     return aligned_zeros(2 * PENDING, padded(features))
 
 
-@inner
+@inlined
 def _start_gains(inverse: Floats, pending: Floats, held: int, rows: Floats) -> None:
-    """Put (stored P) r for each row into pending[held:]."""
+    """Write the product of the stored P with each row r to pending[held:]."""
     for row in range(rows.shape[0]):
         for i in range(rows.shape[1]):
             pending[PENDING + row, i] = rows[row, i]
@@ -49,7 +49,7 @@ def _start_gains(inverse: Floats, pending: Floats, held: int, rows: Floats) -> N
 
 @inner
 def _subtract_four(gain: Floats, features: Floats, vectors: Floats, count: int) -> None:
-    """gain −= Σ (features · v) v, over the first 1 to 4 vectors."""
+    """Subtract Σ (features · v) v from the gain, over the first `count` vectors, at most 4."""
     zero, size = zeros(4), gain.size
     second, third, fourth = size * (count > 1), 2 * size * (count > 2), 3 * size * (count > 3)
     a = b = c = d = zero
@@ -65,9 +65,9 @@ def _subtract_four(gain: Floats, features: Floats, vectors: Floats, count: int) 
         store(gain, at, g)
 
 
-@inner
+@inlined
 def _finish_gain(pending: Floats, held: int, row: int) -> float:
-    """Turn pending[held] from (stored P) r into v, for that row of the last few; returns √c."""
+    """Turn pending[held] into v, for that row of the last `_start_gains`, and return √c."""
     gain, features, zero = pending[held], pending[PENDING + row], zeros(8)
     for first in range(0, held, 4):
         _subtract_four(gain, features, pending[first:], min(4, held - first))
@@ -79,7 +79,7 @@ def _finish_gain(pending: Floats, held: int, row: int) -> float:
 
 @inner
 def next_gain(inverse: Floats, pending: Floats, held: int, features: Floats) -> float:
-    """Take in one row [1, F]. The gain c k is then pending[held] times the result."""
+    """Update P with one row [1, F]. The gain c k is then pending[held] times the result."""
     _start_gains(inverse, pending, held, features)
     root = _finish_gain(pending, held, 0)
     if held == PENDING - 1:
@@ -87,15 +87,15 @@ def next_gain(inverse: Floats, pending: Floats, held: int, features: Floats) -> 
     return root
 
 
-@inner
+@inlined
 def correct(readout: Floats, features: Floats, targets: Floats, scale: float, gain: Floats) -> None:
-    """Move each output's weights along the gain by its error; a missing target moves nothing."""
+    """Add scale × error × gain to the weights of each output whose target is not missing."""
     for k in range(targets.size):
         if not math.isnan(targets[k]):
             add_scaled(readout[k], scale * (targets[k] - dot(readout[k], features)), gain)
 
 
-@kernel
+@in_place_kernel
 def learn_rows(
     inverse: Floats,
     pending: Floats,
@@ -104,7 +104,7 @@ def learn_rows(
     targets: Floats,
     rate: float,
 ) -> None:
-    """Learn from rows that are known ahead, so that P is also read only once in 16 steps."""
+    """Learn from features that are known in advance, which lets 16 steps share one read of P."""
     for first in range(0, features.shape[0], PENDING):
         rows = features[first : first + PENDING]
         _start_gains(inverse, pending, 0, rows)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from resweep_core.arrays import Floats
-from resweep_core.kernels.compiler import inner, kernel
+from resweep_core.kernels.compiler import in_place_kernel, inner
 from resweep_core.kernels.inputs import InputBlock
 from resweep_core.kernels.reservoir import Lanes, step
 from resweep_core.kernels.vectors import Vector, fma, load, store, width_of, zeros
@@ -33,7 +33,7 @@ class Adjustment(NamedTuple):
     pull: Floats
 
 
-@kernel
+@in_place_kernel
 def adjust_through(lanes: Lanes, block: InputBlock, adjustment: Adjustment) -> None:
     measure_norms(lanes, adjustment)
     for t in range(block.flags.size):

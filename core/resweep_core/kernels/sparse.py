@@ -1,4 +1,4 @@
-"""The sparse matrix behind every network, and its product with several states at once.
+"""A network's sparse weight matrix, and its product with several state vectors at once.
 
 States are interleaved: element i of lane l is at i × width + l. One connection is then one
 multiply-add across all lanes.
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from resweep_core.arrays import Floats, Integers
-from resweep_core.kernels.compiler import inner, kernel
+from resweep_core.kernels.compiler import in_place_kernel, inner
 from resweep_core.kernels.vectors import Vector, fma, load, splat, store, width_of, zeros
 
 WIDTHS = (1, 4, 8)
@@ -19,36 +19,38 @@ WIDTHS = (1, 4, 8)
 
 
 class Wiring(NamedTuple):
-    """Rows in groups of four of similar length, whose four sums run side by side.
+    """A sparse matrix in sliced ELLPACK format: rows are sorted by length, in groups of four.
 
-    A group takes the slots from starts[g] to starts[g + 1], its rows in turn. Short rows are
-    filled up with zero weights from a spare last source; missing rows go to a spare last unit.
+    Group g has the slots from starts[g] to starts[g + 1], with its four rows interleaved. `units`
+    gives each row's index, and `sources` each slot's column. Short rows are padded with zero
+    weights in one extra column, and the last group is padded with one extra row.
     """
 
     starts: Integers
     units: Integers
     sources: NDArray[np.uint32]
     weights: Floats
-    """One per slot, or one per slot and lane where the lanes' matrices differ."""
+    """There is one for each slot, or for each slot and lane if the lanes' matrices differ."""
     full_groups: int
-    """A multiple of 4: so many of the first groups have every source in each row, in order."""
+    """How many of the first groups are dense, with their columns in order. A multiple of 4."""
 
     @property
     def nbytes(self) -> int:
         return self.sources.nbytes + self.weights.nbytes
 
     def slot_units(self) -> Integers:
-        """The unit that each slot feeds."""
+        """Return the row of each slot."""
         return np.repeat(self.units.reshape(-1, 4), np.diff(self.starts) // 4, axis=0).ravel()
 
     def matrix(self, rows: int, columns: int) -> csr_array:
-        """The weights from the first `columns` sources."""
+        """Return the first `columns` columns in CSR format."""
         real = self.sources < columns
         places = (self.slot_units()[real], self.sources[real].astype(np.int64))
         return csr_array((self.weights[real], places), shape=(rows, columns))
 
 
 def wire(matrix: csr_array) -> Wiring:
+    """Convert a matrix from CSR to sliced ELLPACK format."""
     rows, columns = matrix.shape
     lengths = np.diff(matrix.indptr).astype(np.int64)
     units = np.concatenate([np.argsort(-lengths, kind="stable"), np.full(-rows % 4, rows)])
@@ -74,7 +76,7 @@ def _term(wiring: Wiring, slot: int, values: Floats, shared: bool, total: Vector
 
 @inner
 def _multiply_full(wiring: Wiring, values: Floats, out: Floats) -> None:
-    """For one lane: a group's rows fill a vector, and each sum keeps its order, and so its bits."""
+    """Multiply the dense groups for one lane. Each sum has the same order as in `_multiply`."""
     zero, weights, length = zeros(4), wiring.weights, wiring.starts[1]
     for group in range(0, wiring.full_groups, 4):
         a = b = c = d = zero
@@ -111,9 +113,10 @@ def _multiply(wiring: Wiring, values: Floats, out: Floats, zero: Vector) -> None
         store(out, wiring.units[4 * group + 3] * width, d)
 
 
+# This and `step` are not `inlined`: in a large kernel their loops run short of registers.
 @inner
 def multiply(wiring: Wiring, values: Floats, out: Floats, width: int) -> None:
-    """out = matrix × values in every lane. Both arrays have the spare last element."""
+    """Set out to matrix × values in every lane. Both arrays end in one element of padding."""
     if width == 8:
         _multiply(wiring, values, out, zeros(8))
     elif width == 4:
@@ -122,9 +125,9 @@ def multiply(wiring: Wiring, values: Floats, out: Floats, width: int) -> None:
         _multiply(wiring, values, out, zeros(1))
 
 
-@kernel
+@in_place_kernel
 def multiply_repeatedly(wiring: Wiring, values: Floats, scratch: Floats, pairs: int) -> None:
-    """values ← matrix^(2 × pairs) × values, for a square matrix."""
-    for _ in range(pairs):
+    """Multiply the values in place by a square matrix, 2 × `pairs` times."""
+    for _ in range(2 * pairs):
         _multiply(wiring, values, scratch, zeros(1))
-        _multiply(wiring, scratch, values, zeros(1))
+        values, scratch = scratch, values

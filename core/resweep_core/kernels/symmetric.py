@@ -1,10 +1,10 @@
 """A symmetric matrix in tiles, laid out in the order in which it is read.
 
-Recursive least squares reads all of P at every step, so it runs at the speed of the cache. One
-unbroken stream of half the matrix is much faster there than BLAS's strided triangle.
+Recursive least squares reads all of P at every step, so memory bandwidth limits its speed. Reading
+half the matrix sequentially is much faster than BLAS's strided access to a triangle.
 
 The matrix is T + Tᵀ. T holds the tiles of 4 rows by 8 columns from the diagonal on, row by row;
-its 8 by 8 blocks on the diagonal are halved. Sizes are filled up to a multiple of 8.
+its 8 by 8 blocks on the diagonal are halved. Sizes are padded to a multiple of 8.
 """
 
 import numpy as np
@@ -49,7 +49,7 @@ def _tile(tiles: Floats, at: int, zero: Vector) -> tuple[Vector, Vector, Vector,
 
 @inner
 def symmetric_product(tiles: Floats, rows: Floats, out: Floats) -> None:
-    """out[:len(rows)] = rows × matrix"""
+    """Write rows × matrix to the first rows of `out`."""
     zero, size, start = zeros(4), rows.shape[1], 0
     for at in range(0, rows.size, 4):
         store(out, at, zero)
@@ -80,7 +80,7 @@ def symmetric_product(tiles: Floats, rows: Floats, out: Floats) -> None:
 
 @inner
 def subtract_squares(tiles: Floats, rows: Floats) -> None:
-    """matrix −= rowsᵀ rows"""
+    """Subtract rowsᵀ rows from the matrix: a symmetric rank-k update."""
     zero, size, at = zeros(8), rows.shape[1], 0
     for i in range(0, size, 4):
         for j in range(i // 8 * 8, size, 8):

@@ -1,4 +1,4 @@
-"""A tanh in plain arithmetic: unlike the C library's, it vectorises."""
+"""A tanh in plain arithmetic, which LLVM can vectorise, unlike a call to the C library."""
 
 from resweep_core.kernels.compiler import inner
 from resweep_core.kernels.vectors import fma, shift_to_exponent
@@ -11,7 +11,7 @@ _ROUNDER = 1.5 * 2.0**52 + 1023
 
 @inner
 def tanh(x: float) -> float:
-    """Exact to 4e-16 of its value; NaN stays NaN.
+    """Return tanh x, with a relative error below 4e-16. NaN gives NaN.
 
     With x = k ln(2)/2 + y and s = 2^k, tanh(k ln(2)/2) is (s − 1)/(s + 1). A Padé approximant
     gives tanh y = odd/even, and the addition theorem joins the two with a single division.

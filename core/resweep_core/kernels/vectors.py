@@ -1,6 +1,7 @@
-"""Short SIMD vectors for kernels, where LLVM would not vectorise by itself.
+"""SIMD vectors for loops that LLVM would not vectorise by itself.
 
-Code written with them is generic in the width, and each lane gets the same bits at any width.
+The same code serves every width of vector, and each lane gets the same bits at any width. An
+argument named `like` is any vector of the wanted width.
 """
 
 import math
@@ -16,7 +17,7 @@ from resweep_core.arrays import Floats
 from resweep_core.kernels.compiler import inner, intrinsic
 
 Vector = Any
-"""Exists only inside compiled code."""
+"""A SIMD vector of floats. It exists only inside compiled code."""
 
 
 class _VectorType(types.Type):
@@ -34,7 +35,7 @@ class _VectorModel(models.PrimitiveModel):
 
 @intrinsic
 def zeros(_: Any, width: Any) -> Any:
-    """zeros(width): the width must be a constant."""
+    """Return a vector of zeros. The width must be a compile-time constant."""
     vector = _VectorType(width.literal_value)
     return vector(width), lambda *_: ir.Constant(vector.llvm, None)
 
@@ -47,7 +48,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any, like: Any) -> Any:
-    """load(array, offset, like): the elements of a contiguous array from that flat offset on."""
+    """Load consecutive elements of a contiguous array, from a flat offset on."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=8)
@@ -57,7 +58,7 @@ def load(_: Any, array: Any, offset: Any, like: Any) -> Any:
 
 @intrinsic
 def gather(_: Any, array: Any, offset: Any, stride: Any, like: Any) -> Any:
-    """gather(array, offset, stride, like): `load`, of elements that far apart."""
+    """Load elements of a contiguous array that are `stride` apart, from a flat offset on."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(array)(context, builder, arguments[0]).data
@@ -73,7 +74,7 @@ def gather(_: Any, array: Any, offset: Any, stride: Any, like: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
-    """store(array, offset, vector)"""
+    """Store a vector in a contiguous array, from a flat offset on."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
@@ -83,7 +84,7 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 @intrinsic
 def splat(_: Any, value: Any, like: Any) -> Any:
-    """splat(value, like): the value in every lane."""
+    """Return a vector with the value in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         first = builder.insert_element(arguments[1], arguments[0], ir.IntType(32)(0))
@@ -95,13 +96,13 @@ def splat(_: Any, value: Any, like: Any) -> Any:
 
 @intrinsic
 def width_of(_: Any, vector: Any) -> Any:
-    """width_of(vector): a constant to the compiler."""
+    """Return the number of lanes, as a compile-time constant."""
     return types.intp(vector), lambda context, *_: context.get_constant(types.intp, vector.width)
 
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    """total(vector): the sum of its lanes, in pairs."""
+    """Return the sum of the lanes, by pairwise summation."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         terms = [
@@ -117,7 +118,7 @@ def total(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """fma(a, b, c): a b + c for floats or vectors, rounded once where the CPU can."""
+    """Return a × b + c for floats or vectors, as a fused multiply-add where the CPU has one."""
     number = c if isinstance(c, _VectorType) else types.float64
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -131,7 +132,7 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def shift_to_exponent(_: Any, value: Any) -> Any:
-    """shift_to_exponent(value): the float whose exponent field is the value's lowest bits."""
+    """Return the float whose exponent field holds the value's lowest bits."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         bits = builder.bitcast(arguments[0], ir.IntType(64))
@@ -142,7 +143,7 @@ def shift_to_exponent(_: Any, value: Any) -> Any:
 
 @inner
 def splat_four(array: Floats, offset: int, like: Vector) -> tuple[Vector, Vector, Vector, Vector]:
-    """Four elements of a contiguous array from that flat offset on, each in every lane."""
+    """Broadcast each of four consecutive elements of a contiguous array to a vector."""
     one = zeros(1)
     return (
         splat(total(load(array, offset, one)), like),
@@ -154,7 +155,7 @@ def splat_four(array: Floats, offset: int, like: Vector) -> tuple[Vector, Vector
 
 @inner
 def dot(a: Floats, b: Floats) -> float:
-    """a·b for contiguous arrays, over the length of a, in an order that never varies."""
+    """Return a·b for contiguous arrays, over the length of a, summed in a fixed order."""
     even, odd = zeros(8), zeros(8)
     done = 0
     while done + 16 <= a.size:
@@ -172,13 +173,13 @@ def dot(a: Floats, b: Floats) -> float:
 
 @inner
 def add_scaled(target: Floats, scale: float, source: Floats) -> None:
-    """target += scale × source"""
+    """Add scale × source to the target, as BLAS's axpy does."""
     for i in range(target.size):
         target[i] = fma(scale, source[i], target[i])
 
 
 def aligned_zeros(*shape: int) -> Floats:
-    """An array that starts on a cache line, so that no vector of 8 straddles two."""
+    """Return zeros that start on a cache line, so that no vector of 8 lies across two lines."""
     size = math.prod(shape)
     buffer = np.zeros(size + 7)
     first = -buffer.ctypes.data % 64 // 8
