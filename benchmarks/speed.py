@@ -6,18 +6,22 @@ A peer gets a free, perfect scale-out: its one-thread time per trial, divided by
 Run it on an idle machine, with OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE unset.
 """
 
+import gc
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from timeit import timeit
 
 import optuna
 
 import resweep
-from benchmarks.harness import CPUS, Checks, print_table, running_server, timed_sweep
+from benchmarks.harness import CPUS, EXAMPLES, Checks, print_table, running_server, timed_sweep
 from benchmarks.speed_peers import PEERS, Work, peer_trials
 
 RADII = [0.8, 0.9, 1.0]
@@ -127,24 +131,37 @@ def tiny(checks):
 
 
 def startup(checks):
-    def seconds(*arguments, repeats):
-        times = []
-        for _ in range(repeats):
-            began = time.perf_counter()
-            subprocess.run(["resweep", *arguments], check=True, capture_output=True)
-            times.append(time.perf_counter() - began)
-        return statistics.median(times)
+    # An installation has its modules' bytecode, which the first run here must be free to write.
+    usual = {name: text for name, text in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+
+    def seconds(*command, **variables):
+        began = time.perf_counter()
+        subprocess.run(command, check=True, capture_output=True, env=usual | variables)
+        return time.perf_counter() - began
+
+    def median(measure, repeats):
+        """Of the runs after a first one, which fills the caches."""
+        return statistics.median([measure() for _ in range(1 + repeats)][1:])
 
     with tempfile.TemporaryDirectory() as home:
-        spec = Path(home, "small.yaml")
-        spec.write_text(
+        small = Path(home, "small.yaml")
+        small.write_text(
             "experiment: {kind: narma, train_steps: 2000, reservoir: {units: 100}}\n"
             "space: {reservoir.input_scale: {low: 0.01, high: 1, log: true}}\n"
             "search: {sampler: sobol, candidates: 16, rounds: 1}\n"
         )
+        run = partial(seconds, "resweep", "run", "--home", home)
+        in_python = partial(resweep.run, small, home=home, progress=False)
+        timed_call = partial(timeit, in_python, setup=gc.enable, number=1)
         rows = [
-            ("resweep --help", seconds("--help", repeats=9), 0.3),
-            ("a small resweep run", seconds("run", str(spec), "--home", home, repeats=3), 10),
+            ("resweep --help", median(partial(seconds, "resweep", "--help"), 9), 0.3),
+            ("a small resweep run", median(partial(run, small), 5), 2.5),
+            ("a second resweep.run", median(timed_call, 5), 0.5),
+            (
+                "the README's first sweep, with nothing compiled",
+                run(EXAMPLES / "first-sweep.yaml", NUMBA_CACHE_DIR=f"{home}/kernels"),
+                12,
+            ),
         ]
     print_table(["command", "seconds", "target"], rows)
     for command, taken, most in rows:

@@ -1,4 +1,3 @@
-import signal
 from typing import NamedTuple
 
 import pytest
@@ -16,7 +15,7 @@ def cli(capsys, monkeypatch, tmp_path):
     """Run a command in this process, in an empty folder with its own home."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("RESWEEP_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr("resweep.cli.app._set_up_process", lambda: None)
 
     def call(*arguments, status=0):
         monkeypatch.setattr("sys.argv", ["resweep", *map(str, arguments)])

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -86,6 +87,8 @@ def available_memory() -> int:
 
 
 def _serve(parent: Parent) -> None:
+    if sys.platform != "win32":
+        os.nice(5)  # Every worker waits for the dispatcher, so that gets a CPU first.
     gc.disable()  # Imports make many objects and no garbage.
     _run_task(parent, "check_worker", False)
     gc.enable()

@@ -4,14 +4,17 @@ import gc
 import time
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 from cachetools import LRUCache, cached
 
+from resweep_core.datasets.narma import narma
 from resweep_core.execution.requests import TrialRequest
 from resweep_core.execution.slices import Work, run_slice
 from resweep_core.io.table import Table, Tables
 from resweep_core.kernels.provenance import describe_environment
+from resweep_core.randomness import TrialSeed
 from resweep_core.search.parsing import parse_experiment
 from resweep_core.search.spec import Spec
 from resweep_workers.messages import BUILD, SliceReport, SliceRequest
@@ -64,6 +67,9 @@ def _prepare(version: str) -> None:
         own, wanted = (", ".join(side) for side in zip(*differing, strict=True))
         raise RuntimeError(f"it runs {own}, and the dispatcher runs {wanted}")
     run_slice(0, [], {})
+    # Loading numba and a first kernel takes half a second, which the first slice is spared.
+    narma(TrialSeed(0), "warm-up", steps=1)
+    import_module("resweep_core.kinds.series.trial")
     gc.freeze()
 
 

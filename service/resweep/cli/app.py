@@ -1,7 +1,8 @@
-"""The commands, and how they end."""
+"""The table of commands, and their exit statuses."""
 
 import atexit
 import gc
+import os
 import signal
 import sys
 from typing import Annotated
@@ -10,6 +11,7 @@ import typer
 
 from resweep.cli import files, plot, running, services, sweeps
 from resweep_core.errors import InputError
+from resweep_workers.environment import SINGLE_THREADED
 
 app = typer.Typer(
     name="resweep",
@@ -59,15 +61,22 @@ def _options(
 
 def main() -> None:
     """Exit status: 0 succeeded, 1 failed or cancelled, 2 bad input, 130 interrupted."""
-    # Each of these unwinds as Ctrl-C does, so that what was started is stopped.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
-    # Python would otherwise walk all that was imported before it exits: a fifth of a short command.
-    atexit.register(gc.freeze)
+    _set_up_process()
     try:
         app(prog_name="resweep")
     except Exception as error:
         sys.exit(_explain(error))
+
+
+def _set_up_process() -> None:
+    # Each of these unwinds as Ctrl-C does, so that what was started is stopped.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    # The garbage collector would walk every imported module many times, and once more at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # The CPUs are for the workers, and idle BLAS threads spin.
+    os.environ.update(SINGLE_THREADED)
 
 
 def _explain(error: Exception) -> int:

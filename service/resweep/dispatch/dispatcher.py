@@ -160,7 +160,7 @@ class Dispatcher:
                 self._drop(workload)
         owners = {workload.owner for workload in self._workloads.values()}
         self._states.keep_owners(survey.unfinished | owners)
-        if not self.nodes.ready:
+        if not self.nodes.usable:  # A sweep's first stage is decided while its workers start.
             return
         # After an outage our own leases may have lapsed; they stand until someone else claims them.
         for sweep_id in [id for id in survey.free_sweeps if id not in owners][:_CLAIMS_PER_POLL]:
@@ -184,6 +184,8 @@ class Dispatcher:
         """Count each workload's wall time, and the time of its CPUs and its share of idle ones."""
         now = time.monotonic()
         elapsed, self._charged_at = now - self._charged_at, now
+        if not self.nodes.ready and not any(w.running_slices for w in self._workloads.values()):
+            return  # A time budget is not spent on waiting for workers.
         idle = sum(node.free_cpus for node in self.nodes.ready) / max(1, len(self._workloads))
         for workload in self._workloads.values():
             wall, offered = self._uncharged.pop(workload, (0.0, 0.0))
