@@ -44,8 +44,8 @@ def main(seed: int) -> None:
     logs = Path(tempfile.mkdtemp(prefix="resweep-faults-"))
     print(f"The hosts' logs are in {logs}, and stay there if a check fails", file=sys.stderr)
     with Network(logs) as network:
-        with running_server() as on_one_machine:
-            undisturbed = run_both(on_one_machine)
+        with running_server() as client:
+            undisturbed = run_both(client)
         lab = Lab(network)
         for number, fault in enumerate(faults, 1):
             recovery = strike(lab, fault, random, undisturbed)
@@ -61,7 +61,7 @@ def main(seed: int) -> None:
 
     header = ["Fault", "Times", "Sweeps ended after, s: median (worst)", "All parts back after, s"]
     print_table(header, map(row, FAULTS))
-    print(f"\nSweeps: {dict(statuses)}. Each has the results of the on_one_machine run.")
+    print(f"\nSweeps: {dict(statuses)}. Each has the results of the run on one machine.")
 
 
 if __name__ == "__main__":

@@ -11,18 +11,17 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
 import httpx
 import numpy as np
-import psutil
 
 from benchmarks.harness import Checks, print_table, timed_sweep
 from resweep import Client
 from resweep.client.errors import ResweepError
-from tests.dispatch.serving import Service, wait_for
+from tests.dispatch.serving import Service, is_busy, local_workers, wait_for
 from tests.dispatch.sweeps import flat
 from tests.store.postgresql import PostgreSQL, find_binaries
 
@@ -61,14 +60,11 @@ def serving(database: str = "SQLite", cpus: int = 2) -> Iterator[tuple[Service, 
             server.remove()
 
 
-def workers(service: Service, doing: str = "") -> list[psutil.Process]:
-    """Ray names a worker after its task."""
-    found = []
-    for process in service.descendants():
-        with suppress(psutil.Error):
-            if " ".join(process.cmdline()).startswith(f"ray::{doing}"):
-                found.append(process)
-    return [process for process in found if "Agent" not in process.name()]
+def busy_cpus(service: Service) -> int:
+    """The workers that use CPU time over a tenth of a second."""
+    workers = local_workers(service.process.pid)
+    with ThreadPoolExecutor(len(workers) or 1) as pool:
+        return sum(pool.map(is_busy, workers))
 
 
 def seconds_until(condition: Callable[[], object]) -> float:
@@ -80,11 +76,11 @@ def seconds_until(condition: Callable[[], object]) -> float:
 @contextmanager
 def filling_both_cpus(service: Service, client: Client, spec: dict) -> Iterator[str]:
     id = client.submit(spec).id
-    wait_for(lambda: len(workers(service, "run_request")) == 2)
+    wait_for(lambda: client.sweep(id).progress.phase and busy_cpus(service) >= 2)
     time.sleep(1)
     yield id
     client.cancel(id)
-    wait_for(lambda: not workers(service, "run_request"))
+    wait_for(lambda: not busy_cpus(service))
     timed_sweep(client, flat(32))  # Workers that were killed are replaced.
 
 
@@ -93,7 +89,7 @@ def cancel() -> Iterator[Figure]:
         for name, spec in HUGE.items():
             with filling_both_cpus(service, client, spec) as id:
                 took = seconds_until(lambda id=id: client.cancel(id))
-                took += seconds_until(lambda: not workers(service, "run_request"))
+                took += seconds_until(lambda: not busy_cpus(service))
             yield f"Cancel {name}: CPUs free after, s", took, "at most", 5
 
 
@@ -155,7 +151,7 @@ def history() -> Iterator[Figure]:
 
 
 def megabytes(service: Service, field: str) -> float:
-    [worker] = workers(service)
+    [worker] = local_workers(service.process.pid)
     status = Path(f"/proc/{worker.pid}/status").read_text()
     return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) * 1024 / 1e6
 

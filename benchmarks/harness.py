@@ -12,11 +12,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from loky import cpu_count
+
 import resweep
 from resweep.documents import read_yaml
 from resweep.results import Report
 
-CPUS = len(os.sched_getaffinity(0))
+CPUS = cpu_count()
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 

@@ -19,8 +19,9 @@ together as one is alone; scores that are made up, so that no trial diverges.
 Efficiency is useful time over workers times the sweep's time. Useful is each request once, in full
 lanes: replay, set-up, transfer, empty lanes and waiting all count as lost.
 
-`check` runs a smaller sweep on a real server with one and two workers, beside its simulation.
-There the API and the dispatcher take their time from the workers' cores, which is not simulated.
+`check` runs a smaller sweep on a real server with one and two local workers, beside its simulation.
+There the API and the dispatcher take their time from the workers' cores, and pipes take the place
+of Ray. Neither is simulated.
 `ceiling` gives the dispatcher workers that take no time. On a busy machine, `--cpu-time` times
 the dispatcher by its CPU time, which leaves out its waits for the disk.
 """

@@ -12,7 +12,7 @@ from functools import partial
 
 from resweep.dispatch.dispatcher import Dispatcher
 from resweep.dispatch.link import Call, Inbox, Machine
-from resweep_workers.messages import VERSION
+from resweep_workers.cluster.build import BUILD, check_build
 from resweep_workers.task import check_worker, run_job_slice
 
 
@@ -27,11 +27,11 @@ def machine(name, cpus=1, memory=8 << 30):
 class Bench:
     """`fault(machine, job_slice)` runs before each slice, and may raise or answer in its place."""
 
-    def __init__(self, *machines, fault=None, versions=None, slice_seconds=None):
+    def __init__(self, *machines, fault=None, builds=None, slice_seconds=None):
         self.cluster = list(machines or [machine("a", 2)])
         self.slices = []
         self.inbox = Inbox()
-        self._fault, self._versions, self._slice_seconds = fault, versions or {}, slice_seconds
+        self._fault, self._builds, self._slice_seconds = fault, builds or {}, slice_seconds
         self._worker = ThreadPoolExecutor(1)
 
     @contextmanager
@@ -57,8 +57,8 @@ class Bench:
         return content()
 
     def check(self, machine, train, then):
-        version = self._versions.get(machine.id, VERSION)
-        return self._call(partial(check_worker, version, train), then)
+        build = self._builds.get(machine.id, BUILD)
+        return self._call(lambda: check_build(build) or check_worker(train), then)
 
     def run(self, machine, job_slice, memory, then, cpus=1):
         self.slices.append((machine.id, job_slice))
@@ -68,7 +68,7 @@ class Bench:
 
         def work():
             answer = self._fault and self._fault(machine.id, job_slice)
-            return answer or run_job_slice(VERSION, job_slice, bytes)[0]
+            return answer or run_job_slice(job_slice, bytes)[0]
 
         return self._call(work, then)
 

@@ -44,9 +44,9 @@ def local_workers(pid):
 
 
 def is_busy(process):
-    """Whether it uses any CPU time in a fifth of a second."""
+    """Whether it uses any CPU time in a tenth of a second."""
     with suppress(psutil.NoSuchProcess):
-        return process.cpu_percent(0.2) > 0
+        return process.cpu_percent(0.1) > 0
     return False
 
 

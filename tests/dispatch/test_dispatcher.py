@@ -173,7 +173,7 @@ def test_a_node_that_fails_everything_is_named_and_costs_no_candidate(
 
 
 def test_a_node_with_another_version_is_named_and_given_nothing(sqlite):
-    with Bench(machine("old"), machine("new"), versions={"old": "0.0"}).dispatching(
+    with Bench(machine("old"), machine("new"), builds={"old": ("resweep 0.0",)}).dispatching(
         sqlite
     ) as bench:
         assert run(sqlite, flat(20, steps=300))["counts"] == {"completed": 20}

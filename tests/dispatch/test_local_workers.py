@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from contextlib import closing
 from unittest.mock import Mock
 
@@ -57,7 +58,7 @@ for home, cpus in [("a", 1), ("b", 2), ("a", 2), ("b", 1)]:
             if call == 3:
                 with closing(open_database(f"sqlite:///{tmp_path}/b/resweep.db")) as database:
                     id = submit(database, SMALL).id
-                    is_busy(process)  # This takes as long as several of a dispatcher's polls.
+                    time.sleep(0.3)  # A dispatcher would have polled six times.
                     assert sweep_row(database, id).status == "queued"
                 children = process.children()
             print(file=process.stdin, flush=True)
@@ -67,6 +68,19 @@ for home, cpus in [("a", 1), ("b", 2), ("a", 2), ("b", 1)]:
     assert workers[3] <= workers[2]
     assert workers[2] & workers[1]
     wait_for(lambda: not alive(children), 5)
+
+
+def test_a_forked_daemonic_process_starts_workers_of_its_own(tmp_path):
+    script = f"""
+from multiprocessing import get_context
+def score(home):
+    return resweep.run({SMALL}, home=home, cpus=1, progress=False).best.candidate.score
+first = score("a")
+with get_context("fork").Pool(2) as pool:
+    print(len({{first, *pool.map(score, "bc"), score("a")}}))
+"""
+    with python(script, tmp_path) as process:
+        assert process.communicate(timeout=120)[0] == "1\n"
 
 
 def test_workers_see_no_secret_and_no_file_of_the_users_and_die_with_their_parent(tmp_path):

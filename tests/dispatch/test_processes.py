@@ -14,6 +14,8 @@ from resweep.store import sweeps, tables
 from resweep.store.database import Database, open_database
 from resweep.store.overview import read_cluster
 from resweep.store.submission import submit
+from resweep_core.search.driver import run_sweep
+from resweep_core.search.parsing import parse_spec
 from tests.cli.commands import RESWEEP
 from tests.dispatch.bench import Bench, machine
 from tests.dispatch.serving import Service, alive, free_port, is_busy, local_workers, wait_for
@@ -132,7 +134,12 @@ def through_python(home, cpus):
 
 
 def test_a_sweep_gives_the_same_bits_however_it_is_run(calm, on_local_workers, on_ray, tmp_path):
-    expected = calm[0]
+    expected, in_process = calm[0], run_sweep(parse_spec(SPEC))
+    fields = ("id", "params", "status", "score", "stage_scores")
+    assert [
+        [getattr(each, name) for name in fields] for each in in_process.candidates.values()
+    ] == [[row[name] for name in fields] for row in expected["candidates"]]
+    assert in_process.verdict.model_dump(mode="json") == expected["verdict"]
     assert through_python(tmp_path / "one", cpus=1) == expected
     assert through_python(tmp_path / "two", cpus=2) == expected
     assert with_a_worker_killed(on_local_workers) == expected

@@ -18,23 +18,23 @@ from resweep.store.submission import submit
 from resweep_core.io.building import table_from_array
 from resweep_workers import local
 from resweep_workers.cluster import launch
-from resweep_workers.messages import BUILD
-from resweep_workers.task import check_worker
+from resweep_workers.cluster.build import BUILD, check_build
 from tests.dispatch.bench import Bench
 from tests.dispatch.serving import wait_for
 from tests.dispatch.sweeps import finish, flat, run, sweep_row
 
 
 def test_a_worker_names_the_part_of_its_build_that_differs():
-    check_worker(BUILD, train=False)
+    check_build(BUILD)
     own = f"numpy {version('numpy')}"
     with pytest.raises(RuntimeError, match=f"^it runs {own}, and the dispatcher runs numpy 1.0$"):
-        check_worker(BUILD.replace(own, "numpy 1.0"), train=False)
+        check_build(tuple("numpy 1.0" if part == own else part for part in BUILD))
 
 
 def test_a_build_depends_on_the_source_code_and_not_on_its_place(tmp_path):
     def build(folder):
-        command = [sys.executable, "-c", "from resweep_workers.messages import BUILD; print(BUILD)"]
+        script = "from resweep_workers.cluster.build import BUILD; print(*BUILD, sep=', ')"
+        command = [sys.executable, "-c", script]
         return subprocess.check_output(command, cwd=folder, text=True)
 
     caches = shutil.ignore_patterns("__pycache__")

@@ -10,7 +10,6 @@ from sqlalchemy import update
 from resweep.store import tables
 from resweep.store.submission import submit
 from resweep.store.sweeps import read_sweep
-from resweep_workers.messages import VERSION
 from resweep_workers.task import run_job_slice
 from tests.dispatch.bench import Bench, machine
 from tests.dispatch.sweeps import finish, narma
@@ -18,7 +17,7 @@ from tests.dispatch.sweeps import finish, narma
 
 def test_each_kind_of_worker_is_listed_once(database):
     def as_another_cpu(name, job_slice):
-        report, _ = run_job_slice(VERSION, job_slice, bytes)
+        report, _ = run_job_slice(job_slice, bytes)
         if name == "b":
             return replace(report, environment=report.environment | {"cpu": "other"})
         return report

@@ -103,11 +103,11 @@ def _run_task(parent: Parent, name: Task, argument: Any) -> tuple[str, object]:
 
     try:
         # Here, so that the parent does not load the core, and hears of a library that is broken.
-        from resweep_workers import messages, task
+        from resweep_workers import task
 
         if name == "run_job_slice":
-            return "result", task.run_job_slice(messages.VERSION, argument, fetch_dataset)
-        task.check_worker(messages.VERSION, argument)
+            return "result", task.run_job_slice(argument, fetch_dataset)
+        task.check_worker(argument)
         return "result", None
     except Exception as error:
         return "error", str(error) or type(error).__name__

@@ -1,30 +1,10 @@
 """What a dispatcher and a worker send each other."""
 
-import hashlib
 from dataclasses import dataclass
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
-import resweep_core
 from resweep_core.execution.requests import TrialRequest
 from resweep_core.execution.slices import Progress
-
-
-def _digest_of_sources() -> str:
-    digest = hashlib.sha256()
-    for folder in (Path(resweep_core.__file__).parent, Path(__file__).parent):
-        for path in sorted(folder.rglob("[!.]*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
-
-
-VERSION = version("resweep")
-BUILD = ", ".join(
-    [VERSION, f"source code {_digest_of_sources()}"]
-    + [f"{library} {version(library)}" for library in ("numpy", "scipy", "numba", "llvmlite")]
-)
-"""The version and all else that scores depend on, as they were when the code was loaded."""
 
 State = Any
 """A trial's training state: bytes, or a reference to them in Ray's object store."""

@@ -72,6 +72,9 @@ class Child:
 def _protected_start() -> Iterator[None]:
     """Keep Ctrl-C and the current folder's modules from Python processes that start meanwhile."""
     with _spawning, ExitStack() as undo:
+        # Python forbids a daemonic process children that it would orphan. Ours exit with it.
+        undo.callback(setattr, current_process(), "daemon", current_process().daemon)
+        current_process().daemon = False
         # loky's `env` would not reach the two resource trackers that start with the first child.
         if "PYTHONSAFEPATH" not in os.environ:
             os.environ["PYTHONSAFEPATH"] = "1"
@@ -85,7 +88,6 @@ def _protected_start() -> Iterator[None]:
 
 def _run(main: Callable[[Parent], None], connection: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Only the parent acts on Ctrl-C.
-    current_process().daemon = False  # A daemon may not have children of its own.
     # The path is the parent's. The user's folders go last, where their files hide no module.
     users_folders = Path.cwd(), Path(sys.argv[0]).resolve().parent
     sys.path.sort(key=lambda folder: Path(folder) in users_folders)

@@ -17,7 +17,7 @@ from resweep_core.kernels.provenance import describe_environment
 from resweep_core.randomness import TrialSeed
 from resweep_core.search.parsing import parse_experiment
 from resweep_core.search.spec import Spec
-from resweep_workers.messages import BUILD, SliceReport, SliceRequest
+from resweep_workers.messages import SliceReport, SliceRequest
 
 _KNOWN_GOOD = {
     "kind": "narma",
@@ -29,11 +29,11 @@ _KNOWN_GOOD = {
 
 
 def run_job_slice(
-    version: str, request: SliceRequest, fetch_dataset: Callable[[Any], bytes]
+    request: SliceRequest, fetch_dataset: Callable[[Any], bytes]
 ) -> tuple[SliceReport, list[bytes | None]]:
     """Run a slice whose states are bytes. Return its report, and the large states apart."""
     began = time.monotonic()
-    _prepare(version)
+    _prepare()
     spec, tables = _open_sweep(request, fetch_dataset)
     works = [
         Work(trial, spec.experiment_at(params), state)
@@ -48,9 +48,9 @@ def run_job_slice(
     return SliceReport(progress, time.monotonic() - began, sizes, describe_environment()), large
 
 
-def check_worker(version: str, train: bool) -> None:
+def check_worker(train: bool) -> None:
     """Raise unless this worker can be given jobs. `train` also runs a trial that cannot fail."""
-    _prepare(version)
+    _prepare()
     if train:
         experiment = parse_experiment(_KNOWN_GOOD)
         request = TrialRequest(0, 0, experiment.plan({}).steps)
@@ -60,12 +60,7 @@ def check_worker(version: str, train: bool) -> None:
 
 
 @cache
-def _prepare(version: str) -> None:
-    """Compare this worker with the dispatcher's BUILD, or only its VERSION, and load the core."""
-    parts = (f"resweep {build}".split(", ") for build in (BUILD, version))
-    if differing := [pair for pair in zip(*parts, strict=False) if pair[0] != pair[1]]:
-        own, wanted = (", ".join(side) for side in zip(*differing, strict=True))
-        raise RuntimeError(f"it runs {own}, and the dispatcher runs {wanted}")
+def _prepare() -> None:
     run_slice(0, [], {})
     # Loading numba and a first kernel takes half a second, which the first slice is spared.
     narma(TrialSeed(0), "warm-up", steps=1)

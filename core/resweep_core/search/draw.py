@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from resweep_core.randomness import TrialSeed
 from resweep_core.search import scatter
@@ -71,7 +72,8 @@ class RoundSampler:
         if options == 1:
             return near
         told = [candidate.params for candidate in thinned(best_first, screen.TRAINING_POINTS)]
-        return screen.most_promising(near.reshape(count, options, -1), arm.positions(told, rng))
+        with threadpool_limits(1):  # BLAS sums in another order on several threads.
+            return screen.most_promising(near.reshape(count, options, -1), arm.positions(told, rng))
 
     def _adaptive(
         self, arm: Arm, round: int, earlier: Sequence[Candidate], rng: np.random.Generator

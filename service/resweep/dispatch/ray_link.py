@@ -14,9 +14,9 @@ from cachetools import TTLCache
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from resweep.dispatch.link import Call, Callback, Inbox, Machine, NoRoomError
-from resweep_workers.cluster.task import run_job_slice
-from resweep_workers.messages import BUILD, SliceRequest
-from resweep_workers.task import check_worker
+from resweep_workers.cluster.build import BUILD
+from resweep_workers.cluster.task import check_worker, run_job_slice
+from resweep_workers.messages import SliceRequest
 
 logger = logging.getLogger(__name__)
 

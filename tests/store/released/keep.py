@@ -7,6 +7,7 @@ import json
 import sqlite3
 import tempfile
 from contextlib import closing
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,6 @@ from resweep.store.database import open_database
 from resweep.store.datasets import store_dataset
 from resweep.store.submission import submit
 from resweep_core.io.building import table_from_array
-from resweep_workers.messages import VERSION
 from tests.dispatch.bench import Bench, SilenceError, machine
 from tests.dispatch.serving import wait_for
 from tests.dispatch.sweeps import finish, narma, rows
@@ -67,4 +67,4 @@ def keep(folder, path):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        keep(Path(__file__).parent / VERSION, Path(scratch, "resweep.db"))
+        keep(Path(__file__).parent / version("resweep"), Path(scratch, "resweep.db"))

@@ -1,4 +1,4 @@
-"""The worker's task as Ray runs it, with datasets and large states in the object store."""
+"""The worker's tasks as Ray runs them, with datasets and large states in the object store."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,16 +6,23 @@ from typing import Any
 import ray
 
 from resweep_workers import task
+from resweep_workers.cluster.build import check_build
 from resweep_workers.messages import SliceRequest, State
 
 _FETCH_SECONDS = 15
 
 
-def run_job_slice(version: str, request: SliceRequest) -> Any:
+def run_job_slice(build: tuple[str, ...], request: SliceRequest) -> Any:
     """Return the report and then each large state, so that the states outlive this worker."""
+    check_build(build)
     fetched = replace(request, states=fetch_states(request.states))
-    report, large_states = task.run_job_slice(version, fetched, ray.get)
+    report, large_states = task.run_job_slice(fetched, ray.get)
     return (report, *large_states) if large_states else report
+
+
+def check_worker(build: tuple[str, ...], train: bool) -> None:
+    check_build(build)
+    task.check_worker(train)
 
 
 def fetch_states(states: list[State | None]) -> list[bytes | None]:
