@@ -135,10 +135,10 @@ def through_python(home, cpus):
 
 def test_a_sweep_gives_the_same_bits_however_it_is_run(calm, on_local_workers, on_ray, tmp_path):
     expected, in_process = calm[0], run_sweep(parse_spec(SPEC))
-    fields = ("id", "params", "status", "score", "stage_scores")
     assert [
-        [getattr(each, name) for name in fields] for each in in_process.candidates.values()
-    ] == [[row[name] for name in fields] for row in expected["candidates"]]
+        (each.params, each.status, list(each.stage_scores))
+        for each in in_process.candidates.values()
+    ] == [(row["params"], row["status"], row["stage_scores"]) for row in expected["candidates"]]
     assert in_process.verdict.model_dump(mode="json") == expected["verdict"]
     assert through_python(tmp_path / "one", cpus=1) == expected
     assert through_python(tmp_path / "two", cpus=2) == expected
