@@ -7,6 +7,7 @@ import pytest
 from resweep.client.errors import InvalidInputError
 from resweep.client.inputs import data_content, spec_content
 from resweep_core.io.reading import read_table
+from resweep_core.io.selection import select
 
 
 def test_files_are_found_beside_their_spec_and_sent_as_datasets(tmp_path):
@@ -40,5 +41,5 @@ def test_arrays_and_frames_arrive_to_the_last_bit():
 def test_a_frame_keeps_its_dates_so_that_a_skipped_day_is_a_gap():
     days = pd.date_range("2020-01-01", periods=40).delete(7)
     frame = pd.DataFrame({"flow": np.sin(np.arange(39))}, index=days)
-    values = read_table(data_content(frame)).select().values
+    values = select(read_table(data_content(frame))).values
     assert (values.shape, np.flatnonzero(np.isnan(values)).tolist()) == ((40, 1), [7])

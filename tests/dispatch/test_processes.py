@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import psutil
 import pytest
+from pydantic_core import to_jsonable_python
 from sqlalchemy import select
 
 import resweep
@@ -139,7 +140,7 @@ def test_a_sweep_gives_the_same_bits_however_it_is_run(calm, on_local_workers, o
         (each.params, each.status, list(each.stage_scores))
         for each in in_process.candidates.values()
     ] == [(row["params"], row["status"], row["stage_scores"]) for row in expected["candidates"]]
-    assert in_process.verdict.model_dump(mode="json") == expected["verdict"]
+    assert to_jsonable_python(in_process.verdict) == expected["verdict"]
     assert through_python(tmp_path / "one", cpus=1) == expected
     assert through_python(tmp_path / "two", cpus=2) == expected
     assert with_a_worker_killed(on_local_workers) == expected
