@@ -7,7 +7,7 @@ COPY workers workers
 COPY service service
 COPY migrations migrations
 COPY examples examples
-RUN pip install --no-cache-dir --constraint constraints.txt . \
+RUN pip install --no-cache-dir --constraint constraints.txt ".[cluster]" \
     && useradd --create-home --uid 1000 resweep \
     && install --directory --owner resweep /var/cache/resweep
 

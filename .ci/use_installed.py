@@ -7,6 +7,7 @@ import subprocess
 import sys
 from importlib import import_module
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 
 import httpx
@@ -20,12 +21,13 @@ def resweep(*arguments):
 
 
 def import_everything():
-    """Fails on a dependency that only the tests bring along."""
+    """Fails on a dependency that only the tests or resweep[cluster] bring along."""
+    assert not any(map(find_spec, ("ray", "psycopg")))
     for package in ("resweep", "resweep_core", "resweep_workers"):
         assert files(package).is_relative_to(sys.prefix)
         assert (files(package) / "py.typed").is_file()
         for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
-            if not module.name.endswith("__main__"):
+            if not re.search(r"__main__$|_workers\.cluster\.|\.ray_link$", module.name):
                 import_module(module.name)
 
 

@@ -91,6 +91,7 @@ def test_a_full_disk_is_named_and_does_no_damage(tmp_path):
 
 
 def test_a_database_that_is_down_is_named_and_the_api_lives_on(tmp_path):
+    pytest.importorskip("psycopg")
     api = api_for(Database(f"postgresql:///resweep?host={tmp_path}"))
     answer = api.post("/v1/sweeps", json=SPEC)
     assert (answer.status_code, answer.headers["retry-after"]) == (503, "2")

@@ -7,8 +7,6 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import psycopg
-
 
 def find_binaries():
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
@@ -41,6 +39,8 @@ class PostgreSQL:
 
     def new_database(self):
         name = f"test_{secrets.token_hex(4)}"
+        import psycopg  # Not at the top: the tests on SQLite also run without resweep[cluster].
+
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self._url(name)

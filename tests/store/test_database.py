@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from urllib.parse import quote
 
-import psycopg
 import pytest
 from alembic.migration import MigrationContext
 from sqlalchemy import insert, inspect, text
@@ -90,6 +89,7 @@ def test_other_urls_are_refused(url):
 
 
 def test_a_server_that_is_not_there_and_a_file_that_is_no_database(tmp_path):
+    pytest.importorskip("psycopg")
     with pytest.raises(StoreUnavailableError):
         open_database(f"postgresql:///name?host={tmp_path}")
     (tmp_path / "notes").write_text("no database" * 100)
@@ -113,6 +113,8 @@ def test_a_server_that_is_not_there_and_a_file_that_is_no_database(tmp_path):
 )
 def test_a_mistake_in_setting_up_postgresql_is_named(postgresql, setup, edit, cause):
     url = postgresql.new_database()
+    import psycopg  # Not at the top: the tests on SQLite also run without resweep[cluster].
+
     with psycopg.connect(url, autocommit=True) as connection:
         name = connection.info.dbname
         connection.execute(setup.format(name))
@@ -154,6 +156,7 @@ def test_sqlite_is_opened_by_pythons_own_driver_unless_that_is_too_old(tmp_path,
 
 
 def test_a_server_that_is_down_is_waited_for(postgresql, caplog):
+    pytest.importorskip("psycopg")
     url = postgresql.new_database()
     postgresql.stop()
     with ThreadPoolExecutor(1) as pool:

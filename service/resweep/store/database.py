@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import pydantic_core
 from sqlalchemy import URL, Connection, Double, Engine, Table, create_engine, event, exc, make_url
@@ -211,7 +212,9 @@ def _parse(url: str) -> URL:
     if parsed.get_backend_name() in ("postgres", "postgresql"):
         return parsed.set(drivername="postgresql+psycopg")
     if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
-        return parsed.set(drivername="sqlite")
+        # SQLAlchemy decodes the percent escapes of a path only from 2.1 on.
+        path = unquote(url.partition(":///")[2].partition("?")[0])
+        return parsed.set(drivername="sqlite", database=path)
     raise StoreError("the database URL must be postgresql://USER@HOST/NAME or sqlite:///PATH")
 
 
