@@ -120,7 +120,7 @@ def test_the_forecast_is_as_good_as_the_linear_baseline_and_has_the_errors_it_re
     trial, state = trained(document, tables)
     model = trial.model(state, "test")
     errors = model.about["forecast_rmse"]
-    assert errors[0][0] < 1.05 * trial.baselines()["linear"]["rmse"] < 0.4
+    assert errors[0][0] < 1.05 * trial.baselines(state)["linear"]["rmse"] < 0.4
     assert trial.score(state, "test")["rmse"] > 1
     misses = [model.forecast(5, values[: at - 4])[-1] - values[at] for at in range(900, 1000)]
     assert rmse(misses) == pytest.approx(errors[4][0])

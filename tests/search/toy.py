@@ -79,7 +79,7 @@ class ToyTrial(Trial):
     def trace(self, state, part):
         raise AssertionError("the search never asks for a trace")
 
-    def baselines(self):
+    def baselines(self, state):
         return {"guess": {"error": float(self.number)}}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from resweep_core.arrays import Floats, Integers
 from resweep_core.datasets.supervised import SupervisedData
-from resweep_core.models.direct import DirectReadouts, Examples
+from resweep_core.models.esn.direct_readouts import DirectReadouts, Examples
 from resweep_core.models.forecaster import ReservoirModel
 from resweep_core.models.linear import windows
 from resweep_core.terms import Part

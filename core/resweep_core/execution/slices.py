@@ -170,7 +170,7 @@ def _conclude(entry: _Running, metrics: Metrics) -> Outcome:
     metrics = {name: None if value is None else float(value) for name, value in metrics.items()}
     outcome = Outcome("completed", metrics)
     if request.part == "test":
-        outcome = outcome._replace(baselines=trial.baselines())
+        outcome = outcome._replace(baselines=trial.baselines(entry.state))
     if request.wants_trace:
         outcome = outcome._replace(trace=trial.trace(entry.state, request.part))
     if request.wants_model and (model := trial.model(entry.state, request.part)):

@@ -1,4 +1,4 @@
-"""The seam between the science and everything else: what a kind must provide."""
+"""What a kind of experiment must provide to the search."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
@@ -22,14 +22,14 @@ class Plan(NamedTuple):
     """Steps before the training that stages share out: SAL, washout, burn-in."""
     training: int
     earliest_cut: int
-    """The least training after which a score foretells the final one."""
+    """The least training after which a score says something about the final one."""
     step_seconds: float
-    """Rough, like `score_seconds`: they size jobs and limits, and never change a result."""
+    """An estimate, like `score_seconds`. They size jobs and limits, and change no result."""
     score_seconds: float
     state_bytes: int
-    """What is kept between stages."""
+    """The size of the state that is kept between stages."""
     memory_bytes: int
-    """The most that the trial needs while it runs."""
+    """The most memory that the trial needs while it runs."""
 
     @property
     def steps(self) -> int:
@@ -38,6 +38,17 @@ class Plan(NamedTuple):
     @property
     def seconds(self) -> float:
         return self.steps * self.step_seconds + self.score_seconds
+
+
+class Budget(NamedTuple):
+    """How large a sweep is where its spec does not say."""
+
+    candidates: int = 16
+    rounds: int = 12
+    seeds: int = 2
+    confirm_seeds: int = 10
+    average: int = 1
+    """Above 1, the kind's winner may be an average of its best candidates."""
 
 
 class Experiment(Section, ABC):
@@ -76,8 +87,16 @@ class Experiment(Section, ABC):
         """What was read and chosen from the user's data, for the sweep's record."""
         return None
 
+    def budget(self) -> Budget:
+        return Budget()
+
+    @classmethod
+    def average_of(cls, experiments: Sequence[Self]) -> dict[str, Any]:
+        """Return the parameters of a candidate that averages these, if the budget allows one."""
+        raise NotImplementedError
+
     def batch_key(self) -> Hashable:
-        """Trials of one seed whose keys are equal gain from sharing a job."""
+        """Return a key that is equal for experiments whose trials can advance together."""
         return None
 
     @abstractmethod
@@ -86,7 +105,7 @@ class Experiment(Section, ABC):
 
     @abstractmethod
     def plan(self, tables: Tables) -> Plan:
-        """Must be cheap. Raises InputError, with a path under the experiment, on unfit data."""
+        """Estimate the size of a trial, cheaply. Raises InputError if the data does not fit."""
 
     @abstractmethod
     def trial(self, seed: TrialSeed, tables: Tables) -> "Trial[Any]":
@@ -100,7 +119,7 @@ class Trial(ABC, Generic[State]):
     """One candidate on one seed: a pure function of both.
 
     All that changes lives in a picklable state, which may move between machines at any stop.
-    No bit of a result may depend on where training was stopped or scored, or on its company.
+    No bit of a result may depend on where training was stopped or scored, or on its batch.
     Any method may raise DivergenceError.
     """
 
@@ -144,8 +163,11 @@ class Trial(ABC, Generic[State]):
     def trace(self, state: State, part: Part) -> Trace:
         """What the trained trial does on that part, for plotting."""
 
-    def baselines(self) -> dict[str, Metrics]:
-        """What simple methods score on the test part."""
+    def baselines(self, state: State) -> dict[str, Metrics]:
+        """Score simple methods on the test part, after the trial itself was scored there.
+
+        Each may have a `p_value`, from a paired test of whether the trial's errors are smaller.
+        """
         return {}
 
     def model(self, state: State, part: Part) -> Model | None:

@@ -11,7 +11,7 @@ from resweep_core.errors import InputError
 from resweep_core.kernels.inputs import FREE, InputBlock
 from resweep_core.kernels.reservoir import feature_buffer, run
 from resweep_core.models.base import Model
-from resweep_core.models.direct import DirectReadouts
+from resweep_core.models.esn.direct_readouts import DirectReadouts
 from resweep_core.models.esn.lanes import side_by_side
 from resweep_core.models.esn.network import Network
 from resweep_core.models.esn.storage import floats, network_from_arrays, network_to_arrays

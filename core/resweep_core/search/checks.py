@@ -15,6 +15,7 @@ from resweep_core.search.strategy import discard_of, sampler_of
 def check(spec: Spec) -> None:
     """Raises SpecError. Each group of checks relies on those before it."""
     refuse([*_metric_problems(spec), *_axis_problems(spec), *_default_problems(spec)])
+    refuse(_average_problems(spec))
     space = spec.search_space()
     refuse(_sampler_problems(spec, space))
     refuse(impossible_values(spec, space, space.settle))
@@ -122,6 +123,11 @@ def _default_problems(spec: Spec) -> Iterator[Problem]:
         if path.count(".") != 1 or not fields.types_at(kind, path):
             hint = fields.suggestion(path, fields.all_paths([kind]))
             yield Problem(f"defaults.{path:.200}", f"is no field of a section of this kind{hint}")
+
+
+def _average_problems(spec: Spec) -> Iterator[Problem]:
+    if spec.confirm and spec.confirm.average > 1 == spec.experiment.budget().average:
+        yield Problem("confirm.average", "the models of this experiment cannot be averaged")
 
 
 def _path_fault(spec: Spec, path: str, arm: dict[str, Axis]) -> str | None:

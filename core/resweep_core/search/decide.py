@@ -108,7 +108,8 @@ class Search:
                 return replace(decision, full_steps=full_steps, sizings=sizings)
             if not drawn:
                 break
-        return replace(self._end(ended, known + new, hurried=False), candidates=new)
+        decision = self._end(ended, known + new, hurried=False)
+        return replace(decision, candidates=[*new, *decision.candidates])
 
     def _draw(
         self, round: int, known: list[Candidate], first_id: int

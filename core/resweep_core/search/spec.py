@@ -2,9 +2,9 @@
 
 from functools import reduce
 from operator import or_
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, JsonValue, Tag
+from pydantic import Discriminator, Field, JsonValue, Tag, model_validator
 
 from resweep_core.kinds.base import KINDS, Experiment
 from resweep_core.search import fields
@@ -52,7 +52,8 @@ class Spec(Section):
     objective: str | None = None
     """The metric that candidates are ranked by. If absent, the kind chooses."""
     seeds: int = Field(2, ge=1)
-    """Trials for each candidate."""
+    """Trials for each candidate. A `direct` forecast has smaller defaults for this, and for
+    `search` and `confirm`."""
     aggregate: Aggregate = "mean"
     """How the objective of a candidate's trials becomes its score."""
     seed: int = Field(0, ge=0, le=2**63 - 1)
@@ -61,6 +62,18 @@ class Spec(Section):
     """Choose the winner on new seeds, then score it on test data. Null turns both off."""
     time_budget: float | None = Field(None, gt=0, le=1e9)
     """Seconds after which the search stops, and the best candidate so far is confirmed."""
+
+    @model_validator(mode="after")
+    def _follow_the_budget_of_the_kind(self) -> Self:
+        """Fill in the kind's own defaults, without marking those fields as given."""
+        budget = self.experiment.budget()
+        if "seeds" not in self.model_fields_set:
+            vars(self)["seeds"] = budget.seeds
+        if self.confirm:
+            given = self.confirm.model_dump(exclude_unset=True)
+            usual = {"seeds": budget.confirm_seeds, "average": budget.average}
+            vars(self)["confirm"] = Confirm.model_construct(set(given), **usual | given)
+        return self
 
     def document(self) -> dict[str, Any]:
         """Return the spec as it was submitted, with no defaults filled in."""

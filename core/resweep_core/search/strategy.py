@@ -8,8 +8,6 @@ from resweep_core.search.settings import Discard, Sampler, SearchSettings
 from resweep_core.search.space import Space
 
 _ONE_ROUND_CANDIDATES = 128
-_CANDIDATES = 16
-_ROUNDS = 12
 
 
 @dataclass(frozen=True)
@@ -41,9 +39,10 @@ def strategy_of(settings: SearchSettings, space: Space) -> Strategy:
     discard = discard_of(settings, sampler)
     if sampler == "grid":
         return Strategy(sampler, int(space.size), 1, discard)
+    budget = space.base.budget()
     left_open = settings.sampler is None and settings.candidates is None
-    rounds = settings.rounds or (_ROUNDS if left_open or sampler in ("tpe", "cma") else 1)
-    candidates = settings.candidates or (_CANDIDATES if rounds > 1 else _ONE_ROUND_CANDIDATES)
+    rounds = settings.rounds or (budget.rounds if left_open or sampler in ("tpe", "cma") else 1)
+    candidates = settings.candidates or (budget.candidates if rounds > 1 else _ONE_ROUND_CANDIDATES)
     if space.size < candidates * rounds:
         candidates = min(candidates, int(space.size))
         rounds = math.ceil(space.size / candidates)

@@ -13,6 +13,8 @@ from resweep_core.search.space import Params
 from resweep_core.search.spec import Spec
 from resweep_core.terms import Metrics
 
+_NEARLY_BEST = 0.15
+
 
 @dataclass(frozen=True)
 class Confirmation:
@@ -29,8 +31,26 @@ class Confirmation:
             return Decision(verdict=Verdict(None, self._why_none(candidates)))
         if confirm is None:
             return self._export(round, finalists[0])
-        requests = self._requests(finalists, self._new_trials)
-        return Decision(stage=self._stage("confirm", round), requests=requests)
+        stage = self._stage("confirm", round)
+        if hurried or not (average := self._average(round, candidates, confirm.average)):
+            return Decision(stage=stage, requests=self._requests(finalists, self._new_trials))
+        requests = self._requests(finalists[:1], self._new_trials)
+        requests += self._requests([average], range(self._new_trials.stop))
+        return Decision([average], stage, requests)
+
+    def _average(self, round: int, candidates: Sequence[Candidate], most: int) -> Candidate | None:
+        """Make a new candidate that averages the best ones, if there are several near the top."""
+        best = ranked(filter(can_win, candidates), self.spec.direction)[:most]
+        losses = [loss(each.score, self.spec.direction) for each in best]
+        members = [
+            self.spec.experiment_at(each.params)
+            for each, own in zip(best, losses, strict=True)
+            if own - losses[0] <= _NEARLY_BEST * abs(losses[0])
+        ]
+        if len(members) < 2 or any(each.budget().average == 1 for each in members):
+            return None
+        id = max(candidate.id for candidate in candidates) + 1
+        return Candidate(id, round, self.spec.experiment.average_of(members), "running")
 
     def rescue(self, round: int, leader: Candidate) -> Decision:
         """Finish and confirm the leading candidate, when time ran out before any completed."""
@@ -39,16 +59,17 @@ class Confirmation:
 
     def choose(self, round: int, history: History) -> Decision:
         """After the `confirm` stage, send the best finalist on the new seeds to the test."""
-        rescued = [
+        assessed = [
             self.discard_rule.assess(
                 len(self.discard_rule.rungs), c, _of(history, c, range(self.spec.seeds))
             )
             for c in history.candidates
             if c.status == "running"
         ]
-        finalists = [c for c in rescued or history.candidates if can_win(c)]
+        # An average wins unless it fails: the best single score is the most flattered by chance.
+        finalists = list(filter(can_win, assessed)) or list(filter(can_win, history.candidates))
         if not finalists:
-            decision = Decision(verdict=Verdict(None, self._why_none(rescued)))
+            decision = Decision(verdict=Verdict(None, self._why_none(assessed)))
         elif self.spec.confirm is None:
             decision = self._export(round, finalists[0])
         else:
@@ -56,7 +77,7 @@ class Confirmation:
             finalists = ranked(finalists, self.spec.direction)
             winner = min(finalists, key=lambda finalist: self._sort_key(outcomes[finalist.id]))
             decision = self._test(round, winner, outcomes[winner.id])
-        return replace(decision, candidates=rescued)
+        return replace(decision, candidates=assessed)
 
     def conclude(self, history: History) -> Decision:
         """After the `final` stage, add the test scores to the verdict."""

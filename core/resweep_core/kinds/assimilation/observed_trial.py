@@ -88,7 +88,7 @@ class ObservedTrial(Trial[ObservedState]):
             scaling.undo(self.observed.values[shown.start : shown.stop]),
         )
 
-    def baselines(self) -> dict[str, Metrics]:
+    def baselines(self, state: ObservedState) -> dict[str, Metrics]:
         scores = score_baselines(self.observed.data, self.observed.schema)
         return {name: {key: each[key] for key in _ERRORS} for name, each in scores.items()}
 

@@ -85,7 +85,7 @@ class TwinTrial(Trial[TwinState]):
             draw.truth[rows],
         )
 
-    def baselines(self) -> dict[str, Metrics]:
+    def baselines(self, state: TwinState) -> dict[str, Metrics]:
         """`climatology` ignores the observations, and always answers the system's mean."""
         usual = self.task.draw(self.seed, "validation").truth[self.task.burn_in :].mean(axis=0)
         error = mean_norm(self.task.draw(self.seed, "test").truth[self.task.burn_in :] - usual)

@@ -11,7 +11,7 @@ from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.supervised import SupervisedData
 from resweep_core.evaluation.backtest import LATEST, Backtest
 from resweep_core.evaluation.baselines import best_linear
-from resweep_core.models.direct import DirectReadouts, bands, fit_direct, usable_lags
+from resweep_core.models.esn.direct_readouts import DirectReadouts, bands, fit_direct, usable_lags
 from resweep_core.models.esn.lanes import at_rest
 from resweep_core.models.esn.training import EchoStateNetwork, EsnState, predictor_of
 from resweep_core.models.forecaster import ReservoirModel

@@ -63,7 +63,7 @@ class SeriesTrial(Trial[EsnState]):
     def trace(self, state: EsnState, part: Part) -> Trace:
         return trace_of(predictor_of([(self.esn, state)]), self.schema, part)
 
-    def baselines(self) -> dict[str, Metrics]:
+    def baselines(self, state: EsnState) -> dict[str, Metrics]:
         return {
             baseline: {name: value for name, value in metrics.items() if name in self._metrics}
             for baseline, metrics in score_baselines(self.esn.data, self.schema).items()

@@ -1,0 +1,1 @@
+"""Direct forecasting: every step ahead has its own readout, shared by all series of a panel."""

@@ -1,0 +1,255 @@
+"""The features of the direct forecaster. Those at an origin use no later value of the series.
+
+The series is transformed, and the effect of known inputs and one seasonal profile are taken out.
+Features and targets then count from its level, in units of its scale, so that trends, jumps and
+series of any size look alike to one model.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from resweep_core.arrays import Floats, Integers
+from resweep_core.datasets.panel import Panel, steps_to_same_phase
+from resweep_core.kernels.inputs import InputBlock
+from resweep_core.kernels.reservoir import feature_buffer, record
+from resweep_core.kernels.smoothing import (
+    fill_from_past,
+    level_and_scale,
+    running_summary,
+    seasonal_profile,
+)
+from resweep_core.models.direct.known import KnownEffect, fourier_terms
+from resweep_core.models.direct.regression import Design
+from resweep_core.models.direct.settings import ForecasterSettings, ForecastTask
+from resweep_core.models.esn.lanes import at_rest, side_by_side
+from resweep_core.models.esn.network import Network
+
+RESERVOIR_INPUTS = 4
+"""What the reservoir is given beside the further inputs."""
+_LOG_OFFSET = 0.04
+"""The logarithm turns linear below this share of a series' mean size."""
+_POOLS = 11
+_CHUNK = 4096
+_MOST_INPUT_LAGS = 200
+# The sizes of groups of features, which set how much the one penalty shrinks each.
+_STATE_SIZE, _CALENDAR_SIZE = 2.0, 3.0
+
+
+class Transform:
+    """Maps a panel's values to those that are modelled, and back."""
+
+    def __init__(self, panel: Panel, name: str) -> None:
+        self._name, size = name, panel.training_mean(np.abs(panel.values))
+        self._size = np.where(size > 0, size, 1)[panel.series]
+        self.values = self.apply(panel.values, np.arange(panel.values.size))
+        change = panel.training_mean(
+            np.where(panel.age > 0, np.abs(np.diff(self.values, prepend=0)), np.nan)
+        )
+        self.change = np.where(change > 0, change, 1)[panel.series]
+        """Each row's series' mean absolute change, in transformed units."""
+
+    def apply(self, values: Floats, rows: Integers) -> Floats:
+        relative = values / self._size[rows]
+        if self._name == "log":
+            return np.arcsinh(relative / _LOG_OFFSET)
+        return np.sign(relative) * np.sqrt(np.abs(relative)) if self._name == "sqrt" else relative
+
+    def undo(self, values: Floats, rows: Integers) -> Floats:
+        if self._name == "log":
+            values = _LOG_OFFSET * np.sinh(np.clip(values, -50, 50))
+        return (values * np.abs(values) if self._name == "sqrt" else values) * self._size[rows]
+
+
+def filled(values: Floats, panel: Panel, period: int = 1) -> Floats:
+    values = np.array(values, order="C")
+    fill_from_past(values, panel.bounds, period)
+    return values
+
+
+def summary_so_far(values: Floats, panel: Panel) -> Floats:
+    """Return three rows: the least, the greatest and the sum of each series' values so far."""
+    out = np.empty((3, values.size))
+    running_summary(values, panel.bounds, out)
+    return out
+
+
+class _Profile(NamedTuple):
+    component: Floats
+    mean: Floats
+    strength: Floats
+
+    def ahead(self, origins: Integers, rows: Integers) -> Floats:
+        """Return the centred component at earlier rows, as it is known at the origins."""
+        return np.asarray(self.component[rows] - self.mean[origins, None])
+
+
+class Features:
+    """The components of a panel, from which `at` makes the features of any origins."""
+
+    def __init__(
+        self,
+        panel: Panel,
+        task: ForecastTask,
+        settings: ForecasterSettings,
+        transform: Transform,
+        known: KnownEffect | None,
+        network: Network | None,
+    ) -> None:
+        self.panel, self.task, self.settings, self.network = panel, task, settings, network
+        self.effect = known.on(panel, task) * transform.change if known else None
+        explained = 0 if self.effect is None else self.effect
+        self.values = filled(transform.values - explained, panel, task.period)
+        self.profiles = [self._profile(period, settings.season_rate) for period in task.seasons]
+        other_rate = 0.5 if settings.season_rate < 0.2 else 0.03
+        self.other_profiles = [self._profile(period, other_rate) for period in task.seasons]
+        self.adjusted_by = min(settings.adjust, len(task.seasons)) - 1
+        self.adjusted, self.settling = self.values, 0
+        if self.adjusted_by >= 0:
+            self.settling = int(task.seasons[self.adjusted_by])
+            self.adjusted = self.values - self._predicted_season()
+        window = 3.0 * max(task.period, task.steps, 4) if settings.scale == "recent" else np.inf
+        smoothed = level_and_scale(self.adjusted, panel.bounds, window, self.settling)
+        self.adaptive, self.adaptive_rate, scale, self.mean, self.slope = smoothed
+        # A series that has stood still, as sparse demand does, must not make its next move vast.
+        self.scale = np.maximum(scale, 0.01 * transform.change)
+        self._sums = summary_so_far(self.adjusted, panel)[2]
+        self.level = self.adaptive
+        if settings.level != "adaptive":
+            long = max(4 * task.period, 2 * task.steps)
+            steps = {"last": 1, "season": task.period, "long": long}[settings.level]
+            self.level = self._window_mean(np.arange(panel.values.size), 0, steps)
+        self.inputs = self._standard_inputs() * (transform.change / self.scale)[:, None]
+
+    def at(self, origins: Integers) -> Design:
+        panel, leads = self.panel, self.task.leads
+        level, scale = self.level[origins, None], self.scale[origins, None]
+        own, offset = [], level
+        for season, period in enumerate(self.task.seasons):
+            terms = self._seasonal_terms(origins, season)
+            is_seen = panel.age[origins, None] >= int(period) - 1
+            own += [term * is_seen for term in terms]
+            if season == self.adjusted_by:
+                offset = offset + terms[0] * is_seen
+        if self.effect is not None:
+            own.append(self.effect[panel.later(origins, leads)])
+            offset = offset + own[-1]
+        relative = np.empty((leads.size, len(own), origins.size))
+        for index, term in enumerate(own):
+            relative[:, index] = np.clip(term / scale, -200, 200).T
+        positions = panel.position(origins)
+        shared = [
+            np.clip(np.hstack(self._recent_past(origins)) / scale, -50, 50),
+            self._input_lags(origins),
+            _CALENDAR_SIZE * fourier_terms(positions, self.task.seasons, self.settings.harmonics),
+            _STATE_SIZE * self._states(origins),
+            np.full((origins.size, 1), _CALENDAR_SIZE),
+        ]
+        return Design(np.hstack(shared), relative, offset, scale)
+
+    def _recent_past(self, origins: Integers) -> list[Floats]:
+        """List the levels, lags, pooled older lags, trend, and changes since a season ago."""
+        panel, task, column = self.panel, self.task, origins[:, None]
+        edges = [self.settings.lags]
+        while edges[-1] < 8 * max(task.period, task.steps) and len(edges) <= _POOLS:
+            edges.append(edges[-1] * 3 // 2 + 1)
+        lags = self.adjusted[panel.earlier(origins, np.arange(edges[0]))]
+        pools = self._window_mean(column, np.array(edges[:-1], int), np.array(edges[1:], int))
+        levels = np.hstack([lags[:, :1], self.adaptive[column], self.mean[column], lags, pools])
+        latest = panel.earlier(origins, np.arange(3))
+        terms = [levels - self.level[column], self.slope[column] * task.steps]
+        terms.append(self.values[latest] - self.adjusted[latest])
+        for period in map(int, task.seasons):
+            now, then = (
+                self._window_mean(column, back, back + task.period) for back in (0, period)
+            )
+            before = self.values[panel.earlier(origins, np.array([period]))]
+            terms += [self.values[column] - before, now - then]
+        return terms
+
+    def _seasonal_terms(self, origins: Integers, season: int) -> list[Floats]:
+        """List estimates [origins, leads] of the seasonal component, the best first."""
+        panel, leads, period = self.panel, self.task.leads, self.task.seasons[season]
+        profile, other = self.profiles[season], self.other_profiles[season]
+        back, column, whole = steps_to_same_phase(leads, period), origins[:, None], int(period)
+        rows, strength = panel.earlier(origins, back), profile.strength[column]
+        component = profile.ahead(origins, rows)
+        before, after = (
+            profile.ahead(origins, panel.earlier(origins, steps))
+            for steps in (back + 1, np.where(back > 0, back - 1, whole - 1))
+        )
+        terms = [
+            component * strength,
+            component,
+            (before + after - 2 * component) * strength,
+            other.ahead(origins, rows) * other.strength[column],
+            self.values[rows] - self.level[column],
+        ]
+        if count := self.settings.median_seasons:
+            means = self._window_mean(np.arange(self.values.size), 0, whole)
+            detrended, shift = self.values - means, means[column] - self.level[column]
+            steps = [steps_to_same_phase(leads, period, older) for older in range(count)]
+            earlier = np.stack([detrended[panel.earlier(origins, each)] for each in steps], axis=2)
+            terms += [earlier[:, :, 0] + shift, np.sort(earlier)[:, :, count // 2] + shift]
+        return terms
+
+    def _profile(self, period: float, rate: float) -> _Profile:
+        out = np.zeros((3, self.values.size))
+        seasonal_profile(self.values, self.panel.bounds, float(period), float(rate), out)
+        return _Profile(*out)
+
+    def _predicted_season(self) -> Floats:
+        """Return each row's seasonal component, as it was expected a step before."""
+        profile, rows = self.profiles[self.adjusted_by], np.arange(self.values.size)
+        fraction = self.task.seasons[self.adjusted_by] - self.settling
+        same_phase = profile.component[self.panel.earlier(rows, self.settling + np.arange(2))]
+        expected = same_phase[:, 0] + fraction * np.diff(same_phase)[:, 0] - profile.mean[rows - 1]
+        return np.where(self.panel.age >= self.settling, expected * profile.strength[rows - 1], 0)
+
+    def _window_mean(self, rows: Integers, newest: Integers | int, stop: Integers | int) -> Floats:
+        """Average the adjusted series from `newest` up to `stop` steps before each row."""
+        first = self.panel.first[rows]
+        end, start = np.maximum(rows - newest, first), np.maximum(rows - stop + 1, first)
+        total = self._sums[end] - self._sums[start] + self.adjusted[start]
+        return np.asarray(total / (end - start + 1))
+
+    def _standard_inputs(self) -> Floats:
+        panel, standard = self.panel, np.empty_like(self.panel.inputs)
+        for index, column in enumerate(panel.inputs.T):
+            centred = column - panel.training_mean(column)[panel.series]
+            spread = np.sqrt(panel.training_mean(centred**2))[panel.series]
+            standard[:, index] = filled(centred / np.where(spread > 0, spread, np.inf), panel)
+        return standard
+
+    def _input_lags(self, origins: Integers) -> Floats:
+        count = min(self.settings.lags, max(1, _MOST_INPUT_LAGS // max(1, self.inputs.shape[1])))
+        lags = self.inputs[self.panel.earlier(origins, np.arange(count))]
+        return np.asarray(np.clip(lags.reshape(origins.size, -1), -50, 50))
+
+    def _states(self, origins: Integers) -> Floats:
+        """Run the reservoir through the series that hold the origins, which must be in order."""
+        if self.network is None:
+            return np.empty((origins.size, 0))
+        panel, units = self.panel, self.network.units
+        last = np.full(len(panel.ids), -1)
+        last[panel.series[origins]] = origins
+        rows = np.flatnonzero(np.arange(panel.values.size) <= last[panel.series])
+        places, states = np.searchsorted(rows, origins), np.empty((origins.size, units))
+        lanes = side_by_side([self.network], [at_rest(units, 0)])
+        buffer = feature_buffer(lanes, _CHUNK, units)
+        for first in range(0, rows.size, _CHUNK):
+            record(lanes, self._reservoir_inputs(rows[first : first + _CHUNK]), buffer)
+            inside = slice(*np.searchsorted(places, [first, first + _CHUNK]))
+            states[inside] = buffer[0, places[inside] - first]
+        return states
+
+    def _reservoir_inputs(self, rows: Integers) -> InputBlock:
+        adjusted, level, is_first = self.adjusted[rows], self.level[rows], self.panel.age[rows] == 0
+        change = np.where(is_first, 0, adjusted - self.adjusted[rows - 1])
+        relative = np.array([adjusted - level, change, (self.values[rows] - level) / 2])
+        inputs = [
+            *(relative / self.scale[rows]),
+            4 * self.adaptive_rate[rows] - 2,
+            self.inputs[rows],
+        ]
+        return InputBlock(is_first.astype(np.uint8), np.clip(np.column_stack(inputs), -10, 10))

@@ -1,0 +1,99 @@
+"""One fitted forecaster: its features, and its readouts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from resweep_core.arrays import Floats, Integers
+from resweep_core.datasets.panel import Panel
+from resweep_core.errors import InputError
+from resweep_core.models.direct.features import (
+    RESERVOIR_INPUTS,
+    Features,
+    Transform,
+    summary_so_far,
+)
+from resweep_core.models.direct.known import KnownEffect, fit_known_effect
+from resweep_core.models.direct.regression import Weights, fit_direct
+from resweep_core.models.direct.settings import ForecasterSettings, ForecastTask, MemberSettings
+from resweep_core.models.esn.network import Network, draw_network
+from resweep_core.randomness import TrialSeed
+
+_MOST_RANGES = 3
+"""A forecast stays within this many times a series' range of that range."""
+
+
+class Member(NamedTuple):
+    settings: ForecasterSettings
+    known: KnownEffect | None
+    network: Network | None
+    weights: Weights
+
+    def predict(self, panel: Panel, task: ForecastTask, origins: Integers) -> Floats:
+        """Forecast [origins, leads] from origins in rising order."""
+        transform = Transform(panel, self.settings.transform)
+        features = Features(panel, task, self.settings, transform, self.known, self.network)
+        return self.predict_with(features, transform, origins)
+
+    def predict_with(self, features: Features, transform: Transform, origins: Integers) -> Floats:
+        panel = features.panel
+        chunks = np.array_split(origins, 1 + origins.size // features.task.most_origins(1000))
+        outputs = np.vstack(
+            [
+                self.weights.predict(features.at(each), panel.ids[panel.series[each]])
+                for each in chunks
+            ]
+        )
+        least, greatest = summary_so_far(features.values, panel)[:2, origins, None]
+        later = panel.later(origins, features.task.leads)
+        effect = 0 if features.effect is None else features.effect[later]
+        room = _MOST_RANGES * (greatest - least)
+        bounded = np.clip(outputs, least - room + effect, greatest + room + effect)
+        return transform.undo(bounded, origins[:, None])
+
+
+def fit_member(
+    settings: MemberSettings, panel: Panel, task: ForecastTask, seed: TrialSeed, origins: Integers
+) -> tuple[Member, Floats]:
+    """Fit on the panel's training steps. Return the member, and its forecasts from the origins."""
+    longest = max(3, int(np.median(panel.training[panel.training > 0])) // 3)
+    own = settings.forecaster
+    own = own.model_copy(update={"lags": min(own.lags, longest)})
+    transform, known, network = Transform(panel, own.transform), None, None
+    if panel.known.size:
+        known = fit_known_effect(panel, task, transform.values / transform.change)
+    if own.states:
+        network = draw_network(settings.reservoir, seed, RESERVOIR_INPUTS + panel.inputs.shape[1])
+    features = Features(panel, task, own, transform, known, network)
+
+    rows, targets = training_origins(panel, task, max(features.settling, task.period) + 2, seed)
+    series = panel.series[rows]
+    weights = fit_direct(
+        features.at(rows),
+        transform.apply(targets, rows[:, None]),
+        np.exp(own.forgetting * (panel.age[rows] / panel.training[series] - 1)),
+        settings.regularization,
+        own.loss == "absolute",
+        series,
+        len(panel.ids),
+    )
+    member = Member(own, known, network, weights)
+    if not origins.size:
+        return member, np.empty((0, task.steps))
+    return member, member.predict_with(features, transform, origins)
+
+
+def training_origins(
+    panel: Panel, task: ForecastTask, warm_up: int, seed: TrialSeed
+) -> tuple[Integers, Floats]:
+    """Sample origins after a warm-up, and return them with their targets in the training steps."""
+    steps = panel.training[panel.series]
+    margin = np.clip(steps // 4, 1, max(1, task.steps // 2))
+    is_inside = (panel.age >= np.minimum(warm_up, steps // 2 - 1)) & (panel.age + margin < steps)
+    rows = np.flatnonzero(is_inside & (panel.staleness >= 0))
+    rows = np.sort(seed.stream("origins").permutation(rows)[: task.most_origins(len(panel.ids))])
+    targets = panel.targets(rows, task.leads, panel.training)
+    is_useful = ~np.isnan(targets).all(axis=1)
+    if not is_useful.any():
+        raise InputError("the training part has too few values to learn from", "train_steps")
+    return rows[is_useful], targets[is_useful]
