@@ -77,5 +77,7 @@ def test_the_frozen_defaults_give_the_resolved_spec(sqlite, name):
     expected = row.resolved_spec
     if THREE.id in json.dumps(row.spec):  # 0.1.0 did not store the lengths of several series.
         expected["experiment"] |= dict.fromkeys(("train_steps", "validation_steps", "test_steps"))
+    if expected["confirm"]:
+        assert expected["confirm"].pop("average") == 1
     assert resolve(row.spec, row.summary, row.data) == expected
     parse_spec(expected)
