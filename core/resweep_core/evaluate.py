@@ -1,12 +1,12 @@
 """One trial in this process, with no service."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from resweep_core.errors import DivergenceError, InputError
 from resweep_core.execution.requests import TrialRequest
 from resweep_core.execution.slices import Work, run_slice
+from resweep_core.io.options import FileOptions
 from resweep_core.io.table import Tables
 from resweep_core.search.parsing import parse_experiment
 
@@ -31,7 +31,7 @@ def _with_file_read(experiment: Mapping[str, Any]) -> tuple[Mapping[str, Any], T
     data = experiment.get("data")
     if not isinstance(data, Mapping) or data.get("file") is None:
         return experiment, {}
-    from resweep_core.io.reading import read_table
+    from resweep_core.io.reading import read_data
 
-    table = read_table(Path(data["file"]).read_bytes())
+    table = read_data(data["file"], FileOptions.among(data))
     return {**experiment, "data": {**data, "file": None, "dataset": table.id}}, {table.id: table}

@@ -195,6 +195,12 @@ class Dataset(Result):
     columns: list[Column]
     notes: list[str]
     """What the reader skipped, decided or suspects."""
+    series: dict[str, Any] | None = None
+    """Their `column`, `count`, first `labels`, and the steps of the `shortest` and `longest`."""
+    calendar: dict[str, Any] | None = None
+    """The `interval`, `zone`, `seasons`, `first` and `last` time, if the dates are regular."""
+    parts: list[dict[str, Any]] = []
+    """The `name`, `steps`, `series`, `first` and `last` time of each part, by default."""
 
 
 class Prediction(Result):
@@ -202,8 +208,10 @@ class Prediction(Result):
     outputs: list[list[float | None]]
     """A row per step, in the data's own units."""
     times: list[str] | list[int]
-    """The time that each row is for, in ISO 8601. Without dates, the number of its step, from 1
-    for the first new one."""
+    """The time that each row is for, as the training file writes it. Without dates, the number of
+    its step, from 1 for the first new one."""
+    series: list[str | int | float | None] | None = None
+    """The series of each row, if the inputs name theirs."""
     notes: list[str]
     """What was missing or left out, and how far to trust a forecast."""
 

@@ -128,7 +128,7 @@ def test_predict_names_each_recording(cli):
     )
     assert list(printed.run) == list("aaabbb")
     assert list(printed.step) == [2, 3, 4] * 2
-    np.testing.assert_allclose(printed.iloc[3:, 2:], model.predict(values))
+    np.testing.assert_array_equal(printed.iloc[3:, 2:], printed.iloc[:3, 2:])
 
 
 def test_examples_and_the_schema_are_printed(cli):

@@ -10,12 +10,16 @@ from resweep_core.io.reading import read_table
 from resweep_core.io.selection import select
 
 
+def named(file, section):
+    return str(file)
+
+
 def test_files_are_found_beside_their_spec_and_sent_as_datasets(tmp_path):
     (tmp_path / "spec.yaml").write_text(
         "experiment: {data: {file: a.csv, missing: -1e3}}\n"
         "space: [{data.file: {values: [b.csv]}}, {data: {values: [{file: /c.csv}]}}]"
     )
-    assert json.loads(spec_content(tmp_path / "spec.yaml", str)) == {
+    assert json.loads(spec_content(tmp_path / "spec.yaml", named)) == {
         "experiment": {"data": {"dataset": f"{tmp_path}/a.csv", "missing": -1000}},
         "space": [
             {"data.dataset": {"values": [f"{tmp_path}/b.csv"]}},
@@ -26,9 +30,9 @@ def test_files_are_found_beside_their_spec_and_sent_as_datasets(tmp_path):
 
 def test_numpy_values_are_welcome_in_a_spec():
     spec = {"seed": np.int64(3), "values": np.arange(2.0)}
-    assert json.loads(spec_content(spec, str)) == {"seed": 3, "values": [0, 1]}
+    assert json.loads(spec_content(spec, named)) == {"seed": 3, "values": [0, 1]}
     with pytest.raises(InvalidInputError):
-        spec_content({"seed": object()}, str)
+        spec_content({"seed": object()}, named)
 
 
 def test_arrays_and_frames_arrive_to_the_last_bit():

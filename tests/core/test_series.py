@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from resweep_core.datasets.splits import split_end_to_end
+from resweep_core.datasets.splits import Split
 from resweep_core.datasets.supervised import Signals, prepare
 from resweep_core.errors import InputError
 from resweep_core.models.linear import lagged, normal_equations
@@ -49,7 +49,7 @@ def test_no_washout_target_reaches_the_readout(readout, feedback_scale, normaliz
 
 def test_each_recording_starts_from_rest_and_gaps_are_neither_fitted_nor_scored():
     values = np.column_stack([waves(400), waves(400, seed=1)[:, 0], np.repeat([1, 2], 200)])
-    values[[50, 51, 260, 380], 0] = values[[70, 240, 330], 1] = values[[90, 335], 2] = np.nan
+    values[[50, 51, 260, 380], 0] = values[[70, 240, 330], 1] = values[[90, 365], 2] = np.nan
     data, tables = dataset(values, ["x", "a", "b", "run"], series="run")
     trial, state = trained(
         {"kind": "regression", "data": data, "targets": ["a", "b"], "reservoir": SMALL}
@@ -57,7 +57,7 @@ def test_each_recording_starts_from_rest_and_gaps_are_neither_fitted_nor_scored(
         | {"readout": {"regularization": 0.01}},
         tables,
     )
-    training, validation = np.r_[30:200, 230:310], np.r_[310:360]
+    training, validation = np.r_[30:155, 230:355], np.r_[155:180, 355:380]
     scaled = (values - np.nanmean(values[training], 0)) / np.nanstd(values[training], 0)
     inputs = scaled[:, :1].copy()
     inputs[[50, 51, 260, 380]] = inputs[[49, 49, 259, 379]]
@@ -123,7 +123,9 @@ def test_a_linear_ring_remembers_as_many_steps_as_it_has_units():
 def test_the_lagged_normal_equations_are_the_plain_sums_across_gaps_and_recordings(lags):
     rng = np.random.default_rng(lags)
     signals = Signals(rng.normal(size=(300, 3)), rng.normal(size=(300, 2)))
-    series = prepare(signals, split_end_to_end((40, 5, 255), 0, (200, 50, 50)), normalize=False)
+    series = prepare(
+        signals, Split(0, np.array([[40] * 4, [5] * 4, [155, 205, 255, 255]])), normalize=False
+    )
     rows = np.flatnonzero(rng.random(200) < 0.9)
     features = lagged(series, rows, lags)
     gram, moments = normal_equations(series, rows, lags, np.array([1]))

@@ -9,10 +9,9 @@ import pytest
 
 from resweep_core.errors import InputError
 from resweep_core.io import limits
-from resweep_core.io.description import describe
 from resweep_core.io.reading import read_table
-from resweep_core.io.selection import select
 from resweep_core.io.table import Table
+from tests.data.tables import describe, select
 
 
 def npy(array):
@@ -123,7 +122,7 @@ def test_a_small_parquet_file_of_too_much_text_is_refused():
     text = pa.DictionaryArray.from_arrays(np.zeros(10_000, np.int8), ["long" * 25_000])
     content = parquet({"x": np.zeros(10_000), "text": text}, store_schema=False)
     assert len(content) < 10_000
-    with pytest.raises(InputError, match="unpacked, the file has 953"):
+    with pytest.raises(InputError, match="unpacked, the file is too large"):
         read_table(content)
 
 

@@ -22,11 +22,9 @@ def model_of(inputs, missing=()):
     ("inputs", "positions"), [(["1", "0"], [1, 0]), (["1"], [1]), (["b", "a"], [0, 1])]
 )
 def test_columns_with_no_header_are_taken_as_they_were_in_training(given, inputs, positions):
-    np.testing.assert_array_equal(
-        model_of(inputs).reader.read(given(VALUES)).values, VALUES[:, positions]
-    )
+    np.testing.assert_array_equal(model_of(inputs).read(given(VALUES)).values, VALUES[:, positions])
 
 
 def test_a_marker_is_missing_in_single_precision_too():
-    values = model_of(["a"], [-99.99]).reader.read(np.array([1, -99.99, 2], np.float32)).values
+    values = model_of(["a"], [-99.99]).read(np.array([1, -99.99, 2], np.float32)).values
     np.testing.assert_array_equal(values.ravel(), [1, np.nan, 2])

@@ -4,14 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from resweep_core.datasets.calendar import as_times
 from resweep_core.errors import InputError
-from resweep_core.io.description import describe
-from resweep_core.io.frames import content_of
-from resweep_core.io.reading import read_table
-from resweep_core.io.selection import select
+from resweep_core.io.reading import read_data
 from resweep_core.models.base import Model
 from tests.core.trials import trained
+from tests.data.tables import describe, next_times, select
 
 HOURS = np.arange(1400)
 LOAD = 5 + np.random.default_rng(0).normal(0, 1, HOURS.size)
@@ -23,7 +20,7 @@ NEW = ALL[END : END + 40]
 
 
 def tuned(**fields):
-    table = read_table(content_of(ALL[:END]))
+    table = read_data(ALL[:END])
     document = {"kind": "forecast", "data": {"dataset": table.id}, "reservoir": {"units": 20}}
     trial, state = trained(document | {"columns": ["temp"], **fields}, {table.id: table})
     return trial.model(state, "test")
@@ -56,13 +53,12 @@ def test_the_time_moves_with_predict_and_is_saved_and_reset(model):
         ("MS", ["2026-01-01", "2026-02-01"]),
         ("ME", ["2026-01-31", "2026-02-28"]),
         ("YS", ["2048-01-01", "2049-01-01"]),
-        ("B", None),
+        ("B", ["2024-02-02", "2024-02-05"]),
     ],
 )
-def test_months_follow_the_calendar_and_uneven_dates_have_no_timing(frequency, following):
+def test_months_and_working_days_follow_the_calendar(frequency, following):
     times = pd.date_range("2024-01-01", periods=24, freq=frequency)
-    timing = select(read_table(content_of(pd.Series(LOAD[:24], times)))).calendar
-    assert (timing and as_times(timing.at([1, 2])).astype(str).tolist()) == following
+    assert next_times(select(read_data(pd.Series(LOAD[:24], times)))) == following
 
 
 @pytest.mark.parametrize(
@@ -130,11 +126,11 @@ def test_a_future_is_aligned_by_its_times():
 
 def test_a_marker_in_many_columns_is_told_once():
     frame = pd.DataFrame(dict.fromkeys("abc", np.r_[LOAD[:50], -200]))
-    (note,) = describe(read_table(content_of(frame)))["notes"]
+    (note,) = describe(read_data(frame))["notes"]
     assert "likewise 'b', 'c'" in note
 
 
 def test_the_28th_of_february_is_not_taken_for_the_end_of_each_month():
     dates = pd.date_range("2020-01-01", "2023-02-01", freq="MS") + pd.Timedelta(days=27)
-    table = read_table(content_of(pd.DataFrame({"when": dates, "x": np.sin(np.arange(38))})))
-    assert as_times(select(table).calendar.at([1])).astype(str).tolist() == ["2023-03-28"]
+    table = read_data(pd.DataFrame({"when": dates, "x": np.sin(np.arange(38))}))
+    assert next_times(select(table), 1) == ["2023-03-28"]

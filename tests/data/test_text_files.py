@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 
 from resweep_core.errors import InputError
 from resweep_core.io import limits
-from resweep_core.io.description import describe
 from resweep_core.io.reading import read_table
-from resweep_core.io.selection import select
+from tests.data.tables import describe, next_times, read, select
 
 CLEAN = """\
 date,site,temp,load
@@ -21,10 +20,6 @@ date,site,temp,load
 VALUES = [[-1.5, 1200.25], [0, 980], [2.75, 1410.5], [-3.25, 1033]]
 HEADER, *ROWS = CLEAN.splitlines()
 SEMICOLONS = CLEAN.replace(",", ";")
-
-
-def read(text):
-    return read_table(text.encode())
 
 
 def lines(*texts):
@@ -78,7 +73,7 @@ SAVED_OTHERWISE = {
 def test_a_file_saved_otherwise_reads_the_same(text):
     table = read(text)
     assert len(table.names) == 4
-    assert np.diff(np.sort(table.clock)).tolist() == [86400] * 3
+    assert select(table).calendar.phrase == "1 day"
     assert [name.lower() for name in select(table).names] == ["temp", "load"]
     assert select(table).values.tolist() == VALUES
 
@@ -115,7 +110,7 @@ def test_a_loggers_file_is_described():
         "Date;Time;CO;T;;\r\n10/03/2004;22.00.00;2,6;-200;;\r\n10/03/2004;23.00.00;-200,0;-1,5;;\r\n"
         "11/03/2004;00.00.00;2;4,5;;\r\n13/03/2004;00.00.00;3,2;6;;\r\n;;;;;\r\n;;;;;\r\n"
     )
-    document = describe(read(text), [-200])
+    document = describe(read(text), missing=[-200])
     assert document["rows"] == 4
     assert [tuple(column.values()) for column in document["columns"]] == [
         ("Date", "date", 0, "2004-03-10", "2004-03-13", None),
@@ -127,7 +122,7 @@ def test_a_loggers_file_is_described():
 
 def test_a_time_with_points_may_stand_before_its_date():
     table = read("at;on;x\n22.00.00;10/03/2004;1\n23.00.00;10/03/2004;5\n00.00.00;11/03/2004;2\n")
-    assert np.diff(table.clock).tolist() == [3600, 3600]
+    assert next_times(select(table), 1) == ["11/03/2004 01.00.00"]
 
 
 def test_what_is_skipped_is_said():
@@ -140,7 +135,7 @@ def test_dates_that_fit_two_orders_take_the_even_one_or_say_so():
     months = [
         f"01/{month:02}/{year},{month % 5}" for year in (2020, 2021) for month in range(1, 13)
     ]
-    assert np.diff(read(lines("d,x", *months)).clock).tolist() == [1] * 23
+    assert next_times(select(read(lines("d,x", *months)))) == ["01/01/2022", "01/02/2022"]
     assert not read(lines("d,x", *months)).notes
     assert "month, day, year fits as well" in read(lines("d,x", *months[:5])).notes[0]
 
@@ -171,14 +166,14 @@ def test_a_name_in_another_encoding_loses_no_number():
         ("1," * 60_000, "line 1 is longer"),
         ("1," * 2_500 + "1\n", "2,501 columns"),
         ("x\n11\n12\0\0\0" + "14\n15\n", "line 3 holds a zero byte"),
-        ("PK\x03\x04", "workbook"),
-        (CLEAN.encode("utf-16").decode("latin-1"), "save it as UTF-8"),
+        ("PK\x03\x04", "damaged"),
+        (CLEAN.encode("utf-16").decode("latin-1"), "give utf-16 as its `encoding`"),
     ],
     ids=lambda case: case[:30],
 )
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(text, message):
     with pytest.raises(InputError, match=message):
-        read(text)
+        select(read(text))
 
 
 @pytest.mark.parametrize(

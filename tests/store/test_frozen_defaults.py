@@ -79,5 +79,6 @@ def test_the_frozen_defaults_give_the_resolved_spec(sqlite, name):
         expected["experiment"] |= dict.fromkeys(("train_steps", "validation_steps", "test_steps"))
     if expected["confirm"]:
         assert expected["confirm"].pop("average") == 1
-    assert resolve(row.spec, row.summary, row.data) == expected
-    parse_spec(expected)
+    # Fields that are newer than 0.1.0 take their defaults.
+    expected["defaults"].pop("data.hold_out", None)
+    assert parse_spec(resolve(row.spec, row.summary, row.data)) == parse_spec(expected)

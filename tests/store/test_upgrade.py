@@ -66,7 +66,7 @@ def test_every_answer_is_as_it_was(upgraded):
     api = api_for(upgraded)
     assert_answers_as_before(api, *IDS)
     paused, queued = (sweeps.read_sweep(upgraded, IDS[name]) for name in ("paused", "queued"))
-    assert (paused.results_revision, paused.environments) == (1, [{"resweep": "0.1.0"}])
+    assert (paused.results_revision, paused.environments) == (2, [{"resweep": "0.1.0"}])
     assert paused.resolved_spec["experiment"]["washout"] == 500
     assert (queued.environments, queued.resolved_spec["defaults"]["sal.rate"]) == ([], 1e-4)
 

@@ -1,8 +1,9 @@
 """What a kind tells about its inputs and targets before any data is generated or scaled."""
 
+from types import MappingProxyType
 from typing import NamedTuple
 
-from resweep_core.datasets.dataset import Dataset
+from resweep_core.datasets.dataset import Categories, Dataset
 
 
 class DataSchema(NamedTuple):
@@ -19,3 +20,5 @@ class DataSchema(NamedTuple):
     time_per_step: float = 1.0
     """The length of a step in the unit of `valid_time`."""
     notes: tuple[str, ...] = ()
+    categories: Categories = MappingProxyType({})
+    """The labels of each text input. `input_names` has an indicator for each label."""

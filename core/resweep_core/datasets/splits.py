@@ -2,16 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from resweep_core.arrays import Flags, Integers
+from resweep_core.arrays import Flags, Floats, Integers
+from resweep_core.datasets.dataset import Dataset
 from resweep_core.errors import InputError
 
 PARTS = ("train_steps", "validation_steps", "test_steps")
 _SHARES = (3, 1, 1)
 _LEAST = 2
+_GOLDEN_RATIO = 0.618034
+
+HoldOut = Literal["time", "series"]
 
 
 class PartEnds(NamedTuple):
@@ -27,7 +31,8 @@ class Layout(NamedTuple):
     """The order in which a model with memory runs through a dataset: one part after another.
 
     Where a part begins in the middle of a series that is not the one before it in this order,
-    the earlier steps of that series are run again first, and are not scored.
+    the earlier steps of that series are run again first, and are not scored. Within a part the
+    series are mixed, so that its first rows are a fair sample of them.
     """
 
     rows: Integers
@@ -70,13 +75,21 @@ class Split:
             offsets[start == 0],
         )
 
+    def training_rows(self, series: int) -> int:
+        """The rows of the layout that it takes to train on that many series, or on all."""
+        part, _, _, _, stop = self._pieces
+        return int(stop[part == 0][:series].sum())
+
     @cached_property
     def _pieces(self) -> tuple[Integers, ...]:
         """Each run of steps in the layout: its part, series, start, first scored step and stop."""
         begins = np.pad(self.ends[:, :3], ((0, 0), (1, 0)))
         exists = self.ends > begins
         exists[-1, 3] = True  # A model is left at the end of the last series.
-        part, series = np.nonzero(exists.T)
+        order = np.argsort(np.arange(len(exists)) * _GOLDEN_RATIO % 1)
+        order = np.append(order[order != len(order) - 1], len(order) - 1)
+        part, turn = np.nonzero(exists[order].T)
+        series = order[turn]
         first_scored = begins[series, part]
         start = np.where(np.diff(series, prepend=-1) == 0, first_scored, 0)
         return part, series, start, first_scored, self.ends[series, part]
@@ -86,16 +99,60 @@ def default_washout(lengths: tuple[int, ...]) -> int:
     return min(100, sum(lengths) // len(lengths) // 10)
 
 
-@lru_cache(64)
-def split_end_to_end(
-    lengths: tuple[int, ...], washout: int, sizes: tuple[int | None, ...]
+@lru_cache(16)
+def split_dataset(
+    dataset: Dataset, washout: int, sizes: tuple[int | None, ...], hold_out: HoldOut = "time"
 ) -> Split:
-    """Cut series as if they were one. Sizes count the steps after each one's washout."""
-    usable = np.maximum(np.asarray(lengths) - washout, 0)
-    ends = np.cumsum(_part_sizes(int(usable.sum()), washout, sizes))
-    within = ends - (np.cumsum(usable) - usable)[:, None]
-    cuts = np.where(within > 0, np.minimum(within + washout, np.asarray(lengths)[:, None]), 0)
-    return Split(washout, np.column_stack([cuts, lengths]))
+    """Cut each series in time, or with `hold_out="series"` give each series whole to one part.
+
+    Series that overlap in time, even through others, are cut at the same times. Each such group,
+    and each series without times, gives the same shares of its steps to the parts. `sizes` count
+    the steps after each series' washout, summed over all series, and are met as nearly as whole
+    times or series allow. Asking for the `sizes` of the result gives the same split again.
+    """
+    lengths, starts = np.asarray(dataset.lengths), np.asarray(dataset.starts)
+    series = np.repeat(np.arange(len(lengths)), lengths)
+    steps = np.arange(len(series)) - starts[series]
+    is_usable = steps >= washout
+    wanted = np.cumsum(_part_sizes(int(is_usable.sum()), washout, sizes))
+    if hold_out == "series":
+        progress = series.astype(np.float64)
+    elif dataset.positions is None:
+        progress = _progress(series, steps, is_usable)
+    else:
+        first, last = dataset.positions[starts], dataset.positions[starts + lengths - 1]
+        progress = _progress(_overlapping(first, last)[series], dataset.positions, is_usable)
+    cuts, counts = np.unique(progress[is_usable], return_counts=True)
+    if len(cuts) < len(PARTS):
+        what = "series" if hold_out == "series" else "times"
+        raise InputError(
+            f"training, validation and test need 3 different {what}, but after a washout of "
+            f"{washout:,} the data has {len(cuts)}",
+            "data.hold_out" if hold_out == "series" else "washout",
+        )
+    nearest = np.abs(np.cumsum(counts)[:, None] - wanted).argmin(axis=0)
+    # Each part gets at least one time or series.
+    parts = np.arange(len(PARTS))
+    chosen = np.maximum.accumulate(np.clip(nearest - parts, 0, len(cuts) - len(PARTS))) + parts
+    ends = [np.add.reduceat(progress <= cut, starts, dtype=np.int64) for cut in cuts[chosen]]
+    return Split(washout, np.column_stack([*ends, lengths]))
+
+
+def _overlapping(first: Integers, last: Integers) -> Integers:
+    """Number the groups of spans that overlap."""
+    order = np.argsort(first, kind="stable")
+    groups = np.zeros(len(order), np.int64)
+    groups[order[1:]] = np.cumsum(first[order[1:]] > np.maximum.accumulate(last[order])[:-1])
+    return groups
+
+
+def _progress(groups: Integers, positions: Integers, is_usable: Flags) -> Floats:
+    """For each step, the share of its group's usable steps that are not later than it."""
+    _, times = np.unique(positions, return_inverse=True)
+    _, moments = np.unique(groups * (times.max() + 1) + times, return_inverse=True)
+    totals = np.bincount(groups, is_usable)
+    so_far = np.cumsum(np.bincount(moments, is_usable))[moments]
+    return np.asarray((so_far - (np.cumsum(totals) - totals)[groups]) / totals.clip(1)[groups])
 
 
 def _part_sizes(available: int, washout: int, sizes: tuple[int | None, ...]) -> list[int]:

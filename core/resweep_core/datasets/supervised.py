@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from resweep_core.arrays import Floats, Integers
+from resweep_core.arrays import Flags, Floats, Integers
 from resweep_core.datasets.splits import PARTS, PartEnds, Split
 from resweep_core.errors import InputError
 from resweep_core.kernels.inputs import LEARN, RESET, InputBlock
 from resweep_core.terms import Part
+
+_LEAST_RUN = 200
 
 
 class Signals(NamedTuple):
@@ -40,6 +42,8 @@ class SupervisedData:
     targets: Floats
     """NaN where nothing is fitted or scored: a washout or a missing value."""
     flags: NDArray[np.uint8]
+    is_scored: Flags
+    """False in a washout, and where a series' earlier steps are run again."""
     starts: Integers
     ends: PartEnds
     input_scaling: Scaling
@@ -60,6 +64,12 @@ class SupervisedData:
     def start_of(self, rows: Integers) -> Integers:
         """Return the row at which each row's series starts."""
         return self.starts[np.searchsorted(self.starts, rows, "right") - 1]
+
+    def sample(self, rows: Integers, most: int) -> Integers:
+        """Keep at most that many of the rows: those that come first in each of many series."""
+        _, first, series = np.unique(self.start_of(rows), return_index=True, return_inverse=True)
+        quota = max(_LEAST_RUN, most // len(first))
+        return rows[np.arange(len(rows)) - first[series] < quota][:most]
 
     def block(self, first: int, stop: int) -> InputBlock:
         return InputBlock(self.flags[first:stop], self.inputs[first:stop])
@@ -124,7 +134,7 @@ def prepare(signals: Signals, split: Split, normalize: bool, shared: int = 0) ->
     flags = np.where(np.isnan(targets).all(axis=1), 0, LEARN).astype(np.uint8)
     flags[starts] |= RESET
     return SupervisedData(
-        *(of_inputs.apply(inputs), of_targets.apply(targets), flags, starts, ends),
+        *(of_inputs.apply(inputs), of_targets.apply(targets), flags, is_scored, starts, ends),
         *(of_inputs, of_targets, target_sd / of_targets.scale),
     )
 

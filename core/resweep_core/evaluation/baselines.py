@@ -4,6 +4,7 @@ import math
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from resweep_core.arrays import Floats
 from resweep_core.datasets.schema import DataSchema
@@ -37,7 +38,7 @@ def score_baselines(data: SupervisedData, schema: DataSchema) -> dict[str, Metri
     return _scored[data]
 
 
-def _errors(data: SupervisedData, rows: range, lags: int, weights: Floats) -> list[Metrics]:
+def _errors(data: SupervisedData, rows: ArrayLike, lags: int, weights: Floats) -> list[Metrics]:
     """Score several models [models, M, F] that have the same lags."""
     sums = ErrorSums(*weights.shape[:2])
     for features, targets in in_chunks(data, np.asarray(rows), lags):
@@ -49,12 +50,17 @@ def best_linear(data: SupervisedData, schema: DataSchema) -> Linear:
     """Fit the `linear` baseline, choosing its lags and penalty on validation data."""
     if data in _chosen:
         return _chosen[data]
-    rows, inputs = range(data.ends.train)[-_MOST_ROWS:], data.inputs.shape[1]
-    most = min(_MOST_FEATURES, len(rows) // 2) // inputs
+    rows, inputs = (
+        data.sample(np.arange(data.ends.train)[::-1], _MOST_ROWS)[::-1],
+        data.inputs.shape[1],
+    )
+    longest = np.diff([*data.starts[data.starts < data.ends.train], data.ends.train]).max()
+    most = min(min(_MOST_FEATURES, len(rows) // 2) // inputs, int(longest))
     if schema.dataset is None:
         most = min(most, max(_GENERATED_LAGS, 2 * data.targets.shape[1]))
-    validation = data.rows("validation")[:_MOST_ROWS]
-    scale = len(rows) * max(1.0, float(np.mean(data.inputs[rows.start : rows.stop] ** 2)))
+    validation = np.asarray(data.rows("validation"))
+    validation = data.sample(validation[data.is_scored[validation]], _MOST_ROWS)
+    scale = len(rows) * max(1.0, float(np.mean(data.inputs[rows] ** 2)))
     tried = []
     for lags, weights in fit_linear(data, rows, max(1, most), scale).items():
         for each, errors in zip(weights, _errors(data, validation, lags, weights), strict=True):

@@ -15,13 +15,8 @@ _FREE_RUNS = 10
 def free_run_starts(data: SupervisedData, part: Part, length: int) -> Integers:
     """Pick evenly spread rows from which a free run stays within the part and one series."""
     rows = data.rows(part)
-    ends = [*data.starts[1:], rows.stop]
-    possible = np.concatenate(
-        [
-            np.arange(max(start, rows.start), min(end, rows.stop) - length + 1)
-            for start, end in zip(data.starts, ends, strict=True)
-        ]
-    )
+    possible = np.arange(rows.start, rows.stop - length + 1)
+    possible = possible[data.start_of(possible + length - 1) <= possible]
     possible = possible[data.flags[possible] & LEARN != 0]
     chosen = np.linspace(0, possible.size - 1, min(_FREE_RUNS, possible.size), dtype=int)
     return np.asarray(possible[chosen])

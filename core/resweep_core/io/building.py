@@ -9,11 +9,9 @@ from numpy.typing import ArrayLike
 
 from resweep_core.arrays import Floats, Integers
 from resweep_core.errors import InputError
-from resweep_core.io.clock import find_clock
-from resweep_core.io.column import Column
 from resweep_core.io.roles import number_kind
-from resweep_core.io.table import Table
-from resweep_core.wording import place, quoted
+from resweep_core.io.table import Column, Table
+from resweep_core.wording import quoted
 
 NO_LINES: Integers = np.zeros(0, np.int64)
 
@@ -25,7 +23,7 @@ class Parsed(NamedTuple):
 
 
 def numbers(name: str, values: Floats) -> Parsed:
-    """A column of numbers, of which infinity is not one."""
+    """Make a column of numbers. An infinite value counts as a cell with no number."""
     rows = np.flatnonzero(np.isinf(values))
     cells = tuple(map(str, values[rows].tolist()))
     column = Column(name, stray_rows=tuple(rows.tolist()), stray_cells=cells)
@@ -33,7 +31,7 @@ def numbers(name: str, values: Floats) -> Parsed:
 
 
 def table_from_array(values: ArrayLike, names: Sequence[str] | None = None) -> Table:
-    """A table of numbers, [rows] or [rows, columns]."""
+    """Make a table of an array [rows] or [rows, columns]."""
     array = np.asarray(values, np.float64)
     columns = array[None, :] if array.ndim == 1 else array.T
     names = names or [""] * len(columns)
@@ -43,7 +41,7 @@ def table_from_array(values: ArrayLike, names: Sequence[str] | None = None) -> T
 def build_table(
     parsed: Sequence[Parsed], lines: Integers = NO_LINES, notes: Sequence[str] = ()
 ) -> Table:
-    """Name the columns, tell measurements from times and counters, and find the clock."""
+    """Give each column a name of its own, and tell measurements from times and counters."""
     if not parsed or not len(parsed[0].values):
         raise InputError("the file has no rows")
     if not any(entry.column.is_numeric and np.isfinite(entry.values).any() for entry in parsed):
@@ -52,17 +50,14 @@ def build_table(
     columns: dict[str, Column] = {}
     for position, (column, values, _) in enumerate(parsed):
         if column.kind == "number" and len(parsed) > 1:
-            column = replace(column, kind=number_kind(column.name, values, position))
+            kind = number_kind(column.name, values, position)
+            column = replace(
+                column, kind="counter" if column.is_index and kind == "number" else kind
+            )
         name = column.name or str(position)
         while name in columns:
             name += f" ({position})"
             notes.append(f"A column's name recurs; column {position} is called {quoted(name)}.")
         columns[name] = replace(column, name=name)
-    cells = [entry.values for entry in parsed]
-    clock = find_clock(list(columns.values()), cells)
-    if np.isnan(clock).any():
-        raise InputError(
-            f"{place(lines, int(np.isnan(clock).argmax()))} has no date that can be read, unlike "
-            "the other rows. Correct its date, or remove it"
-        )
-    return Table(tuple(columns.values()), np.stack(cells, axis=1), lines, clock, tuple(notes))
+    values = np.stack([entry.values for entry in parsed], axis=1)
+    return Table(tuple(columns.values()), values, lines, tuple(notes))

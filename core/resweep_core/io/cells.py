@@ -1,6 +1,7 @@
 """From columns of text to numbers, dates and labels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,24 +10,19 @@ import pyarrow.compute as pc
 
 from resweep_core.arrays import Floats, Integers
 from resweep_core.errors import InputError
-from resweep_core.io.arrow import (
-    by_row,
-    cast_whole,
-    distinct_cells,
-    floats_of,
-    matches,
-)
+from resweep_core.io.arrow import by_row, cast_whole, floats_of, matches
 from resweep_core.io.building import Parsed, numbers
-from resweep_core.io.column import Column
 from resweep_core.io.dates import parse_dates
+from resweep_core.io.options import FileOptions
 from resweep_core.io.spelling import EMPTY_WORDS, GROUPING, WITH_COMMA, WITH_POINT
+from resweep_core.io.table import Column
 from resweep_core.wording import place, quoted
 
 _SAMPLE = 2000
 _GROUPED = r"^[-+−]?[1-9]\d{0,2}[.,]\d{3}$"
 """1,234 and 1.234 are fractions or thousands, by the file's decimal mark."""
 _DECORATED = r"^\W*\d[\d.,]*\W*$"
-"""Such as (2.5) or <0.1: no numbers, but no sign of a column of text either."""
+"""Cells such as (2.5) and <0.1 are no numbers, but do not make a column one of text."""
 _KEPT_OF_A_STRAY = 100
 
 
@@ -37,20 +33,48 @@ class _Marks(NamedTuple):
     comma: int
 
 
-def parse_cells(names: Sequence[str], columns: Sequence[pa.Array], lines: Integers) -> list[Parsed]:
-    """Read each column as what most of its cells are."""
-    columns = [_without_empty_words(cells) for cells in columns]
+def parse_cells(
+    names: Sequence[str],
+    texts: Sequence[pa.Array],
+    lines: Integers,
+    options: FileOptions,
+    is_typed: bool = False,
+) -> list[Parsed]:
+    """Read each column as what most of its cells are. `is_typed` means a frame's strings."""
+    columns = [_without_empty_words(cells) for cells in texts]
     marks = [_count_marks(cells) for cells in columns]
     in_file = _Marks(sum(count.point for count in marks), sum(count.comma for count in marks))
     parsed: list[Parsed] = []
-    for name, cells, own in zip(names, columns, marks, strict=True):
+    for name, given, cells, own in zip(names, texts, columns, marks, strict=True):
         after_dates = bool(parsed) and parsed[-1].column.in_seconds
-        entry = parse_dates(name, cells, after_dates)
+        entry = parse_dates(name, cells, after_dates, options.date_format)
         if entry is None:
-            comma = own.comma > own.point if any(own) else _borrow_mark(cells, in_file, lines)
+            comma = options.decimal == "," if options.decimal else own.comma > own.point
+            if not (options.decimal or any(own)):
+                comma = _borrow_mark(cells, in_file, lines)
             entry = _numbers_or_text(name, cells, comma)
+        if is_typed and entry.column.kind == "text":
+            entry = as_text(name, pc.if_else(pc.equal(given, ""), None, given))
+        elif entry.column.is_numeric and (is_typed or matches(cells[:_SAMPLE], r"^0\d+$").any()):
+            entry = entry._replace(
+                column=replace(entry.column, digits=pc.min(pc.utf8_length(cells)).as_py() or 0)
+            )
         parsed.append(entry)
     return parsed
+
+
+def as_text(name: str, cells: pa.Array) -> Parsed:
+    encoded = cells.dictionary_encode()
+    column = Column(name, "text", labels=tuple(encoded.dictionary.to_pylist()))
+    return Parsed(column, by_row(np.arange(len(column.labels), dtype=np.float64), encoded))
+
+
+def are_long_ids(cells: pa.Array) -> bool:
+    """Tell recurring whole numbers that have more digits than a float keeps, and are no times."""
+    is_long = matches(
+        cells[:_SAMPLE].cast(pa.string()), r"^\d{13,}(?:[1-9]\d\d|\d[1-9]\d|\d\d[1-9])$"
+    )
+    return bool(is_long.any() and 2 * len(cells.unique()) <= len(cells))
 
 
 def _without_empty_words(cells: pa.Array) -> pa.Array:
@@ -60,7 +84,7 @@ def _without_empty_words(cells: pa.Array) -> pa.Array:
 
 
 def _count_marks(cells: pa.Array) -> _Marks:
-    """Counted over a sample: a rare cell with the other mark is reported as no number."""
+    """Count over a sample. A rare cell with the other mark is later reported as no number."""
     cells = cells.drop_null()
     sample = cells.take(np.arange(0, len(cells), len(cells) // _SAMPLE + 1))
     point, comma = matches(sample, f"^{WITH_POINT}$"), matches(sample, f"^{WITH_COMMA}$")
@@ -82,34 +106,35 @@ def _borrow_mark(cells: pa.Array, in_file: _Marks, lines: Integers) -> bool:
         cell = cells[row].as_py()
         raise InputError(
             f"{quoted(cell)} at {place(lines, row)} may be a fraction or a number in the "
-            "thousands, and the file does not tell which. Save the file with decimal "
-            "points and without marks between thousands"
+            "thousands, and the file does not tell which. Give the decimal mark as `decimal`"
         )
     return comma
 
 
 def _numbers_or_text(name: str, cells: pa.Array, decimal_comma: bool) -> Parsed:
+    if are_long_ids(cells):
+        return as_text(name, cells)
     if not decimal_comma and (plain := cast_whole(cells, pa.float64())) is not None:
         return numbers(name, floats_of(plain))
-    distinct, positions = distinct_cells(cells)
+    encoded = cells.dictionary_encode()
+    distinct = encoded.dictionary
     words = pc.ascii_lower(distinct[:3]).to_pylist()
     if len(words) <= 2 and set(words) <= {"true", "false"}:
-        return numbers(name, by_row(np.array([word == "true" for word in words], float), positions))
+        return numbers(name, by_row(np.array([word == "true" for word in words], float), encoded))
     values = _written_numbers(distinct, decimal_comma)
     is_stray = ~np.isfinite(values)
-    stray_rows = np.flatnonzero(np.append(is_stray, False)[positions])
+    stray_rows = np.flatnonzero(by_row(is_stray * 1.0, encoded) == 1)
     is_word = is_stray & ~matches(distinct, _DECORATED)
-    few_strays = 2 * len(stray_rows) <= np.sum(positions >= 0) or is_word.mean() <= 0.5
+    few_strays = 2 * len(stray_rows) <= len(cells) - cells.null_count or is_word.mean() <= 0.5
     if not few_strays or (len(distinct) and is_stray.all()):
-        column = Column(name, "text", labels=tuple(distinct.to_pylist()))
-        return Parsed(column, by_row(np.arange(len(distinct), dtype=np.float64), positions))
+        return as_text(name, cells)
     strays = pc.utf8_slice_codeunits(cells.take(stray_rows), 0, _KEPT_OF_A_STRAY).to_pylist()
     column = Column(name, stray_rows=tuple(stray_rows.tolist()), stray_cells=tuple(strays))
-    return Parsed(column, by_row(np.where(is_stray, np.nan, values), positions))
+    return Parsed(column, by_row(np.where(is_stray, np.nan, values), encoded))
 
 
 def _written_numbers(cells: pa.Array, decimal_comma: bool) -> Floats:
-    """NaN for a cell that is no number."""
+    """Read numbers that may have marks between thousands, with NaN for any other cell."""
     pattern, grouping = (WITH_COMMA, ".") if decimal_comma else (WITH_POINT, ",")
     plain = pc.if_else(matches(cells, f"^{pattern}$"), cells, None)
     plain = pc.replace_substring_regex(plain, f"[{grouping}{GROUPING}]", "")

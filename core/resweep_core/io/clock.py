@@ -1,80 +1,109 @@
-"""Each row's time, from whichever columns tell it best."""
+"""Finding each row's time, in one column or in several."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from resweep_core.arrays import Floats
-from resweep_core.datasets.calendar import DAY
-from resweep_core.io.column import Column
-from resweep_core.io.roles import date_part, packed_date, tells_time
+from resweep_core.arrays import Flags, Floats, Integers
+from resweep_core.datasets.calendar import DAY, local_seconds
+from resweep_core.errors import InputError
+from resweep_core.io.roles import date_part, is_decimal_year, midnight, numeric_dates
+from resweep_core.io.table import Table
+from resweep_core.wording import quoted
 
 
-def find_clock(columns: Sequence[Column], cells: Sequence[Floats]) -> Floats:
-    """The finest of the times on offer, NaN where a row has none. Empty without dates."""
-    times, is_dated = _finest(columns, cells)
-    return evenly(times) if is_dated else times
+class Clock(NamedTuple):
+    """The time of each row of a table."""
+
+    times: Floats
+    column: int
+    """The position of the column that it comes from, or of the first of several."""
+    kind: Literal["dates", "numbers", "elapsed"] = "dates"
+    """Dates are seconds since 1970. Dates and numbers order the rows, and elapsed time does not."""
+    style: str | None = None
+    zone: str | None = None
+    is_utc: bool = False
 
 
-def find_moments(columns: Sequence[Column], cells: Sequence[Floats]) -> Floats:
-    """Each row's seconds since 1970. Empty unless the clock is one of calendar dates."""
-    times, is_dated = _finest(columns, cells)
-    return times if is_dated else np.zeros(0)
+def find_clock(
+    table: Table, time: int | None, series: int | None, rows: Integers, follows: Flags
+) -> Clock | None:
+    """Return the times of the column `time`, or else the finest that the table has.
+
+    `rows` are grouped by series, and `follows` tells which are in the series of the row before.
+    """
+
+    def merit(clock: Clock) -> tuple[object, ...]:
+        changes, column = np.diff(clock.times[rows])[follows], table.columns[clock.column]
+        rises, falls = np.sum(changes > 0), np.sum(changes < 0)
+        is_ordered = rises + falls > 0 and min(rises, falls) <= 0.1 * len(rows)
+        distinct = len(np.unique(clock.times))
+        is_index = column.is_index and distinct > 1
+        return is_index, is_ordered or distinct == len(rows), distinct, clock.kind == "dates"
+
+    clocks = [
+        clock
+        for clock in _clocks(table, time, series)
+        if clock.column == time or (time is None and np.isnan(clock.times).mean() < 0.5)
+    ]
+    if not clocks and time is not None:
+        column = table.columns[time]
+        raise InputError(
+            f"column {quoted(column.name)} holds no dates that can be read. Give their "
+            "`date_format`, such as %d.%m.%Y",
+            "time",
+        )
+    best = max(clocks, key=merit, default=None)
+    if best and np.isnan(best.times).any():
+        raise InputError(
+            f"{table.place(int(np.isnan(best.times).argmax()))} has no date that can be read, "
+            "unlike the other rows. Correct it, give the `date_format`, or give `none` as the time",
+            "time",
+        )
+    return best
 
 
-def _finest(columns: Sequence[Column], cells: Sequence[Floats]) -> tuple[Floats, bool]:
-    dates = [pair for pair in zip(columns, cells, strict=True) if pair[0].kind == "date"]
-    clocks = [clock for clock in _clocks(dates) if np.isnan(clock[0]).mean() < 0.5]
-    return max(clocks, key=lambda clock: _fineness(clock[0]), default=(np.zeros(0), False))
-
-
-def evenly(seconds: Floats) -> Floats:
-    """Months in place of seconds, if the samples are months apart: months differ in length."""
-    known = ~np.isnan(seconds)
-    times = np.unique(seconds[known])
-    if len(times) < 2 or np.diff(times).min() < 27 * DAY or np.median(np.diff(times)) < 29 * DAY:
-        return seconds
-    months = np.where(known, seconds, 0).astype("datetime64[s]").astype("datetime64[M]")
-    return np.where(known, months.astype(np.float64), np.nan)
-
-
-def _fineness(clock: Floats) -> tuple[bool, int]:
-    known = clock[~np.isnan(clock)]
-    changes = np.diff(known)
-    ordered = min(np.sum(changes > 0), np.sum(changes < 0)) <= 0.1 * len(known)
-    return bool(ordered), len(np.unique(known))
-
-
-def _clocks(dates: Sequence[tuple[Column, Floats]]) -> Iterator[tuple[Floats, bool]]:
-    """Each with whether it counts seconds since 1970."""
-    parts: dict[str, Floats] = {}
-    time_of_day = None
-    for column, values in dates:
-        if column.time_of_day:
-            time_of_day = values if time_of_day is None else time_of_day
-        elif column.is_numeric and (part := date_part(column.name, values)):
-            parts.setdefault(part, values)
-    if time_of_day is None and "hour" in parts:
-        time_of_day = 3600 * parts["hour"] + 60 * parts.get("minute", 0) + parts.get("second", 0)
-    days = [values for column, values in dates if column.in_seconds]
-    days += [_seconds(packed) for _, values in dates if (packed := packed_date(values))]
-    if "year" in parts:
-        days.append(_seconds(parts))
-    for seconds in days:
-        whole_days = not np.any(seconds % DAY > 0)
-        yield seconds + time_of_day if whole_days and time_of_day is not None else seconds, True
-    for column, values in dates:
-        plain = column.is_numeric and not packed_date(values)
-        if plain and tells_time(column.name, values) and date_part(column.name, values) is None:
-            yield values, False
-    if time_of_day is not None and not days and not np.isnan(time_of_day).any():
-        yield np.unwrap(time_of_day, period=DAY), False
-
-
-def _seconds(parts: dict[str, Floats]) -> Floats:
-    """Seconds since 1970, from a year and whichever of its month and day are known."""
-    months = (parts["year"] - 1970) * 12 + parts.get("month", 1) - 1
-    first = np.nan_to_num(months).astype(np.int64).astype("datetime64[M]").astype("datetime64[s]")
-    day = parts.get("day" if "month" in parts else "day of year", 1)
-    seconds: Floats = first.astype(np.float64) + (day - 1) * DAY + parts.get("time", 0)
-    return np.where(np.isnan(months), np.nan, seconds)
+def _clocks(table: Table, time: int | None, series: int | None) -> Iterator[Clock]:
+    """Yield each way to tell the time: whole dates, their parts, and plain numbers."""
+    parts: dict[str, Clock] = {}
+    dates: list[Clock] = []
+    for at, column in enumerate(table.columns):
+        name, values = column.name, table.values[:, at]
+        if at == series or column.kind == "text" or (column.kind != "date" and at != time):
+            continue
+        clock = Clock(values, at, "dates", column.style, column.zone, column.zone is not None)
+        part = "time" if column.time_of_day else column.is_numeric and date_part(name, values)
+        if part:
+            parts[part] = clock if at == time else parts.get(part, clock)
+        if column.in_seconds:
+            dates.append(clock)
+        elif column.is_numeric and (found := numeric_dates(name, values, at == time)):
+            dates.append(Clock(found[0], at, "dates", found[1], None, found[2]))
+        elif at == time and part != "year" and not column.time_of_day:
+            yield Clock(values, at, "numbers")
+        elif not part:
+            yield Clock(values, at, "numbers" if is_decimal_year(name, values) else "elapsed")
+    value = {part: clock.times for part, clock in parts.items()}
+    if "hour" in parts and "time" not in parts:
+        seconds = 3600 * value["hour"] + 60 * value.get("minute", 0) + value.get("second", 0)
+        parts["time"] = Clock(seconds, parts["hour"].column, style="%H:%M:%S")
+    if "year" in parts and not np.any(value["year"] < 1):
+        day = value.get("day" if "month" in parts else "day of year", 1)
+        seconds = midnight(value["year"], value.get("month", 1), day)
+        # Years such as 1, 2 and 3 only count.
+        is_dated = np.nanmin(value["year"]) >= 1000
+        dates.append(Clock(seconds, parts["year"].column, "dates" if is_dated else "elapsed"))
+    hours = parts.get("time")
+    for clock in dates:
+        if hours and not np.any(local_seconds(np.nan_to_num(clock.times), clock.zone) % DAY > 0):
+            style = clock.style and f"{clock.style} {hours.style or '%H:%M:%S'}"
+            clock = clock._replace(times=clock.times + hours.times, style=style)
+        yield clock
+        if hours and hours.column == time:
+            yield clock._replace(column=time)
+    if hours and not dates and not np.isnan(hours.times).any():
+        kind: Literal["numbers", "elapsed"] = (
+            "elapsed" if table.columns[hours.column].is_numeric else "numbers"
+        )
+        yield Clock(np.unwrap(hours.times, period=DAY), hours.column, kind)

@@ -1,4 +1,7 @@
-"""Columns of dates and of times of day, however they are spelt."""
+"""Reading columns of dates and of times of day, with their zone and the style of their spelling."""
+
+import re
+import zoneinfo
 
 import numpy as np
 import pandas as pd
@@ -6,111 +9,129 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from resweep_core.arrays import Floats
-from resweep_core.io.arrow import (
-    by_row,
-    cast_whole,
-    distinct_cells,
-    floats_of,
-    matches,
-    seconds_of,
-)
+from resweep_core.datasets.calendar import DAY, as_times, local_seconds, seconds_of, written
+from resweep_core.errors import InputError
+from resweep_core.io.arrow import by_row, cast_whole, floats_of, matches
 from resweep_core.io.building import Parsed
-from resweep_core.io.clock import evenly
-from resweep_core.io.column import Column
-from resweep_core.io.spelling import DATE, TIME, WEEKDAY
+from resweep_core.io.spelling import DATE, MONTH, TIME, WEEKDAY
+from resweep_core.io.table import Column
 from resweep_core.wording import quoted
 
-_ORDERS = {
-    "%Y %m %d": "year, month, day",
-    "%d %m %Y": "day, month, year",
-    "%m %d %Y": "month, day, year",
-    "%d %m %y": "day, month, year",
-    "%m %d %y": "month, day, year",
-    "%y %m %d": "year, month, day",
-    "%d %b %Y": "day, month, year",
-    "%d %b %y": "day, month, year",
-    "%b %d %Y": "month, day, year",
-    "%Y %b %d": "year, month, day",
-    "%Y %m": "year, month",
-    "%m %Y": "month, year",
-    "%b %Y": "month, year",
-    "%b %y": "month, year",
-    "%Y %b": "year, month",
-}
+_ORDERS = [
+    " ".join(f"%{letter}" for letter in order)
+    for order in "Ymd dmY mdY dmy mdy ymd dbY dby bdY Ybd Ym mY bY by Yb".split()  # noqa: SIM905
+]
+_WORDS = {"y": "year", "m": "month", "b": "month", "d": "day"}
 _DAY_AND_TIME = r"^(?P<day>.{6,}?)(?:[ t_](?P<time>\d\d?[:.]\d\d.*))?$"
 _ONLY_A_TIME = r"^00\.|\.00\.|^(1[3-9]|2\d)\.(1[3-9]|[2-5]\d)\."
 _SAMPLE = 200
+_USUAL_ZONES = (
+    *("Europe/London", "Europe/Berlin", "Europe/Helsinki", "Australia/Sydney", "Pacific/Auckland"),
+    *("America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles"),
+)
 
 
-def parse_dates(name: str, cells: pa.Array, after_dates: bool) -> Parsed | None:
-    """The column as dates or as times of day, if most of its cells are.
+def parse_dates(
+    name: str, cells: pa.Array, after_dates: bool, date_format: str | None
+) -> Parsed | None:
+    """Read the column as dates or as times of day, if most of its cells are.
 
     `after_dates` says that the column before holds dates, which makes 18.10.05 a time.
     """
-    sample = pc.utf8_lower(cells.drop_null()[:_SAMPLE])
-    cannot_be_dates = matches(sample, _ONLY_A_TIME).any()
-    marks = r"^\d+(:|\.\d\d\.)" if after_dates or cannot_be_dates else r"^\d+:"
-    if _mostly(sample, f"^{TIME}$") and _mostly(sample, marks):
-        return Parsed(Column(name, "date", time_of_day=True), _times(pc.utf8_lower(cells)))
-    if not _mostly(sample, rf"^{DATE}(,?[ t_]+{TIME})?$"):
+    first = cells.drop_null()[:_SAMPLE]
+    sample = pc.utf8_lower(first)
+    is_given = date_format and 2 * np.isfinite(_as_given(first, date_format)[0]).sum() > len(first)
+    marks = r"^\d+(:|\.\d\d\.)" if after_dates or matches(sample, _ONLY_A_TIME).any() else r"^\d+:"
+    is_time = not is_given and _mostly(sample, f"^{TIME}$") and _mostly(sample, marks)
+    if not (is_given or is_time or _mostly(sample, rf"^{DATE}(,?[ t_]+{TIME})?$")):
         return None
-    column = Column(name, "date", in_seconds=True)
-    for zone in (None, "UTC"):
-        if (moments := cast_whole(cells, pa.timestamp("us", zone))) is not None:
-            return Parsed(column, seconds_of(moments))
-    parts = pc.extract_regex(pc.utf8_lower(cells), _DAY_AND_TIME)
-    day, time = pc.struct_field(parts, "day"), pc.struct_field(parts, "time")
-    seconds, orders = _days(day)
-    if not orders:
-        return None
-    seconds += _times(pc.if_else(pc.equal(time, ""), "0:00", time))
-    if len(orders) == 1:
-        return Parsed(column, seconds)
-    note = (
-        f"The dates of column {quoted(name)} are read as {orders[0]}, though {orders[1]} fits as "
-        "well. To be sure, write them as 2024-01-31."
-    )
-    return Parsed(column, seconds, (note,))
+    encoded = cells.dictionary_encode()
+    distinct, orders, zone = encoded.dictionary, [""], None
+    if is_time:
+        seconds, offsets = _times(pc.utf8_lower(distinct))
+    elif date_format and is_given:
+        seconds, offsets = _as_given(distinct, date_format)
+    elif (iso := cast_whole(distinct, pa.timestamp("us"))) is not None:
+        seconds, offsets, orders = seconds_of(iso), np.full(len(iso), np.nan), _ORDERS[:1]
+    else:
+        parts = pc.extract_regex(pc.utf8_lower(distinct), _DAY_AND_TIME)
+        day, time = pc.struct_field(parts, "day"), pc.struct_field(parts, "time")
+        days, orders = _days(day)
+        if not orders:
+            return None
+        seconds, offsets = _times(pc.if_else(pc.equal(time, ""), "0:00", time))
+        seconds += days
+    seconds, notes = seconds - np.nan_to_num(offsets), []
+    if not is_time and (is_zoned := np.isfinite(seconds + offsets)).any():
+        zone = _zone(seconds[is_zoned], offsets[is_zoned])
+        if np.ptp(offsets[is_zoned]):
+            notes.append(
+                f"The offsets in column {quoted(name)} change. Its zone is taken as {zone}."
+            )
+    words = [", ".join(_WORDS[each[1].lower()] for each in order.split()) for order in orders]
+    if rivals := [order for order in words if order != words[0]]:
+        notes.append(
+            f"The dates of column {quoted(name)} are read as {words[0]}, though {rivals[0]} fits "
+            "as well. To be sure, give the `date_format`."
+        )
+    style = date_format if is_given else _style(distinct, seconds, orders[0], zone)
+    column = Column(name, "date", (), is_time, not is_time, zone=zone, style=style)
+    return Parsed(column, by_row(seconds, encoded), tuple(notes))
 
 
 def _mostly(cells: pa.Array, pattern: str) -> bool:
     return bool(2 * matches(cells, pattern).sum() > len(cells))
 
 
+def _as_given(cells: pa.Array, date_format: str) -> tuple[Floats, Floats]:
+    """Return the seconds on the local clock and their offsets from UTC, which may be NaN."""
+    texts = cells.to_pandas()
+    try:
+        utc = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True)
+        local = pd.to_datetime(
+            texts, format=date_format.replace("%z", ""), errors="coerce", exact=False
+        )
+    except (ValueError, re.error) as error:
+        raise InputError(str(error), "date_format") from None
+    seconds = seconds_of(utc.dt.tz_convert(None))
+    if "%z" not in date_format:
+        return seconds, np.full(len(cells), np.nan)
+    return seconds_of(local), seconds_of(local) - seconds
+
+
 def _days(cells: pa.Array) -> tuple[Floats, list[str]]:
-    """The reading that fits most cells and spaces them most evenly, and the orders as good."""
-    distinct, positions = distinct_cells(cells)
-    distinct = pc.replace_substring_regex(distinct, f"^{WEEKDAY}", "")
+    """Read days in the order that fits most cells most evenly. Return all orders that tie."""
+    encoded = cells.dictionary_encode()
+    texts = pc.replace_substring_regex(encoded.dictionary, f"^{WEEKDAY}", "")
     for quarter in range(4):
-        distinct = pc.replace_substring(distinct, f"q{quarter + 1}", f" {3 * quarter + 1}")
-    spaced = pc.replace_substring_regex(distinct, r"([a-z]{3})[a-z]*", r" \1 ")
+        texts = pc.replace_substring(texts, f"q{quarter + 1}", f" {3 * quarter + 1}")
+    texts = pc.replace_substring_regex(texts, r"([a-z]{3})[a-z]*", r" \1 ")
     texts = pc.utf8_trim_whitespace(
-        pc.replace_substring_regex(spaced, r"[-/.,_ ]+", " ")
+        pc.replace_substring_regex(texts, r"[-/.,_ ]+", " ")
     ).to_pandas()
-    readings = []
-    for pattern, order in _ORDERS.items():
-        if pd.to_datetime(texts[:_SAMPLE], format=pattern, errors="coerce").notna().any():
-            seconds = seconds_of(pa.array(pd.to_datetime(texts, format=pattern, errors="coerce")))
-            readings.append((_misfit(seconds), order, seconds))
-    if not readings:
-        return np.zeros(0), []
-    least, _, best = min(readings, key=lambda reading: reading[0])
-    orders = dict.fromkeys(order for misfit, order, _ in readings if misfit == least)
-    return by_row(best, positions), list(orders)
+    readings = {
+        order: seconds_of(pd.to_datetime(texts, format=order, errors="coerce"))
+        for order in _ORDERS
+        if pd.to_datetime(texts[:_SAMPLE], format=order, errors="coerce").notna().any()
+    }
+    faults = {order: _faults(seconds) for order, seconds in readings.items()}
+    orders = [order for order in faults if faults[order] == min(faults.values())]
+    return by_row(readings[orders[0]], encoded) if orders else np.zeros(0), orders
 
 
-def _misfit(seconds: Floats) -> tuple[int, int, int]:
-    unread = np.isnan(seconds)
-    intervals = np.diff(evenly(seconds[~unread]))
-    turns = min(np.sum(intervals > 0), np.sum(intervals < 0))
-    uneven = np.sum(intervals != np.median(intervals)) if len(intervals) else 0
-    return int(unread.sum()), int(turns), int(uneven)
+def _faults(seconds: Floats) -> tuple[int, int, int]:
+    """Count the dates that are unread, that run against the rest, and that are unevenly spaced."""
+    days = np.diff(seconds[~np.isnan(seconds)]) / DAY
+    # Months differ in length.
+    days = np.where(np.abs(days) >= 28, np.round(days / 30.44) * 30.44, days)
+    uneven = np.sum(days != np.median(days)) if len(days) else 0
+    return int(np.isnan(seconds).sum()), int(min(np.sum(days > 0), np.sum(days < 0))), int(uneven)
 
 
-def _times(cells: pa.Array) -> Floats:
-    """Seconds since midnight, in UTC if a cell names its offset."""
-    distinct, positions = distinct_cells(cells)
-    parts = pc.extract_regex(distinct, f"^{TIME}$")
+def _times(cells: pa.Array) -> tuple[Floats, Floats]:
+    """Return the seconds since midnight and their offsets from UTC, which may be NaN."""
+    encoded = cells.dictionary_encode()
+    parts = pc.extract_regex(encoded.dictionary, f"^{TIME}$")
 
     def number(field: str) -> Floats:
         texts = pc.replace_substring(pc.struct_field(parts, field), ",", ".")
@@ -118,5 +139,47 @@ def _times(cells: pa.Array) -> Floats:
 
     half = pc.struct_field(parts, "half").to_numpy(zero_copy_only=False)
     hours = np.where(half == "", number("hour"), number("hour") % 12 + 12 * (half == "pm"))
-    zone = 60 * number("zone_hours") + np.copysign(number("zone_minutes"), number("zone_hours"))
-    return by_row(3600 * hours + 60 * (number("minute") - zone) + number("second"), positions)
+    offsets = 60 * number("zone_hours") + np.copysign(number("zone_minutes"), number("zone_hours"))
+    offsets = np.where(matches(encoded.dictionary, "[-+zcg]"), 60 * offsets, np.nan)
+    seconds = 3600 * hours + 60 * number("minute") + number("second")
+    return by_row(seconds, encoded), by_row(offsets, encoded)
+
+
+def _zone(seconds: Floats, offsets: Floats) -> str:
+    """Find a zone that has those offsets at those times, or else return the latest offset."""
+    order = np.argsort(seconds)
+    changes = np.flatnonzero(np.diff(offsets[order]))
+    at = order[np.r_[0, changes, changes + 1, -1]]
+    for zone in (*_USUAL_ZONES, *sorted(zoneinfo.available_timezones())) if len(changes) else ():
+        if np.allclose(local_seconds(seconds[at], zone) - seconds[at], offsets[at], atol=1):
+            return zone
+    hours, minutes = divmod(round(abs(offsets[at[-1]]) / 60), 60)
+    return f"{'-' if offsets[at[-1]] < 0 else '+'}{hours % 24:02}:{minutes:02}"
+
+
+def _style(cells: pa.Array, seconds: Floats, order: str, zone: str | None) -> str | None:
+    """Work out the directives that write a time as these cells do, if there are any."""
+    rows = np.flatnonzero(~np.isnan(seconds))
+    rows = np.unique(np.append(rows[:_SAMPLE], rows[:: len(rows) // _SAMPLE + 1]))
+    texts = cells.take(rows).to_pylist()
+    if not texts:
+        return None
+    longest = max(range(len(texts)), key=lambda at: len(texts[at]))
+    style, is_twelve_hour = texts[longest], re.search("(?i)[ap]m", texts[longest])
+    fields = [*order.replace("%b", "").split(), "%I" if is_twelve_hour else "%H", "%M", "%S", "%f"]
+    runs = [re.findall(r"\d+", text) for text in texts]
+    short = {
+        each for run in runs for each, digits in zip(fields, run, strict=False) if len(digits) == 1
+    }
+    short |= {"%d", "%m"} if short & {"%d", "%m"} else set()
+    style = re.sub(r"[-+]\d\d(:?)\d\d$", r"%\1z", style) if zone else style
+    style = re.sub(f"(?i){MONTH}", lambda at: "%B" if len(at[0]) > 4 else "%b", style)
+    style = re.sub(f"(?i)^(?={WEEKDAY})[a-z]+", lambda at: "%A" if len(at[0]) > 3 else "%a", style)
+    style = re.sub(r"(?i)(?<=q)\d", "%q", re.sub("(?i)[ap]m", "%p", style))
+    style = re.sub(r"(?<=\d\d[.,])\d{3}(?![\d.])(?=$|[%Z])", "%3f", style)
+    for field in fields:
+        style = re.sub(
+            r"(?<!%)\d+", field.replace("%", "%-") if field in short else field, style, count=1
+        )
+    is_right = written(as_times(seconds[rows[[longest]]], zone), style) == [texts[longest]]
+    return style if is_right else None

@@ -8,15 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from resweep_core.arrays import Integers
+from resweep_core.arrays import Flags, Integers
 from resweep_core.errors import InputError
-from resweep_core.io.arrow import (
-    matches,
-)
+from resweep_core.io.arrow import matches
 from resweep_core.io.building import build_table
 from resweep_core.io.cells import parse_cells
 from resweep_core.io.layout import (
     BLANKS,
+    SEPARATORS,
     Line,
     Shape,
     find_footer,
@@ -25,6 +24,7 @@ from resweep_core.io.layout import (
     joined,
 )
 from resweep_core.io.limits import check_shape
+from resweep_core.io.options import FileOptions
 from resweep_core.io.spelling import is_value
 from resweep_core.io.table import Table
 from resweep_core.wording import counted, listed, quoted
@@ -36,11 +36,11 @@ _MAX_LINE_BYTES = 100_000
 _EMPTY_ROW = r"^[\s,;|]*$|^\s*\"\"([\s,;|]+\"\")+[\s,;|]*$|^[-=+|\s]{3,}$"
 _COMMENT = r'^\s*"?[#%]'
 _NO_COMMENT = r'^\s*"?#(\d|N/A|[A-Z/0]+[!?])'
-"""Labels such as #1, and a spreadsheet's errors."""
+"""Labels such as #1 and a spreadsheet's errors start like comments, but are cells."""
 
 
-def read_delimited(content: bytes) -> Table:
-    texts = _lines(content)
+def read_delimited(content: bytes, options: FileOptions) -> Table:
+    texts = _lines(content, options.encoding)
     is_empty = matches(texts, _EMPTY_ROW)
     is_comment = matches(texts, _COMMENT)
     if is_comment.any():
@@ -53,7 +53,11 @@ def read_delimited(content: bytes) -> Table:
         return list(map(Line, chosen.tolist(), texts.take(chosen - 1).to_pylist()))
 
     head = joined(lines(numbers[:_HEAD_LINES]))
-    shape = find_shape(head, joined(lines(numbers[:: len(numbers) // _SAMPLE_LINES + 1])))
+    separators = [each for each in SEPARATORS if each != options.decimal]
+    if options.separator:
+        separators = [options.separator if len(options.separator) == 1 else "\t"]
+    sample = joined(lines(numbers[:: len(numbers) // _SAMPLE_LINES + 1]))
+    shape = find_shape(head, sample, separators)
     start, header = find_start(head, shape)
     body = numbers[numbers >= head[start].number]
     footer = find_footer(joined(lines(body[-_SAMPLE_LINES:])), shape)
@@ -64,23 +68,50 @@ def read_delimited(content: bytes) -> Table:
     columns, row_lines = _split(texts.take(body - 1), body, shape)
     names, columns = _name(columns, header, shape, int(body[0]))
 
-    notes = _skipped([line for line in (*head[:start], *footer) if line != header], body)
+    notes = _skipped([line for line in (*head[:start], *footer) if line != header])
     if header is None:
-        notes += _headerless_notes(head[start], shape)
-    parsed = parse_cells(names, columns, row_lines)
-    return build_table(parsed, row_lines, notes)
-
-
-def _lines(content: bytes) -> pa.Array:
-    content = content.rstrip(b"\0")  # Loggers pad the end of a file.
-    if (at := content.find(b"\0")) >= 0:
-        line = content.count(b"\n", 0, at) + 1
-        raise InputError(
-            f"line {line} holds a zero byte: the file is damaged, or is not UTF-8 text, Parquet "
-            "or .npy. If it is UTF-16 text, save it as UTF-8"
+        notes.append("The file has no header, so columns are named by their position from 0.")
+        if shape.separator == "," and not options.separator and is_value(head[start].text.strip()):
+            notes.append(
+                f"{quoted(head[start].text)} is read as {shape.width} cells. If it is one number, "
+                "give a comma as `decimal`."
+            )
+    if len(columns) == 1:
+        columns[0], row_lines = _with_blank_rows(columns[0], row_lines, is_comment)
+    elif between := int(body[-1] - body[0] + 1 - len(body)):
+        first = body[np.argmax(np.diff(body) > 1)] + 1
+        notes.append(
+            f"Skipped among the rows, as empty or a comment: {counted(between, 'line')} (first: "
+            f"line {first}). To mark a missing value, write NaN."
         )
-    check_shape(max(content.count(b"\n"), content.count(b"\r")) - _HEAD_LINES, 1)
-    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "backslashreplace").read()
+    return build_table(parse_cells(names, columns, row_lines, options), row_lines, notes)
+
+
+def _with_blank_rows(
+    cells: pa.Array, lines: Integers, is_comment: Flags
+) -> tuple[pa.Array, Integers]:
+    """In a single column, a blank line is a missing value, unless one follows every row."""
+    apart = np.diff(np.cumsum(~is_comment)[lines - 1])
+    places = np.append(0, np.cumsum(apart // apart.min() if len(apart) > 1 else apart))
+    rows = np.searchsorted(places, np.arange(places[-1] + 1), "right") - 1
+    after = np.arange(len(rows)) - places[rows]
+    return cells.take(pa.array(rows, mask=after > 0)), lines[rows] + after
+
+
+def _lines(content: bytes, encoding: str | None) -> pa.Array:
+    try:
+        errors = "strict" if encoding else "backslashreplace"
+        text = io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8", errors).read()
+    except (LookupError, UnicodeError) as error:
+        raise InputError(str(error), "encoding") from None
+    text = text.removeprefix("\ufeff").rstrip("\0")  # Loggers pad the end of a file.
+    if (at := text.find("\0")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        raise InputError(
+            f"line {line} holds a zero byte: the file is damaged, or is not UTF-8 text. If it is "
+            "UTF-16 text, give utf-16 as its `encoding`"
+        )
+    check_shape(text.count("\n") - _HEAD_LINES, 1)
     texts = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
     too_long = pc.index(pc.greater(pc.binary_length(texts), _MAX_LINE_BYTES), True).as_py()
     if too_long >= 0:
@@ -99,20 +130,20 @@ def _commented_header(comment: Line, shape: Shape) -> Line | None:
 
 
 def _split(texts: pa.Array, numbers: Integers, shape: Shape) -> tuple[list[pa.Array], Integers]:
-    """The cells, column by column, and the line on which each row begins."""
+    """Return the cells of each column, and the line on which each row begins."""
     separator, rows = shape.separator, texts
     if separator == BLANKS:
         rows = pc.binary_join(
             pc.ascii_split_whitespace(pc.ascii_trim_whitespace(rows)), pa.scalar(" ", rows.type)
         )
     elif matches(rows[:_HEAD_LINES], f'{re.escape(separator)} +"').any():
-        rows = pc.replace_substring_regex(rows, f'[{separator}] +"', f'{separator}"')
+        rows = pc.replace_substring_regex(rows, f'{re.escape(separator)} +"', f'{separator}"')
     whole = pa.LargeListArray.from_arrays([0, len(rows)], rows)
     content = pc.binary_join(whole, pa.scalar("\n", rows.type))[0].as_buffer().to_pybytes()
-    misfits = []
+    bad_rows = []
 
-    def on_misfit(row: pyarrow.csv.InvalidRow) -> str:
-        misfits.append(row)
+    def on_bad_row(row: pyarrow.csv.InvalidRow) -> str:
+        bad_rows.append(row)
         return "error"
 
     names = [str(position) for position in range(shape.width)]
@@ -121,19 +152,19 @@ def _split(texts: pa.Array, numbers: Integers, shape: Shape) -> tuple[list[pa.Ar
             pa.BufferReader(content + b"\n"),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
             pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, invalid_row_handler=on_misfit
+                delimiter=separator, newlines_in_values=True, invalid_row_handler=on_bad_row
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid:
-        if not misfits:
+        if not bad_rows:
             raise InputError("a quotation mark in the file is never closed") from None
-        first_line, *others = misfits[0].text.split("\n")
+        first_line, *others = bad_rows[0].text.split("\n")
         index = max(0, pc.index(rows, first_line).as_py())
         cause = (
             "opens a quotation mark that it does not close"
             if len(others) > 1
-            else f"has {counted(misfits[0].actual_columns, 'cell')}, and most have {shape.width}"
+            else f"has {counted(bad_rows[0].actual_columns, 'cell')}, and most have {shape.width}"
         )
         raise InputError(f"line {numbers[index]} {cause}: {quoted(texts[index].as_py())}") from None
     columns = [column.combine_chunks() for column in table.columns]
@@ -143,7 +174,7 @@ def _split(texts: pa.Array, numbers: Integers, shape: Shape) -> tuple[list[pa.Ar
 
 
 def _first_lines(columns: list[pa.Array], numbers: Integers, shape: Shape) -> Integers:
-    """Where rows begin, when quoted cells run over several lines."""
+    """Find the line on which each row begins, where quoted cells run over several lines."""
     breaks = sum(pc.count_substring(cells, "\n").to_numpy() for cells in columns)
     first: Integers = numbers[np.cumsum(breaks + 1) - breaks - 1]
     for cells in columns:
@@ -173,25 +204,6 @@ def _name(
     return names + [""] * (len(columns) - len(names)), columns
 
 
-def _skipped(outside: list[Line], body: Integers) -> list[str]:
-    notes = []
-    if outside:
-        shown = (f"line {line.number} ({quoted(line.text.strip())})" for line in outside)
-        notes.append(f"Skipped as no part of the table: {listed(shown, len(outside))}.")
-    if between := int(body[-1] - body[0] + 1 - len(body)):
-        first = body[np.argmax(np.diff(body) > 1)] + 1
-        notes.append(
-            f"Skipped among the rows, as empty or a comment: {counted(between, 'line')} (first: "
-            f"line {first}). To mark a missing value, write NaN."
-        )
-    return notes
-
-
-def _headerless_notes(first_row: Line, shape: Shape) -> list[str]:
-    notes = ["The file has no header, so columns are named by their position from 0."]
-    if shape.separator == "," and is_value(first_row.text.strip()):
-        notes.append(
-            f"{quoted(first_row.text)} is read as {shape.width} cells. If it is one number, put a "
-            "name above it."
-        )
-    return notes
+def _skipped(outside: list[Line]) -> list[str]:
+    shown = (f"line {line.number} ({quoted(line.text.strip())})" for line in outside)
+    return [f"Skipped as no part of the table: {listed(shown, len(outside))}."] if outside else []

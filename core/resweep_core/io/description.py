@@ -1,15 +1,19 @@
-"""What `resweep inspect` shows of a table."""
+"""What `resweep inspect` shows of a table, and what a sweep records of it."""
 
-from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from resweep_core.arrays import Floats
+from resweep_core.arrays import Floats, Integers
+from resweep_core.datasets.calendar import as_times, written
+from resweep_core.datasets.dataset import Dataset
+from resweep_core.datasets.splits import PARTS, Split, default_washout, split_dataset
 from resweep_core.errors import InputError
-from resweep_core.io.column import Column
 from resweep_core.io.markers import Declared, screen, worded
-from resweep_core.io.table import Table
+from resweep_core.io.options import NO_OPTIONS, DataOptions
+from resweep_core.io.roles import numeric_dates
+from resweep_core.io.table import NAMES_SHOWN, Table
 from resweep_core.io.timeline import arrange
 
 IN_DOUBT = "Counted as missing here, and refused by a sweep"
@@ -17,57 +21,88 @@ IN_DOUBT = "Counted as missing here, and refused by a sweep"
 
 
 def describe(
-    table: Table, missing: Sequence[float | str] = (), real: Sequence[float] = ()
+    table: Table, options: DataOptions = NO_OPTIONS, split: Split | None = None
 ) -> dict[str, Any]:
-    """Return `{rows, columns: [{name, kind, missing, first, last, mean}], notes}`, as strict JSON.
+    """Return the `rows`, `columns`, `series`, `calendar`, `parts` and `notes`, as strict JSON.
 
-    A value that may be a marker counts as missing, and gets a note.
+    The parts are those of `split`, or else the default ones. What a sweep would refuse is a note.
     """
-    declared = Declared.of(missing, real)
+    declared = Declared.of(options.missing, options.real)
     columns, doubts = [], []
-    for position, column in enumerate(table.columns):
-        values = table.values[:, position]
-        if column.is_numeric:
-            values, found = screen(table, position, declared)
-            doubts += found
-        columns.append(_summary(column, values))
+    for at, column in enumerate(table.columns):
+        values, found = (
+            screen(table, at, declared) if column.is_numeric else (table.values[:, at], [])
+        )
+        columns.append(_summary(table, at, values))
+        doubts += found
     notes = [*table.notes, *(f"{IN_DOUBT}: {text}." for text in worded(doubts))]
+    description = {"rows": table.rows, "columns": columns, "notes": notes}
     try:
-        notes += arrange(table, None).notes
+        steps = arrange(table, options.series, options.time).steps
     except InputError as error:
         notes.append(f"{error.message[0].upper()}{error.message[1:]}.")
-    return {"rows": table.rows, "columns": columns, "notes": notes}
+        return description | {"series": None, "calendar": None, "parts": []}
+    notes += steps.notes
+    with suppress(InputError):
+        # A forecast's washout includes its horizon.
+        washout = default_washout(steps.lengths) + 1
+        split = split or split_dataset(steps, washout, (None,) * 3, options.hold_out)
+    lengths, calendar = np.array(steps.lengths), steps.calendar
+    return description | {
+        "series": {
+            "column": steps.series_name,
+            "count": len(lengths),
+            "labels": list(steps.labels[:NAMES_SHOWN]) if steps.series_name else [],
+            "shortest": int(lengths.min()),
+            "longest": int(lengths.max()),
+        },
+        "calendar": calendar
+        and {"interval": calendar.phrase, "zone": calendar.zone, "seasons": [*calendar.seasons()]}
+        | _span(steps, 0 * lengths, lengths),
+        "parts": [] if split is None else _parts(steps, split),
+    }
 
 
-def _summary(column: Column, values: Floats) -> dict[str, Any]:
-    present = values[~np.isnan(values)]
+def _parts(steps: Dataset, split: Split) -> list[dict[str, Any]]:
+    begins = np.maximum(np.pad(split.ends[:, :2], ((0, 0), (1, 0))), split.washout)
+    return [
+        {"name": name.removesuffix("_steps"), "steps": split.sizes[name]}
+        | {"series": int(np.sum(stop > begin))}
+        | _span(steps, begin, stop)
+        for name, begin, stop in zip(PARTS, begins.T, split.ends.T, strict=False)
+    ]
+
+
+def _span(steps: Dataset, begin: Integers, stop: Integers) -> dict[str, Any]:
+    """The first and last time of those steps of each series, or else their numbers from 1."""
+    begin, stop, starts = (np.asarray(each)[stop > begin] for each in (begin, stop, steps.starts))
+    if steps.calendar is None or steps.positions is None:
+        return {"first": int(begin.min()) + 1, "last": int(stop.max())}
+    span = [steps.positions[starts + begin].min(), steps.positions[starts + stop - 1].max()]
+    first, last = steps.calendar.format(steps.calendar.times(span))
+    return {"first": first, "last": last}
+
+
+def _summary(table: Table, at: int, values: Floats) -> dict[str, Any]:
+    column, present = table.columns[at], values[~np.isnan(values)]
+    ends: list[Any] = present[[0, -1]].tolist() if len(present) else [None, None]
+    dates = column.kind == "date" and column.is_numeric and numeric_dates(column.name, present)
     has_mean = len(present) > 0 and column.is_numeric
+    if dates and not dates[1]:
+        ends = [
+            text.removesuffix("T00:00:00")
+            for text in written(as_times(dates[0][[0, -1]]), "%Y-%m-%dT%H:%M:%S")
+        ]
+    elif len(present) and column.zone:
+        ends = [time.isoformat() for time in as_times(ends, column.zone)]
+    elif len(present) and not column.is_numeric:
+        ends = [table.cell(at, value) for value in ends]
     return {
         "name": column.name,
         "kind": column.kind,
         "missing": len(values) - len(present),
-        "first": _cell(column, present[0]) if len(present) else None,
-        "last": _cell(column, present[-1]) if len(present) else None,
+        "first": ends[0],
+        "last": ends[1],
         # Dividing first keeps the sum of the largest numbers finite.
         "mean": float(np.sum(present / len(present))) if has_mean else None,
     }
-
-
-def cell_of(table: Table, row: int, position: int) -> float | str:
-    """One cell, much as the file has it."""
-    column = table.columns[position]
-    if row in column.stray_rows:
-        return column.stray_cells[column.stray_rows.index(row)]
-    cell = _cell(column, table.values[row, position])
-    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
-
-
-def _cell(column: Column, value: float) -> float | str:
-    if column.kind == "text":
-        return column.labels[int(value)]
-    if column.is_numeric:
-        return float(value)
-    moment = np.datetime64(round(value * 1000), "ms")
-    if column.time_of_day:
-        return str(moment).partition("T")[2].removesuffix(".000")
-    return str(np.datetime_as_string(moment, unit="auto"))

@@ -1,27 +1,139 @@
-"""Data that is in memory, as the content of a file, so that one reader serves both."""
+"""Reading data that says what its columns hold: DataFrames, Arrow tables and arrays."""
 
-import io
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
+from resweep_core.datasets.calendar import seconds_of
 from resweep_core.errors import InputError
+from resweep_core.io.arrow import floats_of
+from resweep_core.io.building import NO_LINES, Parsed, build_table, numbers
+from resweep_core.io.cells import are_long_ids, as_text, parse_cells
+from resweep_core.io.limits import check_shape
+from resweep_core.io.options import FileOptions
+from resweep_core.io.table import Column, Table
+from resweep_core.wording import quoted
+
+_INDEX = b"resweep.index"
 
 
-def content_of(data: object) -> bytes:
-    """A DataFrame or Series as Parquet, and an array as .npy."""
-    import pandas as pd
-
-    buffer = io.BytesIO()
+def as_arrow(data: Any) -> pa.Table:
+    """Convert a frame or series of any library, or an array, to an Arrow table."""
     try:
         if isinstance(data, pd.DataFrame | pd.Series):
-            frame = pd.DataFrame(data)
-            # Dates show where rows were skipped. Any other index only counts or labels them.
-            if isinstance(frame.index, pd.DatetimeIndex):
-                name = frame.index.name or "time"
-                frame = frame.reset_index(names=name, drop=name in frame)
-            frame.rename(columns=str).to_parquet(buffer, index=False)
-        else:
-            np.save(buffer, np.asarray(data), allow_pickle=False)
-    except (TypeError, ValueError) as error:
+            return _from_pandas(pd.DataFrame(data))
+        if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
+            cells = pa.chunked_array(
+                data if hasattr(data, "__arrow_c_stream__") else [pa.array(data)]
+            )
+            if pa.types.is_struct(cells.type):
+                return pa.table(cells.flatten(), [field.name for field in cells.type])
+            return pa.table([cells], [getattr(data, "name", "")])
+        array = np.asarray(data)
+        names = array.dtype.names or ()
+        check_array(array.shape, array.dtype)
+        columns = [array[name] for name in names] or list(array.reshape(len(array), -1).T)
+        # Arrow takes only some of numpy's units of time and widths of number.
+        held = {"M": "M8[us]", "U": "U"}
+        cells = [each.astype(each.dtype.newbyteorder("=")) for each in columns]
+        cells = [pa.array(each.astype(held.get(each.dtype.kind, "f8"))) for each in cells]
+        return pa.table(cells, list(names) or [""] * len(cells))
+    except InputError:
+        raise
+    except (pa.ArrowException, TypeError, ValueError) as error:
         raise InputError(f"cannot read this {type(data).__name__}: {error}") from error
-    return buffer.getvalue()
+
+
+def check_array(shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    fields = [dtype[name] for name in dtype.names or ()]
+    if any(field.kind not in ("biufMU" if fields else "biuf") for field in fields or [dtype]):
+        raise InputError(f"the array holds {dtype}, not real numbers. Save it as float")
+    if not 1 <= len(shape) <= (1 if fields else 2) or min(shape) < 0:
+        raise InputError(f"the array has shape {shape}; it must be (steps,) or (steps, columns)")
+    if not min(shape):
+        raise InputError("the array has no rows")
+    check_shape(shape[0], shape[1] if len(shape) == 2 else max(1, len(fields)))
+
+
+def _from_pandas(frame: pd.DataFrame) -> pa.Table:
+    """The index becomes columns: its dates first, and its other levels last."""
+    columns = [(str(name), cells) for name, cells in frame.items()]
+    table = pa.table([pa.array(cells) for _, cells in columns], [name for name, _ in columns])
+    for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
+        is_dated = isinstance(level, pd.DatetimeIndex)
+        is_unnamed = level.name is None and frame.index.nlevels == 1
+        if level.name in frame or (is_unnamed and pd.api.types.is_numeric_dtype(level)):
+            continue
+        cells = pa.array(level.array)
+        name = str(level.name or ("index" if is_unnamed and not is_dated else "time"))
+        field = pa.field(name, cells.type, metadata={_INDEX: b"1"})
+        table = table.add_column(0 if is_dated else table.num_columns, field, cells)
+    return table
+
+
+def read_arrow(table: pa.Table, options: FileOptions, skipped: Sequence[pa.Field] = ()) -> Table:
+    """Read the columns of numbers, times and text. `skipped` are others, left out already."""
+    check_shape(table.num_rows, table.num_columns)
+    parsed, skipped = [], [*skipped, *(each for each in table.schema if not is_usable(each.type))]
+    for field, cells in zip(table.schema, table.columns, strict=True):
+        if is_usable(field.type):
+            entry = _typed(field, cells.combine_chunks(), options)
+            column = replace(entry.column, is_index=_INDEX in (field.metadata or {}))
+            parsed.append(entry._replace(column=column))
+    notes = [f"Skipped column {quoted(each.name)}, which holds {each.type}." for each in skipped]
+    return build_table(parsed, notes=notes)
+
+
+def is_text(held: pa.DataType) -> bool:
+    return getattr(held, "value_type", held) in (
+        pa.string(),
+        pa.large_string(),
+        pa.string_view(),
+    ) and not pa.types.is_nested(held)
+
+
+def is_usable(held: pa.DataType) -> bool:
+    held = held.value_type if pa.types.is_dictionary(held) else getattr(held, "storage_type", held)
+    return bool(pa.types.is_primitive(held) or pa.types.is_decimal(held) or is_text(held))
+
+
+def _typed(field: pa.Field, cells: pa.Array, options: FileOptions) -> Parsed:
+    name, metadata = field.name, field.metadata or {}
+    if pa.types.is_dictionary(cells.type):
+        values = cells.dictionary
+        cells = (values.cast(pa.string()) if is_text(values.type) else values).take(cells.indices)
+    held = cells.type
+    if is_text(held):
+        return parse_cells([name], [cells.cast(pa.string())], NO_LINES, options, is_typed=True)[0]
+    # Arrow knows pandas' periods as a type only once pandas has converted one.
+    period = (
+        json.loads(metadata.get(b"ARROW:extension:metadata") or "{}")
+        if metadata.get(b"ARROW:extension:name") == b"pandas.period"
+        else {}
+    )
+    cells = getattr(cells, "storage", cells)
+    if freq := getattr(held, "freq", period.get("freq")):
+        ordinals = cells.fill_null(np.iinfo(np.int64).min).to_numpy()
+        starts = pd.PeriodIndex.from_ordinals(ordinals, freq=freq).to_timestamp()
+        style = {"M": "%Y-%m", "Q-DEC": "%YQ%q", "Y-DEC": "%Y"}.get(freq)
+        return Parsed(Column(name, "date", in_seconds=True, style=style), seconds_of(starts))
+    if pa.types.is_timestamp(held) or pa.types.is_date(held):
+        zone = getattr(held, "tz", None)
+        seconds = seconds_of(
+            cells.cast(pa.timestamp("us", zone), safe=False).cast(pa.timestamp("us"))
+        )
+        return Parsed(Column(name, "date", in_seconds=True, zone=zone), seconds)
+    if pa.types.is_time(held) or pa.types.is_duration(held):
+        unit = pa.time64("us") if pa.types.is_time(held) else pa.duration("us")
+        seconds = floats_of(cells.cast(unit, safe=False).cast(pa.int64())) / 1e6
+        if pa.types.is_duration(held):
+            return numbers(name, seconds)
+        return Parsed(Column(name, "date", time_of_day=True), seconds)
+    if pa.types.is_integer(held) and are_long_ids(cells):
+        return as_text(name, cells.cast(pa.string()))
+    return numbers(name, floats_of(cells))

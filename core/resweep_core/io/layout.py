@@ -12,10 +12,10 @@ from resweep_core.errors import InputError
 from resweep_core.io.spelling import EMPTY_WORDS, is_value
 
 BLANKS = " "
-"""As a separator: any run of spaces and tabs."""
+"""As a separator, this stands for any run of spaces and tabs."""
 ONE_COLUMN = "\x1f"
 """A separator that no text holds."""
-_SEPARATORS = ("\t", ";", "|", ",", BLANKS)
+SEPARATORS = ("\t", ";", "|", ",", BLANKS)
 _OPENS_QUOTE = re.compile(r'(^|[,;|\s])"[^"]*$')
 _TOTAL = re.compile(r"(grand |sub)?totals?|sum(me)?|mean|average|avg|gesamt", re.IGNORECASE)
 _UNIT = re.compile(
@@ -65,7 +65,7 @@ def split(text: str, separator: str) -> list[str]:
 
 
 def joined(lines: Sequence[Line]) -> list[Line]:
-    """Consecutive lines, with those that one quoted cell runs over made into one."""
+    """Join the consecutive lines that one quoted cell runs over."""
     result: list[Line] = []
     odd = [index for index, line in enumerate(lines) if line.text.count('"') % 2]
     odd = odd if any(_OPENS_QUOTE.search(lines[index].text) for index in odd) else []
@@ -80,11 +80,11 @@ def joined(lines: Sequence[Line]) -> list[Line]:
     return result
 
 
-def find_shape(head: Sequence[Line], sample: Sequence[Line]) -> Shape:
-    """The separator under which the sample's rows are alike, and most cells are values."""
+def find_shape(head: Sequence[Line], sample: Sequence[Line], separators: Sequence[str]) -> Shape:
+    """Choose the separator under which the sample's rows are alike, and most cells are values."""
     texts = [line.text for line in sample if re.search(r"\d", line.text)]
     ranked = []
-    for separator in (*_SEPARATORS, ONE_COLUMN):
+    for separator in (*separators, ONE_COLUMN):
         rows = [split(text, separator) for text in texts]
         # Titles and footers are many in a short file, so rows weigh as much as their values.
         widths: dict[int, float] = defaultdict(float)
@@ -119,7 +119,7 @@ def _value_columns(rows: Sequence[Sequence[str]]) -> tuple[int, ...]:
 
 
 def find_start(head: Sequence[Line], shape: Shape) -> tuple[int, Line | None]:
-    """The index of the first row of data among the first lines, and the header if there is one."""
+    """Return the index of the first row of data in `head`, and the header if there is one."""
     rows = [shape.cells(line) for line in head]
     filled = [index for index, cells in enumerate(rows) if any(map(is_value, cells))]
     clean = [index for index in filled if shape.is_clean(rows[index])]
@@ -151,7 +151,7 @@ def _is_damaged_row(
 
 
 def _is_numbered_header(cells: Sequence[str], following: Sequence[str], index: int) -> bool:
-    """Names such as `time,1,2,3`, or the `0,1,2` that pandas gives to unnamed columns."""
+    """Tell a header such as `time,1,2,3`, or the `0,1,2` that pandas gives to unnamed columns."""
     first, rest = cells[0], cells[1:]
     if index > 0 or not rest:
         return False
@@ -170,7 +170,7 @@ def _is_numbered_header(cells: Sequence[str], following: Sequence[str], index: i
 def _header(
     above: Sequence[Line], rows: Sequence[Sequence[str]], first_row: Line, shape: Shape
 ) -> Line | None:
-    """Of the lines just above the data, the one with the names, not the units or the title."""
+    """Find the line of names just above the data, among any lines of units and titles."""
     if not above:
         return None
     if shape.width > 1 and len(rows[-1]) != shape.width:
@@ -191,7 +191,7 @@ def _header(
 
 
 def find_footer(tail: Sequence[Line], shape: Shape) -> Sequence[Line]:
-    """Those of the last lines that are remarks or totals."""
+    """Return those of the last lines that are remarks or totals."""
     rows = [shape.cells(line) for line in tail]
     labels = Counter(cell for cells in rows for cell in set(cells))
     count = 0

@@ -3,7 +3,7 @@
 from resweep_core.errors import InputError
 
 MAX_FILE_BYTES = 256 * 2**20
-"""Of the file, and of a Parquet file's content once unpacked."""
+"""This holds for a file, and for its content once unpacked."""
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 25_000_000
@@ -11,7 +11,7 @@ MAX_CELLS = 25_000_000
 
 def check_bytes(size: int, what: str = "the file") -> None:
     if size > MAX_FILE_BYTES:
-        raise InputError(f"{what} has {size / 2**20:,.1f} MiB; the limit is {MAX_FILE_BYTES >> 20}")
+        raise InputError(f"{what} is too large; the limit is {MAX_FILE_BYTES >> 20} MiB")
 
 
 def check_shape(rows: int, columns: int) -> None:

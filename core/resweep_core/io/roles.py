@@ -1,11 +1,12 @@
-"""Telling measurements from the columns of numbers that only say when or which row."""
+"""Telling measurements from the columns of numbers that are dates, times or row numbers."""
 
 import re
 
 import numpy as np
 
 from resweep_core.arrays import Floats
-from resweep_core.io.column import ColumnKind
+from resweep_core.datasets.calendar import DAY, seconds_of
+from resweep_core.io.table import ColumnKind
 
 _DATE_PARTS = {
     "year": (r"year|yr|yyyy", 0, 9999),
@@ -18,93 +19,121 @@ _DATE_PARTS = {
     "other": (r"week|weekday|quarter|day.?of.?week", 0, 53),
 }
 _CYCLES = {(1, 12): "month", (1, 31): "day", (0, 23): "hour"}
-_TIME_NAME = re.compile(
-    r"(.*[ _.])?(t|ts|time|timestamp|date|datetime|epoch|day|month|year)([ _(\[].*)?"
-)
-_ROW_NAME = re.compile(
-    r"|#|no\.?|n|i|id|idx|index|row|step|sample|frame|unnamed: 0|__index_level_0__"
-)
-_YEARS = (1600, 2200)
-_EPOCH_UNITS = (1, 1e3, 1e6, 1e9)
-"""Unix time counts seconds, or their thousandths down to nanoseconds."""
-
-
-def date_part(name: str, values: Floats) -> str | None:
-    """Which part of a date a column is, by its name or, for the plainest, by its values."""
-    values = values[~np.isnan(values)]
-    if not len(values) or np.any(values != np.round(values)):
-        return None
-    least, greatest = values.min(), values.max()
-    for part, (names, low, high) in _DATE_PARTS.items():
-        if re.fullmatch(names, name.casefold()) and low <= least and greatest <= high:
-            return part
-    changes = np.diff(values)
-    changes = changes[changes != 0]
-    if _YEARS[0] <= least < greatest <= _YEARS[1] and _one_way(changes) and _even(changes):
-        return "year" if np.median(np.abs(changes)) == 1 else None
-    part_of_cycle = _CYCLES.get((int(least), int(greatest)))
-    if part_of_cycle and len(changes) >= greatest - least:
-        turns = changes % (greatest - least + 1)
-        return (
-            part_of_cycle
-            if max(np.mean(turns == 1), np.mean(turns == greatest - least)) >= 0.9
-            else None
-        )
-    return None
-
-
-def packed_date(values: Floats) -> dict[str, Floats] | None:
-    """The parts of dates that are written as one number, from 202401 to 20240131235959."""
-    if not len(values) or not 190001 <= values[0] < 1e14 or np.any(values != np.round(values)):
-        return None
-    digits = len(str(int(values[0])))
-    if digits % 2 or not 1900 <= int(str(values[0])[:4]) <= 2100:
-        return None
-    full = values * 10 ** (14 - digits) + (1e6 if digits == 6 else 0)
-    year, month, day, hour, minute, second = (
-        full // 10**place % size
-        for place, size in ((10, 1e9), (8, 100), (6, 100), (4, 100), (2, 100), (0, 100))
-    )
-    ranges = ((year, 1900, 2100), (month, 1, 12), (day, 1, 31), (hour, 0, 24), (minute, 0, 59))
-    if not all(low <= p.min() and p.max() <= high for p, low, high in ranges):
-        return None
-    return {"year": year, "month": month, "day": day, "time": 3600 * hour + 60 * minute + second}
-
-
-def tells_time(name: str, values: Floats) -> bool:
-    """Whether a column is a time in plain numbers, such as seconds or decimal years."""
-    values = values[~np.isnan(values)]
-    changes = np.diff(values)
-    changes = changes[changes != 0]
-    if not len(changes):
-        return False
-    in_years = _YEARS[0] <= values.min() and values.max() <= _YEARS[1]
-    if _TIME_NAME.fullmatch(name.casefold()):
-        # `T` is a temperature as often as a time.
-        irregular = len(name) > 1 and len(changes) >= 3 and _one_way(changes)
-        return irregular or _even(changes, share=0.7)
-    in_epoch = any(
-        1e9 * unit <= values.min() and values.max() < 2.2e9 * unit for unit in _EPOCH_UNITS
-    )
-    if len(changes) < 5 or not _one_way(changes):
-        return False
-    # Unlike a growing total of that size, a record spans a small part of the time since 1970.
-    return bool((in_epoch and np.ptp(values) < values.min() / 2) or (in_years and _even(changes)))
+_TIME_NAME = r"(?i)(.*[ _.])?(t|ts|time|timestamp|date|datetime|epoch|day|month|year)([ _(\[].*)?"
+_DATE_NAME = r"(?i)(.*[ _.])?(date|datum|datetime|timestamp)( ?[(\[].*)?|ds|day|week|month|year"
+_ROW_NAME = r"(?i)|#|no\.?|n|i|id|idx|index|row|step|sample|frame|unnamed: 0|__index_level_0__"
+_PACKED = "%Y%m%d%H%M%S"
+_SPREADSHEET_1970 = 25_569
 
 
 def number_kind(name: str, values: Floats, position: int) -> ColumnKind:
-    """What a column of numbers is, in a table that has other columns."""
-    if date_part(name, values) or tells_time(name, values) or packed_date(values):
+    """Decide what a column of numbers is, in a table that has other columns."""
+    if date_part(name, values) or numeric_dates(name, values) or is_decimal_year(name, values):
         return "date"
     steps = np.diff(values[~np.isnan(values)])
     changes = steps[steps != 0]
+    if is_plain_time(name, values):
+        return "date" if np.median(changes) > 0 else "counter"
     if len(changes) < 2:
         return "number"
-    if _ROW_NAME.fullmatch(name.casefold()) and (_one_way(changes) or _even(changes)):
+    if re.fullmatch(_ROW_NAME, name) and (_one_way(changes) or _even(changes)):
         return "counter"
-    # Without a telling name, a steady ramp is a counter only where counters stand or as they count.
+    # Without such a name, a ramp is a counter only if it counts in ones or is the first column.
     counts = np.all(steps == 1) or (position == 0 and _one_way(changes) and _even(changes))
     return "counter" if counts and len(changes) >= 5 else "number"
+
+
+def date_part(name: str, values: Floats) -> str | None:
+    """Tell which part of a date a column is, by its name or else by how its values count."""
+    values = values[~np.isnan(values)]
+    if not len(values) or np.any(values % 1):
+        return None
+    least, greatest, changes = values.min(), values.max(), _changes(values)
+    for part, (names, low, high) in _DATE_PARTS.items():
+        if re.fullmatch(names, name.casefold()) and low <= least and greatest <= high:
+            return part
+    if _in_years(values) and len(changes) and _one_way(changes) and _even(changes):
+        # A countdown looks the same as falling years, unless each year has several rows.
+        is_year = np.median(changes) == 1 or 2 * len(changes) < len(values)
+        return "year" if is_year and np.median(np.abs(changes)) == 1 else None
+    cycle = _CYCLES.get((int(least), int(greatest)))
+    if not cycle or len(changes) < greatest - least:
+        return None
+    turns = changes % (greatest - least + 1)
+    return cycle if max(np.mean(turns == 1), np.mean(turns == greatest - least)) >= 0.9 else None
+
+
+def numeric_dates(
+    name: str, values: Floats, is_time: bool = False
+) -> tuple[Floats, str | None, bool] | None:
+    """Read dates such as 20240131, Unix times and a spreadsheet's day numbers.
+
+    Return the seconds since 1970, the style to write them in, and whether they are in UTC.
+    `is_time` says that the user named this column as the time.
+    """
+    known = values[~np.isnan(values)]
+    if not len(known) or known.min() < 10_000:
+        return None
+    least, greatest, digits = known.min(), known.max(), len(f"{known[0]:.0f}")
+    if digits in (6, 8, 10, 12, 14) and not np.any(known % 1):
+        full = values * 10 ** (14 - digits) + (1e6 if digits == 6 else 0)
+        month, day, hour, minute, second = (full // 100**place % 100 for place in (4, 3, 2, 1, 0))
+        ranges = ((full // 1e10, 1900, 2100), (month, 1, 12), (day, 1, 31), (hour, 0, 24))
+        if not any(np.any((p < low) | (p > high)) for p, low, high in (*ranges, (minute, 0, 59))):
+            seconds = midnight(full // 1e10, month, day) + 3600 * hour + 60 * minute + second
+            return seconds, _PACKED[: digits - 2], False
+    is_date = re.fullmatch(_DATE_NAME, name) is not None
+    if is_date and greatest < 80_000:
+        return np.round((values - _SPREADSHEET_1970) * DAY), None, False
+    for unit in (1, 1e3, 1e6, 1e9):
+        if (1e8 if is_date else 1e9) * unit <= least and greatest < (
+            4e9 if is_date else 2.2e9
+        ) * unit:
+            is_named = is_time or is_date or re.fullmatch(_TIME_NAME, name)
+            return (values / unit, None, True) if is_named or _ticks(known / unit) else None
+    return None
+
+
+def midnight(year: Floats, month: Floats | int, day: Floats | int) -> Floats:
+    """Convert dates to seconds since 1970."""
+    months = (year - 1970) * 12 + month - 1
+    first = seconds_of(np.nan_to_num(months).astype(np.int64).astype("M8[M]"))
+    return np.where(np.isnan(months), np.nan, first + (day - 1) * DAY)
+
+
+def is_decimal_year(name: str, values: Floats) -> bool:
+    """Tell dates such as 1958.208 by a date's name, or else by rising in even steps."""
+    changes = _changes(values)
+    if not len(changes) or not _in_years(values):
+        return False
+    rises = len(changes) >= 5 and changes.min() > 0 and _even(changes)
+    return rises or re.fullmatch(_DATE_NAME, name) is not None
+
+
+def is_plain_time(name: str, values: Floats) -> bool:
+    """Tell a column of elapsed time, which has a time's name and moves steadily."""
+    if not re.fullmatch(_TIME_NAME, name) or not len(changes := _changes(values)):
+        return False
+    # `T` is a temperature as often as a time.
+    return _even(changes, 0.7) or (len(name) > 1 and len(changes) >= 3 and _one_way(changes))
+
+
+def _ticks(seconds: Floats) -> bool:
+    """Tell Unix times from a large total: they rise, or else fall by a round interval."""
+    changes = _changes(seconds)
+    if len(changes) < 5 or np.ptp(seconds) > seconds.min() / 2:
+        return False
+    step = np.median(np.abs(changes))
+    return bool(changes.min() > 0 or (_one_way(changes) and 0 in (DAY % step, step % DAY)))
+
+
+def _changes(values: Floats) -> Floats:
+    steps = np.diff(values[~np.isnan(values)])
+    return np.asarray(steps[steps != 0])
+
+
+def _in_years(values: Floats) -> bool:
+    return bool(np.nanmin(values) >= 1600 and np.nanmax(values) <= 2200)
 
 
 def _one_way(changes: Floats) -> bool:

@@ -1,148 +1,131 @@
-"""Choosing the columns that a model is given."""
+"""Making a dataset from the columns of a table that a model is given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from difflib import get_close_matches
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
-from resweep_core.arrays import Floats, Integers
-from resweep_core.datasets.dataset import Dataset
+from resweep_core.arrays import Floats
+from resweep_core.datasets.calendar import Calendar
+from resweep_core.datasets.dataset import Categories, Dataset, indicator
 from resweep_core.errors import InputError
-from resweep_core.io.markers import Declared, screen, worded
-from resweep_core.io.table import Table
-from resweep_core.io.timeline import SKIPPED, arrange, find_calendar
+from resweep_core.io.limits import check_shape
+from resweep_core.io.markers import Declared, Doubt, screen, worded
+from resweep_core.io.options import NO_OPTIONS, DataOptions
+from resweep_core.io.table import NAMES_SHOWN, Table
+from resweep_core.io.timeline import SKIPPED, arrange
 from resweep_core.wording import listed, quoted
 
-_NAMES_SHOWN = 20
 _DOUBTS_SHOWN = 3
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Selection(Dataset):
-    """The dataset made from some columns of a table, and how it was made."""
-
-    notes: tuple[str, ...]
-    """What was chosen, skipped and rearranged."""
-    series: int | None
-    """The position of the column that tells the series apart."""
-    rows: Integers
-    """The table's row for each step; -1 for a time that the file skips."""
+_MOST_CATEGORIES = 100
 
 
 def select(
     table: Table,
     columns: Sequence[int | str] | None = None,
-    missing: Sequence[float | str] = (),
-    series: int | str | None = None,
-    real: Sequence[float] = (),
-) -> Selection:
+    options: DataOptions = NO_OPTIONS,
+    categories: Categories | None = None,
+    calendar: Calendar | None = None,
+) -> Dataset:
     """Make a dataset of columns given by header or position, or by default of all measurements.
 
-    Selections with the same `series` have the same steps. Raises InputError, whose path is
-    `missing`, `series`, or empty when the choice of columns is at fault.
+    Text is refused unless `categories` is given. A text column then gets an indicator for each of
+    its labels there, or else for each that it holds. Any other label is 0 in all of them. Raises
+    InputError, whose path is the option at fault, or empty for the choice of columns.
     """
     wanted = None if columns is None else tuple(columns)
-    return _select(table, wanted, Declared.of(missing, real), series)
+    known = None if categories is None else tuple(categories.items())
+    return _select(table, wanted, options, known, calendar)
 
 
 @lru_cache(maxsize=8)
 def _select(
     table: Table,
     columns: tuple[int | str, ...] | None,
-    declared: Declared,
-    series: int | str | None,
-) -> Selection:
-    series_position = None if series is None else _find(table, series, "series")
-    if columns is None:
-        positions, notes = _measurements(table, declared, series_position)
-    else:
-        positions, notes = [_find(table, column) for column in columns], []
-    timeline = arrange(table, series_position)
-    values = np.empty((len(timeline.rows), len(positions)))
-    doubts = []
-    for index, position in enumerate(positions):
-        column = table.columns[position]
-        if not column.is_numeric:
+    options: DataOptions,
+    known: tuple[tuple[str, tuple[str, ...]], ...] | None,
+    calendar: Calendar | None,
+) -> Dataset:
+    declared = Declared.of(options.missing, options.real)
+    steps, rows, used = arrange(table, options.series, options.time, calendar)
+    notes: list[str] = []
+    columns = columns or _measurements(table, declared, used, notes)
+    names, blocks, holes, doubts = [], [], [], list[Doubt]()
+    given, categories = dict(known or ()), {}
+    for wanted in columns:
+        at = table.find(wanted)
+        column = table.columns[at]
+        if wanted in given or (known == () and column.kind == "text"):
+            name = str(wanted) if wanted in given else column.name
+            categories[name], block = _indicators(table, at, declared, given.get(name), notes)
+            names += [indicator(name, label) for label in categories[name]]
+        elif column.is_numeric:
+            values, found = screen(table, at, declared)
+            if not found and np.isnan(values).all():
+                raise InputError(f"every value of column {quoted(column.name)} is missing")
+            block, names, doubts = values[:, None], [*names, column.name], doubts + found
+        else:
             held = f"text such as {quoted(column.labels[0])}" if column.labels else "times"
             raise InputError(f"column {quoted(column.name)} holds {held}, not numbers")
-        screened = screen(table, position, declared)
-        doubts += screened.doubts
-        values[:, index] = screened.values[timeline.rows]
-        if not screened.doubts and np.isnan(screened.values).all():
-            raise InputError(f"every value of column {quoted(column.name)} is missing")
+        blocks.append(np.where((rows == SKIPPED)[:, None], np.nan, block[rows]))
+        if count := np.isnan(blocks[-1][:, 0]).sum():
+            holes.append(f"{count:,} in {quoted(column.name)}")
     if texts := worded(doubts):
         more = len(texts) - _DOUBTS_SHOWN
         rest = [f"{more:,} more of this kind"] if more > 0 else []
         raise InputError(". Also, ".join(texts[:_DOUBTS_SHOWN] + rest), "missing")
-    values[timeline.rows == SKIPPED] = np.nan
-    names = tuple(table.names[position] for position in positions)
-    notes += timeline.notes + _missing_notes(names, values)
-    for array in (values, timeline.rows):
-        array.setflags(write=False)
-    calendar = find_calendar(table, timeline, series is None)
-    return Selection(
-        names,
-        values,
-        timeline.starts,
-        calendar,
-        notes=tuple(notes),
-        series=series_position,
-        rows=timeline.rows,
+    notes += steps.notes
+    notes += [f"Missing values: {listed(holes, len(holes), NAMES_SHOWN)}."] if holes else []
+    values = np.hstack(blocks)
+    values.setflags(write=False)
+    return replace(
+        steps, names=tuple(names), values=values, categories=categories, notes=tuple(notes)
     )
 
 
-def _find(table: Table, column: int | str, path: str = "") -> int:
-    """A column's position, from its header (in any letter case) or its position."""
-    names = table.names
-    if isinstance(column, str):
-        if column in names:
-            return names.index(column)
-        folded = [name.casefold() for name in names]
-        wanted = column.strip().casefold()
-        if folded.count(wanted) == 1:
-            return folded.index(wanted)
-        if not (wanted.isdecimal() and len(wanted) < 10):
-            near = get_close_matches(wanted, folded, 1) or [n for n in folded if wanted in n]
-            hint = f"did you mean {quoted(names[folded.index(near[0])])}? " if near else ""
-            known = listed(map(quoted, names), len(names), _NAMES_SHOWN)
-            raise InputError(
-                f"there is no column {quoted(column)}; {hint}the file has {known}", path
-            )
-    if not 0 <= int(column) < len(names):
-        raise InputError(f"there is no column {column}: positions are 0 to {len(names) - 1}", path)
-    return int(column)
+def _indicators(
+    table: Table, at: int, declared: Declared, known: tuple[str, ...] | None, notes: list[str]
+) -> tuple[tuple[str, ...], Floats]:
+    """Return a text column's categories, and a column of 0 and 1 for each."""
+    name, (cells, codes) = quoted(table.names[at]), table.factorize(at)
+    held = {str(cell) for cell in cells if str(cell).casefold() not in declared.words}
+    labels = known or tuple(sorted(held))
+    if not 0 < len(labels) <= _MOST_CATEGORIES:
+        raise InputError(
+            f"column {name} holds {len(labels):,} different texts, and an input may have 1 to "
+            f"{_MOST_CATEGORIES} categories"
+        )
+    check_shape(table.rows, len(labels))
+    if unseen := sorted(held - set(labels)):
+        shown = listed(map(quoted, unseen), len(unseen))
+        notes.append(f"Column {name} holds {shown}, unseen in training: no category is set there.")
+    by_cell = [[str(cell) == label for label in labels] for cell in cells]
+    block = np.array([*by_cell, [0] * len(labels)], np.float64)
+    block[[*(str(cell) not in held for cell in cells), True]] = np.nan
+    return labels, block[codes]
 
 
 def _measurements(
-    table: Table, declared: Declared, series: int | None
-) -> tuple[list[int], list[str]]:
-    """The columns that hold measurements, and a note of the choice."""
+    table: Table, declared: Declared, used: tuple[int | None, ...], notes: list[str]
+) -> tuple[int, ...]:
+    """Choose the columns that hold measurements, and note the choice."""
     chosen, skipped = [], []
-    for position, column in enumerate(table.columns):
-        if position == series:
-            continue
+    for at, column in enumerate(table.columns):
         reason: str | None = None if column.kind == "number" else column.kind
         if reason is None:
-            screened = screen(table, position, declared)
-            distinct = np.unique(screened.values[~np.isnan(screened.values)])
-            if len(distinct) == 0 or (len(distinct) == 1 and not screened.doubts):
-                reason = "constant" if len(distinct) else "empty"
-        if reason is None:
-            chosen.append(position)
-        else:
+            values, doubts = screen(table, at, declared)
+            if np.isnan(values).all():
+                reason = "empty"
+            elif np.nanmin(values) == np.nanmax(values) and not doubts:
+                reason = "constant"
+        if at not in used and reason:
             skipped.append(f"{quoted(column.name)} ({reason})")
-    left_out = listed(skipped, len(skipped), _NAMES_SHOWN)
+        elif at not in used:
+            chosen.append(at)
+    left_out = listed(skipped, len(skipped), NAMES_SHOWN)
     if not chosen:
         raise InputError(f"no column looks like a measurement: {left_out}. Name the columns to use")
-    names = listed(
-        (quoted(table.names[position]) for position in chosen), len(chosen), _NAMES_SHOWN
-    )
-    return chosen, [f"Chose {names}." + (f" Skipped {left_out}." if skipped else "")]
-
-
-def _missing_notes(names: tuple[str, ...], values: Floats) -> list[str]:
-    counts = np.isnan(values).sum(axis=0)
-    holes = [f"{count:,} in {quoted(n)}" for n, count in zip(names, counts, strict=True) if count]
-    return [f"Missing values: {listed(holes, len(holes), _NAMES_SHOWN)}."] if holes else []
+    names = listed((quoted(table.names[at]) for at in chosen), len(chosen), NAMES_SHOWN)
+    notes.append(f"Chose {names}." + (f" Skipped {left_out}." if skipped else ""))
+    return tuple(chosen)

@@ -19,12 +19,12 @@ TIME = (
     r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
     r" ?(?:z|utc|gmt)?(?:(?P<zone_hours>[-+]\d\d):?(?P<zone_minutes>\d\d)?)?"
 )
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 DATE = (
     rf"(?:{WEEKDAY})?"
     r"(?:\d{4}[- ]?q[1-4]|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{4}[-/]\d\d?|\d\d?[-/]\d{4}"
-    rf"|(?:\d{{1,4}}\.?[- /]?)?{_MONTH}[- /]?(?:\d\d?,?[- /])?\d{{2,4}}|\d{{4}}[- ]{_MONTH})"
+    rf"|(?:\d{{1,4}}\.?[- /]?)?{MONTH}[- /]?(?:\d\d?,?[- /])?\d{{2,4}}|\d{{4}}[- ]{MONTH})"
 )
 _VALUE = re.compile(
     rf"{WITH_POINT}|{WITH_COMMA}|{DATE}(?:,?[ t_]+\d\d?[:.]\d\d[-+:.\d apmzutcg]*)?|{TIME}",

@@ -7,10 +7,9 @@ from pydantic import Field, model_validator
 
 from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.supervised import Signals
-from resweep_core.datasets.systems import flow_of
 from resweep_core.io.table import Tables
 from resweep_core.kinds.series.experiment import ERROR_METRICS, SPLIT_FIELDS
-from resweep_core.kinds.series.sourced import Columns, SourcedExperiment
+from resweep_core.kinds.series.sourced import Chosen, Columns, SourcedExperiment
 from resweep_core.randomness import TrialSeed
 
 
@@ -47,20 +46,18 @@ class Forecast(SourcedExperiment):
         return {} if self.free_run else {"valid_time": "it is measured only with free_run"}
 
     def data_schema(self, tables: Tables) -> DataSchema:
-        further = self.choose(tables, "inputs").names if self.inputs else ()
-        columns = self.choose(tables, "columns", taken=further)
-        time_per_step = 1.0
-        if self.data.system and (system := flow_of(self.data.system)).lyapunov:
-            time_per_step = (self.data.dt or system.default_dt) * system.lyapunov
+        further = self.choose(tables, "inputs") if self.inputs else Chosen(())
+        columns = self.choose(tables, "columns", taken=further.names)
         return DataSchema(
-            columns.names + further,
+            columns.names + further.names,
             columns.names,
             columns.dataset,
             horizon=self.horizon,
             memory=self.horizon,
             free_run=self.free_run,
-            time_per_step=time_per_step,
+            time_per_step=self.data.time_per_step,
             notes=columns.notes,
+            categories=further.categories,
         )
 
     def signals(self, seed: TrialSeed, tables: Tables, stream: str, steps: int) -> Signals:

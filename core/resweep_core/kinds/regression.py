@@ -29,7 +29,9 @@ class Regression(SourcedExperiment):
         targets = self.choose(tables, "targets")
         inputs = self.choose(tables, "inputs", taken=targets.names)
         notes = inputs.notes + targets.notes
-        return DataSchema(inputs.names, targets.names, targets.dataset, notes=notes)
+        return DataSchema(
+            inputs.names, targets.names, targets.dataset, notes=notes, categories=inputs.categories
+        )
 
     def signals(self, seed: TrialSeed, tables: Tables, stream: str, steps: int) -> Signals:
         inputs, targets = self.data_schema(tables)[:2]

@@ -11,9 +11,11 @@ from zipfile import BadZipFile
 import numpy as np
 
 from resweep_core.arrays import Arrays
+from resweep_core.datasets.calendar import DAY, MONTH, Calendar
 from resweep_core.errors import InputError
 
 FORMAT_VERSION = 2
+_MONTH_OF_VERSION_1 = 2_629_746
 
 
 def pack(type_name: str, about: dict[str, Any], arrays: Arrays) -> bytes:
@@ -31,12 +33,29 @@ def unpack(content: bytes) -> tuple[str, dict[str, Any], Arrays]:
         header = json.loads(arrays.pop("header").item())
         if (version := header["format_version"]) == 1:
             arrays["settings"] = np.array(json.dumps(header["about"]["experiment"]["reservoir"]))
+            header["about"] |= _dates_of_version_1(header["about"].get("timing"))
         if version in (1, FORMAT_VERSION):
             return header["type"], header["about"], arrays
     raise InputError(
         f"the model file has format version {version}, and this resweep reads versions up to "
         f"{FORMAT_VERSION}; a newer resweep may read it"
     )
+
+
+def _dates_of_version_1(timing: dict[str, Any] | None) -> dict[str, Any]:
+    """Version 1 kept the last time, the interval, and the latest day of the month in the data."""
+    if not timing:
+        return {"timing": None, "position": None}
+    end, interval = timing["end"] or 0.0, timing["interval"]
+    calendar = Calendar(end, interval)
+    if not interval % _MONTH_OF_VERSION_1:
+        months, date = int(interval // _MONTH_OF_VERSION_1), np.datetime64(int(end // DAY), "D")
+        day = int((date - date.astype("M8[M]")).astype(int))
+        origin = (end // DAY - day) * DAY
+        if timing["end"] is None or (date + 1).astype("M8[M]") > date:
+            day = max(day, timing["latest_day"] - 1)
+        calendar = Calendar(origin, months * MONTH, (day * DAY + end % DAY,), f"{months}MS")
+    return {"timing": calendar.to_json(), "position": None if timing["end"] is None else 0}
 
 
 @contextmanager

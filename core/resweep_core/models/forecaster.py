@@ -64,6 +64,11 @@ class ReservoirModel(Model):
         super().reset()
         self.activity, self.window, self.ahead = self._initial
 
+    def _rest(self) -> None:
+        self.activity, self.window = np.zeros_like(self.activity), np.zeros_like(self.window)
+        # In training, a series' first `horizon` inputs are unknown, and the mean stands in.
+        self._feed(np.zeros((self.horizon, len(self.input_names))))
+
     def _respond(self, values: Floats) -> Floats:
         return self.output_scaling.undo(self._feed(self.input_scaling.apply(values)))
 

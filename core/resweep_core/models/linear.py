@@ -93,7 +93,7 @@ class Linear:
 
 
 def fit_linear(
-    data: SupervisedData, rows: range, most_lags: int, scale: float
+    data: SupervisedData, rows: Integers, most_lags: int, scale: float
 ) -> dict[int, Floats]:
     """Fit weights [penalties, M, F] for each number of lags; NaN where a penalty is too small."""
     inputs, targets = data.inputs.shape[1], data.targets.shape[1]
@@ -103,7 +103,7 @@ def fit_linear(
         if lags <= most_lags
     }
     for group in data.target_groups:
-        present = np.asarray(rows)[~np.isnan(data.targets[rows, group[0]])]
+        present = rows[~np.isnan(data.targets[rows, group[0]])]
         gram, moments = normal_equations(data, present, max(fits), group)
         for lags, weights in fits.items():
             used = np.append(np.arange(lags * inputs), -1)

@@ -12,7 +12,7 @@ from resweep_core.search.space import Params, Space
 from resweep_core.search.spec import Spec
 from resweep_core.search.strategy import Strategy
 
-RESULTS_REVISION = 1
+RESULTS_REVISION = 2
 """Raise this when a resolved spec would give other results than before, beyond rounding."""
 
 

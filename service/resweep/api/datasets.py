@@ -10,12 +10,24 @@ from resweep.api.dependencies import Store, heavy
 from resweep.api.problems import documented
 from resweep.results import Dataset
 from resweep.store import datasets
+from resweep_core.datasets.splits import HoldOut
 from resweep_core.io.description import describe
+from resweep_core.io.options import NO_OPTIONS, DataOptions, FileOptions
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
 _FILE = {"type": "string", "format": "binary"}
 _FORM = {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
+
+
+def _file_options(
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    date_format: str | None = None,
+) -> FileOptions:
+    return FileOptions.among(locals())
 
 
 @router.post(
@@ -27,14 +39,20 @@ _FORM = {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
     ),
 )
 async def upload_dataset(
-    request: Request, store: Store, content: Annotated[bytes, Depends(bodies.file_content)]
+    request: Request,
+    store: Store,
+    content: Annotated[bytes, Depends(bodies.file_content)],
+    options: Annotated[FileOptions, Depends(_file_options)],
 ) -> Dataset:
-    """Delimited text, .npy or Parquet. The same data always gets the same id."""
+    """Delimited text, which may be compressed, a workbook, .npy or Parquet.
+
+    The parameters are those of a spec's `data`. The same data and parameters get the same id.
+    """
 
     def read_and_store() -> Dataset:
         from resweep_core.io.reading import read_table
 
-        return datasets.store_dataset(store, read_table(content))
+        return datasets.store_dataset(store, read_table(content, options))
 
     return await heavy(request, read_and_store)
 
@@ -46,13 +64,16 @@ async def read_dataset(
     dataset_id: str,
     missing: Annotated[tuple[str, ...], Query(max_length=100)] = (),
     real: Annotated[tuple[FiniteFloat, ...], Query(max_length=100)] = (),
+    time: str | None = None,
+    series: str | None = None,
+    hold_out: HoldOut = "time",
 ) -> Dataset:
-    """What was read from the upload, given `missing` and `real` as in a spec's `data`."""
+    """What was read from the upload, given those fields of a spec's `data`."""
+    options = DataOptions(missing=missing, real=real, time=time, series=series, hold_out=hold_out)
 
     def read() -> Dataset:
-        if not missing and not real:
+        if options == NO_OPTIONS:
             return datasets.read_dataset(store, dataset_id)
-        table = datasets.load_table(store, dataset_id)
-        return Dataset(id=table.id, **describe(table, missing, real))
+        return Dataset(id=dataset_id, **describe(datasets.load_table(store, dataset_id), options))
 
     return await heavy(request, read)

@@ -80,6 +80,7 @@ async def predict(
             columns=list(found.columns),
             outputs=found.values.tolist(),
             times=found.stamps(),
+            series=list(found.series) if found.series_name else None,
             notes=list(found.notes),
         )
 

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Context, Option
 
 from resweep.cli import options
 from resweep.cli.options import DataFile, Json, Missing, Real, Series
@@ -12,26 +12,51 @@ from resweep_core.errors import InputError
 from resweep_core.files import write_file
 
 if TYPE_CHECKING:
-    from resweep_core.io.table import Table
-    from resweep_core.models.base import Model
+    from resweep_core.models.base import Labelled
 
 _MAX_STEPS = 10_000_000
 
 
-def inspect(file: DataFile, missing: Missing = None, real: Real = None, json: Json = False) -> None:
-    """Show what is read from a file."""
+def inspect(
+    context: Context,
+    file: DataFile,
+    missing: Missing = None,
+    real: Real = None,
+    series: Series = None,
+    time: options.Time = None,
+    hold_out: options.HoldOut = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    date_format: options.DateFormat = None,
+    json: Json = False,
+) -> None:
+    """Show what is read from a file: its columns, series and calendar, and the parts in time."""
     from resweep.cli.reading import print_description
     from resweep.cli.terminal import print_json, tell
     from resweep_core.io.description import IN_DOUBT, describe
-    from resweep_core.io.reading import read_file
+    from resweep_core.io.options import DataOptions
+    from resweep_core.io.reading import read_data
+    from resweep_core.io.timeline import arrange
 
-    description = describe(read_file(file), missing or (), real or ())
+    try:
+        given = DataOptions.among(context.params)
+        table = read_data(file, given)
+        description = describe(table, given)
+        if description["series"] is None:
+            arrange(table, series, time)
+    except InputError as error:
+        # A file of several series is still shown, so that the user can pick their column.
+        if error.path != "series" or series:
+            raise InputError(error.message, options.flag(error.path)) from None
     (print_json if json else print_description)(description)
     if not json and any(note.startswith(IN_DOUBT) for note in description["notes"]):
         tell("To declare a value: --missing VALUE, or --real VALUE", "dim")
 
 
 def predict(
+    context: Context,
     model_file: Annotated[
         Path, Argument(metavar="MODEL", exists=True, dir_okay=False, help="From `resweep export`.")
     ],
@@ -55,21 +80,25 @@ def predict(
     missing: Missing = None,
     real: Real = None,
     series: Series = None,
+    time: options.Time = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    date_format: options.DateFormat = None,
     output: Annotated[
         Path | None, options.output("In place of standard output: .csv or .parquet.")
     ] = None,
 ) -> None:
     """Predict or forecast with a model file, as CSV with the time that each row is for."""
     from resweep.cli.terminal import tell
-    from resweep_core.io.reading import read_file
+    from resweep_core.io.options import DataOptions
     from resweep_core.models.base import load_model
 
     if file is None and steps is None:
         raise BadParameter("give a FILE to predict from, or --steps to forecast")
     if future and steps is None:
         raise BadParameter("--future belongs to a forecast: give --steps too")
-    if series is not None and steps is not None:
-        raise BadParameter("a forecast goes on from one recording: leave out --series")
     if output and output.suffix.lower() in (
         ".npy",
         ".npz",
@@ -84,21 +113,19 @@ def predict(
     model = load_model(model_file)
     model.about["missing"] = [*model.about["missing"], *(missing or ())]
     model.about["real"] = [*model.about["real"], *(real or ())]
-    table = None if file is None else read_file(file)
     try:
-        if table is not None and series is not None:
-            notes, rows = _each_recording(model, table, series)
-        else:
-            found = model.labelled(table, steps=steps, future=future)
-            notes, rows = found.notes, found.rows()
+        given = DataOptions.among(context.params).model_dump(exclude_unset=True)
+        model.about["reading"] = model.about.get("reading", {}) | given
+        found = model.labelled(file, steps=steps, future=future)
+        if file and series and not found.series_name:
+            raise InputError(f"{file} has no column {series!r}", "series")
     except InputError as error:
-        path = (
-            str(file) if error.path in ("inputs", "history") else error.path and f"--{error.path}"
-        )
-        raise InputError(error.message, path) from None
-    for note in notes:
+        if error.path not in ("inputs", "history"):
+            raise InputError(error.message, options.flag(error.path)) from None
+        raise InputError(error.message.removeprefix(f"{file}: "), str(file)) from None
+    for note in found.notes:
         tell(note, "dim")
-    _write(rows, output)
+    _write(found, output)
 
 
 def example(
@@ -127,40 +154,15 @@ def schema() -> None:
     print_json(Spec.model_json_schema())
 
 
-def _each_recording(
-    model: "Model", table: "Table", series: str
-) -> tuple[tuple[str, ...], list[list[object]]]:
-    """The notes, and the rows with their recording's name. Each recording is taken on its own."""
-    from resweep_core.io.alignment import recordings
-    from resweep_core.io.description import cell_of
-
-    selection = model.reader.select(table, options.column(series, table.names))
-    assert selection.series is not None
-    rows: list[list[object]] = []
-    for start, steps in zip(
-        selection.starts, recordings(table, selection, model.calendar), strict=True
-    ):
-        header, *own = model.labelled(steps).rows()
-        name = cell_of(table, int(selection.rows[start]), selection.series)
-        rows += [[name, *row] for row in own]
-    return selection.notes, [[table.names[selection.series], *header], *rows]
-
-
-def _write(rows: list[list[object]], output: Path | None) -> None:
+def _write(found: "Labelled", output: Path | None) -> None:
     from resweep.cli.terminal import plain
     from resweep.spreadsheet import csv_text
 
     if output and output.suffix.lower() == ".parquet":
-        import pandas as pd
-
-        frame = pd.DataFrame(rows[1:], columns=rows[0])
-        for name in frame.columns[:2]:
-            if str(name).rstrip("_") == "time" and pd.api.types.is_string_dtype(frame[name]):
-                frame[name] = pd.to_datetime(frame[name])
-        write_file(output, frame.to_parquet(index=False))
+        write_file(output, found.dataframe().reset_index().to_parquet(index=False))
         return
     text = csv_text(
-        [plain(each) if isinstance(each, str) else each for each in row] for row in rows
+        [plain(each) if isinstance(each, str) else each for each in row] for row in found.rows()
     )
     if output:
         write_file(output, text.encode())

@@ -33,7 +33,12 @@ def check_apart(output: Path | None, *inputs: Path | None) -> None:
 SweepId = Annotated[str, Argument(metavar="ID", help="A sweep's id, from `resweep list`.")]
 DataFile = Annotated[
     Path,
-    Argument(metavar="FILE", exists=True, dir_okay=False, help="Delimited text, .npy or Parquet."),
+    Argument(
+        metavar="FILE",
+        exists=True,
+        dir_okay=False,
+        help="Text such as CSV, a workbook, Parquet or .npy.",
+    ),
 ]
 Server = Annotated[
     str | None,
@@ -60,8 +65,28 @@ Real = Annotated[
     Option(metavar="VALUE", help="A measurement that looks like a marker. Repeatable."),
 ]
 Series = Annotated[
-    str | None, Option(metavar="COLUMN", help="A column that tells separate recordings apart.")
+    str | None, Option(metavar="COLUMN", help="The column that names each row's series.")
 ]
+Time = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="The column of times, or `none` to keep the file's order."),
+]
+HoldOut = Annotated[
+    str | None,
+    Option(
+        metavar="time|series", help="Test on each series' end, or on whole series. [default: time]"
+    ),
+]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="Such as cp1252. [default: utf-8]")]
+Separator = Annotated[str | None, Option(metavar="CHARACTER", help="Between cells, or `tab`.")]
+Decimal = Annotated[str | None, Option(metavar="MARK", help="A point or a comma.")]
+DateFormat = Annotated[str | None, Option(metavar="FORMAT", help="Such as %d/%m/%Y.")]
+
+
+def flag(field: str) -> str:
+    """Name the option that sets a field."""
+    return field and f"--{field.replace('_', '-')}"
 
 
 def column(given: str, names: Sequence[str]) -> int | str:

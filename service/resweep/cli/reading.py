@@ -4,7 +4,7 @@ from typing import Any
 
 from resweep.cli.terminal import print_table, say
 from resweep.results import Sweep
-from resweep_core.wording import counted
+from resweep_core.wording import counted, listed
 
 
 def print_description(description: dict[str, Any]) -> None:
@@ -15,8 +15,26 @@ def print_description(description: dict[str, Any]) -> None:
         ("#", *fields),
         [(at, *(_exact(each[name]) for name in fields)) for at, each in enumerate(columns)],
     )
+    _print_steps(description)
     for note in description["notes"]:
         say(note, "yellow")
+
+
+def _print_steps(description: dict[str, Any]) -> None:
+    """Print the series, the calendar and the parts. A sweep of 0.1.0 recorded none of them."""
+    series, calendar = description.get("series"), description.get("calendar")
+    if series and series["column"]:
+        lengths = " to ".join(f"{n:,}" for n in sorted({series["shortest"], series["longest"]}))
+        labels = listed(map(str, series["labels"]), series["count"])
+        say(f"Series: {series['count']:,} in {series['column']} ({labels}), of {lengths} steps.")
+    if calendar:
+        zone = f", in the zone {calendar['zone']}" if calendar["zone"] else ""
+        span = f"from {calendar['first']} to {calendar['last']}"
+        say(f"Interval: {calendar['interval']}, {span}{zone}.")
+    for part in description.get("parts", ()):
+        span = f"{'from' if calendar else 'from step'} {part['first']} to {part['last']}"
+        among = f" of {part['series']:,} series" if series and series["count"] > 1 else ""
+        say(f"{part['name'].capitalize()}: {counted(part['steps'], 'step')}{among}, {span}.")
 
 
 def print_choice(sweep: Sweep) -> None:
@@ -27,10 +45,6 @@ def print_choice(sweep: Sweep) -> None:
     further = [name for name in sweep.data["inputs"] if name not in targets]
     also = f", also from {', '.join(further)}" if further else ""
     say(f"Forecasting {', '.join(targets)}, {counted(horizon, 'step')} ahead{also}.")
-    parts = [
-        f"{rows:,} {part.removesuffix('_steps')}" for part, rows in sweep.data["split"].items()
-    ]
-    say(f"Steps in order: {', '.join(parts)}.")
     say()
 
 

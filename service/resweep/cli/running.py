@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from resweep.cli import options
 from resweep.cli.options import Cpus, DataFile, Home, Json, Missing, Real, Series, Server, SweepId
@@ -19,9 +19,6 @@ _OPTIONS_OF_TUNE = {
     "experiment.inputs": "--input",
     "experiment.horizon": "--horizon",
     "experiment.free_run": "--free-run",
-    "experiment.data.missing": "--missing",
-    "experiment.data.real": "--real",
-    "experiment.data.series": "--series",
     "experiment.reservoir.units": "--units",
     "time_budget": "--time-budget",
     "seed": "--seed",
@@ -71,6 +68,7 @@ def resume(
 
 
 def tune(
+    context: Context,
     file: DataFile,
     column: Annotated[
         _Columns,
@@ -93,6 +91,17 @@ def tune(
     missing: Missing = None,
     real: Real = None,
     series: Series = None,
+    time: options.Time = None,
+    hold_out: options.HoldOut = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    date_format: options.DateFormat = None,
+    dt: Annotated[float | None, Option(metavar="TIME", help="The time between two rows.")] = None,
+    lyapunov: Annotated[
+        float | None, Option(metavar="RATE", help="The largest Lyapunov exponent per unit of time.")
+    ] = None,
     units: Annotated[int | None, Option(metavar="N", help="The reservoir's size.")] = None,
     time_budget: Annotated[
         float | None, Option(metavar="SECONDS", help="Then go on with the best so far.")
@@ -107,15 +116,24 @@ def tune(
     """Find a forecaster for a series, with no spec to write."""
     from resweep.cli.reading import print_choice
     from resweep.client.connection import connect
+    from resweep_core.io.options import DataOptions
 
     options.check_apart(output, file)
+    try:
+        given = DataOptions.among(context.params)
+    except InputError as error:
+        raise InputError(error.message, options.flag(error.path)) from None
     with connect(server, home=home, cpus=cpus, workers=True) as client:
-        dataset = client.upload(file)
+        dataset = client.upload(file, **given.for_file())
         names = [each.name for each in dataset.columns]
-        recordings = None if series is None else options.column(series, names)
         experiment = _given(
             kind="forecast",
-            data=_given(dataset=dataset.id, missing=missing, real=real, series=recordings),
+            data=_given(
+                dataset=dataset.id,
+                dt=dt,
+                lyapunov=lyapunov,
+                **given.model_dump(exclude_defaults=True),
+            ),
             columns=options.columns(column, names),
             inputs=options.columns(input, names),
             horizon=horizon,
@@ -138,10 +156,14 @@ def _submit_options(client: "Client", spec: dict[str, Any]) -> "Sweep":
         return client.submit(spec)
     except InvalidInputError as error:
         faults = [
-            FieldError(path=_OPTIONS_OF_TUNE.get(each.path, each.path), message=each.message)
-            for each in error.errors
+            FieldError(path=_option_of(each.path), message=each.message) for each in error.errors
         ]
         raise InvalidInputError("; ".join(map(str, faults)) or str(error), faults) from None
+
+
+def _option_of(path: str) -> str:
+    section, _, field = path.rpartition(".")
+    return options.flag(field) if section == "experiment.data" else _OPTIONS_OF_TUNE.get(path, path)
 
 
 def follow(

@@ -5,7 +5,7 @@ import math
 import os
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 from urllib.parse import quote
@@ -13,7 +13,12 @@ from urllib.parse import quote
 import httpx
 
 from resweep.addresses import usual_server
-from resweep.client.errors import NotFoundError, UnavailableError, WaitTimeoutError
+from resweep.client.errors import (
+    InvalidInputError,
+    NotFoundError,
+    UnavailableError,
+    WaitTimeoutError,
+)
 from resweep.client.inputs import Data, SpecSource, data_content, spec_content
 from resweep.client.progress import displayed
 from resweep.client.session import Session
@@ -42,6 +47,7 @@ Item = TypeVar("Item")
 Filter = str | Sequence[str]
 
 _PAGE = 1000
+_FILE_OPTIONS = ("sheet", "encoding", "separator", "decimal", "date_format")
 
 
 class Client:
@@ -77,7 +83,7 @@ class Client:
 
     def submit(self, spec: SpecSource, *, idempotency_key: str | None = None) -> Sweep:
         """Start a sweep, uploading its `data.file`. One key never starts two sweeps."""
-        content = spec_content(spec, lambda data: self.upload(data).id)
+        content = spec_content(spec, self._upload_as)
         return self._start(content, idempotency_key or str(uuid.uuid4()))
 
     def sweep(self, sweep: Sweep | str) -> Sweep:
@@ -200,7 +206,9 @@ class Client:
         `future` gives the coming values of any further inputs.
         """
         given = {"dataset": inputs, "future_dataset": future}
-        uploads = {name: self.upload(data).id for name, data in given.items() if data is not None}
+        uploads = {
+            name: self._upload_for(sweep, data) for name, data in given.items() if data is not None
+        }
         body = {"steps": steps, **uploads}
         return self._session.fetch(Prediction, "POST", f"{_path(sweep)}/predict", json=body)
 
@@ -226,19 +234,34 @@ class Client:
         query = {option: value for option, value in options.items() if value is not None}
         return self._session.parse(View, self._replayed(path, query, timeout))
 
-    def upload(self, data: Data) -> Dataset:
-        """Store a series, to be named in specs as `data: {dataset: ID}`."""
-        return self._session.fetch(Dataset, "POST", "/v1/datasets", content=data_content(data))
+    def upload(self, data: Data, **options: int | str) -> Dataset:
+        """Store a series, to be named in specs as `data: {dataset: ID}`.
 
-    def dataset(
-        self, dataset_id: str, *, missing: Sequence[float | str] = (), real: Sequence[float] = ()
-    ) -> Dataset:
-        """What was read from an upload, given `missing` and `real` as in a spec's `data`."""
+        `options` are `sheet`, `encoding`, `separator`, `decimal` and `date_format`, as in `data`.
+        """
+        content = data_content(data)
+        return self._session.fetch(Dataset, "POST", "/v1/datasets", content=content, params=options)
+
+    def dataset(self, dataset_id: str, **options: float | str | Sequence[float | str]) -> Dataset:
+        """What was read from an upload, given `missing`, `real`, `time`, `series` or `hold_out`."""
         path = f"/v1/datasets/{_segment(dataset_id)}"
-        return self._session.fetch(Dataset, "GET", path, params={"missing": missing, "real": real})
+        return self._session.fetch(Dataset, "GET", path, params=options)
 
     def cluster(self) -> Cluster:
         return self._session.fetch(Cluster, "GET", "/v1/cluster")
+
+    def _upload_as(self, data: Data, section: Mapping[str, Any]) -> str:
+        given = {name: section.get(name) for name in _FILE_OPTIONS}
+        return self.upload(
+            data, **{name: each for name, each in given.items() if each is not None}
+        ).id
+
+    def _upload_for(self, sweep: Sweep | str, data: Data) -> str:
+        """Upload newer data as the sweep's file was read, unless it is saved in another way."""
+        if reading := (self.sweep(sweep).data or {}).get("reading"):
+            with suppress(InvalidInputError):
+                return self._upload_as(data, reading)
+        return self.upload(data).id
 
     def _replayed(self, path: str, query: dict[str, Any], timeout: float) -> bytes:
         deadline = time.monotonic() + timeout

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 SpecSource: TypeAlias = Mapping[str, Any] | str | PathLike[str]
 """A spec, or the path of a YAML or JSON file that holds one."""
 Data: TypeAlias = "str | PathLike[str] | bytes | pd.DataFrame | ArrayLike"
-"""A file's path or content, a DataFrame, or an array with a row per step."""
+"""A file's path or content, a pandas, polars or Arrow table, or an array with a row per step."""
 
 
 def _read_file(path: Path, limit: int, what: str) -> bytes:
@@ -47,12 +47,15 @@ def load_spec(source: SpecSource) -> Mapping[str, Any]:
     if not isinstance(spec, dict):
         raise InvalidInputError(f"{path} holds no spec: expected a map with an `experiment`")
     return dict(
-        _replace_files(spec, "file", lambda file: path.parent / Path(str(file)).expanduser())
+        _replace_files(spec, "file", lambda file, _: path.parent / Path(str(file)).expanduser())
     )
 
 
-def spec_content(source: SpecSource, upload: Callable[[Data], str]) -> bytes:
-    """The spec as JSON, with each `file` uploaded and named as a `dataset`."""
+def spec_content(source: SpecSource, upload: Callable[[Data, Mapping[str, Any]], str]) -> bytes:
+    """The spec as JSON, with each `file` uploaded and named as a `dataset`.
+
+    `upload` is given the file and the `data` section that says how to read it.
+    """
     spec = _replace_files(load_spec(source), "dataset", upload)
     try:
         # numpy's numbers and arrays are welcome in a spec.
@@ -61,32 +64,41 @@ def spec_content(source: SpecSource, upload: Callable[[Data], str]) -> bytes:
         raise InvalidInputError(f"the spec cannot be written as JSON: {error}") from error
 
 
-def _replace_files(node: Any, name: str, replace: Callable[[Any], object]) -> Any:
-    """Data is named in the experiment, or among the `values` of a grid."""
+def _replace_files(
+    node: Any, name: str, replace: Callable[[Any, Any], object], section: Any = None
+) -> Any:
+    """Replace each file in the experiment, and among the `values` of a grid."""
     if isinstance(node, list):
-        return [_replace_files(item, name, replace) for item in node]
+        return [_replace_files(item, name, replace, section) for item in node]
     if not isinstance(node, Mapping):
         return node
+    if isinstance(node.get("experiment"), Mapping):
+        section = node["experiment"].get("data")
     replaced: dict[str, Any] = {}
     for key, value in node.items():
         if key == "file" and value is not None and "dataset" not in node:
-            replaced[name] = replace(value)
+            replaced[name] = replace(value, node)
         elif key == "data.file" and isinstance(value, Mapping) and "values" in value:
-            replaced[f"data.{name}"] = {**value, "values": list(map(replace, value["values"]))}
+            files = [
+                replace(file, section if isinstance(section, Mapping) else {})
+                for file in value["values"]
+            ]
+            replaced[f"data.{name}"] = {**value, "values": files}
         else:
-            replaced[key] = _replace_files(value, name, replace)
+            replaced[key] = _replace_files(value, name, replace, section)
     return replaced
 
 
 def data_content(data: Data) -> bytes:
+    """Return what to upload. Parquet carries a frame's columns with their types."""
     if isinstance(data, bytes):
         return data
     if isinstance(data, str | PathLike):
         return _read_file(Path(data).expanduser(), MAX_FILE_BYTES, "a file")
 
-    from resweep_core.io.frames import content_of
+    from resweep_core.io.binary import parquet_content
 
     try:
-        return content_of(data)
+        return parquet_content(data)
     except InputError as error:
         raise InvalidInputError(str(error)) from error

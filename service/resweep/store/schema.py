@@ -5,7 +5,7 @@ from sqlalchemy import Column, Connection, MetaData, String, Table, func, insert
 from resweep.store.errors import StoreError
 from resweep.store.tables import metadata
 
-REVISION = "0002"
+REVISION = "0003"
 """The latest migration. Naming it here spares most commands the import of Alembic."""
 
 _MIGRATION_LOCK = int.from_bytes(b"resweep")

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from resweep_core.caching import shared_value
 from resweep_core.datasets.schema import DataSchema
-from resweep_core.datasets.splits import PARTS, default_washout, split_end_to_end
+from resweep_core.datasets.splits import PARTS, default_washout, split_dataset
 from resweep_core.datasets.state_space import Tuning
 from resweep_core.datasets.systems import SYSTEMS, twin_of
 from resweep_core.datasets.twins import Twin
@@ -157,6 +157,7 @@ class Assimilation(Experiment):
             names = observed.schema.target_names
             implied |= observed.split.sizes
             implied |= {"columns": names, "observed": names}
+            implied["data.series"] = observed.schema.dataset and observed.schema.dataset.series_name
             tuning = self._tuning(len(names))
         else:
             task, tuning = self._task(), self._tuning()
@@ -259,7 +260,8 @@ class Assimilation(Experiment):
         sizes = (self.train_steps, self.validation_steps, self.test_steps)
         names, values = chosen.names, chosen.values
         schema = DataSchema(names, names, chosen, horizon=1, notes=chosen.notes)
-        split, mask = split_end_to_end(lengths, washout, sizes), self._mask(names, names)
+        split = split_dataset(chosen, washout, sizes, self.data.hold_out)
+        mask = self._mask(names, names)
         return shared_value(
             (self.data, names, washout, sizes, mask, seed if self.missing else None),
             lambda: Observations.of(schema, split, mask.hide(values, seed.stream("gaps"))),
@@ -305,7 +307,7 @@ class Assimilation(Experiment):
             known_obs_var=self.obs_var / data.target_scaling.scale**2 if self.obs_var else None,
             seed=seed,
         )
-        about = describe_model(self, self.data, observed.schema, seed)
+        about = describe_model(self, self.data, observed.schema, seed, tables)
         return ObservedTrial(observed, em, self._tuning(size), about)
 
 

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
 from resweep_core.datasets.schema import DataSchema
-from resweep_core.datasets.splits import PARTS, Split
+from resweep_core.datasets.splits import Split
 from resweep_core.io.description import describe
 from resweep_core.io.source import DataSource
 from resweep_core.io.table import Tables
@@ -19,19 +17,23 @@ def describe_choice(
     """Describe what was read and chosen from a user's data."""
     assert source.dataset
     table = tables[source.dataset]
-    steps = np.diff([0, split.washout, *split.ends[:, :3].sum(axis=0)]).tolist()
-    return describe(table, source.missing, source.real) | {
+    return describe(table, source, split) | {
         "dataset": source.dataset,
-        "timing": _calendar(schema),
+        "reading": dict(table.options),
+        "timing": _reading(source, schema, tables)["timing"],
         "inputs": list(schema.input_names),
         "targets": list(schema.target_names),
-        "split": dict(zip(("washout", *PARTS), steps, strict=True)),
+        "split": split.sizes,
         "notes": list(dict.fromkeys((*table.notes, *schema.notes))),
     }
 
 
 def describe_model(
-    experiment: Experiment, source: DataSource | None, schema: DataSchema, seed: TrialSeed
+    experiment: Experiment,
+    source: DataSource | None,
+    schema: DataSchema,
+    seed: TrialSeed,
+    tables: Tables,
 ) -> dict[str, Any]:
     """Make the `about` of an exported model."""
     return {
@@ -39,13 +41,24 @@ def describe_model(
         "outputs": list(schema.target_names),
         "missing": list(source.missing) if source else [],
         "real": list(source.real) if source else [],
-        "timing": _calendar(schema),
+        **_reading(source, schema, tables),
         "experiment": experiment.model_dump(mode="json"),
         "seed": seed.sweep,
         "trial": seed.trial,
     }
 
 
-def _calendar(schema: DataSchema) -> dict[str, Any] | None:
-    calendar = schema.dataset.calendar if schema.dataset else None
-    return calendar._asdict() if calendar else None
+def _reading(source: DataSource | None, schema: DataSchema, tables: Tables) -> dict[str, Any]:
+    """Record what a `Reader` needs, and where the last series ends."""
+    if not (source and source.dataset and (dataset := schema.dataset)):
+        return {"timing": None}
+    table, calendar, time = tables[source.dataset], dataset.calendar_of(-1), source.time
+    if time is not None and str(time).casefold() != "none":
+        time = table.names[table.find(time)]
+    return {
+        "reading": {**table.options, "series": dataset.series_name, "time": time},
+        "categories": {name: list(labels) for name, labels in schema.categories.items()},
+        "timing": calendar and calendar.to_json(),
+        "position": calendar and int(dataset.origins[-1]) + dataset.lengths[-1] - 1,
+        "series": {"count": len(dataset.starts), "last": dataset.labels[-1]},
+    }

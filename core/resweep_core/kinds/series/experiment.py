@@ -6,6 +6,7 @@ from functools import partial
 from threading import Lock
 from typing import Annotated, Any, Self
 
+import numpy as np
 from cachetools import LRUCache, cached
 from pydantic import Field, model_validator
 
@@ -32,6 +33,7 @@ ERROR_METRICS: dict[str, Direction] = {
     "summed_error": "min",
     **NETWORK_METRICS,
 }
+_SAMPLED_SERIES = 20
 SPLIT_FIELDS = frozenset({"washout", *PARTS})
 
 
@@ -42,7 +44,8 @@ class SeriesExperiment(Experiment):
     """Steps at the start of each series that only drive the reservoir. By default 500 for
     generated data; for a file 100 or a tenth of a series, if less; plus the horizon."""
     train_steps: Steps | None = None
-    """By default 5,000 for generated data. A file's parts share what is left as 3 : 1 : 1."""
+    """By default 5,000 for generated data. A file's parts share what is left as 3 : 1 : 1.
+    With several series, each part's size is the sum over all of them."""
     validation_steps: Steps | None = None
     """What candidates are scored on. By default 2,000 for generated data, plus the free run."""
     test_steps: Steps | None = None
@@ -116,18 +119,22 @@ class SeriesExperiment(Experiment):
         return describe_choice(self.source, task.schema, task.split, tables)
 
     def plan(self, tables: Tables) -> Plan:
-        _, schema, split, sizes = _task_of(self, tables)
+        _, schema, split, sizes, _ = _task_of(self, tables)
         ends, scored = split.part_ends, min(sizes["validation_steps"], sizes["test_steps"])
         if schema.free_run > scored:
             raise InputError(f"is longer than the {scored:,} steps of a scored part", "free_run")
         inputs, targets, esn = len(schema.input_names), len(schema.target_names), self.esn
         cost, solve_seconds = esn_cost(esn, inputs, targets)
         scoring = (ends.validation - ends.train + 5 * schema.free_run) * cost.step_seconds
+        # An early score is fair only once training has met a sample of the series.
+        sampled = (
+            split.training_rows(_SAMPLED_SERIES) if np.count_nonzero(split.ends[:, 0]) > 1 else 0
+        )
         return Plan(
             preparation=(self.sal.steps if self.sal else 0) + ends.washout,
             training=ends.train - ends.washout,
             # With fewer rows than a few per unit, a fit shows mostly how it overfits.
-            earliest_cut=max(200, 8 * esn.features),
+            earliest_cut=max(200, 8 * esn.features, sampled),
             step_seconds=cost.step_seconds + cost.fit_seconds,
             score_seconds=scoring + solve_seconds,
             state_bytes=cost.state_bytes,
@@ -143,7 +150,7 @@ class SeriesExperiment(Experiment):
 
         task = _task_of(self, tables)
         esn = EchoStateNetwork(self.esn, seed, self._data(task, seed, tables))
-        about = partial(describe_model, self, self.source, task.schema, seed)
+        about = partial(describe_model, self, self.source, task.schema, seed, tables)
         return SeriesTrial(esn, task.schema, self.metrics, about)
 
     def _data(self, task: Task, seed: TrialSeed, tables: Tables) -> SupervisedData:
@@ -161,4 +168,8 @@ def _task_of(experiment: SeriesExperiment, tables: Tables) -> Task:
     schema = experiment.data_schema(tables)
     key = f"{experiment.model_dump_json(exclude=set(EsnSettings._fields))} {schema.target_names}"
     sizes = (experiment.train_steps, experiment.validation_steps, experiment.test_steps)
-    return Task.of(key, schema, experiment.washout, sizes)
+    hold_out = experiment.source.hold_out if experiment.source else "time"
+    task = Task.of(key, schema, experiment.washout, sizes, hold_out)
+    if schema.categories:
+        return task.with_trained_categories(experiment.signals(TrialSeed(0), tables, "", 0))
+    return task

@@ -1,12 +1,13 @@
 """Series kinds whose columns come from `data`: a user's dataset or a built-in system."""
 
 from collections.abc import Sequence
+from types import MappingProxyType
 from typing import Annotated, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
 from resweep_core.arrays import Floats
-from resweep_core.datasets.dataset import Dataset
+from resweep_core.datasets.dataset import Categories, Dataset, source_columns
 from resweep_core.datasets.systems import flow_of
 from resweep_core.errors import InputError
 from resweep_core.io.source import DataSource
@@ -23,8 +24,10 @@ Columns = Annotated[
 
 class Chosen(NamedTuple):
     names: tuple[str, ...]
+    """A text input has an indicator here for each of its `categories`."""
     dataset: Dataset | None = None
     notes: tuple[str, ...] = ()
+    categories: Categories = MappingProxyType({})
 
 
 class SourcedExperiment(SeriesExperiment):
@@ -38,6 +41,8 @@ class SourcedExperiment(SeriesExperiment):
         implied = super().implied_fields(tables)
         if self.data.system:
             implied["data.dt"] = self.data.dt or flow_of(self.data.system).default_dt
+        elif dataset := self.data_schema(tables).dataset:
+            implied["data.series"] = dataset.series_name
         return implied
 
     def choose(self, tables: Tables, field: str, taken: Sequence[str] = ()) -> Chosen:
@@ -52,7 +57,7 @@ class SourcedExperiment(SeriesExperiment):
     def _choose(self, tables: Tables, columns: Sequence[int | str] | None, field: str) -> Chosen:
         if self.data.system is None:
             selection = self.data.select(tables, columns, field)
-            return Chosen(selection.names, selection, selection.notes)
+            return Chosen(selection.names, selection, selection.notes, selection.categories)
         variables = flow_of(self.data.system).variables
         known: dict[int | str, str] = {name: name for name in variables}
         known.update(enumerate(variables))
@@ -68,7 +73,8 @@ class SourcedExperiment(SeriesExperiment):
     ) -> Floats:
         """Those columns of the whole dataset, or of `steps` samples of the system."""
         if self.data.system is None:
-            return self.data.select(tables, names).values
+            categories = self.data_schema(tables).categories
+            return self.data.select(tables, source_columns(names, categories), "inputs").values
         system = flow_of(self.data.system)
         samples = system.sample(seed.stream(stream), steps, self.data.dt or system.default_dt)
         return samples[:, [system.variables.index(name) for name in names]]

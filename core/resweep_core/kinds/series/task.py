@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from resweep_core.caching import shared_value
+from resweep_core.datasets.dataset import indicator
 from resweep_core.datasets.schema import DataSchema
-from resweep_core.datasets.splits import PARTS, Split, default_washout, split_end_to_end
+from resweep_core.datasets.splits import PARTS, HoldOut, Split, default_washout, split_dataset
 from resweep_core.datasets.supervised import Signals, SupervisedData, prepare
+from resweep_core.errors import InputError
 from resweep_core.randomness import TrialSeed
+from resweep_core.wording import quoted
 
 _GENERATED_WASHOUT = 500
 _GENERATED_TRAINING = 5000
@@ -26,15 +29,22 @@ class Task(NamedTuple):
     split: Split
     sizes: dict[str, int]
     """The washout and the size of each part, as a spec would give them."""
+    inputs: tuple[int, ...] | None = None
+    """Which of the kind's inputs the model is given, if not all."""
 
     @classmethod
     def of(
-        cls, key: str, schema: DataSchema, washout: int | None, sizes: tuple[int | None, ...]
+        cls,
+        key: str,
+        schema: DataSchema,
+        washout: int | None,
+        sizes: tuple[int | None, ...],
+        hold_out: HoldOut,
     ) -> "Task":
         if schema.dataset:
             lengths = schema.dataset.lengths
             washout = default_washout(lengths) + schema.memory if washout is None else washout
-            split = split_end_to_end(lengths, washout, sizes)
+            split = split_dataset(schema.dataset, washout, sizes, hold_out)
             return cls(key, schema, split, split.sizes)
         # Generated data is two series: one to train and validate on, and a fresh one to test on.
         washout = _GENERATED_WASHOUT + schema.memory if washout is None else washout
@@ -45,6 +55,20 @@ class Task(NamedTuple):
         named = {"washout": washout} | dict(zip(PARTS, counts, strict=True))
         return cls(key, schema, Split(washout, ends), named)
 
+    def with_trained_categories(self, signals: Signals) -> "Task":
+        """Drop the categories that training never meets, so that later rows shape no model."""
+        schema, rows = self.schema, self.split.layout().rows[: self.split.part_ends.train]
+        is_met = dict(zip(schema.input_names, (signals.inputs[rows] == 1).any(axis=0), strict=True))
+        categories, unmet = {}, set[str]()
+        for name, labels in schema.categories.items():
+            categories[name] = tuple(each for each in labels if is_met[indicator(name, each)])
+            unmet |= {indicator(name, each) for each in labels if each not in categories[name]}
+            if not categories[name]:
+                raise InputError(f"column {quoted(name)} is empty in the training part", "inputs")
+        kept = {at: name for at, name in enumerate(schema.input_names) if name not in unmet}
+        schema = schema._replace(input_names=tuple(kept.values()), categories=categories)
+        return self._replace(schema=schema, inputs=tuple(kept))
+
     def data(
         self, seed: TrialSeed, signals: Callable[[str, int], Signals], normalize: bool
     ) -> SupervisedData:
@@ -53,6 +77,8 @@ class Task(NamedTuple):
 
         def build() -> SupervisedData:
             raw = signals("", 0) if schema.dataset else self._generate(signals)
+            if self.inputs:
+                raw = raw._replace(inputs=raw.inputs[:, self.inputs])
             shared = len(schema.target_names) if schema.horizon else 0
             return prepare(raw, self.split, normalize, shared)
 

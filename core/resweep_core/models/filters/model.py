@@ -7,8 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from resweep_core.arrays import Arrays, Floats
+from resweep_core.datasets.dataset import Dataset
 from resweep_core.datasets.state_space import Tuning
 from resweep_core.datasets.supervised import Scaling
+from resweep_core.errors import InputError
 from resweep_core.kernels.ensemble import Coupling
 from resweep_core.models.base import Data, Model
 from resweep_core.models.esn.storage import floats, network_from_arrays, network_to_arrays
@@ -40,6 +42,9 @@ class FilterModel(Model):
 
     def reset(self) -> None:
         super().reset()
+        self._rest()
+
+    def _rest(self) -> None:
         self._ensemble = None
 
     def _respond(self, values: Floats) -> Floats:
@@ -48,13 +53,13 @@ class FilterModel(Model):
 
     def estimate(self, inputs: Data) -> tuple[Floats, Floats]:
         """What `predict` gives, and its standard deviation."""
-        estimates = self._assimilate(self._scaled(self._enter(self._joined(inputs, "inputs"))))
+        estimates = self._assimilate(self._scaled(self._enter(self._one(inputs), "inputs")[0]))
         spread = np.sqrt(estimates.variance) * self.scaling.scale
         return self.scaling.undo(estimates.analysis), spread
 
     def smooth(self, inputs: Data) -> Floats:
         """Each row's noise-free value, given ten later rows too. The model stays as it was."""
-        series = self._scaled(self._joined(inputs, "inputs").values)
+        series = self._scaled(self._one(inputs).values)
         lagging = replace(self.reservoirs, lag=LAG)
         smoother = Filter(lagging, Tuning("enkf", self._tuning.particles), self.obs_var)
         ensemble, means = start_smoothing(smoother, series, self._stream()), np.empty_like(series)
@@ -62,6 +67,11 @@ class FilterModel(Model):
             stop = min(first + _BLOCK, len(series))
             means[first:stop] = smooth(smoother, lagging, ensemble, series, stop).mean(axis=2)
         return self.scaling.undo(means)
+
+    def _one(self, inputs: Data) -> Dataset:
+        if len((new := self.read(inputs)).starts) > 1:
+            raise InputError(f"holds {len(new.starts):,} series. Give the rows of one", "inputs")
+        return new.single(0)
 
     def _run_on(self, steps: int, future: Floats | None) -> Floats:
         """The ensemble's mean. Until it is shown a series, it goes on from its own."""

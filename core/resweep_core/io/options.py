@@ -1,0 +1,63 @@
+"""The options that settle what a user's file leaves open."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import Field, ValidationError, field_validator
+
+from resweep_core.datasets.splits import HoldOut
+from resweep_core.errors import InputError
+from resweep_core.section import Section
+
+
+class FileOptions(Section):
+    """How the bytes of a file become a table."""
+
+    sheet: int | str | None = None
+    """The sheet of a workbook, by name or by position from 0. Absent: the first with cells."""
+    encoding: str | None = Field(None, min_length=1, max_length=40)
+    """The encoding of text, such as `cp1252` or `utf-16`. Absent: UTF-8."""
+    separator: str | None = Field(None, pattern=r"^([\t -!#-~]|tab|\\t)$")
+    """The character between cells, or `tab`. A blank stands for any run of blanks."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark."""
+    date_format: str | None = Field(None, pattern="%", max_length=100)
+    """How dates are written, such as `%d/%m/%Y %H:%M`."""
+
+    @classmethod
+    def among(cls, fields: Mapping[str, Any]) -> Self:
+        """Take these options from among other fields, skipping any None. Raises InputError."""
+        try:
+            return cls(
+                **{name: fields[name] for name in cls.model_fields if fields.get(name) is not None}
+            )
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise InputError(fault["msg"], str(fault["loc"][0])) from None
+
+    def for_file(self) -> dict[str, Any]:
+        """Return those of the options of a file that are given."""
+        return self.model_dump(include=set(FileOptions.model_fields), exclude_none=True)
+
+
+class DataOptions(FileOptions):
+    """How a table becomes a dataset."""
+
+    missing: tuple[float | str, ...] = Field((), max_length=100)
+    """Markers of a missing value, such as -200. `text` stands for every cell that is no number."""
+    real: tuple[float, ...] = Field((), max_length=100)
+    """Values that look like such markers but are measurements."""
+    time: int | str | None = None
+    """The column of times, or `none` to keep the file's order. Absent: a column of dates."""
+    series: int | str | None = None
+    """The column that names each row's series. Absent: `unique_id`, if there is one."""
+    hold_out: HoldOut = "time"
+    """What validation and test data are: the latest steps of each series, or the last series."""
+
+    @field_validator("missing", "real", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: object) -> object:
+        return (value,) if isinstance(value, int | float | str) else value
+
+
+NO_OPTIONS = DataOptions()
