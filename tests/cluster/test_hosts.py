@@ -161,7 +161,7 @@ def test_a_full_disk_under_sqlite_is_named_and_damages_nothing(lab, on_one_machi
     ids = submit_both(client)
     wait_for(lambda: client.sweep(ids[0]).progress.fraction)
     host.fill("/run/disk")
-    wait_for(lambda: "nothing is lost: the database is unavailable" in host.log.read_text())
+    wait_for(lambda: "nothing is lost: the database's disk is full" in host.log.read_text())
     with pytest.raises(UnavailableError, match="disk is full"):
         client.submit(flat(1))
     assert client.sweep(ids[0]).status == "running"
