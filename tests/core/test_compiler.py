@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from resweep_core.kernels import compiler
+from resweep_core.kernels import compiler, provenance
 from resweep_core.kernels.compiler import kernel
 from resweep_core.kernels.tanh import tanh
 
@@ -44,7 +44,8 @@ class Package:
         self.root, self.kernels = root, root / "resweep_core/kernels"
         self.kernels.mkdir(parents=True)
         (root / "resweep_core/__init__.py").touch()
-        shutil.copy(compiler.__file__, self.kernels)
+        for module in (compiler, provenance):
+            shutil.copy(module.__file__, self.kernels)
         (self.kernels / "caller.py").write_text(CALLER)
         self.set_factor(2)
 

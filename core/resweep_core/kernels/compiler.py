@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
-from llvmlite import binding
 from numba import extending, njit
+
+from resweep_core.kernels.provenance import describe_cpu
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -36,14 +37,10 @@ def _source_digest(module: str) -> str:
     return hashlib.sha256(source + digests.encode()).hexdigest()
 
 
-@cache
 def _target() -> str:
     """Describe the compiler, and the CPU that it compiles for."""
-    features = ""
-    with suppress(RuntimeError):  # LLVM cannot list them on every platform.
-        features = binding.get_host_cpu_features().flatten()
     overrides = [os.environ.get(name) for name in ("NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES")]
-    return f"{numba.__version__} {binding.get_host_cpu_name()} {features} {overrides}"
+    return f"{numba.__version__} {describe_cpu()} {overrides}"
 
 
 @contextmanager

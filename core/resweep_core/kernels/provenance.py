@@ -8,18 +8,26 @@ _VECTOR_EXTENSIONS = ("sse4", "avx", "fma", "neon", "sve")
 
 
 @cache
-def describe_environment() -> dict[str, str]:
-    """Return the library versions, and the CPU as numba's compiler sees it."""
+def describe_cpu() -> tuple[str, list[str]]:
+    """Return the CPU's model and features, as LLVM names them."""
     from llvmlite import binding  # Dispatchers import this module too, and compile nothing.
 
-    features = binding.get_host_cpu_features()
-    extensions = [
-        name for name in features if features[name] and name.startswith(_VECTOR_EXTENSIONS)
-    ]
+    try:
+        features = binding.get_host_cpu_features()
+    except RuntimeError:  # LLVM cannot list them on every platform.
+        features = {}
+    return binding.get_host_cpu_name(), sorted(name for name in features if features[name])
+
+
+@cache
+def describe_environment() -> dict[str, str]:
+    """Return the library versions, and the CPU as numba's compiler sees it."""
+    model, features = describe_cpu()
+    extensions = [name for name in features if name.startswith(_VECTOR_EXTENSIONS)]
     return {
         "resweep": version("resweep"),
         "python": platform.python_version(),
         **{library: version(library) for library in ("numpy", "scipy", "numba")},
-        "cpu": binding.get_host_cpu_name(),
-        "instruction_set": " ".join([platform.machine(), *sorted(extensions)]),
+        "cpu": model,
+        "instruction_set": " ".join([platform.machine(), *extensions]),
     }
