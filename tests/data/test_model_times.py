@@ -1,14 +1,18 @@
 """Where newer data joins a model's series, and the times of what comes out."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from resweep_core.errors import InputError
 from resweep_core.io.reading import read_data
-from resweep_core.models.base import Model
+from resweep_core.models.base import Model, load_model
 from tests.core.trials import trained
 from tests.data.tables import describe, next_times, select
+from tests.data.test_many_series import model_of
 
 HOURS = np.arange(1400)
 LOAD = 5 + np.random.default_rng(0).normal(0, 1, HOURS.size)
@@ -134,3 +138,51 @@ def test_the_28th_of_february_is_not_taken_for_the_end_of_each_month():
     dates = pd.date_range("2020-01-01", "2023-02-01", freq="MS") + pd.Timedelta(days=27)
     table = read_data(pd.DataFrame({"when": dates, "x": np.sin(np.arange(38))}))
     assert next_times(select(table), 1) == ["2023-03-28"]
+
+
+def test_working_days_that_are_given_again_are_not_fed_twice():
+    days = pd.bdate_range(end="2024-06-19", periods=600)
+    frame = pd.DataFrame({"x": 10.0 * (days.day_of_week + 1)}, days)
+    model, _ = model_of(frame)
+    for history in (None, frame[-3:]):
+        found = model.labelled(history, steps=4)
+        assert found.values[:, 0] == pytest.approx([40, 50, 10, 20], abs=0.1)
+        assert found.stamps() == ["2024-06-20", "2024-06-21", "2024-06-24", "2024-06-25"]
+    weekend = pd.DataFrame({"x": 1.0}, pd.date_range("2024-06-20", periods=3))
+    with pytest.raises(InputError, match="row 2 is not on the model's calendar"):
+        model.forecast(1, weekend)
+
+
+def test_newer_data_in_another_zone_or_in_none_joins_at_the_same_moment():
+    frame = pd.DataFrame({"x": LOAD}, ALL.when.dt.tz_localize("Asia/Tokyo"))
+    model, new = model_of(frame[:END])[0], frame[END - 2 : END + 5]
+    for history in (new, new.tz_convert("America/Chicago"), new.tz_localize(None)):
+        found = model.labelled(history, steps=1)
+        assert found.stamps() == [frame.index[END + 5].isoformat()]
+        np.testing.assert_array_equal(found.values, model.forecast(1, LOAD[END : END + 5]))
+
+
+def test_a_few_new_dates_are_read_in_the_order_of_the_training_file(tmp_path):
+    days = pd.date_range(end="2024-03-01", periods=300).strftime("%m/%d/%Y")
+    model, _ = model_of(pd.DataFrame({"day": days, "x": LOAD[:300]}))
+    (tmp_path / "new.csv").write_text("day,x\n03/02/2024,5.5\n03/03/2024,4\n")
+    assert model.labelled(tmp_path / "new.csv", steps=1).stamps() == ["03/04/2024"]
+
+
+@pytest.mark.parametrize(
+    ("end", "interval", "latest_day", "following"),
+    [
+        ("2024-02-29T06:00", 2_629_746, 31, ["2024-03-31T06:00:00", "2024-04-30T06:00:00"]),
+        ("2023-02-28", 2_629_746, 28, ["2023-03-28", "2023-04-28"]),
+        ("2024-01-01", 3 * 2_629_746, 1, ["2024-04-01", "2024-07-01"]),
+        ("2024-01-01T23:00", 3600, 31, ["2024-01-02T00:00:00", "2024-01-02T01:00:00"]),
+    ],
+)
+def test_a_model_file_of_version_1_goes_on_at_its_own_times(
+    end, interval, latest_day, following, tmp_path
+):
+    arrays = dict(np.load(Path(__file__).parents[1] / "store/released/0.1.0/model.npz"))
+    header, end = json.loads(arrays["header"].item()), pd.Timestamp(end).timestamp()
+    header["about"]["timing"] = {"end": end, "interval": interval, "latest_day": latest_day}
+    np.savez(tmp_path / "model.npz", **arrays | {"header": json.dumps(header)})
+    assert load_model(tmp_path / "model.npz").labelled(steps=2).stamps() == following

@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -200,3 +201,56 @@ def test_any_text_is_read_or_refused(pieces):
         return
     assert describe(table)["rows"] == len(table.lines) <= len(selection.values)
     assert not np.isinf(selection.values).any()
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("x\n\n1.5\n\n\n2\n3\n# note\n4\n\n\n", [1.5, np.nan, np.nan, 2, 3, 4]),
+        ("x\n\n1.5\n\n2\n\n\n\n3\n\n", [1.5, 2, np.nan, 3]),
+        ("x,y\n1.5,1\n\n2,7\n3,2\n", [1.5, 2, 3]),
+    ],
+)
+def test_a_blank_line_amid_a_single_column_is_a_missing_step(text, values):
+    np.testing.assert_array_equal(select(read(text), ["x"]).values[:, 0], values)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "names", "values"),
+    [
+        (b"a;b\n1,234;5\n2,345;6\n", {"decimal": ","}, ("a", "b"), [[1.234, 5], [2.345, 6]]),
+        (b"a;b\n1,234;5\n2,345;6\n", {"decimal": "."}, ("a", "b"), [[1234, 5], [2345, 6]]),
+        (b"13,6\n12,25\n", {"decimal": ","}, ("0",), [[13.6], [12.25]]),
+        (b"a^b\n1^5\n2^6\n", {"separator": "^"}, ("a", "b"), [[1, 5], [2, 6]]),
+        ("°C\n1\n2\n".encode("cp1252"), {"encoding": "cp1252"}, ("°C",), [[1], [2]]),
+        ("°C\n1\n2\n".encode("utf-16"), {"encoding": "utf-16"}, ("°C",), [[1], [2]]),
+    ],
+)
+def test_an_option_settles_what_the_file_leaves_open(content, options, names, values):
+    table = read(content, **options)
+    assert (table.names, table.values.tolist()) == (names, values)
+
+
+@pytest.mark.parametrize(
+    ("dates", "date_format", "following"),
+    [
+        (["01/02/2024", "01/03/2024"], "%m/%d/%Y", "2024-01-04"),
+        (["01/02/2024", "01/03/2024"], "%d/%m/%Y", "2024-04-01"),
+        (["2024年1月30日", "2024年1月31日"], "%Y年%m月%d日", "2024-02-01"),
+        (["2024/1/1 0h +0900", "2024/1/2 0h +0900"], "%Y/%m/%d %Hh %z", "2024-01-03 00:00+09:00"),
+    ],
+)
+def test_dates_are_read_in_the_format_that_is_given(dates, date_format, following):
+    dataset = select(
+        read(lines("d,x", f"{dates[0]},1.5", f"{dates[1]},2"), date_format=date_format)
+    )
+    assert dataset.calendar.times(dataset.origins + 2)[0] == pd.Timestamp(following)
+
+
+@pytest.mark.parametrize(
+    "options", [{"encoding": "rot13"}, {"date_format": "%d.%m.%Y"}, {"date_format": "%Q"}]
+)
+def test_an_option_that_does_not_fit_is_refused_by_name(options):
+    with pytest.raises(InputError) as refusal:
+        read(CLEAN, **options)
+    assert [refusal.value.path] == list(options)

@@ -26,7 +26,7 @@ _MONTH_SLACK = 1.6 * DAY
 
 
 def find_calendar(seconds: Floats, follows: Flags, zone: str | None) -> Calendar | None:
-    """Return the calendar that fits the most times exactly, and then leaves the fewest gaps.
+    """Return the calendar that fits the times with the fewest gaps, and then most exactly.
 
     The times rise within each series, and are in UTC if there is a zone. `follows` tells for each
     time but the first whether it is in the same series as the one before.
@@ -52,7 +52,7 @@ def find_calendar(seconds: Floats, follows: Flags, zone: str | None) -> Calendar
         else:
             errors, slack = np.abs(steps - whole), min(SLACK * calendar.interval, 6 * HOUR)
         errors *= calendar.interval
-        fit = (float(np.mean(errors < 1e-5)), -float(whole.sum()))
+        fit = (-float(whole.sum()), float(np.mean(errors < 1e-5)))
         is_regular = np.mean(errors < slack) >= REGULAR_SHARE
         if is_regular and (best is None or fit > most):
             best, most = calendar, fit

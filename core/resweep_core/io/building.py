@@ -44,8 +44,6 @@ def build_table(
     """Give each column a name of its own, and tell measurements from times and counters."""
     if not parsed or not len(parsed[0].values):
         raise InputError("the file has no rows")
-    if not any(entry.column.is_numeric and np.isfinite(entry.values).any() for entry in parsed):
-        raise InputError("no column of the file holds numbers")
     notes = [*notes, *(note for entry in parsed for note in entry.notes)]
     columns: dict[str, Column] = {}
     for position, (column, values, _) in enumerate(parsed):

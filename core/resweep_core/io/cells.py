@@ -53,8 +53,10 @@ def parse_cells(
             if not (options.decimal or any(own)):
                 comma = _borrow_mark(cells, in_file, lines)
             entry = _numbers_or_text(name, cells, comma)
-        if is_typed and entry.column.kind == "text":
-            entry = as_text(name, pc.if_else(pc.equal(given, ""), None, given))
+        if entry.column.kind == "text":
+            # Among labels, NA and None may well be a region and a category.
+            is_label = matches(given, "." if is_typed else "^(NA|None)$")
+            entry = as_text(name, pc.if_else(is_label, given, cells))
         elif entry.column.is_numeric and (is_typed or matches(cells[:_SAMPLE], r"^0\d+$").any()):
             entry = entry._replace(
                 column=replace(entry.column, digits=pc.min(pc.utf8_length(cells)).as_py() or 0)

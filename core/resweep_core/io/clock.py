@@ -87,7 +87,7 @@ def _clocks(table: Table, time: int | None, series: int | None) -> Iterator[Cloc
     value = {part: clock.times for part, clock in parts.items()}
     if "hour" in parts and "time" not in parts:
         seconds = 3600 * value["hour"] + 60 * value.get("minute", 0) + value.get("second", 0)
-        parts["time"] = Clock(seconds, parts["hour"].column, style="%H:%M:%S")
+        parts["time"] = Clock(seconds, parts["hour"].column)
     if "year" in parts and not np.any(value["year"] < 1):
         day = value.get("day" if "month" in parts else "day of year", 1)
         seconds = midnight(value["year"], value.get("month", 1), day)
@@ -97,7 +97,7 @@ def _clocks(table: Table, time: int | None, series: int | None) -> Iterator[Cloc
     hours = parts.get("time")
     for clock in dates:
         if hours and not np.any(local_seconds(np.nan_to_num(clock.times), clock.zone) % DAY > 0):
-            style = clock.style and f"{clock.style} {hours.style or '%H:%M:%S'}"
+            style = clock.style and hours.style and f"{clock.style} {hours.style}"
             clock = clock._replace(times=clock.times + hours.times, style=style)
         yield clock
         if hours and hours.column == time:

@@ -267,16 +267,16 @@ def _check_grid(
     table: Table, known: Calendar, rows: Integers, exact: Floats, apart: Floats, seconds: float
 ) -> None:
     """Refuse new data whose times are not those of a model's steps."""
+    is_off = np.abs(exact - np.round(exact)) > 0.01
+    if len(known.slots) > 1 and not known.offset and is_off.any():
+        raise InputError(
+            f"the time at {table.place(rows[is_off.argmax()])} is not on the model's calendar, "
+            f"which has {known.phrase}. Remove the row, or tune a model on such data"
+        )
     usual = np.quantile(apart[apart > 0], 0.25) if np.any(apart > 0) else 1
     # Among very few rows, a long interval may as well be a gap.
     if usual < 1 - SLACK or (usual > 1 + SLACK and len(apart) > 2):
         raise InputError(
             f"the rows are {duration(seconds)} apart, but the model's steps are {known.phrase} "
             "apart. Resample the data, or tune a model on it"
-        )
-    is_off = np.abs(exact - np.round(exact)) > 0.01
-    if len(known.slots) > 1 and not known.offset and is_off.any():
-        raise InputError(
-            f"the time at {table.place(rows[is_off.argmax()])} is not on the model's calendar, "
-            f"which has {known.phrase}. Remove the row, or tune a model on such data"
         )

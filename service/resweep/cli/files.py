@@ -44,6 +44,8 @@ def inspect(
         given = DataOptions.among(context.params)
         table = read_data(file, given)
         description = describe(table, given)
+        if all(column["mean"] is None for column in description["columns"]) and not missing:
+            raise InputError(f"no column of {file} holds numbers")
         if description["series"] is None:
             arrange(table, series, time)
     except InputError as error:
