@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 SweepStatus = Literal["queued", "running", "paused", "succeeded", "failed", "cancelled"]
 CandidateStatus = Literal[
@@ -28,9 +28,11 @@ class Result(BaseModel):
 
 
 class Page(Result, Generic[Item]):
+    # Searching the stack for the source of each `Page[…]` would add 80 ms to every command.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[Item]
-    next: str | None
-    """The `cursor` of the following page; null on the last."""
+    next: str | None = Field(description="The `cursor` of the following page; null on the last.")
 
 
 class Summary(Result):
