@@ -59,7 +59,7 @@ def test_what_unpacks_past_the_limit_is_refused(monkeypatch, pack):
 
 
 def test_an_archive_of_several_files_is_refused():
-    with pytest.raises(InputError, match="no archive of one file"):
+    with pytest.raises(InputError, match="holds 2 files"):
         read(zipped(CLEAN, CLEAN))
 
 
@@ -75,10 +75,12 @@ def test_a_sheets_table_is_found_below_its_title_and_keeps_its_row_numbers():
     assert dataset.values[:, 0] == pytest.approx([1.234, 987, float("nan"), 0.3], nan_ok=True)
     assert next_times(dataset) == ["2024-05-03 00:00:00", "2024-05-03 12:00:00"]
     assert read(content, sheet="other").rows == read(content, sheet=2).rows == 4
-    with pytest.raises(InputError, match="no sheet 'june'; the workbook has 'empty', 'may'"):
+    with pytest.raises(
+        InputError, match="no sheet 'june' with cells; the workbook has 'empty', 'may'"
+    ):
         read(content, sheet="june")
 
 
 def test_a_small_workbook_with_a_cell_in_the_far_corner_is_refused():
-    with pytest.raises(InputError, match="the limit is"):
+    with pytest.raises(InputError, match="too large"):
         read(workbook(sheet={"A1": 1, "BXX1000000": 2}))

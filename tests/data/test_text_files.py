@@ -66,6 +66,7 @@ SAVED_OTHERWISE = {
     "month name": dated(r'"January \1, 2024"'),
     "packed date": dated(r"202401\1"),
     "with a time": dated(r"\1/01/2024 6:30 PM"),
+    "tabs and a time": dated(r"2024-01-\1 06:30").replace("North ", "").replace(",", "\t"),
     "with a zone": dated(r"2024-01-\1T06:30:00+01:00"),
 }
 

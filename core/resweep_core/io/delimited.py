@@ -78,6 +78,8 @@ def read_delimited(content: bytes, options: FileOptions) -> Table:
             )
     if len(columns) == 1:
         columns[0], row_lines = _with_blank_rows(columns[0], row_lines, is_comment)
+        if blank := columns[0].null_count:
+            notes.append(f"Blank lines amid the only column are missing steps: {blank:,} in all.")
     elif between := int(body[-1] - body[0] + 1 - len(body)):
         first = body[np.argmax(np.diff(body) > 1)] + 1
         notes.append(

@@ -89,7 +89,9 @@ def find_shape(head: Sequence[Line], sample: Sequence[Line], separators: Sequenc
         # Titles and footers are many in a short file, so rows weigh as much as their values.
         widths: dict[int, float] = defaultdict(float)
         for cells in rows:
-            widths[len(cells)] += sum(map(is_value, cells)) / max(1, sum(map(bool, cells)))
+            # A blank between a date and its time must not make one value count as two.
+            held = [cell for cell in cells if cell and not (separator == BLANKS and ":" in cell)]
+            widths[len(cells)] += sum(map(is_value, held)) / max(1, len(held))
         if not any(widths.values()):
             continue
         width, weight = max(widths.items(), key=lambda entry: entry[1])

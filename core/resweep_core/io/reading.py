@@ -48,10 +48,14 @@ def read_table(content: bytes, options: FileOptions = NO_OPTIONS) -> Table:
     elif content.startswith(b"PAR1") and b"\0" in content:
         table = read_parquet(content, options)
     elif is_workbook(content):
-        text, notes = sheet_as_text(content, options.sheet)
-        plain = {"separator": "tab", "encoding": None, "decimal": options.decimal or "."}
-        table = read_delimited(text, options.model_copy(update=plain))
-        table = replace(table, notes=notes + table.notes)
+        text, remark = sheet_as_text(content, options)
+        try:
+            table = read_delimited(
+                text, options.model_copy(update={"separator": "tab", "encoding": None})
+            )
+        except InputError as error:
+            raise InputError(f"{error.message}. {remark}".rstrip(". "), error.path) from None
+        table = replace(table, notes=(remark, *table.notes)) if remark else table
     else:
         table = read_delimited(content, options)
     return _settled(table, options)

@@ -61,7 +61,7 @@ def _series(
     table: Table, series: int | str | None
 ) -> tuple[int | None, tuple[Label, ...], Integers]:
     """Return the series' column, their labels as they first appear, and each row's series."""
-    if series is None and "unique_id" not in table.names:
+    if series is None and "unique_id" not in map(str.casefold, table.names):
         return None, (None,), np.zeros(table.rows, np.int64)
     at = table.find("unique_id" if series is None else series, "series")
     labels, codes = table.factorize(at)
