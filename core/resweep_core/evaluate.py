@@ -7,7 +7,7 @@ from resweep_core.errors import DivergenceError, InputError
 from resweep_core.execution.requests import TrialRequest
 from resweep_core.execution.slices import Work, run_slice
 from resweep_core.io.options import FileOptions
-from resweep_core.io.table import Tables
+from resweep_core.io.table import Table
 from resweep_core.search.parsing import parse_experiment
 
 
@@ -17,8 +17,8 @@ def evaluate(experiment: Mapping[str, Any], seed: int = 0) -> dict[str, float]:
     Metrics that do not apply are left out. Raises InputError for a bad experiment, and
     DivergenceError if the trial diverges.
     """
-    document, tables = _with_file_read(experiment)
-    parsed = parse_experiment(document)
+    tables: dict[str, Table] = {}
+    parsed = parse_experiment(_with_files_read(experiment, tables))
     request = TrialRequest(candidate=0, trial=0, stop=parsed.plan(tables).steps)
     outcome = run_slice(seed, [Work(request, parsed)], tables)[0].outcome
     assert outcome, "with no time limit, a slice runs to its end"
@@ -27,11 +27,15 @@ def evaluate(experiment: Mapping[str, Any], seed: int = 0) -> dict[str, float]:
     return {name: value for name, value in outcome.metrics.items() if value is not None}
 
 
-def _with_file_read(experiment: Mapping[str, Any]) -> tuple[Mapping[str, Any], Tables]:
-    data = experiment.get("data")
-    if not isinstance(data, Mapping) or data.get("file") is None:
-        return experiment, {}
+def _with_files_read(section: Mapping[str, Any], tables: dict[str, Table]) -> dict[str, Any]:
+    """Read each `file` into the tables, and name it as a `dataset`."""
+    if section.get("file") is None:
+        return {
+            name: _with_files_read(value, tables) if isinstance(value, Mapping) else value
+            for name, value in section.items()
+        }
     from resweep_core.io.reading import read_data
 
-    table = read_data(data["file"], FileOptions.among(data))
-    return {**experiment, "data": {**data, "file": None, "dataset": table.id}}, {table.id: table}
+    table = read_data(section["file"], FileOptions.among(section))
+    tables[table.id] = table
+    return {**section, "file": None, "dataset": table.id}

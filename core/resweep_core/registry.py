@@ -1,4 +1,4 @@
-"""The names by which specs and model files refer to kinds, systems and model types."""
+"""The names by which specs and model files refer to kinds, systems, models and their parts."""
 
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -24,6 +24,17 @@ _BUILT_IN = {
         "mackey_glass": "datasets.systems:MACKEY_GLASS",
         "kitagawa": "datasets.systems:KITAGAWA",
         "linear": "datasets.systems:LINEAR",
+    },
+    "activations": {
+        name: f"models.functions:{name.upper()}"
+        for name in ("tanh", "identity", "relu", "sigmoid", "sin")
+    },
+    "features": {
+        name: f"models.functions:{name.upper()}" for name in ("state", "squared", "input")
+    },
+    "topologies": {
+        name: f"models.esn.topologies:{name.upper()}"
+        for name in ("random", "ring", "line", "small_world", "orthogonal")
     },
     "models": {
         "reservoir": "models.forecaster:ReservoirModel",

@@ -11,6 +11,9 @@ NARMA = {"kind": "narma", "washout": 30, "train_steps": 1100, "validation_steps"
 FORCE = {"method": "force", "rate": 0.5}
 SAL = {"steps": 300, "rate": 1e-3, "target": 0.5}
 PATTERN = {"kind": "pattern", "period": 8, "train_cycles": 6, "episodes": 11, "noise_var": 0.1}
+DEEP = {"layers": 2, "activation": "sin", "topology": "small_world"}
+FIELD = {"kind": "forecast", "data": {"system": "lorenz96"}, "free_run": 10}
+FIELD |= {"washout": 10, "train_steps": 60, "validation_steps": 20}
 CASES = {
     "ridge": (NARMA, {}),
     "ridge by QR": (NARMA | {"readout": {"regularization": 1e-18}}, {}),
@@ -26,6 +29,12 @@ CASES = {
         {"kind": "forecast", "data": {"system": "lorenz63"}, "train_steps": 900, "free_run": 300},
         {},
     ),
+    "layers": (NARMA | {"readout": {"features": ["squared", "input"]}}, DEEP),
+    "closed FORCE with polynomials": (
+        NARMA | {"readout": FORCE, "ngrc": {"delays": 3, "spacing": 2}},
+        {"feedback_scale": 0.1},
+    ),
+    "local": (FIELD, {"local": {"neighbours": 2}, "state_noise": 1e-3, "feedback_scale": 0.1}),
     "memory": ({"kind": "memory_capacity", "train_steps": 700}, {}),
     "periodic pattern": (PATTERN | {"sal": SAL}, {}),
     "triggered pattern": (PATTERN | {"task": "triggered", "transfer": "sparse"}, {}),

@@ -42,7 +42,5 @@ def metrics(document, tables=None, **options):
 
 def dense_weights(network):
     """Recurrent, input and feedback weights and the bias, at their true scale."""
-    matrix = network.matrix().toarray() * network.gains[:-1]
-    ends = np.cumsum([network.units, network.inputs, network.feedback])
-    recurrent, inputs, feedback, bias = np.split(matrix, ends, axis=1)
-    return recurrent, inputs, feedback, bias[:, 0]
+    weights = network.dense_weights()
+    return weights["recurrent"], weights["input"], weights["feedback"], weights["bias"]

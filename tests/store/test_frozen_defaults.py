@@ -20,6 +20,8 @@ from tests.recorded.sweeps import FILE, NARMA, ONE, SPECS, TABLES, THREE, TWIN
 
 FORECAST = {"kind": "forecast", **FILE}
 LORENZ = {"data": {"system": "lorenz63"}}
+NEW_FIELDS = ("data.hold_out", "readout.features")
+NEW_FIELDS += ("reservoir.activation", "reservoir.layers", "reservoir.layer_scale")
 
 
 def grid(experiment, *arms):
@@ -80,5 +82,6 @@ def test_the_frozen_defaults_give_the_resolved_spec(sqlite, name):
     if expected["confirm"]:
         assert expected["confirm"].pop("average") == 1
     # Fields that are newer than 0.1.0 take their defaults.
-    expected["defaults"].pop("data.hold_out", None)
+    for path in NEW_FIELDS:
+        expected["defaults"].pop(path, None)
     assert parse_spec(resolve(row.spec, row.summary, row.data)) == parse_spec(expected)

@@ -75,6 +75,12 @@ class SupervisedData:
         return InputBlock(self.flags[first:stop], self.inputs[first:stop])
 
     @cached_property
+    def input_extent(self) -> Floats:
+        """[2, inputs]: the least and the greatest value of each input in the training part."""
+        seen = self.inputs[: self.ends.train]
+        return np.array([seen.min(axis=0), seen.max(axis=0)])
+
+    @cached_property
     def teacher(self) -> Floats:
         """The last target before each row, to feed back in place of the output."""
         earlier = np.vstack([self.targets[:1], self.targets[:-1]])
@@ -100,11 +106,14 @@ def fill_gaps(values: Floats, starts: Integers, fallback: Floats) -> Floats:
     return values
 
 
-def prepare(signals: Signals, split: Split, normalize: bool, shared: int = 0) -> SupervisedData:
+def prepare(
+    signals: Signals, split: Split, normalize: bool, shared: int = 0, is_field: bool = False
+) -> SupervisedData:
     """Lay out and scale the signals. Only the training part sets the scaling.
 
     The first `shared` inputs are earlier values of the targets, and are scaled like them. Rows
-    past the end of the split belong to the last series, and are not scored.
+    past the end of the split belong to the last series, and are not scored. The targets of a field
+    all get one scaling, as do as many of its first inputs.
     """
     rows, is_scored, starts = split.layout()
     extra = np.arange(split.ends[:, 3].sum(), len(signals.inputs))
@@ -122,6 +131,9 @@ def prepare(signals: Signals, split: Split, normalize: bool, shared: int = 0) ->
             )
     of_targets = _moments(targets[: ends.train])
     of_inputs = _moments(inputs[: ends.train][is_scored[: ends.train]])
+    for scaling in (of_inputs, of_targets) if is_field else ():
+        mean, scale = (each[: targets.shape[1]] for each in scaling)
+        mean[:], scale[:] = mean.mean(), np.sqrt(np.mean(scale**2) + mean.var())
     for own, theirs in zip(of_inputs, of_targets, strict=True):
         own[:shared] = theirs[:shared]
     fill_gaps(inputs, starts, of_inputs.mean)

@@ -12,7 +12,7 @@ from resweep_core.terms import Metrics, Part
 def score_part(predictor: Predictor, schema: DataSchema, part: Part) -> list[Metrics]:
     """Return each network's errors, and its mean valid time if the schema has a free run."""
     data, lanes, length = predictor.data, predictor.lanes, schema.free_run
-    rows, sums, valid = data.rows(part), ErrorSums(*predictor.readouts.shape[:2]), []
+    rows, sums, valid = data.rows(part), ErrorSums(lanes.used, data.targets.shape[1]), []
     starts = free_run_starts(data, part, length).tolist() if length else []
     predictor.go_to(rows.start)
     for stop in [*starts, rows.stop]:

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 from resweep_core.arrays import Floats
 from resweep_core.kernels.compiler import in_place_kernel, inner
+from resweep_core.kernels.general import read_out_site, step_general
 from resweep_core.kernels.inputs import LEARN, InputBlock
-from resweep_core.kernels.reservoir import Lanes, copy_rates, read_out, step
+from resweep_core.kernels.lanes import Lanes
+from resweep_core.kernels.reservoir import copy_rates, read_out, step
 from resweep_core.kernels.rls import PENDING, correct, next_gain
 
 
@@ -59,4 +61,30 @@ def learn_in_loop(
         for lane in range(lanes.used):
             follow(lanes, learners, lane, held, targets[t], learns, outputs[lane, t])
         held = (held + learns) % PENDING
+    return held
+
+
+@in_place_kernel
+def learn_in_general_loop(
+    lanes: Lanes, block: InputBlock, targets: Floats, learners: Learners, held: int, outputs: Floats
+) -> int:
+    """`learn_in_loop` for lanes with an architecture. Each site corrects the readout in turn.
+
+    The targets are those of the readout itself: increments, where it fits those.
+    """
+    sites, count = lanes.architecture.taps.shape[0], learners.readouts.shape[1]
+    for t in range(block.flags.size):
+        step_general(lanes, block, t)
+        learns = block.flags[t] & LEARN != 0
+        for site in range(sites):
+            for lane in range(lanes.used):
+                readout, pending = learners.readouts[lane], learners.pending[lane]
+                features = learners.features[lane, site : site + 1]
+                read_out_site(lanes, lane, site, readout, features[0], outputs[lane, t])
+                if learns:
+                    root = next_gain(learners.inverses[lane], pending, held, features)
+                    wanted = targets[t, site * count : (site + 1) * count]
+                    rate = learners.rates[lane] * root
+                    correct(readout, features[0], wanted, rate, pending[held])
+            held = (held + learns) % PENDING
     return held

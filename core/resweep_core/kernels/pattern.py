@@ -7,7 +7,8 @@ import numpy as np
 from resweep_core.arrays import Floats
 from resweep_core.kernels.compiler import kernel
 from resweep_core.kernels.inputs import InputBlock
-from resweep_core.kernels.reservoir import Lanes, step
+from resweep_core.kernels.lanes import Lanes
+from resweep_core.kernels.reservoir import step
 from resweep_core.kernels.sparse import multiply
 from resweep_core.kernels.vectors import add_scaled, dot
 

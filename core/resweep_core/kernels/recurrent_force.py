@@ -13,7 +13,8 @@ from resweep_core.arrays import Floats, Integers
 from resweep_core.kernels.compiler import in_place_kernel, inner
 from resweep_core.kernels.force import Learners, follow
 from resweep_core.kernels.inputs import LEARN, InputBlock
-from resweep_core.kernels.reservoir import Lanes, copy_rates, step
+from resweep_core.kernels.lanes import Lanes
+from resweep_core.kernels.reservoir import copy_rates, step
 from resweep_core.kernels.rls import PENDING, next_gain
 from resweep_core.kernels.sal import Adjustment, adjust_once, measure_norms
 

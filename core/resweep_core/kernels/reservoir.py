@@ -5,54 +5,25 @@
 
 The sources are the rates r, the inputs, the outputs that are fed back, and a constant. An echo
 state network has h = 1, and a network in continuous time has a leak rate of 1.
+`kernels.general` has the update of all other architectures.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from resweep_core.arrays import Floats
 from resweep_core.kernels.compiler import in_place_kernel, inlined, inner
+from resweep_core.kernels.general import run_general
 from resweep_core.kernels.inputs import FREE, RESET, TEACH, TRANSFERRED, InputBlock
-from resweep_core.kernels.sparse import Wiring, multiply
+from resweep_core.kernels.lanes import Lanes
+from resweep_core.kernels.sparse import multiply
 from resweep_core.kernels.tanh import tanh
 from resweep_core.kernels.vectors import dot, fma, gather, store, zeros
 
 
-class StepSettings(NamedTuple):
-    """The fields of the reservoir's settings that `step` reads. They are filled in by name.
-
-    A scale field comes as an array with a value for each unit and lane, and any other as it is.
-    """
-
-    leak_rate: Floats
-
-
-class Lanes(NamedTuple):
-    """Interleaved networks. The first `used` lanes are in use; the rest fill the vector."""
-
-    used: int
-    width: int
-    inputs: int
-    feedback: int
-    time_step: float
-    wiring: Wiring
-    gains: Floats
-    settings: StepSettings
-    activity: Floats
-    """[2 × units + outputs, width]: the state. The next three are flat views of it."""
-    potentials: Floats
-    rates: Floats
-    outputs: Floats
-    sources: Floats
-    drive: Floats
-    """After a step it holds each unit's tanh, before the leak."""
-
-
 def feature_buffer(lanes: Lanes, steps: int, features: int) -> Floats:
-    """Make [lanes, steps, features] for `run` to fill. A feature past the units is a constant 1."""
-    buffer = np.empty((lanes.used, steps, features))
-    buffer[:, :, lanes.rates.size // lanes.width :] = 1.0
+    """Make [lanes, steps × sites, features] for `run` to fill. A spare last feature is a 1."""
+    buffer = np.empty((lanes.used, steps * lanes.sites, features))
+    buffer[:, :, -1:] = 1.0
     return buffer
 
 
@@ -129,14 +100,21 @@ def read_out(lanes: Lanes, lane: int, readout: Floats, features: Floats) -> None
         lanes.outputs[k * width + lane] = dot(readout[k], features)
 
 
-@in_place_kernel
 def run(
     lanes: Lanes, block: InputBlock, readouts: Floats, features: Floats, outputs: Floats
 ) -> None:
-    """Run a block with fixed readouts [lanes, M, F], writing outputs [lanes, T, M].
+    """Run a block with fixed readouts [lanes, M, F], writing outputs [lanes, T, sites × M].
 
-    `features` [lanes, T or 1, F] receives the rates of every step, or of the last. M may be 0.
+    A `feature_buffer` of T steps receives the features of every step, and one of a single step
+    those of the last. M may be 0.
     """
+    (run_general if lanes.architecture else _run)(lanes, block, readouts, features, outputs)
+
+
+@in_place_kernel
+def _run(
+    lanes: Lanes, block: InputBlock, readouts: Floats, features: Floats, outputs: Floats
+) -> None:
     for t in range(block.flags.size):
         step(lanes, block, t)
         row = min(t, features.shape[1] - 1)
@@ -149,7 +127,7 @@ def run(
 
 def respond(lanes: Lanes, block: InputBlock, readouts: Floats) -> Floats:
     """Run a block, and return its outputs [lanes, T, M]."""
-    outputs = np.empty((lanes.used, block.flags.size, readouts.shape[1]))
+    outputs = np.empty((lanes.used, block.flags.size, lanes.sites * readouts.shape[1]))
     run(lanes, block, readouts, feature_buffer(lanes, 1, readouts.shape[2]), outputs)
     return outputs
 

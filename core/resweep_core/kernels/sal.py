@@ -14,7 +14,8 @@ import numpy as np
 from resweep_core.arrays import Floats
 from resweep_core.kernels.compiler import in_place_kernel, inner
 from resweep_core.kernels.inputs import InputBlock
-from resweep_core.kernels.reservoir import Lanes, step
+from resweep_core.kernels.lanes import Lanes
+from resweep_core.kernels.reservoir import step
 from resweep_core.kernels.vectors import Vector, fma, load, store, width_of, zeros
 
 

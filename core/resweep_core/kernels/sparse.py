@@ -49,19 +49,21 @@ class Wiring(NamedTuple):
         return csr_array((self.weights[real], places), shape=(rows, columns))
 
 
-def wire(matrix: csr_array) -> Wiring:
-    """Convert a matrix from CSR to sliced ELLPACK format."""
+def wire(matrix: csr_array, layers: int = 1) -> Wiring:
+    """Convert a matrix from CSR to sliced ELLPACK format. Each layer gets groups of its own."""
     rows, columns = matrix.shape
-    lengths = np.diff(matrix.indptr).astype(np.int64)
-    units = np.concatenate([np.argsort(-lengths, kind="stable"), np.full(-rows % 4, rows)])
+    lengths, size = np.diff(matrix.indptr).astype(np.int64), rows // layers
+    order = np.argsort(-lengths.reshape(layers, size), kind="stable")
+    order += size * np.arange(layers)[:, None]
+    units = np.hstack([order, np.full((layers, -size % 4), rows)]).ravel()
     starts = np.concatenate([[0], np.cumsum(4 * lengths[units[::4]])])
-    first_slot = np.empty(rows, np.int64)
-    first_slot[units[:rows]] = starts[np.arange(rows) // 4] + np.arange(rows) % 4
+    first_slot, places = np.empty(rows, np.int64), np.flatnonzero(units < rows)
+    first_slot[units[places]] = starts[places // 4] + places % 4
     slots = np.repeat(first_slot - 4 * matrix.indptr[:-1].astype(np.int64), lengths)
     slots += 4 * np.arange(matrix.nnz)
     sources, weights = np.full(starts[-1], columns, np.uint32), np.zeros(starts[-1])
     sources[slots], weights[slots] = matrix.indices, matrix.data
-    is_full = matrix.nnz == rows * columns and matrix.has_canonical_format
+    is_full = layers == 1 and matrix.nnz == rows * columns and matrix.has_canonical_format
     return Wiring(starts, units, sources, weights, int(rows // 16 * 4 * is_full))
 
 

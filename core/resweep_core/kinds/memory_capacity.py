@@ -11,6 +11,7 @@ from resweep_core.datasets.supervised import Signals
 from resweep_core.io.table import Tables
 from resweep_core.kinds.series.experiment import SPLIT_FIELDS, SeriesExperiment
 from resweep_core.models.esn.settings import NETWORK_METRICS
+from resweep_core.models.esn.shape import sized
 from resweep_core.randomness import TrialSeed
 
 
@@ -25,22 +26,23 @@ class MemoryCapacity(SeriesExperiment):
     max_delay: Annotated[int, Field(ge=1, le=30_000)] | None = None
     """The longest delay to recall. By default one and a half times the units."""
 
-    @property
-    def delays(self) -> int:
-        return self.max_delay or (3 * self.reservoir.units + 1) // 2
+    def _delays(self, tables: Tables) -> int:
+        reservoir = sized(self.reservoir_in_use, tables)
+        return self.max_delay or (3 * reservoir.units * reservoir.layers + 1) // 2
 
     def implied_fields(self, tables: Tables) -> dict[str, object]:
-        return super().implied_fields(tables) | {"max_delay": self.delays}
+        return super().implied_fields(tables) | {"max_delay": self._delays(tables)}
 
     def data_schema(self, tables: Tables) -> DataSchema:
-        names = tuple(f"delay {delay}" for delay in range(1, self.delays + 1))
-        return DataSchema(("input",), names, memory=self.delays)
+        delays = self._delays(tables)
+        names = tuple(f"delay {delay}" for delay in range(1, delays + 1))
+        return DataSchema(("input",), names, memory=delays)
 
     def signals(self, seed: TrialSeed, tables: Tables, stream: str, steps: int) -> Signals:
-        inputs = seed.stream(stream).uniform(-1, 1, steps)
-        padded = np.concatenate([np.full(self.delays, np.nan), inputs[:-1]])
-        targets = sliding_window_view(padded, self.delays)[:, ::-1].copy()
-        targets[: self.delays] = np.nan
+        inputs, delays = seed.stream(stream).uniform(-1, 1, steps), self._delays(tables)
+        padded = np.concatenate([np.full(delays, np.nan), inputs[:-1]])
+        targets = sliding_window_view(padded, delays)[:, ::-1].copy()
+        targets[:delays] = np.nan
         return Signals(inputs[:, None], targets)
 
     def auto_ranges(self) -> dict[str, dict[str, Any]]:

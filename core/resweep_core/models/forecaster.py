@@ -98,7 +98,7 @@ class ReservoirModel(Model):
 
         The forecast is fed back, `stride` steps at a time, as the first columns of `coming`.
         """
-        own = len(self.readout)
+        own = len(self.output_names)
         seen = np.vstack([self.extent, self.window[:, :own]])
         with np.errstate(over="ignore", invalid="ignore"):
             forecast = self._fed_back(steps, coming, stride)
@@ -114,7 +114,7 @@ class ReservoirModel(Model):
             nearest, inputs = self.ahead, self._filled(coming[: steps - 1])
             chunks = free_run(lambda block: self.advance(block)[0][None], inputs, FREE, _CHUNK)
             return np.vstack([nearest, *(chunk[0] for chunk in chunks)])
-        forecast = np.empty((steps, len(self.readout)))
+        forecast = np.empty((steps, len(self.output_names)))
         for first in range(0, steps, stride):
             block = forecast[first : first + stride]
             block[:] = self.ahead[: len(block)] if is_free else self._next(len(block))
@@ -126,8 +126,8 @@ class ReservoirModel(Model):
 
     def _next(self, steps: int) -> Floats:
         weights, scored = (each[:steps] for each in self.direct)
-        rates = self.activity[self.network.units :][: weights.shape[2] - self.window.size - 1]
-        values = np.zeros((steps, len(self.readout)))
+        rates = self.activity[self.network.size :][: weights.shape[2] - self.window.size - 1]
+        values = np.zeros((steps, len(self.output_names)))
         values[: self.horizon] = self.ahead[:steps]
         direct = weights @ np.concatenate([self.window.ravel(), rates, [1]])
         np.copyto(values[: len(direct)], direct, where=np.logical_not(scored))
@@ -145,7 +145,7 @@ class ReservoirModel(Model):
         """Move the model through a block. Return its outputs, and all rates or the last."""
         lanes, steps = side_by_side([self.network], [self.activity]), len(block.flags)
         features = feature_buffer(lanes, steps if keep_rates else 1, self.readout.shape[1])
-        outputs = np.empty((1, steps, len(self.readout)))
+        outputs = np.empty((1, steps, len(self.output_names)))
         run(lanes, block, self.readout[None], features, outputs)
         self.activity = lanes.activity[:, 0]
         self.window = np.vstack([block.inputs[::-1], self.window])[: len(self.window)]
@@ -169,8 +169,8 @@ class ReservoirModel(Model):
     def from_arrays(cls, arrays: Arrays, about: dict[str, Any]) -> Self:
         inputs, outputs = len(about["inputs"]), len(about["outputs"])
         network = network_from_arrays(arrays, inputs, outputs)
-        readout = floats(arrays["readout"], outputs, -1)
-        if readout.shape[1] - network.units not in (0, 1):
+        readout = floats(arrays["readout"], outputs // network.shape.sites, -1)
+        if readout.shape[1] - network.shape.features not in (0, 1):
             raise ValueError("the readout does not fit the network")
         window = floats(arrays["window"], -1, inputs)
         ahead = floats(arrays["ahead"], len(arrays["ahead"]), outputs)
@@ -187,7 +187,7 @@ class ReservoirModel(Model):
             Scaling(*floats(arrays["input_scaling"], 2, inputs)),
             Scaling(*floats(arrays["output_scaling"], 2, outputs)),
             floats(arrays["extent"], 2, outputs if len(ahead) else 0),
-            floats(arrays["activity"], 2 * network.units + outputs),
+            floats(arrays["activity"], 2 * network.size + outputs),
             window,
             ahead,
             about,

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from resweep_core.models.features import FeatureNames
 from resweep_core.section import Section
 
 Regularization = Annotated[float, Field(ge=0, le=1e30)]
@@ -23,6 +24,8 @@ class Readout(Section):
     regularization: Regularization | None = None
     """The penalty on the squared weights, beside the summed squared error.
     By default 1e-6 for ridge and 1 for FORCE."""
+    features: FeatureNames = ("state",)
+    """What the readout is given: the units' `state`, its elements `squared`, and the `input`."""
     intercept: bool = True
     """Give the readout a constant input too."""
     rate: Rate = 1.0

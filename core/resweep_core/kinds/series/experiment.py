@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Hashable
-from functools import partial
+from functools import lru_cache, partial
 from threading import Lock
 from typing import Annotated, Any, Self
 
@@ -21,6 +21,9 @@ from resweep_core.kinds.series.description import describe_choice, describe_mode
 from resweep_core.kinds.series.task import Task
 from resweep_core.models.esn.cost import esn_cost
 from resweep_core.models.esn.settings import MAX_STEPS, NETWORK_METRICS, EsnSettings, Reservoir, Sal
+from resweep_core.models.esn.shape import shape_of, sized
+from resweep_core.models.features import FeatureSet, Ngrc
+from resweep_core.models.functions import FEATURES
 from resweep_core.models.readout import Readout
 from resweep_core.randomness import TrialSeed
 from resweep_core.terms import Direction
@@ -34,6 +37,8 @@ ERROR_METRICS: dict[str, Direction] = {
     **NETWORK_METRICS,
 }
 _SAMPLED_SERIES = 20
+_MODEL_FIELDS = {"reservoir", "ngrc", "sal", "readout"}
+_UNUSED_RESERVOIR = Reservoir()
 SPLIT_FIELDS = frozenset({"washout", *PARTS})
 
 
@@ -52,7 +57,9 @@ class SeriesExperiment(Experiment):
     """What only the winner is scored on; the same default. Generated data is drawn afresh."""
     normalize: bool = True
     """Standardise inputs and targets by the training part."""
-    reservoir: Reservoir = Reservoir()
+    reservoir: Reservoir | None = Reservoir()
+    """Null is no network: the readout is given `ngrc`, or without that the inputs."""
+    ngrc: Ngrc | None = None
     sal: Sal | None = None
     readout: Readout = Readout()
 
@@ -62,6 +69,28 @@ class SeriesExperiment(Experiment):
             raise ValueError("FORCE starts from I / readout.regularization, which cannot be 0")
         return self
 
+    @model_validator(mode="after")
+    def _learning_suits_the_network(self) -> Self:
+        if not (self.sal or (self.readout.recurrent_rate and self.readout.method == "force")):
+            return self
+        if used := self.reservoir_in_use.extensions(self.features(horizon=0)):
+            other = used[0] if self.reservoir else "reservoir: null"
+            raise InputError(
+                f"is defined for one layer of tanh units and its state, so not with {other}",
+                "sal" if self.sal else "readout.recurrent_rate",
+            )
+        return self
+
+    @property
+    def reservoir_in_use(self) -> Reservoir:
+        """With `reservoir: null` the defaults stand in, and no feature reads their units."""
+        return self.reservoir or _UNUSED_RESERVOIR
+
+    def features(self, horizon: int) -> FeatureSet:
+        """Polynomials and local networks fit a forecast's increment over its latest input."""
+        fits_increment = bool(horizon and (self.ngrc or self.reservoir_in_use.local))
+        return _feature_set(self.readout.features, bool(self.reservoir), self.ngrc, fits_increment)
+
     @abstractmethod
     def data_schema(self, tables: Tables) -> DataSchema: ...
 
@@ -70,11 +99,16 @@ class SeriesExperiment(Experiment):
         """Return a user's whole dataset, or generate that many steps from the named stream."""
 
     def ignored_fields(self) -> dict[str, str]:
-        return self.reservoir.ignored_fields() | self.readout.ignored_fields()
+        ignored = self.reservoir_in_use.ignored_fields() | self.readout.ignored_fields()
+        if not self.features(horizon=0).uses_state:
+            paths = [f"reservoir.{name}" for name in Reservoir.model_fields if name != "local"]
+            ignored |= dict.fromkeys(paths, "no feature reads the reservoir's state")
+        return ignored
 
     def implied_fields(self, tables: Tables) -> dict[str, object]:
         regularization = {"readout.regularization": self.readout.regularization_in_use}
-        return {**_task_of(self, tables).sizes, **self.reservoir.implied_fields(), **regularization}
+        scaling = self.reservoir.implied_fields() if self.reservoir else {}
+        return {**_task_of(self, tables).sizes, **scaling, **regularization}
 
     def auto_space(self) -> dict[str, dict[str, Any]]:
         space: dict[str, dict[str, Any]] = {
@@ -104,11 +138,12 @@ class SeriesExperiment(Experiment):
 
     @property
     def datasets(self) -> tuple[str, ...]:
-        return (self.source.dataset,) if self.source and self.source.dataset else ()
+        sources = (self.source, self.reservoir_in_use.weights)
+        return tuple(each.dataset for each in sources if each and each.dataset)
 
-    @property
-    def esn(self) -> EsnSettings:
-        return EsnSettings(self.reservoir, self.sal, self.readout)
+    def _esn(self, schema: DataSchema, tables: Tables) -> EsnSettings:
+        reservoir = sized(self.reservoir_in_use, tables)
+        return EsnSettings(reservoir, self.sal, self.readout, self.features(schema.horizon))
 
     def describe_data(self, tables: Tables) -> dict[str, Any] | None:
         if not (self.source and self.source.dataset):
@@ -123,8 +158,10 @@ class SeriesExperiment(Experiment):
         ends, scored = split.part_ends, min(sizes["validation_steps"], sizes["test_steps"])
         if schema.free_run > scored:
             raise InputError(f"is longer than the {scored:,} steps of a scored part", "free_run")
-        inputs, targets, esn = len(schema.input_names), len(schema.target_names), self.esn
-        cost, solve_seconds = esn_cost(esn, inputs, targets)
+        inputs, targets = len(schema.input_names), len(schema.target_names)
+        esn = self._esn(schema, tables)
+        shape = shape_of(esn.reservoir, esn.features, inputs, targets)
+        cost, solve_seconds = esn_cost(esn, shape, targets)
         scoring = (ends.validation - ends.train + 5 * schema.free_run) * cost.step_seconds
         # An early score is fair only once training has met a sample of the series.
         sampled = (
@@ -134,7 +171,9 @@ class SeriesExperiment(Experiment):
             preparation=(self.sal.steps if self.sal else 0) + ends.washout,
             training=ends.train - ends.washout,
             # With fewer rows than a few per unit, a fit shows mostly how it overfits.
-            earliest_cut=max(200, 8 * esn.features, sampled),
+            earliest_cut=max(
+                200, 8 * (shape.features + self.readout.intercept) // shape.sites, sampled
+            ),
             step_seconds=cost.step_seconds + cost.fit_seconds,
             score_seconds=scoring + solve_seconds,
             state_bytes=cost.state_bytes,
@@ -149,24 +188,37 @@ class SeriesExperiment(Experiment):
         from resweep_core.models.esn.training import EchoStateNetwork
 
         task = _task_of(self, tables)
-        esn = EchoStateNetwork(self.esn, seed, self._data(task, seed, tables))
+        data = self._data(task, seed, tables)
+        esn = EchoStateNetwork(self._esn(task.schema, tables), seed, data, tables)
         about = partial(describe_model, self, self.source, task.schema, seed, tables)
         return SeriesTrial(esn, task.schema, self.metrics, about)
 
     def _data(self, task: Task, seed: TrialSeed, tables: Tables) -> SupervisedData:
-        return task.data(seed, partial(self.signals, seed, tables), self.normalize)
+        is_field = self.reservoir_in_use.local is not None
+        return task.data(seed, partial(self.signals, seed, tables), self.normalize, is_field)
+
+
+@lru_cache(256)
+def _feature_set(
+    names: tuple[str, ...], has_units: bool, ngrc: Ngrc | None, fits_increment: bool
+) -> FeatureSet:
+    names = tuple(name for name in names if has_units or FEATURES[name].of == "input")
+    return FeatureSet(
+        names=names if names or ngrc else ("input",), ngrc=ngrc, fits_increment=fits_increment
+    )
 
 
 def _task_key(experiment: SeriesExperiment, tables: Tables) -> tuple[Hashable, ...]:
     """A schema may depend on the units, as memory capacity's does, but on no other setting."""
-    own = [value for name, value in vars(experiment).items() if name not in EsnSettings._fields]
-    return experiment.reservoir.units, *own, *tables
+    own = [value for name, value in vars(experiment).items() if name not in _MODEL_FIELDS]
+    reservoir = experiment.reservoir_in_use
+    return reservoir.units, reservoir.layers, reservoir.weights, *own, *tables
 
 
 @cached(LRUCache(256), _task_key, Lock())
 def _task_of(experiment: SeriesExperiment, tables: Tables) -> Task:
     schema = experiment.data_schema(tables)
-    key = f"{experiment.model_dump_json(exclude=set(EsnSettings._fields))} {schema.target_names}"
+    key = f"{experiment.model_dump_json(exclude=_MODEL_FIELDS)} {schema.target_names}"
     sizes = (experiment.train_steps, experiment.validation_steps, experiment.test_steps)
     hold_out = experiment.source.hold_out if experiment.source else "time"
     task = Task.of(key, schema, experiment.washout, sizes, hold_out)

@@ -52,7 +52,7 @@ def export(
         about=about
         | {"steps": rows, "washout": data.ends.washout - schema.memory, "runs_free": True},
     )
-    max_horizon = _max_horizon(data, schema)
+    max_horizon = 0 if predictor.lanes.architecture else _max_horizon(data, schema)
     return _with_direct_readouts(model, data, schema, max_horizon, part) if max_horizon else model
 
 

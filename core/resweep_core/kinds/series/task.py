@@ -70,7 +70,11 @@ class Task(NamedTuple):
         return self._replace(schema=schema, inputs=tuple(kept))
 
     def data(
-        self, seed: TrialSeed, signals: Callable[[str, int], Signals], normalize: bool
+        self,
+        seed: TrialSeed,
+        signals: Callable[[str, int], Signals],
+        normalize: bool,
+        is_field: bool,
     ) -> SupervisedData:
         """Prepare the data, once for each seed if it is generated and otherwise once for all."""
         schema = self.schema
@@ -80,9 +84,9 @@ class Task(NamedTuple):
             if self.inputs:
                 raw = raw._replace(inputs=raw.inputs[:, self.inputs])
             shared = len(schema.target_names) if schema.horizon else 0
-            return prepare(raw, self.split, normalize, shared)
+            return prepare(raw, self.split, normalize, shared, is_field)
 
-        return shared_value((self.key, None if schema.dataset else seed), build)
+        return shared_value((self.key, is_field, None if schema.dataset else seed), build)
 
     def _generate(self, signals: Callable[[str, int], Signals]) -> Signals:
         steps, test_steps = self.split.ends[:, 3].tolist()

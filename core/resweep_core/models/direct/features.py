@@ -235,7 +235,7 @@ class Features:
         last[panel.series[origins]] = origins
         rows = np.flatnonzero(np.arange(panel.values.size) <= last[panel.series])
         places, states = np.searchsorted(rows, origins), np.empty((origins.size, units))
-        lanes = side_by_side([self.network], [at_rest(units, 0)])
+        lanes = side_by_side([self.network], [at_rest(self.network.size, 0)])
         buffer = feature_buffer(lanes, _CHUNK, units)
         for first in range(0, rows.size, _CHUNK):
             record(lanes, self._reservoir_inputs(rows[first : first + _CHUNK]), buffer)

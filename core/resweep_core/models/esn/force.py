@@ -7,7 +7,8 @@ import numpy as np
 
 from resweep_core.arrays import Floats
 from resweep_core.kernels.force import Learners
-from resweep_core.kernels.reservoir import Lanes, feature_buffer
+from resweep_core.kernels.lanes import Lanes
+from resweep_core.kernels.reservoir import feature_buffer
 from resweep_core.kernels.rls import initial_inverse, nothing_pending
 from resweep_core.kernels.vectors import aligned_zeros
 

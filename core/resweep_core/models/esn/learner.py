@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from resweep_core.arrays import Floats
-from resweep_core.kernels.force import learn_in_loop
+from resweep_core.kernels.force import learn_in_general_loop, learn_in_loop
 from resweep_core.kernels.inputs import InputBlock, TrainingBlock
+from resweep_core.kernels.lanes import Lanes
 from resweep_core.kernels.recurrent_force import UnitLearners, learn_throughout
-from resweep_core.kernels.reservoir import Lanes
 from resweep_core.models.esn.force import Force, learners_for
 from resweep_core.models.esn.lanes import at_rest, side_by_side
-from resweep_core.models.esn.network import Network, drawn_radius, uniform_weights
+from resweep_core.models.esn.network import Network, uniform_weights
 from resweep_core.models.esn.recurrent_force import unit_learners
 from resweep_core.models.esn.sal import (
     Plastic,
@@ -60,13 +60,14 @@ class Learner:
 
     def start(self) -> LearnerState:
         is_plastic = self.sal is not None or self.weights_keep_moving
-        activity = at_rest(self.drawn.units, self.outputs)
+        activity = at_rest(self.drawn.size, self.outputs)
         return LearnerState(activity, Plastic.of(self.drawn) if is_plastic else None)
 
     def start_force(
         self, learned: LearnerState, features: int, regularization: float, rate: float
     ) -> None:
-        learned.force = Force.untrained(self.outputs, features, regularization, rate)
+        outputs = self.outputs // self.drawn.shape.sites
+        learned.force = Force.untrained(outputs, features, regularization, rate)
         if self.weights_keep_moving:
             mixing = uniform_weights(self.seed, "feedback weights", self.drawn.units, self.outputs)
             learned.units = unit_learners(self.drawn, self.recurrent_rate * mixing, regularization)
@@ -78,7 +79,8 @@ class Learner:
         """Measure what training did to the network itself."""
         plastic = learned.plastic
         if plastic is None:
-            radius = drawn_radius(self.settings, self.seed, self.drawn)
+            measure = self.drawn.drawn_radius if self.drawn.units else None
+            radius = measure() if measure else None
             return {"spectral_radius": radius, "sensitivity": None, "frozen_share": None}
         if plastic.radius is None:
             plastic.radius = self.network(learned).measure_radius()
@@ -136,7 +138,8 @@ def run_force(batch: Batch, blocks: Iterable[TrainingBlock], feeds_corrected: bo
             )
             keep_adjusted(lanes, adjustment, [learned.plastic])
         else:
-            held = learn_in_loop(lanes, block, targets, learners, held, outputs)
+            learn = learn_in_general_loop if lanes.architecture else learn_in_loop
+            held = learn(lanes, block, targets, learners, held, outputs)
     for force in forces:
         force.held = held
     keep_activity(lanes, batch)

@@ -6,35 +6,65 @@ so that all candidates of one seed share it.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import MappingProxyType
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import block_diag, csr_array, hstack
 
 from resweep_core.arrays import Floats
 from resweep_core.caching import shared_value
 from resweep_core.errors import InputError
+from resweep_core.io.table import Tables
 from resweep_core.kernels.sparse import Wiring, wire
 from resweep_core.models.esn.radius import spectral_radius
 from resweep_core.models.esn.settings import Connectivity, Reservoir
+from resweep_core.models.esn.shape import Shape, given_matrix, shape_of, sized
+from resweep_core.models.esn.topologies import TOPOLOGIES
+from resweep_core.models.features import RATES_ALONE, FeatureSet
 from resweep_core.randomness import TrialSeed
+
+_LAYER_INPUTS = 10
+"""How many units of the layer below feed each unit."""
 
 
 @dataclass(frozen=True)
 class Network:
-    """The weights of one network. `kernels.reservoir` has the equation that they are used in."""
+    """The weights of one network, and the features that it gives a readout.
+
+    `kernels.reservoir` and `kernels.general` have the equations that the weights are used in.
+    """
 
     settings: Reservoir
     inputs: int
     feedback: int
+    """How many outputs are fed back into each site."""
     wiring: Wiring
     gains: Floats
     time_step: float = 1.0
+    features: FeatureSet = RATES_ALONE
+    outputs: int = 0
+    """The outputs of all sites. Only a local network needs to know them."""
+    extent: Floats | None = None
+    """[2, inputs]: the least and the greatest value of each input, which polynomials need."""
+    drawn_radius: Callable[[], float] | None = None
+    """Returns the spectral radius before any learning. Candidates of one seed share its solve."""
+
+    @cached_property
+    def shape(self) -> Shape:
+        return shape_of(self.settings, self.features, self.inputs, self.outputs)
 
     @property
     def units(self) -> int:
-        return self.settings.units
+        """The units of one site, in all its layers."""
+        return self.shape.units
+
+    @property
+    def size(self) -> int:
+        """The length of its state, which is its units unless it has any `extensions`."""
+        return self.shape.state
 
     def matrix(self) -> csr_array:
         """The weights from every source, before the gains."""
@@ -52,12 +82,30 @@ class Network:
     def measure_radius(self) -> float:
         return float(self.gains[0]) * spectral_radius(self.wiring.matrix(self.units, self.units))
 
+    def dense_weights(self) -> dict[str, Floats]:
+        """Return the weights of one site by name, each at its true scale."""
+        ends = np.cumsum([self.units, self.shape.inputs, self.feedback])
+        matrix = self.matrix().toarray()
+        recurrent, inputs, feedback, bias = np.split(matrix * self.gains[:-1], ends, axis=1)
+        weights = {
+            "recurrent": recurrent,
+            "input": inputs,
+            "feedback": feedback,
+            "bias": bias[:, 0],
+        }
+        if self.settings.layers > 1:
+            layer = np.arange(self.units) // self.settings.units
+            is_between = layer[:, None] != layer
+            recurrent[is_between] = 0
+            weights["layer"] = self.settings.layer_scale * matrix[:, : self.units] * is_between
+        return weights
+
 
 @dataclass
 class _Draw:
-    recurrent: csr_array
+    layers: list[csr_array]
     wiring: Wiring
-    is_ring: bool
+    known_radius: float | None
 
     @property
     def nbytes(self) -> int:
@@ -65,37 +113,46 @@ class _Draw:
 
     @cached_property
     def radius(self) -> float:
-        return 1.0 if self.is_ring else spectral_radius(self.recurrent)
+        known = self.known_radius
+        return max(map(spectral_radius, self.layers), default=0.0) if known is None else known
 
 
 def draw_network(
-    settings: Connectivity, seed: TrialSeed, inputs: int, feedback: int = 0, time_step: float = 1.0
+    settings: Connectivity,
+    seed: TrialSeed,
+    inputs: int,
+    feedback: int = 0,
+    time_step: float = 1.0,
+    *,
+    features: FeatureSet = RATES_ALONE,
+    outputs: int = 0,
+    extent: Floats | None = None,
+    tables: Tables = MappingProxyType({}),
 ) -> Network:
-    """Draw the network of a seed, with `feedback` outputs fed back into it."""
-    draw = _draw(settings, seed, inputs, feedback)
+    """Draw the network of a seed, with `feedback` outputs fed back into it.
+
+    A local network needs `outputs`, polynomials need `extent`, and a user's matrix needs `tables`.
+    """
+    complete = sized(settings.as_reservoir(), tables)
+    shape = shape_of(complete, features, inputs, outputs)
+    feedback //= shape.sites
     scaled_by, scale = settings.scaling
-    if scaled_by == "spectral_radius" and scale > 0:
-        if draw.radius == 0:
-            raise InputError(
-                "this seed's matrix has no cycle, so its spectral radius is 0 at any scale; "
-                "raise the density or the units, or use a ring",
-                "reservoir.density",
-            )
-        scale /= draw.radius
-    units, complete = settings.units, settings.as_reservoir()
-    gains = np.full(units + inputs + feedback + 2, complete.feedback_scale)
-    gains[:units] = scale
-    gains[units : units + inputs] = settings.input_scale
+    key = ("network", seed, complete.structure(), shape.units, shape.inputs, feedback)
+    draw = shared_value(key, lambda: _draw(complete, seed, shape, feedback, tables))
+    is_to_radius = scaled_by == "spectral_radius" and draw.known_radius != 0
+
+    def radius() -> float:
+        return scale if is_to_radius else scale * draw.radius
+
+    gains = np.full(shape.units + shape.inputs + feedback + 2, complete.feedback_scale)
+    gains[: shape.units] = (
+        scale / _nonzero(draw.radius, complete) if is_to_radius and scale else scale
+    )
+    gains[shape.units : shape.units + shape.inputs] = settings.input_scale
     gains[-2] = settings.bias_scale
-    return Network(complete, inputs, feedback, draw.wiring, gains, time_step)
-
-
-def drawn_radius(settings: Connectivity, seed: TrialSeed, network: Network) -> float:
-    """The spectral radius before any learning, with no solve of its own."""
-    scaled_by, scale = settings.scaling
-    if scaled_by == "spectral_radius":
-        return scale
-    return scale * _draw(settings, seed, network.inputs, network.feedback).radius
+    return Network(
+        complete, inputs, feedback, draw.wiring, gains, time_step, features, outputs, extent, radius
+    )
 
 
 def uniform_weights(seed: TrialSeed, path: str, units: int, signals: int) -> Floats:
@@ -103,32 +160,54 @@ def uniform_weights(seed: TrialSeed, path: str, units: int, signals: int) -> Flo
     return seed.stream(path).uniform(-1, 1, (signals, units)).T
 
 
-def _draw(settings: Connectivity, seed: TrialSeed, inputs: int, feedback: int) -> _Draw:
-    units, is_ring = settings.units, settings.topology == "ring"
-
-    def build() -> _Draw:
-        recurrent = _ring(units) if is_ring else _random(units, settings.density, seed)
-        paths = {"input weights": inputs, "feedback weights": feedback, "bias": 1}
-        dense = np.hstack([uniform_weights(seed, path, units, n) for path, n in paths.items()])
-        return _Draw(recurrent, wire(hstack([recurrent, csr_array(dense)], "csr")), is_ring)
-
-    return shared_value(("network", seed, settings.structure(), inputs, feedback), build)
-
-
-def _ring(units: int) -> csr_array:
-    previous = (np.arange(units) - 1) % units
-    return csr_array((np.ones(units), previous, np.arange(units + 1)), shape=(units, units))
+def _nonzero(radius: float, settings: Reservoir) -> float:
+    if radius == 0 and settings.weights:
+        message = "cannot be reached: all eigenvalues of the given matrix are 0"
+        raise InputError(message, "reservoir.spectral_radius")
+    if radius == 0:
+        raise InputError(
+            "this seed's matrix has no cycle, so its spectral radius is 0 at any scale; "
+            "raise the density or the units, or use a ring",
+            "reservoir.density",
+        )
+    return radius
 
 
-def _random(units: int, density: float, seed: TrialSeed) -> csr_array:
-    """Each entry exists with probability `density`, and is then N(0, 1 / (density × units))."""
-    rng = seed.stream("connections")
-    # Drawing the gaps between entries costs their number, not the square of the units.
-    expected = density * units**2
-    gaps = rng.geometric(density, int(expected + 10 * math.sqrt(expected) + 20))
-    places = np.cumsum(np.minimum(gaps, units**2 + 1)) - 1
-    places = places[places < units**2]
-    weights = seed.stream("recurrent weights").standard_normal(places.size)
-    starts = np.searchsorted(places, np.arange(units + 1) * units)
-    entries = (weights / math.sqrt(density * units), places % units, starts)
-    return csr_array(entries, shape=(units, units))
+def _draw(
+    settings: Reservoir, seed: TrialSeed, shape: Shape, feedback: int, tables: Tables
+) -> _Draw:
+    paths = {"input weights": shape.inputs, "feedback weights": feedback, "bias": 1}
+    dense = np.hstack([uniform_weights(seed, path, shape.units, n) for path, n in paths.items()])
+    if not shape.units:
+        return _Draw([], wire(csr_array(dense)), 0.0)
+    dense[settings.units :, :-1] = 0  # Only the first layer is given the inputs and the feedback.
+    layers = [_recurrent(settings, seed, layer, tables) for layer in range(settings.layers)]
+    radius = None if settings.weights else TOPOLOGIES[settings.topology].radius
+    recurrent = layers[0]
+    if len(layers) > 1:
+        if radius is None and settings.scaling[0] == "spectral_radius" and settings.scaling[1]:
+            layers = [each / _nonzero(spectral_radius(each), settings) for each in layers]
+            radius = 1.0
+        recurrent = block_diag(layers, "csr") + _between_layers(settings.units, len(layers), seed)
+    return _Draw(layers, wire(hstack([recurrent, csr_array(dense)], "csr"), len(layers)), radius)
+
+
+def _recurrent(settings: Reservoir, seed: TrialSeed, layer: int, tables: Tables) -> csr_array:
+    if settings.weights:
+        return csr_array(given_matrix(settings.weights, tables))
+    units, position = settings.units, (layer,) if layer else ()
+    draw = TOPOLOGIES[settings.topology].draw
+    drawn = draw(units, settings.density, lambda name: seed.stream(name, *position))
+    matrix = csr_array(drawn, shape=None if hasattr(drawn, "shape") else (units, units))
+    if matrix.shape != (units, units):
+        message = f"{settings.topology} drew a matrix of shape {matrix.shape} for {units} units"
+        raise InputError(message, "reservoir.topology")
+    return matrix.astype(np.float64)
+
+
+def _between_layers(units: int, layers: int, seed: TrialSeed) -> csr_array:
+    rng, count = seed.stream("layer weights"), min(units, _LAYER_INPUTS)
+    rows = np.arange(units, layers * units).repeat(count)
+    columns = (rows // units - 1) * units + rng.integers(units, size=rows.size)
+    weights = rng.standard_normal(rows.size) / math.sqrt(count)
+    return csr_array((weights, (rows, columns)), shape=(layers * units,) * 2)

@@ -8,7 +8,8 @@ import numpy as np
 from resweep_core.arrays import Floats
 from resweep_core.datasets.supervised import SupervisedData
 from resweep_core.kernels.inputs import InputBlock
-from resweep_core.kernels.reservoir import Lanes, respond
+from resweep_core.kernels.lanes import Lanes
+from resweep_core.kernels.reservoir import respond
 
 _WARM_UP = 200
 _CHUNK = 4096

@@ -7,7 +7,7 @@ import numpy as np
 
 from resweep_core.arrays import Floats
 from resweep_core.kernels.inputs import InputBlock
-from resweep_core.kernels.reservoir import Lanes
+from resweep_core.kernels.lanes import Lanes
 from resweep_core.kernels.sal import Adjustment, adjust_through
 from resweep_core.models.esn.lanes import interleave, side_by_side
 from resweep_core.models.esn.network import Network

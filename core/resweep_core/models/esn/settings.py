@@ -4,8 +4,12 @@ from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
+from resweep_core.errors import InputError
+from resweep_core.models.esn.topologies import TOPOLOGIES
+from resweep_core.models.features import RATES_ALONE, FeatureSet
+from resweep_core.models.functions import ACTIVATIONS
 from resweep_core.models.readout import Readout
-from resweep_core.section import Section
+from resweep_core.section import Section, name_in
 from resweep_core.terms import Direction
 
 MAX_UNITS = 20_000
@@ -24,8 +28,9 @@ class Connectivity(Section):
 
     units: Units = 200
     """How many units the network has."""
-    topology: Literal["random", "ring"] = "random"
-    """`random`: Gaussian weights on a share of all pairs. `ring`: one cycle of equal weights."""
+    topology: Annotated[str, *name_in(TOPOLOGIES)] = "random"
+    """`random`: Gaussian weights on a share of all pairs. `ring` and `line`: one cycle or one chain
+    of equal weights. `small_world`: mostly near neighbours on a ring. `orthogonal`: dense."""
     density: Share = 0.1
     """The chance that one unit feeds another."""
     spectral_radius: Scale | None = None
@@ -58,13 +63,13 @@ class Connectivity(Section):
 
     def implied_fields(self) -> dict[str, object]:
         if self.gain is None and self.spectral_radius is None:
-            return {f"reservoir.{self.default_scaling[0]}": self.default_scaling[1]}
+            return {f"reservoir.{self.scaling[0]}": self.scaling[1]}
         return {}
 
     def ignored_fields(self) -> dict[str, str]:
         ignored = {}
-        if self.topology == "ring":
-            ignored["reservoir.density"] = "a ring has one connection per unit"
+        if TOPOLOGIES[self.topology].connections:
+            ignored["reservoir.density"] = f"the {self.topology} topology fixes its connections"
         if self.gain is not None:
             ignored["reservoir.spectral_radius"] = "the matrix is scaled by gain"
         if self.spectral_radius is not None:
@@ -74,13 +79,44 @@ class Connectivity(Section):
     @property
     def connections(self) -> float:
         """How many recurrent connections to expect."""
-        return self.units if self.topology == "ring" else self.density * self.units**2
+        count = TOPOLOGIES[self.topology].connections
+        return count(self.units) if count else self.density * self.units**2
+
+
+class Local(Section):
+    """Local reservoirs for a field, whose columns are its sites in order. All sites share one
+    network and one readout, and each has a state of its own."""
+
+    neighbours: Annotated[int, Field(ge=0, le=1000)] = 4
+    """How many columns on each side a site is given, beside its own."""
+    boundary: Literal["ring", "line"] = "ring"
+    """On a `ring` the last column is next to the first. Past the ends of a `line`, inputs are 0."""
+
+
+class MatrixSource(Section):
+    """Where a matrix comes from: `file` or `dataset`. Row i holds the weights into unit i."""
+
+    file: str | None = Field(None, min_length=1)
+    """A file that the command line or the Python client uploads. The server never opens it."""
+    dataset: str | None = Field(None, min_length=1)
+    """The id of an uploaded file."""
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if (self.file is None) == (self.dataset is None):
+            raise ValueError("give exactly one of file and dataset")
+        return self
 
 
 class Reservoir(Connectivity):
     """A network in discrete time. With no `spectral_radius` or `gain`, its radius is 0.9."""
 
-    scale_fields = Connectivity.scale_fields | {"feedback_scale", "leak_rate", "state_noise"}
+    scale_fields = Connectivity.scale_fields | {
+        "feedback_scale",
+        "leak_rate",
+        "state_noise",
+        "layer_scale",
+    }
 
     feedback_scale: Scale = 0.0
     """Weights from the output back into the network are uniform on ± this."""
@@ -88,9 +124,51 @@ class Reservoir(Connectivity):
     """The share of its new value that a unit takes at each step."""
     state_noise: Scale = 0.0
     """Standard deviation of the noise in each unit's drive while the readout is trained."""
+    activation: Annotated[str, *name_in(ACTIVATIONS)] = "tanh"
+    """The units' nonlinearity."""
+    layers: Annotated[int, Field(ge=1, le=100)] = 1
+    """How many reservoirs are stacked, each of `units` units. The first is given the inputs, each
+    other one the layer below it, and the readout all of them."""
+    layer_scale: Scale = 0.5
+    """The root of the summed squared weights that a unit has from the layer below, on average."""
+    weights: MatrixSource | None = None
+    """Your own recurrent matrix, which sets `units`. It is used as it is, unless
+    `spectral_radius` is given, or a `gain` to multiply it by."""
+    local: Local | None = None
+    """One shared network for each site of a field."""
+
+    @model_validator(mode="after")
+    def _units_in_range(self) -> Self:
+        if self.units * self.layers > MAX_UNITS:
+            raise InputError(f"all layers together may have {MAX_UNITS:,} units", "layers")
+        return self
+
+    @property
+    def scaling(self) -> tuple[str, float]:
+        is_as_given = self.weights and self.gain is None and self.spectral_radius is None
+        return ("gain", 1.0) if is_as_given else super().scaling
 
     def as_reservoir(self) -> Self:
         return self
+
+    def ignored_fields(self) -> dict[str, str]:
+        ignored = super().ignored_fields()
+        if self.layers == 1:
+            ignored["reservoir.layer_scale"] = "there is only one layer"
+        for name in ("units", "topology", "density") if self.weights else ():
+            ignored[f"reservoir.{name}"] = "the matrix is given by weights"
+        return ignored
+
+    def extensions(self, features: FeatureSet) -> list[str]:
+        """List the fields that make it more than one tanh layer whose rates are the features."""
+        differs = {
+            "reservoir.activation": self.activation != "tanh",
+            "reservoir.layers": self.layers > 1,
+            "reservoir.local": self.local,
+            "ngrc": features.ngrc,
+            "readout.features": features.names != ("state",) or features.fits_increment,
+        }
+        return [path for path, is_set in differs.items() if is_set]
 
 
 class Sal(Section):
@@ -125,10 +203,7 @@ class EsnSettings(NamedTuple):
     reservoir: Reservoir
     sal: Sal | None
     readout: Readout
-
-    @property
-    def features(self) -> int:
-        return self.reservoir.units + self.readout.intercept
+    features: FeatureSet = RATES_ALONE
 
     @property
     def recurrent_rate(self) -> float:

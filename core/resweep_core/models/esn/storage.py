@@ -8,6 +8,8 @@ from resweep_core.arrays import Arrays, Floats
 from resweep_core.kernels.sparse import wire
 from resweep_core.models.esn.network import Network
 from resweep_core.models.esn.settings import Reservoir
+from resweep_core.models.esn.shape import shape_of
+from resweep_core.models.features import FeatureSet
 
 
 def floats(array: ArrayLike, *shape: int) -> Floats:
@@ -17,8 +19,10 @@ def floats(array: ArrayLike, *shape: int) -> Floats:
 
 def network_to_arrays(network: Network) -> Arrays:
     matrix = network.matrix()
-    return {
+    extent = {} if network.extent is None else {"input_extent": network.extent}
+    return extent | {
         "settings": np.array(network.settings.model_dump_json()),
+        "features": np.array(network.features.model_dump_json()),
         "weights": matrix.data,
         "weight_sources": matrix.indices,
         "weight_starts": matrix.indptr,
@@ -28,11 +32,16 @@ def network_to_arrays(network: Network) -> Arrays:
 
 def network_from_arrays(arrays: Arrays, inputs: int, outputs: int) -> Network:
     settings = Reservoir.model_validate_json(arrays["settings"].item())
-    gains = floats(arrays["gains"], -1)
-    feedback = gains.size - settings.units - inputs - 2
-    if feedback not in (0, outputs):
+    features = FeatureSet.model_validate_json(np.asarray(arrays.get("features", "{}")).item())
+    shape, gains = shape_of(settings, features, inputs, outputs), floats(arrays["gains"], -1)
+    feedback = gains.size - shape.units - shape.inputs - 2
+    if feedback not in (0, outputs // shape.sites):
         raise ValueError("the gains do not fit the network")
+    if features.fits_increment and inputs < outputs:
+        raise ValueError("an output has no input to be added to")
     entries = (floats(arrays["weights"], -1), arrays["weight_sources"], arrays["weight_starts"])
-    matrix = csr_array(entries, shape=(settings.units, gains.size - 1))
+    matrix = csr_array(entries, shape=(shape.units, gains.size - 1))
     matrix.check_format()
-    return Network(settings, inputs, feedback, wire(matrix), gains)
+    extent = floats(arrays["input_extent"], 2, inputs) if features.ngrc else None
+    wiring = wire(matrix, settings.layers)
+    return Network(settings, inputs, feedback, wiring, gains, 1.0, features, outputs, extent)

@@ -5,12 +5,16 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from types import MappingProxyType
 
 import numpy as np
 
 from resweep_core.arrays import Floats
 from resweep_core.datasets.supervised import SupervisedData
+from resweep_core.io.table import Tables
+from resweep_core.kernels.general import read_out_again
 from resweep_core.kernels.inputs import LEARN, TEACH, InputBlock, TrainingBlock
+from resweep_core.kernels.lanes import Lanes
 from resweep_core.kernels.noise import fill_with_noise
 from resweep_core.kernels.reservoir import feature_buffer, record
 from resweep_core.kernels.rls import learn_rows
@@ -32,6 +36,8 @@ from resweep_core.randomness import TrialSeed
 _BLOCK = 256
 """The rows that are fitted at once. Blocks lie at fixed rows, so no stop changes a sum's order."""
 _SAL_BLOCK = 1024
+_UNBOUNDED_FEATURE = 10
+"""The size that is assumed of features other than the rates of tanh units."""
 _BATCH_BYTES = 256 * 2**20
 """The memory for the fits of the networks that train together."""
 _LOOP_BYTES = 4 * 2**20
@@ -49,32 +55,46 @@ class EsnState:
 class EchoStateNetwork:
     """A drawn network with its data. It is never changed: training changes an `EsnState`."""
 
-    def __init__(self, settings: EsnSettings, seed: TrialSeed, data: SupervisedData) -> None:
+    def __init__(
+        self,
+        settings: EsnSettings,
+        seed: TrialSeed,
+        data: SupervisedData,
+        tables: Tables = MappingProxyType({}),
+    ) -> None:
         self.settings, self.seed, self.data = settings, seed, data
-        reservoir, sal, readout = settings
+        reservoir, sal, readout, features = settings
         inputs, outputs = data.inputs.shape[1], data.targets.shape[1]
-        feedback = outputs if reservoir.feedback_scale else 0
-        network = draw_network(reservoir, seed, inputs, feedback)
+        feedback = outputs if reservoir.feedback_scale and features.uses_state else 0
+        extent = data.input_extent if features.ngrc else None
+        network = draw_network(
+            *(reservoir, seed, inputs, feedback),
+            features=features,
+            outputs=outputs,
+            extent=extent,
+            tables=tables,
+        )
         self.learner = Learner(reservoir, seed, network, outputs, sal, settings.recurrent_rate)
-        self.uses_qr = needs_qr(readout.regularization_in_use, data.ends.train, settings.features)
+        self.sites, self.features = network.shape.sites, network.shape.features + readout.intercept
+        self.block = max(1, _BLOCK // self.sites)
+        rows = data.ends.train * self.sites
+        size = _UNBOUNDED_FEATURE**2 if reservoir.extensions(features) else 1
+        self.uses_qr = needs_qr(readout.regularization_in_use, rows, size * self.features)
 
         is_force = readout.method == "force"
         weights_move = is_force and self.learner.weights_keep_moving
         self.learns_in_loop = weights_move or (is_force and feedback > 0)
-        fit_bytes = (4 if is_force else 8) * settings.features**2
+        fit_bytes = (4 if is_force else 8) * self.features**2
         room = (_LOOP_BYTES if self.learns_in_loop else _BATCH_BYTES) // fit_bytes
         self.lanes = 1 if weights_move or room < 4 else 4 if room < 8 else 8
         # With several sets of lanes at a time, more penalties can share one ridge fit.
         self.batch_size = self.lanes * (4 if room >= 256 and not is_force else 1)
 
     def start(self) -> EsnState:
-        learned, features, readout = (
-            self.learner.start(),
-            self.settings.features,
-            self.settings.readout,
-        )
+        learned, features, readout = self.learner.start(), self.features, self.settings.readout
         if readout.method == "ridge":
-            return EsnState(learned, Ridge(features, self.data.target_groups, self.uses_qr))
+            targets = 1 if self.sites > 1 else self.data.target_groups
+            return EsnState(learned, Ridge(features, targets, self.uses_qr))
         self.learner.start_force(learned, features, readout.regularization_in_use, readout.rate)
         return EsnState(learned, None)
 
@@ -107,7 +127,7 @@ def train(members: Members, stop: int) -> None:
     """
     sharing: dict[Hashable, list[tuple[EchoStateNetwork, EsnState]]] = defaultdict(list)
     for esn, state in members:
-        reservoir, sal, readout = esn.settings
+        reservoir, sal, readout, _ = esn.settings
         fit = esn.uses_qr if state.ridge else readout
         sharing[reservoir, sal, fit, state.step].append((esn, state))
     for group in lane_groups([alike[0] for alike in sharing.values()]):
@@ -124,10 +144,17 @@ def predictor_of(group: Members) -> Predictor:
     readouts = np.array([each.readout(own) for each, own in group])
     if state.ridge and lanes.feedback:
         # Ridge was trained with the target fed back. From here on the output is.
-        for lane, readout in enumerate(readouts):
-            features = np.append(lanes.rates[lane :: lanes.width], 1.0)
-            lanes.outputs[lane :: lanes.width] = readout @ features[: readout.shape[1]]
+        _read_out(lanes, readouts)
     return Predictor(esn.data, lanes, readouts, max(0, state.step - esn.learner.sal_steps))
+
+
+def _read_out(lanes: Lanes, readouts: Floats) -> None:
+    if lanes.architecture:
+        read_out_again(lanes, readouts, np.ones(readouts.shape[2]), np.empty(lanes.outputs.size))
+        return
+    for lane, readout in enumerate(readouts):
+        features = np.append(lanes.rates[lane :: lanes.width], 1.0)
+        lanes.outputs[lane :: lanes.width] = readout @ features[: readout.shape[1]]
 
 
 def _train_group(group: Members, stop: int) -> None:
@@ -138,7 +165,7 @@ def _train_group(group: Members, stop: int) -> None:
         batch = [(each.learner, own.learned) for each, own in group]
         run_sal(batch, _sal_blocks(esn.data, first, step))
     if sal_steps <= step < stop:
-        last = min(-((sal_steps - stop) // _BLOCK) * _BLOCK, esn.data.ends.train)
+        last = min(-((sal_steps - stop) // esn.block) * esn.block, esn.data.ends.train)
         _train_readouts(group, step - sal_steps, last)
         step = sal_steps + last
     for _, state in group:
@@ -159,14 +186,16 @@ def _train_readouts(group: Members, first: int, stop: int) -> None:
         run_force(batch, _training_blocks(group, first, stop), feeds_corrected=False)
         return
     lanes = lanes_of(batch)
-    states = feature_buffer(lanes, min(_BLOCK, stop - first), esn.settings.features)
-    for block, targets in _training_blocks(group, first, stop):
+    states = feature_buffer(lanes, min(esn.block, stop - first), esn.features)
+    for block, steps in _training_blocks(group, first, stop):
         record(lanes, block, states)
+        # Each site of a step is a row of the one fit that all sites share.
+        targets, flags = steps.reshape(len(steps) * esn.sites, -1), block.flags.repeat(esn.sites)
         for features, (_, state) in zip(states[:, : len(targets)], group, strict=True):
             if state.ridge:
                 state.ridge.add(features, targets)
             elif force := state.learned.force:
-                rows = slice(None) if (learns := block.flags & LEARN != 0).all() else learns
+                rows = slice(None) if (learns := flags & LEARN != 0).all() else learns
                 rls = force.inverse, force.pending, force.readout
                 learn_rows(*rls, features[rows], targets[rows], force.rate)
     keep_activity(lanes, batch)
@@ -174,17 +203,20 @@ def _train_readouts(group: Members, first: int, stop: int) -> None:
 
 def _training_blocks(group: Members, first: int, stop: int) -> Iterator[TrainingBlock]:
     esn, state = group[0]
-    data, units = esn.data, esn.settings.reservoir.units
+    data, units = esn.data, esn.sites * esn.learner.drawn.units
     noise_sd = [each.settings.reservoir.state_noise for each, _ in group]
-    for start, end in pairwise([*range(first, stop, _BLOCK), stop]):
+    for start, end in pairwise([*range(first, stop, esn.block), stop]):
         block = data.block(start, end)
         if state.ridge and esn.learner.drawn.feedback:
             block = block._replace(
                 flags=block.flags | np.uint8(TEACH), teacher=data.teacher[start:end]
             )
-        if any(noise_sd):
+        if units and any(noise_sd):
             rng = esn.seed.stream("state noise", start)
             draws = fill_with_noise(rng, 1.0, np.empty((end - start, units, 1)))
             noise = draws * interleave(noise_sd, width_for(len(group)))
             block = block._replace(noise=noise.reshape(end - start, -1))
-        yield TrainingBlock(block, data.targets[start:end])
+        targets = data.targets[start:end]
+        if esn.settings.features.fits_increment:
+            targets = targets - block.inputs[:, : targets.shape[1]]
+        yield TrainingBlock(block, targets)

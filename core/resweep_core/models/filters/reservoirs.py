@@ -9,7 +9,7 @@ from resweep_core.arrays import Floats
 from resweep_core.datasets.state_space import ForecastModel
 from resweep_core.kernels.ensemble import LANES, Coupling, advance_members
 from resweep_core.kernels.inputs import FREE, InputBlock
-from resweep_core.kernels.reservoir import Lanes
+from resweep_core.kernels.lanes import Lanes
 from resweep_core.models.esn.lanes import at_rest, side_by_side
 from resweep_core.models.esn.network import Network
 
