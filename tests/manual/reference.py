@@ -159,6 +159,8 @@ def _default(value):
         return "its defaults"
     if isinstance(value, bool | str):
         return f"`{str(value).lower()}`"
+    if isinstance(value, list) and value:
+        return f"`[{', '.join(value)}]`"
     return "–" if value in (None, []) else _number(value)
 
 
