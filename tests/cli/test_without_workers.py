@@ -146,3 +146,15 @@ def test_serve_refuses_to_start_unsafely_or_on_a_taken_port(cli, monkeypatch):
     monkeypatch.setattr("resweep.addresses.listen", lambda *_: pytest.fail("it listened"))
     assert "RESWEEP_TOKEN" in cli("serve", "--host", "0.0.0.0", status=2).err
     assert "port" in cli("serve", "--port", 70000, status=2).err
+
+
+def test_inspect_shows_the_series_the_interval_and_the_parts_in_dates(cli):
+    days = pd.date_range("2024-01-01", periods=111)
+    frame = pd.DataFrame({"day": days.repeat(2), "site": ["a", "b"] * 111, "x": np.sin(range(222))})
+    frame.to_excel("sites.xlsx", index=False)
+    assert "probably 'site'" in " ".join(cli("inspect", "sites.xlsx").out.split())
+    shown = cli("inspect", "sites.xlsx", "--series", "site").out
+    assert "Series: 2 in site (a, b), of 111 steps." in shown
+    assert "Interval: 1 day, from 2024-01-01 to 2024-04-20." in shown
+    assert "Test: 40 steps of 2 series, from 2024-04-01 to 2024-04-20." in shown
+    assert "--time: there is no column" in cli("inspect", "sites.xlsx", "--time", "y", status=2).err

@@ -121,3 +121,40 @@ def test_what_cannot_run_unchanged_ends_with_its_results_and_stays_readable(upgr
     assert_answers_as_before(api, "forecast", "pattern", "study")
     for route in ("views/winner", "views/parameters", "results.csv", "model"):
         assert api.get(f"/v1/sweeps/{IDS['forecast']}/{route}").status_code == 200
+
+
+DAYS = 86_400.0 * np.arange(100)
+
+
+@pytest.mark.parametrize(
+    ("clock", "is_dated", "data", "revision"),
+    [
+        (DAYS, True, {}, 2),
+        (np.delete(DAYS, 50)[::-1], True, {}, 2),
+        (DAYS[:0], False, {}, 2),
+        (DAYS, True, {"series": 1}, 1),
+        (DAYS[::-1], False, {}, 1),
+        (DAYS[np.arange(100) % 7 < 5], True, {}, 1),
+        (np.append(DAYS, DAYS[-1]), True, {}, 1),
+    ],
+    ids=["days", "newest first", "undated", "series", "countdown", "working days", "a repeat"],
+)
+def test_only_a_sweep_whose_steps_are_unchanged_is_carried_to_revision_2(
+    released, clock, is_dated, data, revision
+):
+    with closing(Database(released)) as database, database.write() as connection:
+        stored = dict(np.load(io.BytesIO(connection.scalar(select(tables.datasets.c.content)))))
+        header = json.loads(stored["header"].tobytes())
+        header["columns"][0]["in_seconds"] = is_dated
+        stored["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+        np.savez(
+            content := io.BytesIO(), **stored | {"clock": clock, "values": np.c_[clock, clock]}
+        )
+        connection.execute(update(tables.datasets).values(content=content.getvalue()))
+        its_row = tables.sweeps.c.id == IDS["forecast"]
+        spec = connection.scalar(select(tables.sweeps.c.spec).where(its_row))
+        spec["experiment"]["data"] |= data
+        connection.execute(update(tables.sweeps).where(its_row).values(spec=spec))
+    with closing(open_database(released)) as database:
+        assert sweeps.read_sweep(database, IDS["forecast"]).results_revision == revision
+        assert sweeps.read_sweep(database, IDS["pattern"]).results_revision == 2

@@ -209,3 +209,19 @@ def test_the_content_policy_stops_a_script_that_gets_into_the_page(signed_in):
 def test_the_openapi_page_needs_no_other_host(page):
     page.goto("/docs")
     expect(page.locator(".opblock-summary-path[data-path='/v1/cluster']")).to_be_visible()
+
+
+def test_the_preview_follows_the_reading_options_and_the_series(signed_in):
+    page = signed_in
+    page.goto("/#/new")
+    rows = "".join(f"2024-01-{day:02};{site};{day},125\n" for day in range(1, 31) for site in "ab")
+    file = {"name": "a.csv", "mimeType": "text/csv", "buffer": f"day;site;x\n{rows}".encode()}
+    page.get_by_label("File").set_input_files(file)
+    form = page.get_by_label("From your own data")
+    expect(form).to_contain_text("may be a fraction")
+    page.get_by_text("How to read it").click()
+    page.get_by_label("Decimal mark").fill(",")
+    page.get_by_label("Decimal mark").blur()
+    page.get_by_label("Series").select_option("site")
+    expect(form).to_contain_text("Steps of 1 day; 2 series; train from 2024-01-05")
+    page.faults.expect_refusal(422)

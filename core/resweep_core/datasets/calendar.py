@@ -113,7 +113,9 @@ class Calendar:
 
     def format(self, times: "pd.DatetimeIndex") -> list[str]:
         """Write times as the file writes them."""
-        _, first, which = np.unique(times.values, return_index=True, return_inverse=True)
+        _, first, which = np.unique(
+            times.to_numpy("M8[us]"), return_index=True, return_inverse=True
+        )
         style = self.style or _ISO[self.unit] + ("%:z" if self.zone else "")
         texts = written(times[first], style)
         return [texts[at] for at in which]

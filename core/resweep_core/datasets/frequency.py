@@ -97,7 +97,7 @@ def _patterns(times: Floats) -> Iterator[Calendar]:
         # A time that never occurs is no slot, unless random gaps would often leave one empty.
         possible, gap_rate = cycle // finest, 1 - len(times) / (size + 1)
         by_chance = possible * gap_rate**cycles
-        if gap_rate < 0.5 and possible - len(slots) >= max(10 * by_chance, possible / 10):
+        if gap_rate < 0.3 and possible - len(slots) >= max(10 * by_chance, possible / 10):
             yield calendar
 
 

@@ -88,12 +88,12 @@ def _clocks(table: Table, time: int | None, series: int | None) -> Iterator[Cloc
     if "hour" in parts and "time" not in parts:
         seconds = 3600 * value["hour"] + 60 * value.get("minute", 0) + value.get("second", 0)
         parts["time"] = Clock(seconds, parts["hour"].column)
-    if "year" in parts and not np.any(value["year"] < 1):
+    if "year" in parts:
         day = value.get("day" if "month" in parts else "day of year", 1)
-        seconds = midnight(value["year"], value.get("month", 1), day)
+        seconds = midnight(value["year"], value.get("month", 3 * value.get("quarter", 1) - 2), day)
         # Years such as 1, 2 and 3 only count.
         is_dated = np.nanmin(value["year"]) >= 1000
-        dates.append(Clock(seconds, parts["year"].column, "dates" if is_dated else "elapsed"))
+        dates.append(Clock(seconds, parts["year"].column, "dates" if is_dated else "numbers"))
     hours = parts.get("time")
     for clock in dates:
         if hours and not np.any(local_seconds(np.nan_to_num(clock.times), clock.zone) % DAY > 0):

@@ -16,7 +16,8 @@ _DATE_PARTS = {
     "hour": (r"hour|hr|hh", 0, 24),
     "minute": (r"minute", 0, 59),
     "second": (r"second", 0, 60),
-    "other": (r"week|weekday|quarter|day.?of.?week", 0, 53),
+    "quarter": (r"quarter|qtr", 1, 4),
+    "other": (r"week|weekday|day.?of.?week", 0, 53),
 }
 _CYCLES = {(1, 12): "month", (1, 31): "day", (0, 23): "hour"}
 _TIME_NAME = r"(?i)(.*[ _.])?(t|ts|time|timestamp|date|datetime|epoch|day|month|year)([ _(\[].*)?"
@@ -124,7 +125,8 @@ def _ticks(seconds: Floats) -> bool:
     if len(changes) < 5 or np.ptp(seconds) > seconds.min() / 2:
         return False
     step = np.median(np.abs(changes))
-    return bool(changes.min() > 0 or (_one_way(changes) and 0 in (DAY % step, step % DAY)))
+    is_round = step < 1 or 0 in (DAY % step, step % DAY)
+    return bool(changes.min() > 0 or (_one_way(changes) and is_round))
 
 
 def _changes(values: Floats) -> Floats:

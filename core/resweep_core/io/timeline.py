@@ -127,10 +127,9 @@ def _in_order(
     if differs.any():
         culprit = _series_column(table, clock.times, keys)
         counts = np.unique(times, return_counts=True)[1]
-        is_even = (
-            np.mean(counts == np.median(counts)) >= 0.5 or table.columns[clock.column].is_numeric
-        )
-        is_coarse = clock.kind == "elapsed" or (is_even and 3 * len(repeats) >= 2 * len(rows))
+        is_even = np.mean(np.abs(counts - np.median(counts)) <= 1) >= 0.8
+        is_even |= table.columns[clock.column].is_numeric
+        is_coarse = clock.kind == "elapsed" or (is_even and 2 * len(repeats) > len(rows))
         if culprit or (rises and falls) or not is_coarse:
             raise _repeated(table, clock, earlier[differs][0], later[differs][0], culprit)
         notes.append(f"Several rows share each time of column {name}; each row is one step.")

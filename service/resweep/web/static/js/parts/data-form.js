@@ -2,7 +2,7 @@
 
 import { read } from "../api.js";
 import { h } from "../dom.js";
-import { count, counted, value } from "../format.js";
+import { count, counted, sentence, value } from "../format.js";
 import { clearFaults, field, form, markFault, showFaults } from "./form.js";
 import { table } from "./widgets.js";
 
@@ -14,6 +14,14 @@ const COLUMNS = [
   { title: "Mean", number: true, cell: (column) => value(column.mean ?? undefined) },
 ];
 
+const READING = [
+  ["sheet", "Sheet", "the first"],
+  ["encoding", "Encoding", "utf-8"],
+  ["separator", "Separator", "automatic"],
+  ["decimal", "Decimal mark", "automatic"],
+  ["date_format", "Date format", "such as %d/%m/%Y"],
+];
+
 export function dataForm(submit, openInEditor, signal) {
   const numeric = (placeholder) => h("input", { inputmode: "numeric", placeholder });
   const file = h("input", { type: "file", onchange: upload });
@@ -22,7 +30,17 @@ export function dataForm(submit, openInEditor, signal) {
     h("input", { placeholder: "none" }),
     h("input", { placeholder: "none" }),
   ];
-  const series = h("select");
+  const [series, time] = [h("select", { onchange: describe }), h("select", { onchange: describe })];
+  const holdOut = h(
+    "select",
+    { onchange: describe },
+    h("option", { value: "" }, "The end of each series"),
+    h("option", { value: "series" }, "Whole series"),
+  );
+  const reading = READING.map(([key, label, placeholder]) => {
+    const input = h("input", { placeholder, onchange: upload });
+    return { key, input, element: field(label, input) };
+  });
   const [horizon, units, candidates] = [numeric("1"), numeric("automatic"), numeric("automatic")];
   const task = h(
     "select",
@@ -32,11 +50,11 @@ export function dataForm(submit, openInEditor, signal) {
   );
   const columns = h("div.checks", { role: "group" });
   const [preview, failures] = [h("div.stack"), h("div.notes", { role: "alert" })];
-  let dataset;
+  let dataset, newest;
 
   const fileField = field("File", file, {
     paths: ["experiment.data"],
-    hint: "Delimited text such as CSV, .npy or Parquet: a row for each step.",
+    hint: "Text such as CSV, a workbook, Parquet or .npy: a row for each step.",
   });
   const horizonField = field("Steps ahead", horizon, { paths: ["experiment.horizon"] });
   const settings = h(
@@ -56,10 +74,16 @@ export function dataForm(submit, openInEditor, signal) {
       }),
       field("Real values that look like markers", real, { paths: ["experiment.data.real"] }),
     ),
-    field("Series", series, {
-      paths: ["experiment.data.series"],
-      hint: "The column that tells separate recordings apart.",
-    }),
+    h(
+      "div.row",
+      {},
+      field("Time", time, { paths: ["experiment.data.time"] }),
+      field("Series", series, {
+        paths: ["experiment.data.series"],
+        hint: "The column that names each row's series.",
+      }),
+      field("Test on", holdOut, { paths: ["experiment.data.hold_out"] }),
+    ),
     h(
       "div.row",
       {},
@@ -81,6 +105,12 @@ export function dataForm(submit, openInEditor, signal) {
     start,
     (error) => showFaults(element, error, failures),
     fileField,
+    h(
+      "details",
+      {},
+      h("summary", {}, "How to read it"),
+      h("div.row", {}, ...reading.map((each) => each.element)),
+    ),
     preview,
     settings,
   );
@@ -91,34 +121,47 @@ export function dataForm(submit, openInEditor, signal) {
     settings.hidden = true;
     preview.replaceChildren(chosen ? h("p.soft", { role: "status" }, "Reading the file…") : "");
     if (!chosen) return;
-    const answer = await read("datasets", { method: "POST", body: chosen, signal }).catch(
-      (error) => error,
-    );
-    if (chosen !== file.files[0]) return;
+    const query = Object.fromEntries(reading.map(({ key, input }) => [key, input.value]));
+    const answer = await latest(read("datasets", { method: "POST", body: chosen, query, signal }));
+    if (!answer || chosen !== file.files[0]) return;
     preview.replaceChildren();
     if (answer instanceof Error) return markFault(fileField, answer.message);
     dataset = answer;
     name.value = chosen.name;
-    preview.append(
-      h(
-        "p",
-        { role: "status" },
-        `${counted(dataset.rows, "row")}, ${counted(dataset.columns.length, "column")}`,
-      ),
-      table("What was read", COLUMNS, dataset.columns),
-      ...dataset.notes.map((note) => h("p.notice", {}, note)),
-    );
+    preview.replaceChildren(...described(dataset));
     const numbers = dataset.columns.filter((column) => column.mean != null);
     columns.replaceChildren(
       ...numbers.map((column) =>
         h("label", {}, h("input", { type: "checkbox", value: column.name }), column.name),
       ),
     );
+    const names = () => dataset.columns.map(({ name }) => h("option", { value: name }, name));
     series.replaceChildren(
-      h("option", { value: "" }, "One recording"),
-      ...dataset.columns.map((column) => h("option", { value: column.name }, column.name)),
+      h("option", { value: "" }, dataset.series?.column ?? "One series"),
+      ...names(),
     );
+    time.replaceChildren(
+      h("option", { value: "" }, "Any column of dates"),
+      h("option", { value: "none" }, "None: keep the order"),
+      ...names(),
+    );
+    holdOut.value = "";
     settings.hidden = false;
+  }
+
+  /** Show the series, calendar and parts that the present choices give. */
+  async function describe() {
+    const query = { series: series.value, time: time.value, hold_out: holdOut.value };
+    const answer = await latest(read(`datasets/${dataset.id}`, { query, signal }));
+    if (answer instanceof Error) showFaults(element, answer, failures);
+    else if (answer) preview.replaceChildren(...described(answer));
+  }
+
+  /** Wait for an answer or an error, and give neither if a newer request has been sent. */
+  async function latest(request) {
+    newest = request;
+    const answer = await request.catch((error) => error);
+    return newest === request ? answer : undefined;
   }
 
   /** Build the spec. Blank fields are left out; a bad number is sent for the server to refuse. */
@@ -134,6 +177,8 @@ export function dataForm(submit, openInEditor, signal) {
           missing: listed(missing.value),
           real: listed(real.value),
           series: series.value || undefined,
+          time: time.value || undefined,
+          hold_out: holdOut.value || undefined,
         },
         ...(task.value === "forecast"
           ? { columns: chosen, horizon: parsed(horizon.value) }
@@ -146,6 +191,20 @@ export function dataForm(submit, openInEditor, signal) {
   }
 
   return element;
+}
+
+function described({ rows, columns, series, calendar, parts, notes }) {
+  const facts = [
+    calendar && `Steps of ${calendar.interval}`,
+    series?.column && `${count(series.count)} series`,
+    ...parts.map(({ name, first, last }) => `${name} from ${first} to ${last}`),
+  ].filter(Boolean);
+  return [
+    h("p", { role: "status" }, `${counted(rows, "row")}, ${counted(columns.length, "column")}`),
+    table("What was read", COLUMNS, columns),
+    facts.length ? h("p.soft", {}, sentence(facts.join("; "))) : "",
+    ...notes.map((note) => h("p.notice", {}, note)),
+  ];
 }
 
 function parsed(text) {
