@@ -164,7 +164,21 @@ def test_a_child_that_dies_in_the_middle_of_a_message_is_noticed():
     assert child.connection.poll(120)
     child.process.terminate()
     with pytest.raises((EOFError, OSError)):
-        child.connection.recv()
+        child.receive()
+    child.close()
+
+
+def test_messages_of_any_size_arrive_whole_and_in_turn():
+    def echo(parent):
+        for message in [parent.receive() for _ in range(4)]:
+            parent.send(message)
+
+    noise = np.random.default_rng(0).bytes(3_000_001)
+    messages = ["", [noise, None, noise[:70_000]], list(range(100_000)), "last"]
+    child = Child(echo, {})
+    for message in messages:
+        child.send(message)
+    assert [child.receive() for _ in messages] == messages
     child.close()
 
 

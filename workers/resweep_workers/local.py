@@ -36,12 +36,15 @@ class Worker(Child):
     def call(self, task: Task, argument: object, datasets: Datasets) -> Any:
         """Return the task's result, sending only the datasets that the worker asks for."""
         try:
-            self.connection.send((task, argument))
-            while (reply := self.connection.recv())[0] == "dataset":
-                self.connection.send(datasets[reply[1]]())
+            self.send((task, argument))
+            while (reply := self.receive())[0] == "dataset":
+                self.send(datasets[reply[1]]())
         except (EOFError, OSError):
             self.close()
             raise WorkerError("the worker process died") from None
+        except Exception:
+            self.close()  # It may be waiting for the rest of a message.
+            raise
         if reply[0] == "error":
             raise WorkerError(reply[1])
         return reply[1]
@@ -69,12 +72,12 @@ def take_worker() -> Worker:
 
 
 def release_worker(worker: Worker, most_idle: int) -> None:
-    """Keep a worker for later tasks, unless `most_idle` others are kept already."""
+    """Keep a worker for later tasks. Past `most_idle`, end those that were idle longest."""
     idle = _idle[os.getpid()]
-    if len(idle) < most_idle and worker.process.is_alive():
-        idle.append(worker)
-    else:
-        worker.close()
+    idle.append(worker)
+    with suppress(IndexError):  # Another thread may take workers meanwhile.
+        while len(idle) > most_idle:
+            idle.pop(0).close()
 
 
 def available_memory() -> int:

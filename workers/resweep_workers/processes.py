@@ -5,7 +5,6 @@ ever if a worker is killed while it sends a large result, where a plain pipe rep
 """
 
 import os
-import pickle
 import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -15,41 +14,40 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Lock, Thread
-from typing import Any
 
 import psutil
 from loky.backend import get_context
 
+from resweep_workers.channel import Channel
+
 _spawning = Lock()
 
 
-class Parent:
+class Parent(Channel):
     """A child's end of the pipe. The child exits as soon as the parent's end is closed."""
 
     def __init__(self, connection: Connection) -> None:
-        self.send = connection.send
-        self._messages: SimpleQueue[bytes] = SimpleQueue()
+        self._chunks: SimpleQueue[bytes] = SimpleQueue()
+        super().__init__(connection.send_bytes, self._chunks.get)
         Thread(target=self._read, args=[connection], daemon=True).start()
-
-    def receive(self) -> Any:
-        return pickle.loads(self._messages.get())
 
     def _read(self, connection: Connection) -> None:
         try:
             while True:
-                self._messages.put(connection.recv_bytes())
+                self._chunks.put(connection.recv_bytes())
         finally:
             os._exit(1)
 
 
-class Child:
+class Child(Channel):
     """A process that runs `main`, with `variables` set in its environment.
 
-    Once the process has died, `connection` raises EOFError or OSError.
+    Once the process has died, `send` and `receive` raise EOFError or OSError.
     """
 
     def __init__(self, main: Callable[[Parent], None], variables: Mapping[str, str]) -> None:
         self.connection, childs_end = Pipe()
+        super().__init__(self.connection.send_bytes, self.connection.recv_bytes)
         self.process = get_context("loky").Process(
             target=_run, args=(main, childs_end), env=dict(variables), daemon=True
         )

@@ -77,7 +77,10 @@ class LocalLink:
         finally:
             with self._lock:
                 was_killed = self._open.pop(call, None) is None
-            local.release_worker(worker, 0 if was_killed else self._machine.cpus)
+            if was_killed or not worker.process.is_alive():
+                worker.close()
+            else:
+                local.release_worker(worker, self._machine.cpus)
 
     def _kill(self, call: Call) -> None:
         with self._lock:

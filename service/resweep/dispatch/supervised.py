@@ -40,12 +40,12 @@ class _LocalDispatcher:
 
     def is_ready(self) -> bool:
         with suppress(EOFError, OSError):
-            return self._child.connection.poll() and self._child.connection.recv() == "ready"
+            return self._child.connection.poll() and self._child.receive() == "ready"
         return False
 
     def stop(self) -> None:
         with suppress(OSError):
-            self._child.connection.send("stop")
+            self._child.send("stop")
         self._child.process.join(_STOP_SECONDS)
         self._child.close()
 
