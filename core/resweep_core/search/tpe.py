@@ -1,5 +1,6 @@
 """The `tpe` sampler: Optuna's, rebuilt in memory for each round."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +14,9 @@ TRAINING_POINTS = 200
 _DRAWS = 64
 """The most points that TPE draws, since each costs more. The rest are placed near those."""
 _FILL_WIDTH = 0.05
+
+# Optuna 4 calls these two options experimental; Optuna 5 does not.
+warnings.filterwarnings("ignore", "Argument ``(multivariate|constant_liar)`` is an experimental")
 
 
 def draw(
