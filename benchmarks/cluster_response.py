@@ -61,7 +61,7 @@ def serving(database: str = "SQLite", cpus: int = 2) -> Iterator[tuple[Service, 
 
 
 def busy_cpus(service: Service) -> int:
-    """The workers that use CPU time over a tenth of a second."""
+    """Count the workers that use CPU time within a tenth of a second."""
     workers = local_workers(service.process.pid)
     with ThreadPoolExecutor(len(workers) or 1) as pool:
         return sum(pool.map(is_busy, workers))

@@ -1,4 +1,4 @@
-"""What an operator can set. Each field is also a `RESWEEP_` variable."""
+"""The settings of the service. Each field is also a `RESWEEP_` variable."""
 
 from pathlib import Path
 from typing import Literal

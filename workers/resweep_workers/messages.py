@@ -1,4 +1,4 @@
-"""What a dispatcher and a worker send each other."""
+"""The messages between a dispatcher and a worker."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -31,7 +31,7 @@ from resweep.web.pages import serve_pages
 
 class _Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """FastAPI's document, with what it cannot see in the routes' signatures."""
+        """Add the schemas and the token, which FastAPI cannot see in the routes' signatures."""
         from resweep_core.search.spec import Spec
 
         document = super().openapi()

@@ -54,7 +54,7 @@ async def _events(store: Database, sweep: Sweep, state: State) -> AsyncIterator[
         while sweep.status not in ENDED:
             yield _event("progress", sweep)
             for _ in range(_POLLS_PER_REPORT):
-                # Many listeners share a budget of queries, and leave the CPUs to the workers.
+                # With many streams open, each polls less often, to leave the CPUs to the workers.
                 await sleep(_POLL_SECONDS * min(10, max(1, state.open_streams / 4)))
                 if state.stopping.is_set():
                     return

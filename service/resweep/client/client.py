@@ -51,10 +51,10 @@ _FILE_OPTIONS = ("sheet", "encoding", "separator", "decimal", "date_format")
 
 
 class Client:
-    """Wherever a method takes a sweep, its id will do.
+    """A client of a resweep server. A method that takes a sweep also takes its id.
 
     `url` and `token` default to RESWEEP_SERVER and RESWEEP_TOKEN. `timeout` is the longest
-    silence that is put up with, in seconds. Every failure is a `ResweepError`.
+    wait for an answer, in seconds. Every failure is a `ResweepError`.
     """
 
     def __init__(
@@ -82,7 +82,7 @@ class Client:
         self._session.close()
 
     def submit(self, spec: SpecSource, *, idempotency_key: str | None = None) -> Sweep:
-        """Start a sweep, uploading its `data.file`. One key never starts two sweeps."""
+        """Start a sweep, uploading its `data.file`. A key starts at most one sweep."""
         content = spec_content(spec, self._upload_as)
         return self._start(content, idempotency_key or str(uuid.uuid4()))
 
@@ -90,7 +90,7 @@ class Client:
         return self._session.fetch(Sweep, "GET", _path(sweep))
 
     def sweeps(self, status: Filter = ()) -> Iterator[Sweep]:
-        """Newest first."""
+        """Yield the sweeps, newest first."""
         return self._items(Page[Sweep], "/v1/sweeps", {"status": status, "limit": 100})
 
     def cancel(self, sweep: Sweep | str) -> Sweep:
@@ -109,7 +109,7 @@ class Client:
             self._session.send("DELETE", _path(sweep))
 
     def watch(self, sweep: Sweep | str, *, timeout: float = math.inf) -> Iterator[Sweep]:
-        """The sweep, about twice a second, until it ends. Rides out a restart of the server."""
+        """Yield the sweep about twice a second until it ends, even across a server restart."""
         deadline = time.monotonic() + timeout
         latest = self.sweep(sweep)
         yield latest
@@ -133,14 +133,14 @@ class Client:
     def wait(
         self, sweep: Sweep | str, *, timeout: float = math.inf, progress: bool = True
     ) -> Sweep:
-        """The sweep once it has succeeded, failed or been cancelled."""
+        """Return the sweep once it has succeeded, failed or been cancelled."""
         updates = self.watch(sweep, timeout=timeout)
         for update in displayed(updates) if progress else updates:
             latest = update
         return latest
 
     def best(self, sweep: Sweep | str) -> Best | None:
-        """The best so far, and the winner once the sweep has succeeded."""
+        """Return the best candidate so far, or the winner once the sweep has succeeded."""
         try:
             return self._session.fetch(Best, "GET", f"{_path(sweep)}/best")
         except NotFoundError:
@@ -150,7 +150,7 @@ class Client:
     def candidates(
         self, sweep: Sweep | str, *, status: Filter = (), where: Filter = (), sort: str = "rank"
     ) -> Iterator[Candidate]:
-        """Best first. `where` takes conditions such as "reservoir.units>=100"."""
+        """Yield candidates, best first. `where` takes conditions such as "reservoir.units>=100"."""
         query = {"status": status, "where": where, "sort": sort}
         return self._items(Page[Candidate], f"{_path(sweep)}/candidates", query)
 
@@ -169,7 +169,7 @@ class Client:
         return self._items(Page[Trial], f"{_path(sweep)}/trials", query)
 
     def report(self, sweep: Sweep | str) -> Report:
-        """The sweep, its best and all its candidates, in the order drawn."""
+        """Return the sweep, its best candidate, and all candidates in the order drawn."""
         return Report(
             sweep=self.sweep(sweep),
             best=self.best(sweep),
@@ -177,13 +177,13 @@ class Client:
         )
 
     def dataframe(self, sweep: Sweep | str) -> "pd.DataFrame":
-        """Every candidate, a row each."""
+        """Return a table with a row for each candidate."""
         import pandas as pd
 
         return pd.read_parquet(io.BytesIO(self.download(sweep, "results.parquet")))
 
     def model(self, sweep: Sweep | str) -> "Model":
-        """The trained winner, which predicts with no service."""
+        """Return the trained winner, which predicts without a server."""
         from resweep_core.models.base import Model
 
         return Model.from_bytes(self.download(sweep, "model"))
@@ -201,7 +201,7 @@ class Client:
         steps: int | None = None,
         future: "Data | None" = None,
     ) -> Prediction:
-        """The winner's outputs for `inputs`, or with `steps` its forecast onward from them.
+        """Return the winner's outputs for `inputs`, or its forecast of the next `steps`.
 
         `future` gives the coming values of any further inputs.
         """
@@ -221,7 +221,7 @@ class Client:
         part: Literal["validation", "test"] = "validation",
         timeout: float = 600.0,
     ) -> Trace:
-        """What one trial does over time. A worker replays it from its seed."""
+        """Return one trial's signals over time, which a worker replays from its seed."""
         path = f"{_path(sweep)}/candidates/{candidate}/trace"
         query = {"trial": trial, "part": part}
         return self._session.parse(Trace, self._replayed(path, query, timeout))
@@ -229,7 +229,7 @@ class Client:
     def view(
         self, sweep: Sweep | str, name: ViewName, *, timeout: float = 600.0, **options: object
     ) -> View:
-        """Charts of the sweep, as the dashboard draws them. `options` are `ViewOptions`."""
+        """Return the dashboard's charts of the sweep. `options` are `ViewOptions`."""
         path = f"{_path(sweep)}/views/{_segment(name)}"
         query = {option: value for option, value in options.items() if value is not None}
         return self._session.parse(View, self._replayed(path, query, timeout))
@@ -243,7 +243,7 @@ class Client:
         return self._session.fetch(Dataset, "POST", "/v1/datasets", content=content, params=options)
 
     def dataset(self, dataset_id: str, **options: float | str | Sequence[float | str]) -> Dataset:
-        """What was read from an upload, given `missing`, `real`, `time`, `series` or `hold_out`."""
+        """Describe an upload, given `missing`, `real`, `time`, `series` or `hold_out`."""
         path = f"/v1/datasets/{_segment(dataset_id)}"
         return self._session.fetch(Dataset, "GET", path, params=options)
 

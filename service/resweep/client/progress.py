@@ -9,7 +9,7 @@ from resweep.results import Sweep
 
 
 def displayed(updates: Iterable[Sweep]) -> Iterator[Sweep]:
-    """A bar in a terminal or a notebook; in a log, a line for each step and each tenth."""
+    """Draw a bar in a terminal or notebook. In a log, print a line at each stage and tenth."""
     in_notebook = "ipykernel" in sys.modules
     live = in_notebook or sys.stderr.isatty()
     layout = "{percentage:3.0f}% |{bar:12}| {elapsed}  {desc}"
@@ -21,7 +21,7 @@ def displayed(updates: Iterable[Sweep]) -> Iterator[Sweep]:
             if live:
                 bar.n = sweep.progress.fraction
                 bar.set_description_str(describe(sweep))
-            elif (reached := (_step(sweep), int(10 * sweep.progress.fraction))) != logged:
+            elif (reached := (_activity(sweep), int(10 * sweep.progress.fraction))) != logged:
                 print(f"{sweep.progress.fraction:4.0%}  {describe(sweep)}", file=sys.stderr)
                 logged = reached
             yield sweep
@@ -29,7 +29,7 @@ def displayed(updates: Iterable[Sweep]) -> Iterator[Sweep]:
 
 def describe(sweep: Sweep) -> str:
     progress = sweep.progress
-    parts = [_step(sweep)]
+    parts = [_activity(sweep)]
     if progress.seconds_left is not None:
         parts.append(f"{duration(progress.seconds_left)} left")
     if progress.best_score is not None:
@@ -45,7 +45,7 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
-def _step(sweep: Sweep) -> str:
+def _activity(sweep: Sweep) -> str:
     progress = sweep.progress
     if sweep.status == "queued" or (sweep.status == "running" and progress.phase is None):
         return "waiting for workers"

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Run:
-    """A sweep that has ended, with all that it left. It needs no service."""
+    """A finished sweep with its results and its model, which need no running service."""
 
     sweep: Sweep
     best: Best | None
@@ -30,18 +30,18 @@ class Run:
     _model: bytes | None
 
     def __repr__(self) -> str:
-        """Short enough to end a notebook's cell."""
+        """Summarise the sweep in one line, since a notebook prints this."""
         winner = f"winner {self.best.candidate.params}" if self.best else "no winner"
         return f"<sweep {self.sweep.id}: {len(self.candidates):,} candidates, {winner}>"
 
     def dataframe(self) -> "pd.DataFrame":
-        """Every candidate, a row each."""
+        """Return a table with a row for each candidate."""
         import pandas as pd
 
         return pd.read_parquet(io.BytesIO(self._parquet))
 
     def model(self) -> "Model":
-        """The trained winner."""
+        """Return the trained winner."""
         from resweep_core.models.base import Model
 
         if self._model is None:
@@ -86,7 +86,7 @@ def how_to_go_on(sweep: Sweep, server: str | None, home: str | PathLike[str] | N
 
 
 def command(*words: str, server: str | None, home: str | PathLike[str] | None) -> str:
-    """A command line that reaches the same sweeps, from any folder."""
+    """Return a command line that reaches the same sweeps from any folder."""
     if server:
         words = (*words, "--server", server)
     elif home:

@@ -1,4 +1,4 @@
-"""HTTP for the client: timeouts, retries, and httpx's errors turned into ours."""
+"""HTTP for the client: timeouts, retries, and the translation of httpx's errors."""
 
 import time
 from collections.abc import Iterator
@@ -62,7 +62,7 @@ class Session:
         self._http.close()
 
     def send(self, method: str, path: str, **options: Any) -> httpx.Response:
-        """Every request of the API is safe to repeat, a submission by its idempotency key."""
+        """Send a request, with retries. All are safe to repeat; a submission has a key for that."""
         attempt = 0
         while True:
             try:
@@ -103,7 +103,7 @@ class Session:
         except ValidationError:
             status = f"{response.status_code} {response.reason_phrase}"
             problem = Problem(detail=f"{self.url} answered {status}")
-        if problem.detail == "Not Found":  # No route at all, which says that the URL is wrong.
+        if problem.detail == "Not Found":  # No route matched, so the URL is wrong.
             problem = Problem(detail=f"{response.url} is no part of resweep's API")
         error = _ERRORS.get(response.status_code, errors.ResweepError)
         return error(problem.detail, problem.errors)

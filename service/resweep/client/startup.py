@@ -1,4 +1,4 @@
-"""Starting a part of the service in this process, with failures as the client's errors."""
+"""Steps of starting the service in this process, which raise the client's errors."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def read_settings(**given: object) -> Settings:
-    """What is given, over the `RESWEEP_` variables. None is not given."""
+    """Read the `RESWEEP_` variables, and override them with the values that are not None."""
     try:
         return Settings(**{name: value for name, value in given.items() if value is not None})  # type: ignore[arg-type]
     except ValidationError as error:
@@ -37,7 +37,7 @@ def open_store(settings: Settings) -> "Database":
 
 @contextmanager
 def supervisor_errors() -> Iterator[None]:
-    """Turn a process that cannot be kept running into an error of the client's family."""
+    """Raise UnavailableError in place of SupervisorError."""
     try:
         yield
     except SupervisorError as error:

@@ -1,4 +1,4 @@
-"""How Ray is started, so that it is private, quiet, and contacts nothing outside."""
+"""Ray's settings, which keep it private and quiet, and stop it from contacting outside hosts."""
 
 import os
 import shutil
