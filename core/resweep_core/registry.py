@@ -38,6 +38,7 @@ _BUILT_IN = {
     },
     "models": {
         "reservoir": "models.forecaster:ReservoirModel",
+        "direct": "models.direct.model:DirectModel",
         "filter": "models.filters.model:FilterModel",
     },
 }

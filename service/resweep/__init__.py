@@ -7,10 +7,11 @@ if TYPE_CHECKING:
     from resweep.client.client import Client
     from resweep.client.errors import ResweepError
     from resweep.client.run import run
+    from resweep.client.tuning import tune
     from resweep_core.evaluate import evaluate
     from resweep_core.models.base import load_model
 
-__all__ = ["Client", "ResweepError", "evaluate", "load_model", "run"]
+__all__ = ["Client", "ResweepError", "evaluate", "load_model", "run", "tune"]
 
 _MODULES = {
     "Client": "resweep.client.client",
@@ -18,6 +19,7 @@ _MODULES = {
     "evaluate": "resweep_core.evaluate",
     "load_model": "resweep_core.models.base",
     "run": "resweep.client.run",
+    "tune": "resweep.client.tuning",
 }
 
 

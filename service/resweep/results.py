@@ -1,9 +1,12 @@
 """What the service answers: one set of models for the API, the client and the command line."""
 
 from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
+
+if TYPE_CHECKING:
+    from resweep_core.models import labelled
 
 SweepStatus = Literal["queued", "running", "paused", "succeeded", "failed", "cancelled"]
 CandidateStatus = Literal[
@@ -131,6 +134,17 @@ class Sweep(Result):
         """Whether the winner is confirmed on new seeds, and then scored on test data."""
         return self.resolved_spec["confirm"] is not None
 
+    @property
+    def is_direct(self) -> bool:
+        """Whether it tunes a forecaster by the direct method."""
+        return bool(self.resolved_spec["experiment"].get("method") == "direct")
+
+    @property
+    def steps_ahead(self) -> int | None:
+        """The `steps` of a forecast that is scored at every step ahead."""
+        steps: int | None = self.resolved_spec["experiment"].get("steps")
+        return steps
+
     def score_of(self, summary: Summary) -> float | None:
         return summary.median if self.aggregate == "median" else summary.mean
 
@@ -213,9 +227,31 @@ class Prediction(Result):
     """The time that each row is for, as the training file writes it. Without dates, the number of
     its step, from 1 for the first new one."""
     series: list[str | int | float | None] | None = None
-    """The series of each row, if the inputs name theirs."""
+    """The series of each row, if the data names them."""
     notes: list[str]
     """What was missing or left out, and how far to trust a forecast."""
+
+    @classmethod
+    def of(cls, found: "labelled.Labelled") -> "Prediction":
+        return Prediction(
+            columns=list(found.columns),
+            outputs=found.cells(),
+            times=found.stamps(),
+            series=list(found.series) if found.series_name else None,
+            notes=list(found.notes),
+        )
+
+
+class Backtest(Prediction):
+    cutoffs: list[str] | list[int]
+    """The last time that each row's model had seen."""
+    summary: dict[str, dict[str, float | None]]
+    """The metrics of the `forecast` and of each baseline, over all windows."""
+
+    @classmethod
+    def of_backtest(cls, found: "labelled.Backtest") -> "Backtest":
+        rows = vars(cls.of(found.forecasts))
+        return cls(**rows, cutoffs=found.forecasts.cutoff_stamps(), summary=found.summary)
 
 
 class Node(Result):

@@ -41,6 +41,8 @@ _TITLES = {
     "Readout": "`readout` of a series kind",
     "PatternReadout": "`readout` of `pattern`",
     "MemberReadout": "`readout` of `assimilation`",
+    "ForecasterSettings": "`forecaster`",
+    "MemberSettings": "A member",
     "FilterSettings": "`filter`",
 }
 _METRICS_PAGES = {

@@ -95,5 +95,5 @@ class Panel:
 
 def steps_to_same_phase(leads: Integers, period: float, seasons_back: int = 0) -> Integers:
     """Count back from an origin to the latest step that has the same phase as each lead."""
-    cycles = np.ceil(leads / int(period)) + seasons_back
+    cycles = np.ceil((leads - 0.499) / period) + seasons_back
     return np.asarray(np.rint(cycles * period).astype(np.int64) - leads)

@@ -10,18 +10,18 @@ from resweep_core.datasets.supervised import Scaling, fill_gaps
 from resweep_core.errors import InputError
 from resweep_core.kernels.inputs import FREE, InputBlock
 from resweep_core.kernels.reservoir import feature_buffer, run
-from resweep_core.models.base import Model
 from resweep_core.models.esn.direct_readouts import DirectReadouts
 from resweep_core.models.esn.lanes import side_by_side
 from resweep_core.models.esn.network import Network
 from resweep_core.models.esn.storage import floats, network_from_arrays, network_to_arrays
 from resweep_core.models.free_run import free_run
+from resweep_core.models.recurrent import RecurrentModel
 
 _CHUNK = 4096
 
 
 @dataclass(repr=False, eq=False)
-class ReservoirModel(Model):
+class ReservoirModel(RecurrentModel):
     """`predict` uses the readout that the sweep scored, and `forecast` any direct readouts.
 
     Its state is in scaled units. Those arrays are replaced, never written, so copies are cheap.

@@ -22,6 +22,7 @@ from resweep.api import (
 )
 from resweep.api.dependencies import no_unknown_parameter
 from resweep.api.guard import Guard
+from resweep.api.model_requests import REQUESTS
 from resweep.api.problems import answer_problems, documented
 from resweep.results import Problem
 from resweep.store.database import Database
@@ -37,7 +38,7 @@ class _Api(FastAPI):
         document = super().openapi()
         components = document["components"]
         if "securitySchemes" not in components:
-            for model in (Spec, models.PredictionRequest, Problem):
+            for model in (Spec, *REQUESTS, Problem):
                 schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
                 components["schemas"] |= {**schema.pop("$defs", {}), model.__name__: schema}
             components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}

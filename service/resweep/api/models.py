@@ -1,51 +1,43 @@
-"""Routes that hand over the trained winner, or use it."""
+"""Routes that hand over the trained winner, or use it. No request leaves a state for the next."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Request, Response
-from pydantic import Field, ValidationError
 
 from resweep.api import bodies
 from resweep.api.dependencies import Store, heavy
 from resweep.api.downloads import attachment
+from resweep.api.model_requests import (
+    MAX_VALUES,
+    BacktestRequest,
+    DataRequest,
+    DetectionRequest,
+    PredictionRequest,
+)
 from resweep.api.problems import documented
-from resweep.results import Prediction
+from resweep.results import Backtest, Prediction
 from resweep.spreadsheet import csv_text
 from resweep.store.candidates import read_model
 from resweep.store.database import Database
-from resweep.store.datasets import load_table
-from resweep.store.errors import MissingError
 from resweep_core.errors import InputError
-from resweep_core.io.table import Table
-from resweep_core.models.base import Data, Labelled, Model
-from resweep_core.section import Section
+from resweep_core.models.base import Model
+from resweep_core.models.labelled import Labelled, as_levels
 
 router = APIRouter(prefix="/v1/sweeps/{sweep_id}", tags=["models"], responses=documented(404))
 
-MAX_VALUES = 1_000_000
-"""Steps times columns, for what is fed in and for what comes out."""
-
-_Row = Annotated[list[float | None], Field(fail_fast=True)]
-Rows = Annotated[list[_Row], Field(fail_fast=True)] | _Row
-"""A row per step, or the values of the only column. Null is a missing value."""
-
-
-class PredictionRequest(Section):
-    inputs: Rows | None = None
-    """The steps that follow the series that the model was tuned on. For a filter, observations
-    that may start anywhere: it starts afresh."""
-    dataset: str | None = None
-    """The id of an upload, in place of `inputs`."""
-    steps: int | None = Field(None, ge=1, le=MAX_VALUES)
-    """Forecast this many steps on from the inputs, or without any from the end of that series."""
-    future: Rows | None = None
-    """For a forecast, the coming values of the inputs that the model does not forecast."""
-    future_dataset: str | None = None
-    """The id of an upload, in place of `future`."""
+_Body = Annotated[bytes, Depends(bodies.prediction_json)]
+_Format = Literal["json", "csv"]
+_OR_CSV: Any = {200: {"content": {"text/csv": {}}}, **documented(413)}
 
 
 class ModelFile(Response):
     media_type = "application/octet-stream"
+
+
+def _takes(body: type[DataRequest]) -> dict[str, Any]:
+    return bodies.described({"application/json": {"$ref": f"#/components/schemas/{body.__name__}"}})
 
 
 @router.get("/model", response_class=ModelFile)
@@ -57,69 +49,105 @@ def download_model(store: Store, sweep_id: str) -> ModelFile:
 @router.post(
     "/predict",
     response_model=Prediction,
-    responses={200: {"content": {"text/csv": {}}}, **documented(413)},
-    openapi_extra=bodies.described(
-        {"application/json": {"$ref": "#/components/schemas/PredictionRequest"}}
-    ),
+    responses=_OR_CSV,
+    openapi_extra=_takes(PredictionRequest),
 )
 async def predict(
-    request: Request,
-    store: Store,
-    sweep_id: str,
-    content: Annotated[bytes, Depends(bodies.prediction_json)],
-    format: Literal["json", "csv"] = "json",
+    request: Request, store: Store, sweep_id: str, content: _Body, format: _Format = "json"
 ) -> Prediction | Response:
-    """The winner's outputs. No request leaves any state for the next."""
+    """The winner's outputs for some inputs, or its forecast."""
 
     def answer() -> Prediction | Response:
-        found = _predict(store, sweep_id, _parse(content))
-        if format == "csv":
-            name = attachment(f"{sweep_id}-prediction.csv")
-            return Response(csv_text(found.rows()), media_type="text/csv", headers=name)
-        return Prediction(
-            columns=list(found.columns),
-            outputs=found.values.tolist(),
-            times=found.stamps(),
-            series=list(found.series) if found.series_name else None,
-            notes=list(found.notes),
-        )
+        asked = PredictionRequest.parse(content)
+        with _model_and_data(store, sweep_id, asked) as (model, inputs):
+            series = model.about.get("series", {}).get("count", 1) if inputs is None else 1
+            _check_size(model, (asked.steps or 0) * series * (1 + 2 * len(as_levels(asked.level))))
+            future = asked.data(store, "future")[0]
+            found = model.labelled(inputs, steps=asked.steps, future=future, level=asked.level)
+        return _csv(found, f"{sweep_id}-prediction") if format == "csv" else Prediction.of(found)
 
     return await heavy(request, answer)
 
 
-def _parse(content: bytes) -> PredictionRequest:
-    try:
-        asked = PredictionRequest.model_validate_json(content)
-    except ValidationError as error:
-        fault = error.errors(include_input=False)[0]
-        path = str(fault["loc"][0]) if fault["loc"] else ""
-        rows = "must be a list of finite numbers and nulls, or a list of such lists"
-        raise InputError(rows if path in ("inputs", "future") else fault["msg"], path) from None
-    if asked.inputs is not None and asked.dataset is not None:
-        raise InputError("give inputs or dataset, not both", "dataset")
-    if asked.future is not None and asked.future_dataset is not None:
-        raise InputError("give future or future_dataset, not both", "future_dataset")
-    return asked
+@router.post(
+    "/backtest", response_model=Backtest, responses=_OR_CSV, openapi_extra=_takes(BacktestRequest)
+)
+async def backtest(
+    request: Request, store: Store, sweep_id: str, content: _Body, format: _Format = "json"
+) -> Backtest | Response:
+    """Forecasts of the last windows of the data, each by a fit to the rows before it."""
+
+    def answer() -> Backtest | Response:
+        asked = BacktestRequest.parse(content)
+        with _model_and_data(store, sweep_id, asked) as (model, inputs):
+            found = model.backtest(inputs, asked.windows, asked.level)
+        if format == "csv":
+            return _csv(found.forecasts, f"{sweep_id}-backtest")
+        return Backtest.of_backtest(found)
+
+    return await heavy(request, answer)
 
 
-def _predict(store: Database, sweep_id: str, asked: PredictionRequest) -> Labelled:
+@router.post(
+    "/detect", response_model=Prediction, responses=_OR_CSV, openapi_extra=_takes(DetectionRequest)
+)
+async def detect(
+    request: Request, store: Store, sweep_id: str, content: _Body, format: _Format = "json"
+) -> Prediction | Response:
+    """The readings that lie outside the interval predicted for them a step before."""
+
+    def answer() -> Prediction | Response:
+        asked = DetectionRequest.parse(content)
+        with _model_and_data(store, sweep_id, asked, needs_data=True) as (model, inputs):
+            found = model.detect(inputs, asked.level)
+        return _csv(found, f"{sweep_id}-detected") if format == "csv" else Prediction.of(found)
+
+    return await heavy(request, answer)
+
+
+@router.post(
+    "/update",
+    response_class=ModelFile,
+    responses=documented(413),
+    openapi_extra=_takes(DataRequest),
+)
+async def update(request: Request, store: Store, sweep_id: str, content: _Body) -> ModelFile:
+    """The file of a model that was fitted again with newer data. The sweep keeps its own model."""
+
+    def answer() -> ModelFile:
+        asked = DataRequest.parse(content)
+        with _model_and_data(store, sweep_id, asked, needs_data=True) as (model, inputs):
+            updated = model.update(inputs).to_bytes()
+        return ModelFile(updated, headers=attachment(f"{sweep_id}-updated.npz"))
+
+    return await heavy(request, answer)
+
+
+@contextmanager
+def _model_and_data(
+    store: Database, sweep_id: str, asked: DataRequest, needs_data: bool = False
+) -> Iterator[tuple[Model, Any]]:
+    """Within it, a refusal of the data names the field of the request that gave the data."""
     model = Model.from_bytes(read_model(store, sweep_id))
-    inputs = _given(store, asked.inputs, asked.dataset, "dataset")
-    future = _given(store, asked.future, asked.future_dataset, "future_dataset")
-    rows = inputs.rows if isinstance(inputs, Table) else len(asked.inputs or ())
-    steps = rows + (asked.steps or 0)
+    inputs, rows = asked.data(store)
+    if needs_data and inputs is None:
+        raise InputError("give inputs or dataset", "inputs")
+    _check_size(model, rows)
+    try:
+        yield model, inputs
+    except InputError as error:
+        if error.path not in ("history", "inputs", "data"):
+            raise
+        raise InputError(error.message, "dataset" if asked.dataset else "inputs") from None
+
+
+def _check_size(model: Model, steps: int) -> None:
     limit = MAX_VALUES // max(len(model.input_names), len(model.output_names))
     if steps > limit:
         raise InputError(f"{steps:,} steps is over the limit of {limit:,}; use the model's file")
-    try:
-        return model.labelled(inputs, steps=asked.steps, future=future)
-    except InputError as error:
-        fields = dict.fromkeys(("history", "inputs"), "dataset" if asked.dataset else "inputs")
-        raise InputError(error.message, fields.get(error.path, error.path)) from None
 
 
-def _given(store: Database, rows: Any, dataset_id: str | None, field: str) -> "Data | None":
-    try:
-        return rows if dataset_id is None else load_table(store, dataset_id)
-    except MissingError as error:
-        raise InputError(str(error), field) from error
+def _csv(found: Labelled, name: str) -> Response:
+    return Response(
+        csv_text(found.rows()), media_type="text/csv", headers=attachment(f"{name}.csv")
+    )

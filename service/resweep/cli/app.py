@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from resweep.cli import files, plot, running, services, sweeps
+from resweep.cli import files, models, plot, running, services, sweeps
 from resweep_core.errors import InputError
 from resweep_workers.environment import SINGLE_THREADED
 
@@ -34,7 +34,10 @@ app.command()(sweeps.cancel)
 app.command()(sweeps.delete)
 app.command()(sweeps.export)
 app.command()(plot.plot)
-app.command()(files.predict)
+app.command()(models.predict)
+app.command()(models.backtest)
+app.command()(models.update)
+app.command()(models.detect)
 app.command()(files.example)
 app.command()(files.schema)
 app.command()(services.serve)

@@ -1,6 +1,5 @@
 """Arguments and options that several commands take."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -87,16 +86,3 @@ DateFormat = Annotated[str | None, Option(metavar="FORMAT", help="Such as %d/%m/
 def flag(field: str) -> str:
     """Name the option that sets a field."""
     return field and f"--{field.replace('_', '-')}"
-
-
-def column(given: str, names: Sequence[str]) -> int | str:
-    """A header if there is one of that name, and otherwise a position if it is a number."""
-    return int(given) if given not in names and given.isdecimal() else given
-
-
-def columns(given: Sequence[str] | None, names: Sequence[str]) -> list[int | str] | None:
-    """Each is a column, or several with commas between them."""
-    if not given:
-        return None
-    parts = [part for each in given for part in ([each] if each in names else each.split(","))]
-    return [column(part, names) for part in parts]

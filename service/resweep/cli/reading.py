@@ -4,6 +4,7 @@ from typing import Any
 
 from resweep.cli.terminal import print_table, say
 from resweep.results import Sweep
+from resweep.views.wording import scored_steps
 from resweep_core.wording import counted, listed
 
 
@@ -16,12 +17,13 @@ def print_description(description: dict[str, Any]) -> None:
         [(at, *(_exact(each[name]) for name in fields)) for at, each in enumerate(columns)],
     )
     _print_steps(description)
+    print_parts(description)
     for note in description["notes"]:
         say(note, "yellow")
 
 
 def _print_steps(description: dict[str, Any]) -> None:
-    """Print the series, the calendar and the parts. A sweep of 0.1.0 recorded none of them."""
+    """Print the series and the calendar. A sweep of 0.1.0 recorded neither."""
     series, calendar = description.get("series"), description.get("calendar")
     if series and series["column"]:
         lengths = " to ".join(f"{n:,}" for n in sorted({series["shortest"], series["longest"]}))
@@ -31,6 +33,10 @@ def _print_steps(description: dict[str, Any]) -> None:
         zone = f", in the zone {calendar['zone']}" if calendar["zone"] else ""
         span = f"from {calendar['first']} to {calendar['last']}"
         say(f"Interval: {calendar['interval']}, {span}{zone}.")
+
+
+def print_parts(description: dict[str, Any]) -> None:
+    series, calendar = description.get("series"), description.get("calendar")
     for part in description.get("parts", ()):
         span = f"{'from' if calendar else 'from step'} {part['first']} to {part['last']}"
         among = f" of {part['series']:,} series" if series and series["count"] > 1 else ""
@@ -41,10 +47,17 @@ def print_choice(sweep: Sweep) -> None:
     """For a forecast of a user's data."""
     assert sweep.data is not None
     print_description(sweep.data)
-    targets, horizon = sweep.data["targets"], sweep.resolved_spec["experiment"]["horizon"]
+    experiment, targets = sweep.resolved_spec["experiment"], sweep.data["targets"]
     further = [name for name in sweep.data["inputs"] if name not in targets]
     also = f", also from {', '.join(further)}" if further else ""
-    say(f"Forecasting {', '.join(targets)}, {counted(horizon, 'step')} ahead{also}.")
+    say(f"Forecasting {', '.join(targets)}, {scored_steps(experiment)}{also}.")
+    if sweep.steps_ahead and "steps" not in sweep.spec["experiment"]:
+        say(
+            f"{counted(sweep.steps_ahead, 'step')} suit this data; --steps asks for another number."
+        )
+    if sweep.is_direct:
+        periods = " and ".join(f"{period:g}" for period in experiment["season"])
+        say(f"Seasons: {periods} steps." if periods else "No season was found; --season names one.")
     say()
 
 

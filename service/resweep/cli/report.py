@@ -2,12 +2,13 @@
 
 from itertools import islice
 
+from resweep.cli.reading import print_parts
 from resweep.cli.terminal import cell, print_table, say
 from resweep.client.client import Client
 from resweep.client.progress import describe, duration
 from resweep.results import ENDED, Best, Candidate, Summary, Sweep
 from resweep.views.baselines import standing
-from resweep_core.wording import counted
+from resweep.views.wording import scored_steps
 
 _LEADERS = 5
 _STUDY_ROWS = 100
@@ -22,16 +23,49 @@ _STANDING_STYLES = {
 
 
 def print_report(client: Client, sweep: Sweep) -> None:
-    _print_state(sweep)
-    _print_candidates(client, sweep)
-    if best := client.best(sweep):
+    best = client.best(sweep)
+    if best and best.test and sweep.is_direct:
+        _print_forecaster(client, sweep, best)
+        _print_state(sweep)
         _print_best(sweep, best)
-        _print_edges(client, sweep)
-        _print_test(sweep, best)
-        _print_forecast(client, sweep)
+    else:
+        _print_state(sweep)
+        _print_candidates(client, sweep)
+        if best:
+            _print_best(sweep, best)
+            _print_edges(client, sweep)
+            _print_test(sweep, best)
+            _print_errors_by_lead(client, sweep)
     if sweep.note:
         say()
         say(f"{sweep.note[0].upper()}{sweep.note[1:].rstrip('.')}.", "yellow")
+
+
+def _print_forecaster(client: Client, sweep: Sweep, best: Best) -> None:
+    """Print what a forecaster's user needs first: the error to expect, and how it was measured."""
+    test = {name: sweep.score_of(summary) for name, summary in (best.test or {}).items()}
+    names = [
+        name for name in dict.fromkeys(["mae", "rmse", "mase", sweep.objective]) if name in test
+    ]
+    ordered = sorted(best.baselines.items(), key=lambda each: each[0] != "seasonal_naive")
+    say(f"Error on test data, {scored_steps(sweep.resolved_spec['experiment'])}", "bold")
+    print_table(
+        ("", *names),
+        [
+            (name.replace("_", " "), *map(metrics.get, names))
+            for name, metrics in [("forecast", test), *ordered]
+        ],
+    )
+    say("mae and rmse are in the data's own units.", "dim")
+    if found := standing(sweep, best, sweep.objective):
+        say(found.text, _STANDING_STYLES[found.outcome])
+    if (coverage := test.get("coverage")) is not None:
+        say(f"The 80% prediction interval held {coverage:.0%} of the test values.")
+    if sweep.data:
+        print_parts(sweep.data)
+        say("The model was then fitted again on all the data.")
+    _print_errors_by_lead(client, sweep)
+    say()
 
 
 def _print_state(sweep: Sweep) -> None:
@@ -125,6 +159,9 @@ def _print_best(sweep: Sweep, best: Best) -> None:
         score = f"{cell(best.confirm_score)} on new seeds"
     say()
     say(f"{title}: candidate {best.candidate.id}, validation {sweep.objective} {score}", "bold")
+    if members := best.candidate.params.get("members"):
+        say(f"  It is the average of the best {len(members)} candidates.")
+        return
     for path, value in best.candidate.params.items():
         say(f"  {path}: {cell(value)}")
 
@@ -148,7 +185,7 @@ def _print_test(sweep: Sweep, best: Best) -> None:
     say()
     ahead = ""
     if sweep.kind == "forecast":
-        ahead = f", exactly {counted(sweep.resolved_spec['experiment']['horizon'], 'step')} ahead"
+        ahead = f", {scored_steps(sweep.resolved_spec['experiment'])}"
     say(f"On test data{ahead} (mean ± sd over {test[sweep.objective].n} seeds)", "bold")
     print_table(
         ("", "winner", *baselines),
@@ -161,7 +198,7 @@ def _print_test(sweep: Sweep, best: Best) -> None:
         say(found.text, _STANDING_STYLES[found.outcome])
 
 
-def _print_forecast(client: Client, sweep: Sweep) -> None:
+def _print_errors_by_lead(client: Client, sweep: Sweep) -> None:
     """Print the exported model's errors, for each column in its own unit."""
     if not (sweep.kind == "forecast" and sweep.data and sweep.has_model and sweep.confirms):
         return
@@ -175,12 +212,7 @@ def _print_forecast(client: Client, sweep: Sweep) -> None:
     rows = zip(about["outputs"], *errors.values(), strict=True)
     print_table(("", *map(str, errors)), list(islice(rows, _STUDY_ROWS)))
     if about["runs_free"] and about["inputs"] == about["outputs"]:
-        say("It runs on its own output, which did best on validation data.")
-    else:
-        say(
-            "For each step ahead it takes what did best on validation data: the reservoir, a "
-            "linear model of the latest inputs, or both."
-        )
+        say("It runs on its own output.")
 
 
 def _mean_and_spread(summary: Summary) -> str:

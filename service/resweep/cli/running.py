@@ -1,7 +1,7 @@
 """Commands that run a sweep to its end."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Exit, Option
 
@@ -14,15 +14,6 @@ if TYPE_CHECKING:
     from resweep.results import Sweep
 
 _Columns = list[str] | None
-_OPTIONS_OF_TUNE = {
-    "experiment.columns": "--column",
-    "experiment.inputs": "--input",
-    "experiment.horizon": "--horizon",
-    "experiment.free_run": "--free-run",
-    "experiment.reservoir.units": "--units",
-    "time_budget": "--time-budget",
-    "seed": "--seed",
-}
 
 
 def run(
@@ -70,7 +61,7 @@ def resume(
 def tune(
     context: Context,
     file: DataFile,
-    column: Annotated[
+    columns: Annotated[
         _Columns,
         Option(
             "--column",
@@ -80,11 +71,23 @@ def tune(
             help="To forecast, by header or position from 0. Repeatable. [default: all measured]",
         ),
     ] = None,
-    input: Annotated[
+    inputs: Annotated[
         _Columns,
         Option("--input", "--inputs", metavar="COLUMN", help="Seen but not forecast. Repeatable."),
     ] = None,
-    horizon: Annotated[int, Option(metavar="STEPS", help="How far ahead to forecast.")] = 1,
+    known: Annotated[
+        _Columns, Option(metavar="COLUMN", help="Known in advance, such as a holiday. Repeatable.")
+    ] = None,
+    steps: Annotated[
+        int | None, Option(metavar="N", help="Forecast steps 1 to N. [default: suits the interval]")
+    ] = None,
+    horizon: Annotated[
+        int | None, Option(metavar="STEPS", help="Score only this far ahead, in place of --steps.")
+    ] = None,
+    season: Annotated[
+        list[float] | None,
+        Option(metavar="N", help="A season's steps. Repeatable. [default: from the dates or data]"),
+    ] = None,
     free_run: Annotated[
         int | None, Option(metavar="STEPS", help="Tune for running on its own output this long.")
     ] = None,
@@ -116,54 +119,25 @@ def tune(
     """Find a forecaster for a series, with no spec to write."""
     from resweep.cli.reading import print_choice
     from resweep.client.connection import connect
-    from resweep_core.io.options import DataOptions
+    from resweep.client.errors import InvalidInputError
+    from resweep.client.tuning import start_tuning
 
     options.check_apart(output, file)
-    try:
-        given = DataOptions.among(context.params)
-    except InputError as error:
-        raise InputError(error.message, options.flag(error.path)) from None
+    given = {name: value for name, value in context.params.items() if value not in ((), [])}
     with connect(server, home=home, cpus=cpus, workers=True) as client:
-        dataset = client.upload(file, **given.for_file())
-        names = [each.name for each in dataset.columns]
-        experiment = _given(
-            kind="forecast",
-            data=_given(
-                dataset=dataset.id,
-                dt=dt,
-                lyapunov=lyapunov,
-                **given.model_dump(exclude_defaults=True),
-            ),
-            columns=options.columns(column, names),
-            inputs=options.columns(input, names),
-            horizon=horizon,
-            free_run=free_run,
-            reservoir=None if units is None else {"units": units},
-        )
-        spec = _given(experiment=experiment, space="auto", time_budget=time_budget, seed=seed)
-        sweep = _submit_options(client, {"name": file.name, **spec})
+        try:
+            sweep = start_tuning(client, file, given)
+        except InvalidInputError as error:
+            faults = [each.model_copy(update={"path": _flag(each.path)}) for each in error.errors]
+            raise InvalidInputError("; ".join(map(str, faults)) or str(error), faults) from None
         if not json:
             print_choice(sweep)
         follow(client, sweep, server, home, json, output=output)
 
 
-def _submit_options(client: "Client", spec: dict[str, Any]) -> "Sweep":
-    """The user wrote no spec, so a refusal names the options."""
-    from resweep.client.errors import InvalidInputError
-    from resweep.results import FieldError
-
-    try:
-        return client.submit(spec)
-    except InvalidInputError as error:
-        faults = [
-            FieldError(path=_option_of(each.path), message=each.message) for each in error.errors
-        ]
-        raise InvalidInputError("; ".join(map(str, faults)) or str(error), faults) from None
-
-
-def _option_of(path: str) -> str:
-    section, _, field = path.rpartition(".")
-    return options.flag(field) if section == "experiment.data" else _OPTIONS_OF_TUNE.get(path, path)
+def _flag(option: str) -> str:
+    singular = {"columns": "column", "inputs": "input"}
+    return option if "." in option else options.flag(singular.get(option, option))
 
 
 def follow(
@@ -218,9 +192,13 @@ def _suggest_next(
         if is_there:
             tell(f"{what:12} {command(*words, server=server, home=home)}", "dim")
     if sweep.has_model and sweep.kind == "forecast":
-        words = ["predict", str(saved or f"{sweep.id}.npz"), "--steps", "24"]
+        words = [
+            "predict",
+            str(saved or f"{sweep.id}.npz"),
+            "--steps",
+            str(sweep.steps_ahead or 24),
+        ]
+        experiment = sweep.resolved_spec["experiment"]
+        words += ["--future", "FILE"] if experiment.get("known") else []
+        words += ["--level", "80"] if sweep.is_direct else []
         tell(f"{'A forecast:':12} {command(*words, server=None, home=None)}", "dim")
-
-
-def _given(**fields: object) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}

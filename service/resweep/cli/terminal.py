@@ -19,17 +19,19 @@ def tell(text: str, style: str | None = None) -> None:
     _console(stderr=True).print(plain(text), style=style, soft_wrap=True)
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], is_remark: bool = False
+) -> None:
     table = Table(box=None, pad_edge=False, header_style="dim")
     for header in headers:
         table.add_column(plain(header), overflow="fold")
     for row in rows:
         table.add_row(*(plain(cell(value)) for value in row))
-    console = _console(stderr=False)
+    console = _console(stderr=is_remark)
     with console.capture() as drawn:
         console.print(Padding(table, (0, 0, 0, 2), expand=False))
     for line in drawn.get().splitlines():
-        print(line.rstrip(), flush=True)
+        print(line.rstrip(), file=sys.stderr if is_remark else sys.stdout, flush=True)
 
 
 def print_json(document: BaseModel | object) -> None:

@@ -24,6 +24,7 @@ from resweep.client.progress import displayed
 from resweep.client.session import Session
 from resweep.results import (
     ENDED,
+    Backtest,
     Best,
     Candidate,
     Cluster,
@@ -200,17 +201,35 @@ class Client:
         *,
         steps: int | None = None,
         future: "Data | None" = None,
+        level: float | Sequence[float] | None = None,
     ) -> Prediction:
         """Return the winner's outputs for `inputs`, or its forecast of the next `steps`.
 
-        `future` gives the coming values of any further inputs.
+        `future` gives the coming values of any further inputs. Each `level` adds an interval.
         """
-        given = {"dataset": inputs, "future_dataset": future}
-        uploads = {
-            name: self._upload_for(sweep, data) for name, data in given.items() if data is not None
+        body = {
+            "steps": steps,
+            "level": level,
+            **self._uploads(sweep, dataset=inputs, future_dataset=future),
         }
-        body = {"steps": steps, **uploads}
         return self._session.fetch(Prediction, "POST", f"{_path(sweep)}/predict", json=body)
+
+    def backtest(
+        self,
+        sweep: Sweep | str,
+        data: "Data | None" = None,
+        *,
+        windows: int | None = None,
+        level: float | Sequence[float] = 80,
+    ) -> Backtest:
+        """Forecasts of the last windows of `data`, or of the data that was tuned on."""
+        body = {"windows": windows, "level": level, **self._uploads(sweep, dataset=data)}
+        return self._session.fetch(Backtest, "POST", f"{_path(sweep)}/backtest", json=body)
+
+    def detect(self, sweep: Sweep | str, data: Data, *, level: float = 99) -> Prediction:
+        """The readings that lie outside the interval predicted for them a step before."""
+        body = {"level": level, **self._uploads(sweep, dataset=data)}
+        return self._session.fetch(Prediction, "POST", f"{_path(sweep)}/detect", json=body)
 
     def trace(
         self,
@@ -262,6 +281,11 @@ class Client:
             with suppress(InvalidInputError):
                 return self._upload_as(data, reading)
         return self.upload(data).id
+
+    def _uploads(self, sweep: Sweep | str, **given: "Data | None") -> dict[str, str]:
+        return {
+            name: self._upload_for(sweep, data) for name, data in given.items() if data is not None
+        }
 
     def _replayed(self, path: str, query: dict[str, Any], timeout: float) -> bytes:
         deadline = time.monotonic() + timeout

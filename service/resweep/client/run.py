@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from resweep.addresses import usual_server
+from resweep.client.client import Client
 from resweep.client.connection import connect
 from resweep.client.errors import NotFoundError, ResweepError
 from resweep.client.inputs import SpecSource, load_spec
@@ -63,18 +64,28 @@ def run(
     """
     spec, server = load_spec(spec), server or usual_server(home)
     with connect(server, home=home, cpus=cpus, workers=True) as client:
-        sweep = client.submit(spec)
-        try:
-            sweep = client.wait(sweep, progress=progress)
-        except KeyboardInterrupt as interrupt:
-            interrupt.add_note(how_to_go_on(sweep, server, home))
-            raise
-        if sweep.status != "succeeded":
-            raise ResweepError(f"sweep {sweep.id} {sweep.status}: {sweep.error or 'on request'}")
+        sweep = wait_for_success(client, client.submit(spec), server, home, progress)
         report = client.report(sweep)
         model = client.download(sweep, "model") if sweep.has_model else None
         parquet = client.download(sweep, "results.parquet")
         return Run(report.sweep, report.best, report.candidates, parquet, model)
+
+
+def wait_for_success(
+    client: Client,
+    sweep: Sweep,
+    server: str | None,
+    home: str | PathLike[str] | None,
+    progress: bool,
+) -> Sweep:
+    try:
+        sweep = client.wait(sweep, progress=progress)
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(how_to_go_on(sweep, server, home))
+        raise
+    if sweep.status != "succeeded":
+        raise ResweepError(f"sweep {sweep.id} {sweep.status}: {sweep.error or 'on request'}")
+    return sweep
 
 
 def how_to_go_on(sweep: Sweep, server: str | None, home: str | PathLike[str] | None) -> str:

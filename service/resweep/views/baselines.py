@@ -4,6 +4,9 @@ from typing import Literal, NamedTuple
 
 from resweep.results import Best, Sweep
 
+_SIGNIFICANCE = 0.05
+_UNTESTED = ("valid_time", "capacity")
+
 
 class Standing(NamedTuple):
     outcome: Literal["ahead", "level", "behind", "unscored"]
@@ -32,12 +35,30 @@ def standing(sweep: Sweep, best: Best, metric: str) -> Standing | None:
         others = [
             each for each in baselines if each != name and sign * (baselines[each] - own) <= 0
         ]
-        also = "".join(f", and {each} is no worse ({baselines[each]:.4g})" for each in others)
-        text = f"The {name} baseline {does} ({scores}){also}: this reservoir alone adds nothing."
+        also = "".join(
+            f", and {_named(each)} is no worse ({baselines[each]:.4g})" for each in others
+        )
+        remark = "" if sweep.is_direct else ": this reservoir alone adds nothing"
+        text = f"The {_named(name)} baseline {does} ({scores}){also}{remark}."
         return Standing("behind", text)
-    if lead <= (summary.sd or 0):
+    # The paired test is of errors, and says nothing about a valid time or a capacity.
+    p_values = baseline_scores(best, "p_value") if metric not in _UNTESTED else {}
+    if p_values and p_values[closest := max(p_values, key=p_values.__getitem__)] > _SIGNIFICANCE:
+        return Standing(
+            "level",
+            f"The winner has the better score, but its lead over the {_named(closest)} baseline "
+            f"may be chance (p = {p_values[closest]:.2g}, paired over the test errors).",
+        )
+    if not p_values and lead <= (summary.sd or 0):
         return Standing(
             "level", f"The {name} baseline is as good, within the spread over seeds ({scores})."
         )
     which = "the baseline" if len(baselines) == 1 else "every baseline"
-    return Standing("ahead", f"The winner beats {which}.")
+    evidence = (
+        f" (p ≤ {max(p_values.values()):.2g}, paired over the test errors)" if p_values else ""
+    )
+    return Standing("ahead", f"The winner beats {which}{evidence}.")
+
+
+def _named(baseline: str) -> str:
+    return baseline.replace("_", " ")

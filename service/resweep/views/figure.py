@@ -19,7 +19,7 @@ from resweep.views.names import Format
 # Okabe and Ito's hues, which readers with any kind of colour blindness can tell apart.
 _HUES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00", "#7a57d1", "#8a6a55")
 _SHADES = ("#123f94", "#3c7fdd", "#86b4e8", "#b9c9dd", "#d3d7de")
-_TONES = {
+TONES = {
     "ink": "#1a1a1a",
     "muted": "#a6a6a6",
     "winner": "#f5a100",
@@ -27,7 +27,7 @@ _TONES = {
     **{f"hue-{index}": colour for index, colour in enumerate(_HUES)},
     **{f"shade-{index}": colour for index, colour in enumerate(_SHADES)},
 }
-_STYLE: Any = {
+STYLE: Any = {
     "font.size": 8,
     "axes.titlesize": 8,
     "axes.linewidth": 0.6,
@@ -52,7 +52,7 @@ _LETTERS_AN_INCH = 16
 
 def render(view: View, format: Format, size: tuple[float, float] | None = None) -> bytes:
     """Return the content of the image file. `size` is in inches; the view must have charts."""
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(STYLE):
         buffer = io.BytesIO()
         _figure(view, size).savefig(buffer, format=format)
     return buffer.getvalue()
@@ -123,13 +123,13 @@ def _label(axis: Axis, scale: Scale) -> None:
 
 
 def _draw_series(axes: Axes, series: Series) -> Artist:
-    x, y, colour = np.array(series.x, float), np.array(series.y, float), _TONES[series.tone]
+    x, y, colour = np.array(series.x, float), np.array(series.y, float), TONES[series.tone]
     if series.low and series.high:
         low, high = np.array(series.low, float), np.array(series.high, float)
         if series.mark == "line":
             axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
         elif series.mark == "columns":
-            axes.vlines(x, low, high, color=_TONES["ink"], linewidth=0.8)
+            axes.vlines(x, low, high, color=TONES["ink"], linewidth=0.8)
         else:
             axes.vlines(x, low, high, color=colour, alpha=0.6, linewidth=0.7)
     texts = [_plain(text or "") for text in series.text or ()]
@@ -163,7 +163,7 @@ def _look(series: Series) -> dict[str, Any]:
         case "crosses":
             return {**dots, "marker": "x", "markersize": 3.5, "markeredgewidth": 0.8}
         case "star":
-            edge = {"markeredgewidth": 0.5, "markeredgecolor": _TONES["ink"]}
+            edge = {"markeredgewidth": 0.5, "markeredgecolor": TONES["ink"]}
             return {**dots, **edge, "marker": "*", "markersize": 10, "clip_on": False}
         case "labels":
             return {**dots, "markersize": 2}

@@ -70,6 +70,8 @@ def _chart(metric: str, score: float, sd: float, baselines: dict[str, float]) ->
 def _edge_notes(sweep: Sweep, best: Candidate) -> Iterator[str]:
     """Warn of each parameter that is at an end of its range, if the range could be widened."""
     for path, value in best.params.items():
+        if path not in sweep.axes:  # An average of candidates has no place on an axis.
+            continue
         dimension = parameter_of(sweep, path).dimension
         if not (side := _side(dimension, value)):
             continue

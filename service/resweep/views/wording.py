@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from resweep_core.wording import counted
+
 _LONGEST = 48
 
 
@@ -10,6 +12,13 @@ def number(value: float) -> str:
     if 1e3 <= abs(value) < 1e7:
         return f"{value:,.0f}"
     return f"{value:.3g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
+
+
+def scored_steps(experiment: dict[str, Any]) -> str:
+    """Say which steps ahead a forecast is scored on."""
+    if (steps := experiment.get("steps") or 0) > 1:
+        return f"1 to {steps:,} steps ahead"
+    return f"exactly {counted(steps or experiment.get('horizon') or 1, 'step')} ahead"
 
 
 def label(value: Any) -> str:

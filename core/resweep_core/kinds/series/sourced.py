@@ -38,12 +38,13 @@ class SourcedExperiment(SeriesExperiment):
         return self.data
 
     def implied_fields(self, tables: Tables) -> dict[str, object]:
-        implied = super().implied_fields(tables)
+        return super().implied_fields(tables) | self._implied_data_fields(tables)
+
+    def _implied_data_fields(self, tables: Tables) -> dict[str, object]:
         if self.data.system:
-            implied["data.dt"] = self.data.dt or flow_of(self.data.system).default_dt
-        elif dataset := self.data_schema(tables).dataset:
-            implied["data.series"] = dataset.series_name
-        return implied
+            return {"data.dt": self.data.dt or flow_of(self.data.system).default_dt}
+        dataset = self.data_schema(tables).dataset
+        return {"data.series": dataset.series_name} if dataset else {}
 
     def choose(self, tables: Tables, field: str, taken: Sequence[str] = ()) -> Chosen:
         """Choose the columns that a field names, or else the default ones that are not taken."""

@@ -47,7 +47,7 @@ class Baselines(NamedTuple):
         design = _lag_design(panel, task, values, origins, self.linear.shape[1] - 1)
         weights = Weights(self.linear, np.empty((task.steps, 0)), np.empty((0, 0)))
         forecasts["linear"] = weights.predict(design, origins)
-        shape = (origins.size, task.steps)
+        shape = (origins.size, task.leads.size)
         return {name: np.broadcast_to(each, shape) for name, each in forecasts.items()}
 
 
@@ -60,4 +60,4 @@ def _lag_design(
     window = values[panel.earlier(origins, np.arange(lags))]
     level, scale = window.mean(axis=1, keepdims=True), np.where(spread > 0, spread, 1)
     shared = np.hstack([(window - level) / scale, np.ones_like(level)])
-    return Design(shared, np.empty((task.steps, 0, origins.size)), level, scale)
+    return Design(shared, np.empty((task.leads.size, 0, origins.size)), level, scale)

@@ -8,7 +8,7 @@ import numpy as np
 from resweep_core.arrays import Floats, Integers
 from resweep_core.datasets.panel import Panel
 from resweep_core.models.direct.baselines import Baselines
-from resweep_core.models.direct.features import summary_so_far
+from resweep_core.models.direct.features import lower_limit
 from resweep_core.models.direct.intervals import Intervals
 from resweep_core.models.direct.member import Member, fit_member
 from resweep_core.models.direct.settings import ForecastTask, MemberSettings
@@ -40,18 +40,36 @@ def least_fallback(
     return next(enough, Fallback(best, 1.0))
 
 
+class Calibration(NamedTuple):
+    fallback: Fallback
+    intervals: Intervals
+    one_step_error: float
+    """The root mean square error one step ahead, in units of each series' naive error."""
+
+
 class Ensemble(NamedTuple):
     members: Sequence[Member]
     baselines: Baselines
-    fallback: Fallback
-    intervals: Intervals
+    calibration: Calibration
+
+    @classmethod
+    def fit(
+        cls,
+        settings: Sequence[MemberSettings],
+        panel: Panel,
+        task: ForecastTask,
+        seed: TrialSeed,
+        calibration: Calibration,
+    ) -> "Ensemble":
+        members = fit_members(settings, panel, task, seed, np.empty(0, np.int64))[0]
+        return cls(members, Baselines.fit(panel, task), calibration)
 
     def predict(self, panel: Panel, task: ForecastTask, origins: Integers) -> Floats:
         """Forecast [origins, leads] from origins in rising order."""
         forecasts = np.mean([each.predict(panel, task, origins) for each in self.members], axis=0)
-        if self.fallback.share:
-            forecasts = self.fallback.apply(forecasts, self.baselines.predict(panel, task, origins))
-        return np.maximum(forecasts, lower_limit(panel, origins))
+        if (fallback := self.calibration.fallback).share:
+            forecasts = fallback.apply(forecasts, self.baselines.predict(panel, task, origins))
+        return np.asarray(np.maximum(forecasts, lower_limit(panel, origins)))
 
 
 def fit_members(
@@ -67,8 +85,3 @@ def fit_members(
         for index, each in enumerate(settings)
     ]
     return [member for member, _ in fits], np.mean([forecasts for _, forecasts in fits], axis=0)
-
-
-def lower_limit(panel: Panel, origins: Integers) -> Floats:
-    """Return [origins, 1]: 0 where the series has never been negative, and otherwise no limit."""
-    return np.where(summary_so_far(panel.values, panel)[0, origins, None] >= 0, 0, -np.inf)

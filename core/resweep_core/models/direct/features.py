@@ -253,3 +253,8 @@ class Features:
             self.inputs[rows],
         ]
         return InputBlock(is_first.astype(np.uint8), np.clip(np.column_stack(inputs), -10, 10))
+
+
+def lower_limit(panel: Panel, origins: Integers) -> Floats:
+    """Return [origins, 1]: 0 where the series has never been negative, and otherwise no limit."""
+    return np.where(summary_so_far(panel.values, panel)[0, origins, None] >= 0, 0, -np.inf)

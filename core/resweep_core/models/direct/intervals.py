@@ -4,6 +4,7 @@ A log-linear model predicts the size of an error. The quantiles of held-out erro
 that size, then give the half-width of an interval at any level.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from resweep_core.arrays import Floats, Integers
 from resweep_core.datasets.panel import Panel, steps_to_same_phase
 from resweep_core.kernels.smoothing import moving_average
-from resweep_core.models.direct.features import filled
+from resweep_core.models.direct.features import filled, lower_limit
 from resweep_core.models.direct.settings import ForecastTask
 from resweep_core.models.ridge import solve_normal
 
@@ -28,6 +29,25 @@ class Intervals(NamedTuple):
     quantiles: Floats
     """Of the absolute errors over their predicted size, at `_PROBABILITIES`."""
 
+    def bounds(
+        self,
+        panel: Panel,
+        task: ForecastTask,
+        origins: Integers,
+        forecasts: Floats,
+        levels: Sequence[float],
+    ) -> list[Floats]:
+        """List the lower and the upper bound of the forecasts for each level in turn."""
+        if not levels:
+            return []
+        sizes, limit = self.sizes(panel, task, origins, forecasts), lower_limit(panel, origins)
+        factors = np.interp(np.divide(levels, 100), _PROBABILITIES, self.quantiles)
+        return [
+            np.maximum(forecasts + sign * each * sizes, limit)
+            for each in factors
+            for sign in (-1, 1)
+        ]
+
     def sizes(
         self, panel: Panel, task: ForecastTask, origins: Integers, forecasts: Floats
     ) -> Floats:
@@ -38,10 +58,6 @@ class Intervals(NamedTuple):
         return np.asarray(
             unit * np.exp(terms @ self.weights) * np.sqrt(np.maximum(leads / task.steps, 1))
         )
-
-    def factor(self, level: float) -> float:
-        """Return the half-width, in predicted sizes, of the interval that holds `level` percent."""
-        return float(np.interp(level / 100, _PROBABILITIES, self.quantiles))
 
 
 def fit_intervals(

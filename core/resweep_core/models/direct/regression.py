@@ -38,7 +38,8 @@ class Weights(NamedTuple):
     """[series + 1, features]: each series' correction, for all leads. The last row is 0."""
 
     def predict(self, design: Design, series: Integers) -> Floats:
-        outputs = _combine(design.shared, design.own, self.shared, self.own)
+        leads = len(design.own)
+        outputs = _combine(design.shared, design.own, self.shared[:leads], self.own[:leads])
         if len(self.local) > 1:
             features = _local_features(design.shared, design.own, outputs)
             outputs = outputs + np.einsum("ohk,ok->oh", features, self.local[series])

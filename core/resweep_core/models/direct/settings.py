@@ -11,6 +11,8 @@ from resweep_core.models.readout import Regularization
 from resweep_core.section import Section
 
 DEFAULT_REGULARIZATION = 0.1
+MAX_FORECAST_STEPS = 3000
+Season = Annotated[float, Field(ge=2, le=1e8)]
 _CELLS = 1_500_000
 """The most origins times leads that are fitted at once."""
 
@@ -57,10 +59,12 @@ class ForecastTask(NamedTuple):
 
     steps: int
     seasons: tuple[float, ...]
+    wanted: int | None = None
+    """How many of the steps a prediction needs, if not all."""
 
     @property
     def leads(self) -> Integers:
-        return np.arange(1, self.steps + 1)
+        return np.arange(1, (self.wanted or self.steps) + 1)
 
     @property
     def period(self) -> int:
@@ -73,3 +77,15 @@ class ForecastTask(NamedTuple):
             3000, min(150_000 // self.steps, 20_000), min(1000 * series, 12_000), 60 * series
         )
         return max(500, min(wanted, 30_000, _CELLS // self.steps))
+
+
+def held_out_steps(lengths: Integers, steps: int) -> tuple[int, int]:
+    """Return the default sizes of the validation and the test part, in steps of one series.
+
+    Each holds a whole window if the data allows. The test is small, so that the search sees
+    recent data.
+    """
+    usual = int(np.median(np.repeat(lengths, np.minimum(lengths, 1000))))
+    return max(2, min(max(steps, usual // 5), usual // 3)), max(
+        2, min(max(steps, usual // 10), usual // 4)
+    )

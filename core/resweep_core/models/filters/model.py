@@ -12,19 +12,20 @@ from resweep_core.datasets.state_space import Tuning
 from resweep_core.datasets.supervised import Scaling
 from resweep_core.errors import InputError
 from resweep_core.kernels.ensemble import Coupling
-from resweep_core.models.base import Data, Model
+from resweep_core.models.base import Data
 from resweep_core.models.esn.storage import floats, network_from_arrays, network_to_arrays
 from resweep_core.models.filters.cycle import Ensemble, Estimates, Filter, Run
 from resweep_core.models.filters.em import smooth, start_smoothing
 from resweep_core.models.filters.reservoirs import ReservoirForecast
 from resweep_core.models.filters.settings import LAG, FilterSettings
+from resweep_core.models.recurrent import RecurrentModel
 from resweep_core.randomness import TrialSeed
 
 _BLOCK = 256
 
 
 @dataclass(repr=False, eq=False)
-class FilterModel(Model):
+class FilterModel(RecurrentModel):
     """`predict` filters, `smooth` also looks a little ahead, and `forecast` runs on unobserved.
 
     A filter converges from any start, so a series to be filtered may begin at any time.

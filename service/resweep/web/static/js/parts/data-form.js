@@ -41,10 +41,10 @@ export function dataForm(submit, openInEditor, signal) {
     const input = h("input", { placeholder, onchange: upload });
     return { key, input, element: field(label, input) };
   });
-  const [horizon, units, candidates] = [numeric("1"), numeric("automatic"), numeric("automatic")];
+  const [steps, units, candidates] = [0, 1, 2].map(() => numeric("automatic"));
   const task = h(
     "select",
-    { onchange: () => (horizonField.hidden = task.value !== "forecast") },
+    { onchange: () => (stepsField.hidden = task.value !== "forecast") },
     h("option", { value: "forecast" }, "Forecast their future"),
     h("option", { value: "regression" }, "Predict them from the other columns"),
   );
@@ -56,7 +56,7 @@ export function dataForm(submit, openInEditor, signal) {
     paths: ["experiment.data"],
     hint: "Text such as CSV, a workbook, Parquet or .npy: a row for each step.",
   });
-  const horizonField = field("Steps ahead", horizon, { paths: ["experiment.horizon"] });
+  const stepsField = field("Steps ahead", steps, { paths: ["experiment.steps"] });
   const settings = h(
     "div.stack",
     { hidden: true },
@@ -64,7 +64,7 @@ export function dataForm(submit, openInEditor, signal) {
       paths: ["experiment.columns", "experiment.targets"],
       hint: "With none ticked, a forecast takes every measurement.",
     }),
-    h("div.row", {}, field("Task", task), horizonField),
+    h("div.row", {}, field("Task", task), stepsField),
     h(
       "div.row",
       {},
@@ -181,7 +181,7 @@ export function dataForm(submit, openInEditor, signal) {
           hold_out: holdOut.value || undefined,
         },
         ...(task.value === "forecast"
-          ? { columns: chosen, horizon: parsed(horizon.value) }
+          ? { columns: chosen, method: "direct", steps: parsed(steps.value) }
           : { targets: chosen }),
         reservoir: units.value.trim() ? { units: parsed(units.value) } : undefined,
       },

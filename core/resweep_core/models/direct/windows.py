@@ -1,6 +1,6 @@
-"""Forecasts from many origins beside the truth, and the metrics that sum them up."""
+"""The windows of held-out data on which a direct forecaster is scored and calibrated."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from resweep_core.arrays import Floats, Integers
 from resweep_core.datasets.panel import Panel
 from resweep_core.models.direct.settings import ForecastTask
-from resweep_core.terms import Metrics
 
 
 class Windows(NamedTuple):
@@ -46,6 +45,14 @@ class Windows(NamedTuple):
             panel, task, np.sort(np.random.default_rng(0).permutation(origins)[:most]), ends
         )
 
+    @classmethod
+    def joined(cls, windows: Iterable["Windows"]) -> "Windows":
+        return cls(*map(np.concatenate, zip(*windows, strict=True)))
+
+    def in_group(self, group: int, size: int) -> "Windows":
+        """Number the series apart from those of other panels of that size."""
+        return self._replace(series=self.series + group * size)
+
     def only_lead(self, lead: int | None) -> "Windows":
         """Score one number of steps ahead, or with None all of them."""
         leads = np.arange(1, self.targets.shape[1] + 1)
@@ -71,38 +78,3 @@ class Windows(NamedTuple):
         rows = (self.origins[:, None] + np.arange(errors.shape[1]))[is_scored]
         _, steps = np.unique(rows, return_inverse=True)
         return np.asarray(np.bincount(steps, errors[is_scored]) / np.bincount(steps))
-
-
-def join_windows(windows: Sequence[Windows]) -> Windows:
-    """Join the windows of several panels. Their series stay apart."""
-    offsets = np.cumsum([0, *(each.series.max(initial=0) + 1 for each in windows)])
-    apart = [
-        each._replace(series=each.series + at) for each, at in zip(windows, offsets, strict=False)
-    ]
-    return Windows(*map(np.concatenate, zip(*apart, strict=True)))
-
-
-def forecast_metrics(windows: Windows, forecasts: Floats) -> Metrics:
-    """`mase` and `nmse` are means over the series. The others pool all errors, in their units."""
-    is_scored = ~np.isnan(windows.targets)
-    if not is_scored.any():
-        return {}
-    truth, errors = windows.targets[is_scored], (forecasts - windows.targets)[is_scored]
-    _, series = np.unique(windows.series[np.nonzero(is_scored)[0]], return_inverse=True)
-    centred = truth - windows.series_means(windows.targets)[series]
-    spread, squared = np.bincount(series, centred**2), np.bincount(series, errors**2)
-    varies = spread > 1e-24 * np.bincount(series, truth**2)
-    nmse = float(np.mean(squared[varies] / spread[varies])) if varies.any() else None
-    sizes, total = np.abs(truth) + np.abs(truth + errors), float(np.abs(errors).sum())
-    return {
-        "mase": windows.mase(forecasts),
-        "mae": total / errors.size,
-        "rmse": float(np.sqrt(np.mean(errors**2))),
-        "wape": total / float(np.abs(truth).sum()) if truth.any() else None,
-        "smape": float(np.mean(200 * np.abs(errors) / np.where(sizes > 0, sizes, 1))),
-        "bias": float(errors.mean()),
-        "nmse": nmse,
-        "nrmse": None if nmse is None else nmse**0.5,
-        "r2": None if nmse is None else 1 - nmse,
-        "summed_error": total,
-    }

@@ -1,0 +1,1 @@
+"""The `direct` method of the `forecast` kind: its task and its trial."""

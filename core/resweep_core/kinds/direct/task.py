@@ -1,0 +1,151 @@
+"""What a direct forecast is asked: its data, its steps and seasons, and its parts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from resweep_core.arrays import Integers
+from resweep_core.datasets.dataset import Dataset
+from resweep_core.datasets.panel import Panel
+from resweep_core.datasets.seasons import find_seasons
+from resweep_core.datasets.splits import HoldOut, Split, split_dataset
+from resweep_core.errors import InputError
+from resweep_core.kinds.base import Plan
+from resweep_core.models.direct.history import Roles, Series, series_of
+from resweep_core.models.direct.settings import ForecastTask, MemberSettings, held_out_steps
+from resweep_core.models.direct.windows import Windows
+from resweep_core.terms import Part
+
+_LEAST_TRAINING = 4
+
+
+@dataclass(frozen=True, eq=False)
+class DirectTask:
+    """What the candidates of a sweep have in common."""
+
+    series: list[Series]
+    roles: Roles
+    forecast: ForecastTask
+    lead: int | None
+    """The one number of steps ahead that is scored, or None for all."""
+    split: Split
+
+    @classmethod
+    def of(
+        cls,
+        dataset: Dataset,
+        roles: Roles,
+        steps: int | None,
+        lead: int | None,
+        seasons: tuple[float, ...] | None,
+        sizes: tuple[int | None, ...],
+        hold_out: HoldOut,
+    ) -> "DirectTask":
+        """Whatever is None gets its default. Raises InputError if the data is too short."""
+        series = series_of(dataset)
+        lengths = np.array([roles.observed_steps(each) for each in series])
+        usual = int(np.median(np.repeat(lengths, np.minimum(lengths, 1000))))
+        natural = dataset.calendar.seasons() if dataset.calendar else ()
+        count = steps or lead or min(_usual_steps(seasons or natural), max(1, usual // 8))
+        validation, test = held_out_steps(lengths, count)
+        held = [int(np.minimum(lengths, each).sum()) for each in (test, test + validation)]
+        if sizes[0] is None and hold_out == "time":
+            sizes = (None, sizes[1] or held[1] - held[0], sizes[2] or held[0])
+        field = "horizon" if lead else "steps"
+        if lengths.max() < count + _LEAST_TRAINING + 4:
+            raise InputError(
+                f"is too far ahead for series of at most {lengths.max():,} steps", field
+            )
+        split = split_dataset(_observed(dataset, lengths), 0, sizes, hold_out)
+        if (training := int(split.ends[:, 0].max())) < count + _LEAST_TRAINING:
+            raise InputError(
+                f"forecasting {count:,} steps ahead needs a training part of more than that, and "
+                f"this one has {training:,} steps. Ask for fewer, or give more data",
+                field,
+            )
+        if seasons is None and dataset.calendar:
+            seasons = tuple(period for period in natural if 2 * period <= usual)
+        elif seasons is None:
+            seasons = find_seasons(
+                [
+                    column
+                    for each, end in zip(series, split.ends[:, 0], strict=True)
+                    for column in each.values[:end, : roles.targets].T
+                ]
+            )
+        return cls(series, roles, ForecastTask(count, tuple(sorted(seasons))), lead, split)
+
+    @property
+    def nbytes(self) -> int:
+        return 20 * sum(each.values.nbytes for each in self.series)
+
+    def windows(self, part: Part) -> list[tuple[Panel, Windows]]:
+        """List each group's panel, trained up to the part, and the part's windows."""
+        return self._validation if part == "validation" else self._windows(1)
+
+    @cached_property
+    def _validation(self) -> list[tuple[Panel, Windows]]:
+        return self._windows(0)
+
+    def _windows(self, part: int) -> list[tuple[Panel, Windows]]:
+        ends = self.split.ends
+        panels = self.roles.panels(self.series, ends[:, part], len(self.series))
+        return [
+            (
+                panel,
+                Windows.after_training(
+                    panel, self.forecast, np.resize(ends[:, part + 1], len(panel.ids))
+                ),
+            )
+            for panel in panels
+        ]
+
+    def check_parts(self, names: tuple[str, ...]) -> None:
+        """Raise InputError if a column has nothing to be scored on in one of the parts."""
+        for part in ("validation", "test"):
+            for group, (_, windows) in zip(self.roles.groups, self.windows(part), strict=True):
+                if np.isnan(windows.only_lead(self.lead).targets).all():
+                    message = f"{names[group[0]]} has no value to score in the {part} part"
+                    raise InputError(f"{message}; choose other columns or sizes", f"{part}_steps")
+
+    def plan(self, members: Sequence[MemberSettings]) -> Plan:
+        ends, task, groups = self.split.ends, self.forecast, self.roles.groups
+        rows = int(ends[:, 3].sum()) * len(groups[0])
+        origins = min(rows, task.most_origins(len(self.series) * len(groups[0])))
+        cells, seconds, memory = origins * task.steps * (2 + 7 * len(task.seasons)), 0.0, 0
+        for member in members:
+            units = member.reservoir.units * member.forecaster.states
+            features = units + member.forecaster.lags + 50
+            seconds += 3e-8 * cells + 1e-10 * origins * features**2 + rows * (5e-7 + 1e-8 * units)
+            memory = max(memory, 60 * cells + 32 * origins * features + 32 * features**2)
+        training = max(1, int(ends[:, 0].sum()))
+        return Plan(
+            preparation=0,
+            training=training,
+            earliest_cut=training,
+            step_seconds=len(groups) * seconds / training,
+            score_seconds=1e-3,
+            state_bytes=len(groups) * 16 * origins * task.steps,
+            memory_bytes=memory + (400 + 32 * sum(self.roles)) * rows,
+        )
+
+
+def _usual_steps(seasons: tuple[float, ...]) -> int:
+    """Two short seasons, one of a middling length, or a quarter of a long one."""
+    period = seasons[0] if seasons else 6
+    return round(2 * period if period < 12 else period if period <= 48 else period / 4)
+
+
+def _observed(dataset: Dataset, lengths: Integers) -> Dataset:
+    """Keep the first `lengths` steps of each series."""
+    rows = np.arange(lengths.sum()) + np.repeat(
+        dataset.starts - np.cumsum(lengths) + lengths, lengths
+    )
+    return replace(
+        dataset,
+        values=dataset.values[rows],
+        starts=tuple((np.cumsum(lengths) - lengths).tolist()),
+        positions=None if dataset.positions is None else dataset.positions[rows],
+    )

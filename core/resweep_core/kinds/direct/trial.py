@@ -1,0 +1,193 @@
+"""One direct forecaster on one seed. Each part is forecast by a fit to all the steps before it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from resweep_core.arrays import Floats
+from resweep_core.evaluation.paired import paired_p_value
+from resweep_core.kinds.base import Trial
+from resweep_core.kinds.direct.task import DirectTask
+from resweep_core.models.direct.baselines import Baselines
+from resweep_core.models.direct.calibration import HeldOut
+from resweep_core.models.direct.ensemble import fit_members
+from resweep_core.models.direct.features import lower_limit
+from resweep_core.models.direct.forecaster import Recipe
+from resweep_core.models.direct.metrics import coverage, forecast_metrics
+from resweep_core.models.direct.model import DirectModel
+from resweep_core.models.direct.settings import MemberSettings
+from resweep_core.models.direct.windows import Windows
+from resweep_core.randomness import TrialSeed
+from resweep_core.terms import Metrics, Part
+from resweep_core.trace import MAX_POINTS, Line, Panel, Trace, finite_values
+
+_COVERAGE_LEVEL = 80
+_TRACED_SERIES = 6
+
+_validation_baselines: WeakKeyDictionary[DirectTask, list[dict[str, Floats]]] = WeakKeyDictionary()
+
+
+@dataclass
+class DirectState:
+    members: dict[Part, list[Floats]] = field(default_factory=dict)
+    """The members' mean forecasts of a part's windows, for each group of columns."""
+
+
+class DirectTrial(Trial[DirectState]):
+    def __init__(
+        self,
+        task: DirectTask,
+        members: Sequence[MemberSettings],
+        seed: TrialSeed,
+        about: Callable[[], dict[str, Any]],
+    ) -> None:
+        self.task, self._about = task, about
+        self.recipe = Recipe(members, task.roles, task.forecast, task.lead, seed)
+        self._held: dict[Part, list[HeldOut]] = {}
+
+    def start(self) -> DirectState:
+        return DirectState()
+
+    def advance(self, state: DirectState, stop: int) -> int:
+        self._held_out(state, "validation")
+        return max(stop, int(self.task.split.ends[:, 0].sum()))
+
+    def score(self, state: DirectState, part: Part) -> Metrics:
+        windows, forecasts = self._forecasts(state, part)
+        metrics = forecast_metrics(windows, forecasts)
+        if part == "test":
+            bounds = map(np.vstack, zip(*self._bounds(state, part), strict=True))
+            metrics["coverage"] = coverage(windows, *bounds)
+        return metrics
+
+    def baselines(self, state: DirectState) -> dict[str, Metrics]:
+        windows, forecasts = self._forecasts(state, "test")
+        held_out, losses, scores = (
+            self._held_out(state, "test"),
+            windows.losses_by_step(forecasts),
+            {},
+        )
+        for name in held_out[0].baselines:
+            own = np.vstack([each.baselines[name] for each in held_out])
+            p_value = paired_p_value(losses, windows.losses_by_step(own), self.task.forecast.steps)
+            scores[name] = forecast_metrics(windows, own) | {"p_value": p_value}
+        return scores
+
+    def trace(self, state: DirectState, part: Part) -> Trace:
+        """Show a part's last windows that do not overlap, for the first few series."""
+        task, about, drawn = self.task, self._about(), []
+        steps, forecasts = task.forecast.steps, self._forecasts(state, part)[1]
+        names = [series.named(name) for name in about["outputs"] for series in task.series]
+        windows = self._joined(self._held_out(state, part))
+        for series in np.unique(windows.series)[:_TRACED_SERIES]:
+            rows = np.flatnonzero(windows.series == series)
+            back = windows.origins[rows[-1]] - windows.origins[rows]
+            lines = np.full((2, min(MAX_POINTS, back[0] + steps)), np.nan)
+            free = 0
+            for row, distance in zip(rows[::-1], back[::-1], strict=True):
+                if free <= distance <= lines.shape[1] - min(steps, MAX_POINTS):
+                    own = np.array([windows.targets[row], forecasts[row]])[:, ::-1]
+                    lines[:, distance : distance + steps], free = (
+                        own[:, :MAX_POINTS],
+                        distance + steps,
+                    )
+            drawn.append((names[series], lines))
+        length = max(lines.shape[1] for _, lines in drawn)
+        panels = []
+        for title, lines in drawn:
+            target, output = np.pad(
+                lines, ((0, 0), (0, length - lines.shape[1])), constant_values=np.nan
+            )[:, ::-1]
+            shown = [
+                Line(name="target", role="target", values=finite_values(target)),
+                Line(name="forecast", role="output", values=finite_values(output)),
+            ]
+            panels.append(Panel(title=title, lines=shown))
+        return Trace(
+            time_label=f"steps before the end of the {part} part",
+            time=list(range(1 - length, 1)),
+            panels=panels,
+        )
+
+    def model(self, state: DirectState, part: Part) -> DirectModel:
+        """Fit to all the data, calibrated on the held-out forecasts up to that part."""
+        task, held_out, about = self.task, self._held_out(state, "validation"), self._about()
+        if part == "test":
+            later = self._held_out(state, "test")
+            held_out = [each.followed_by(own) for each, own in zip(held_out, later, strict=True)]
+            about |= self._test_errors(state)
+        calibrations = [
+            each.calibrate(panel, task.forecast, task.lead)
+            for each, (panel, _) in zip(held_out, task.windows("validation"), strict=True)
+        ]
+        about |= {"steps": int(task.split.ends[:, 3].sum()), "runs_free": False}
+        return DirectModel(self.recipe.fit(task.series, task.split.ends[:, 3], calibrations), about)
+
+    def _test_errors(self, state: DirectState) -> dict[str, Any]:
+        """Return each column's rmse by steps ahead, and by series."""
+        windows, count = self._joined(self._held_out(state, "test")), len(self.task.series)
+        squares = (self._forecasts(state, "test")[1] - windows.targets) ** 2
+        sums = np.zeros((self.task.roles.targets * count, 2, squares.shape[1]))
+        np.add.at(sums, windows.series, np.stack([np.nan_to_num(squares), ~np.isnan(squares)], 1))
+        totals = np.moveaxis(sums.reshape(-1, count, *sums.shape[1:]), 2, 0)
+        return {
+            name: [finite_values(row) for row in np.sqrt(np.divide(*totals.sum(axis=axis))).T]
+            for name, axis in (("forecast_rmse", 2), ("series_rmse", 3))
+        }
+
+    def _held_out(self, state: DirectState, part: Part) -> list[HeldOut]:
+        if part not in self._held:
+            task, recipe, groups = self.task, self.recipe, self.task.windows(part)
+            baselines = _validation_baselines.get(task) if part == "validation" else None
+            baselines = baselines or [
+                Baselines.fit(panel, task.forecast).predict(panel, task.forecast, windows.origins)
+                for panel, windows in groups
+            ]
+            if part == "validation":
+                _validation_baselines[task] = baselines
+            if part not in state.members:
+                state.members[part] = [
+                    fit_members(recipe.members, panel, task.forecast, recipe.seed, windows.origins)[
+                        1
+                    ]
+                    for panel, windows in groups
+                ]
+            self._held[part] = [
+                HeldOut(windows, members, own, lower_limit(panel, windows.origins))
+                for (panel, windows), members, own in zip(
+                    groups, state.members[part], baselines, strict=True
+                )
+            ]
+        return self._held[part]
+
+    def _forecasts(self, state: DirectState, part: Part) -> tuple[Windows, Floats]:
+        """Return the part's scored windows of all groups, and their forecasts."""
+        held_out, lead = self._held_out(state, part), self.task.lead
+        fallbacks = [each.fallback(lead) for each in self._held_out(state, "validation")]
+        forecasts = [each.forecasts(own) for each, own in zip(held_out, fallbacks, strict=True)]
+        return self._joined(held_out).only_lead(lead), np.vstack(forecasts)
+
+    def _bounds(self, state: DirectState, part: Part) -> list[list[Floats]]:
+        """List each group's lower and upper bounds, calibrated on the validation part."""
+        task, bounds = self.task, []
+        for (panel, windows), earlier, own in zip(
+            task.windows(part),
+            self._held_out(state, "validation"),
+            self._held_out(state, part),
+            strict=True,
+        ):
+            fallback, intervals, _ = earlier.calibrate(panel, task.forecast, task.lead)
+            forecasts = own.forecasts(fallback)
+            bounds.append(
+                intervals.bounds(
+                    panel, task.forecast, windows.origins, forecasts, [_COVERAGE_LEVEL]
+                )
+            )
+        return bounds
+
+    def _joined(self, held_out: Sequence[HeldOut]) -> Windows:
+        count = len(self.task.series)
+        return Windows.joined(each.windows.in_group(at, count) for at, each in enumerate(held_out))

@@ -1,0 +1,331 @@
+"""A direct forecaster as users take it away: it forecasts, backtests, updates and detects."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Self
+
+import numpy as np
+
+from resweep_core.arrays import Arrays, Floats
+from resweep_core.datasets.dataset import Dataset, source_columns
+from resweep_core.errors import InputError
+from resweep_core.models.base import Data, Model, naming_field
+from resweep_core.models.direct.backtest import run_backtest
+from resweep_core.models.direct.forecaster import Forecaster
+from resweep_core.models.direct.history import Joined, Series, join, series_of, with_future
+from resweep_core.models.direct.remarks import change_remarks, series_error_remarks, stale_remarks
+from resweep_core.models.direct.storage import (
+    forecaster_from_arrays,
+    forecaster_to_arrays,
+    series_from_arrays,
+    series_to_arrays,
+)
+from resweep_core.models.direct.tables import bound_names, label_rows
+from resweep_core.models.labelled import Backtest, Labelled, Levels, as_levels
+from resweep_core.wording import counted
+
+_SHOWN_SERIES, _SHOWN_WINDOWS = 6, 4
+_MOST_VALUES = 200_000_000
+
+
+class DirectModel(Model):
+    """It holds the series that it was fitted to, and forecasts each from where it ends."""
+
+    type_name = "direct"
+
+    def __init__(self, forecaster: Forecaster, about: dict[str, Any]) -> None:
+        self.forecaster, self.about = forecaster, about
+        self._series = forecaster.series
+
+    @property
+    def horizon(self) -> int:
+        return self.forecaster.recipe.lead or 1
+
+    @property
+    def max_horizon(self) -> int:
+        return self.forecaster.max_horizon
+
+    @property
+    def memory(self) -> int:
+        task = self.forecaster.recipe.task
+        return min(3 * max(task.period, task.steps, 4), int(np.median(self.forecaster.steps)))
+
+    def reset(self) -> None:
+        self._series = self.forecaster.series
+
+    def predict(self, inputs: Data) -> Floats:
+        joined, notes = self._join(inputs, "inputs")
+        values = self._predict_rows(joined, (), notes).values
+        self._series = _merged(self._series, joined)
+        return values
+
+    def _labelled(
+        self,
+        inputs: "Data | Dataset | None",
+        steps: int | None,
+        future: "Data | None",
+        levels: Sequence[float],
+    ) -> Labelled:
+        notes: list[str]
+        if inputs is None:
+            joined, notes = [Joined(each, 0, len(each.values)) for each in self._series], []
+        else:
+            joined, notes = self._join(inputs, "history" if steps else "inputs")
+        notes += stale_remarks(joined, self.output_names, self.forecaster.recipe.roles)
+        notes += (changes := change_remarks(self.forecaster, joined, self.output_names))
+        if steps is None:
+            return self._predict_rows(joined, levels, notes)
+        series = [each.series for each in joined]
+        if not changes and (future is None or not self.forecaster.recipe.roles.inputs):
+            is_one = len(self.forecaster.series) == 1
+            notes += (
+                self._error_notes(steps) if is_one else series_error_remarks(self.about, series)
+            )
+        return self._forecast(series, steps, future, levels, notes)
+
+    def backtest(
+        self, data: "Data | None" = None, windows: int | None = None, level: Levels = 80
+    ) -> Backtest:
+        levels = as_levels(level)
+        if windows is not None and windows < 1:
+            raise InputError("must be at least 1", "windows")
+        joined, notes = self._join(data, "data") if data is not None else ([], [])
+        series = [each.series for each in joined] or self._series
+        series = [each._replace(id=id) for id, each in enumerate(series)]
+        found, summary = run_backtest(self.forecaster.recipe, series, windows, levels)
+        which = np.concatenate([each.series for each in found])
+        cutoffs = np.concatenate([each.cutoffs for each in found])
+        order, steps = np.argsort(which, kind="stable"), self.forecaster.recipe.task.steps
+        names = ["actual", "forecast", *bound_names(levels), *list(summary)[1:]]
+        columns = [f"{output}_{name}" for output in self.output_names for name in names]
+        values = np.concatenate([each.values for each in found])[order].reshape(-1, len(columns))
+        which, cutoffs = which[order].repeat(steps), cutoffs[order].repeat(steps)
+        rows = cutoffs + np.resize(np.arange(1, steps + 1), cutoffs.size)
+        table = label_rows(self.about, series, which, rows, columns, values, notes)
+        at_cutoffs = label_rows(self.about, series, which, cutoffs, columns, values, notes)
+        return Backtest(table._replace(cutoffs=at_cutoffs.times), summary)
+
+    def update(self, data: Data) -> Self:
+        merged = _merged(self._series, self._join(data, "data", keeps_all=True)[0])
+        series, recipe = (
+            [each._replace(id=id) for id, each in enumerate(merged)],
+            self.forecaster.recipe,
+        )
+        steps = np.array([recipe.roles.observed_steps(each) for each in series])
+        self.forecaster = recipe.fit(series, steps, recipe.calibrate(series, steps))
+        self._series, last = series, series[-1]
+        self.about = self.about | {
+            "position": last.stop - 1 if last.calendar else None,
+            "series": {"count": len(series), "last": last.label},
+        }
+        return self
+
+    def detect(self, data: Data, level: float = 99) -> Labelled:
+        joined, notes = self._join(data, "data")
+        levels, targets = as_levels(level)[:1], len(self.output_names)
+        series = [each.series for each in joined]
+        rows = [
+            np.arange(
+                max(each.given, min(self.memory, len(each.series.values) // 2), 1),
+                len(each.series.values),
+            )
+            for each in joined
+        ]
+        which = np.repeat(np.arange(len(series)), [len(each) for each in rows])
+        actual = np.vstack(
+            [each.values[own, :targets] for each, own in zip(series, rows, strict=True)]
+        )
+        masked = [each._replace(values=each.values.copy()) for each in series]
+        # The second pass leaves out what the first found, which would mislead the next forecasts.
+        for _ in range(2):
+            expected = self.forecaster.predict(masked, [own - 1 for own in rows], 1, levels)[:, 0]
+            is_outside = (actual < expected[:, :, 1]) | (actual > expected[:, :, 2])
+            is_first = is_outside & ~np.roll(is_outside, 1, axis=0)
+            for row, column, step in zip(
+                *np.nonzero(is_first), np.concatenate(rows)[is_first.nonzero()[0]], strict=True
+            ):
+                masked[which[row]].values[step, column] = np.nan
+        found, names = (
+            is_outside.any(axis=1),
+            ["", "_expected", *(f"_{each}" for each in bound_names(levels))],
+        )
+        columns = [output + name for output in self.output_names for name in names]
+        values = np.dstack([actual, expected]).reshape(len(actual), -1)[found]
+        notes.append(
+            f"{counted(int(is_outside.sum()), 'reading')} of {np.isfinite(actual).sum():,} outside "
+            f"the {levels[0]:g}% interval. Chance alone puts {100 - levels[0]:g}% there."
+        )
+        return label_rows(
+            self.about,
+            series,
+            which[found],
+            np.concatenate(rows)[found],
+            columns,
+            values,
+            notes,
+            [each.given for each in joined],
+        )
+
+    def _join(
+        self, data: "Data | Dataset", field: str, keeps_all: bool = False
+    ) -> tuple[list[Joined], list[str]]:
+        """Lay each series of newer data over the one of the same name, if there is one."""
+        new, roles = self.read(data, field), self.forecaster.recipe.roles
+        known = {str(each.label): each for each in self._series}
+        if len(new.starts) == len(known) == 1 and None in (new.labels[0], self._series[0].label):
+            known = {str(new.labels[0]): self._series[0]}
+        elif keeps_all and (new.series_name is None or self._series[0].label is None):
+            raise InputError("the data must name its series as the model's own data did", field)
+        with naming_field(field):
+            joined = [
+                join(known.get(str(each.label)), each, self.memory, keeps_all)
+                for each in series_of(new)
+            ]
+            for each in joined:
+                if np.isnan(each.series.values[:, : roles.targets]).all(axis=0).any():
+                    raise InputError(
+                        f"the {each.series.named('data')} has no value to forecast from"
+                    )
+        notes = [each.note for each in joined if each.note]
+        return joined, [*new.notes, *notes[:_SHOWN_SERIES]]
+
+    def _predict_rows(
+        self, joined: Sequence[Joined], levels: Sequence[float], notes: list[str]
+    ) -> Labelled:
+        """Predict `horizon` steps ahead from each given step, but for a short overlap."""
+        lead, roles = self.horizon, self.forecaster.recipe.roles
+        firsts = [
+            each.given if each.unseen - each.given >= self.memory else max(each.given, each.unseen)
+            for each in joined
+        ]
+        if seen := sum(first - each.given for first, each in zip(firsts, joined, strict=True)):
+            notes.append(f"Left out {counted(seen, 'step')} that the model has seen already.")
+        if roles.known:
+            notes.append("Past the end of the data, the known inputs are taken at their mean.")
+        origins = [
+            np.arange(first, len(each.series.values))
+            for first, each in zip(firsts, joined, strict=True)
+        ]
+        series = [with_future(each.series, len(each.series.values), None, lead) for each in joined]
+        columns, rows = self._columns(levels), np.concatenate(origins)
+        values = np.empty((0, len(columns)))
+        if rows.size:
+            values = self.forecaster.predict(series, origins, lead, levels)[:, -1].reshape(
+                rows.size, -1
+            )
+        which = np.repeat(np.arange(len(series)), [len(each) for each in origins])
+        return label_rows(self.about, series, which, rows + lead, columns, values, notes, firsts)
+
+    def _forecast(
+        self,
+        series: Sequence[Series],
+        steps: int,
+        future: "Data | None",
+        levels: Sequence[float],
+        notes: list[str],
+    ) -> Labelled:
+        roles, columns = self.forecaster.recipe.roles, self._columns(levels)
+        if len(series) * steps * len(columns) > _MOST_VALUES:
+            raise InputError(f"the forecast would have over {_MOST_VALUES:,} values", "steps")
+        observed = [roles.observed_steps(each) for each in series]
+        with naming_field("future"):
+            extended, knows_inputs = self._extend(
+                series, observed, min(steps, self.max_horizon), future, notes
+            )
+        origins = [np.array([each - 1]) for each in observed]
+        values = self.forecaster.predict(extended, origins, steps, levels, knows_inputs)
+        if steps > self.max_horizon:
+            notes.append(
+                f"Past step {self.max_horizon:,} the forecast only repeats its last season."
+            )
+        which = np.arange(len(series)).repeat(steps)
+        rows = (np.array(observed)[:, None] + np.arange(steps)).ravel()
+        table = label_rows(
+            self.about, series, which, rows, columns, values.reshape(rows.size, -1), notes, observed
+        )
+        return table._replace(history=self._recent(series[:_SHOWN_SERIES], observed, steps))
+
+    def _extend(
+        self,
+        series: Sequence[Series],
+        observed: Sequence[int],
+        steps: int,
+        future: "Data | None",
+        notes: list[str],
+    ) -> tuple[list[Series], bool]:
+        """Add the coming steps, with the future's values. Also tell whether it has the inputs."""
+        roles, given = self.forecaster.recipe.roles, None
+        further = self.input_names[roles.targets :]
+        if future is not None:
+            if not further:
+                raise InputError("this model takes no further inputs")
+            if roles.inputs and roles.known:
+                with suppress(InputError):
+                    given = self.reader.read(future, further)
+            given = given or self.reader.read(future, further[roles.inputs :] or further)
+        coming = {str(each.label): each for each in series_of(given)} if given else {}
+        # A future with no series column, such as a list of holidays, is for every series.
+        shared = coming.get("None") or (
+            next(iter(coming.values())) if len(coming) == 1 and series[0].label is None else None
+        )
+        needed = given.names if given else further[roles.inputs :]
+        extended = [
+            with_future(
+                each,
+                count,
+                coming.get(str(each.label), shared),
+                max(steps, self.forecaster.recipe.task.steps),
+            )
+            for each, count in zip(series, observed, strict=True)
+        ]
+        names, gaps = ", ".join(source_columns(needed, self.reader.categories)), 0
+        for each, count in zip(extended, observed, strict=True) if needed else ():
+            is_gap = np.isnan(each.values[count : count + steps, -len(needed) :])
+            # Inputs that were declared as seen only up to the present may lack the last step.
+            if is_gap[0].all() or is_gap[max(0, steps - 2) if not roles.known else -1].all():
+                start = f", from {each.time(each.start + count)} on" if each.calendar else ""
+                what = each.named(f"values of {names}")
+                raise InputError(f"forecasting needs the next {steps:,} {what}{start}")
+            gaps += int(is_gap.any(axis=1).sum())
+        if gaps:
+            notes.append(
+                f"The future lacks {names} at {counted(gaps, 'step')}, where the mean is taken."
+            )
+        return extended, len(needed) > roles.known
+
+    def _recent(self, series: Sequence[Series], observed: Sequence[int], steps: int) -> Labelled:
+        """Return the last observed steps, to draw a forecast after."""
+        shown = max(_SHOWN_WINDOWS * steps, self.memory, 30)
+        rows = [np.arange(max(0, count - shown), count) for count in observed[: len(series)]]
+        which = np.repeat(np.arange(len(series)), [len(each) for each in rows])
+        values = np.vstack(
+            [
+                each.values[own, : len(self.output_names)]
+                for each, own in zip(series, rows, strict=True)
+            ]
+        )
+        return label_rows(
+            self.about, series, which, np.concatenate(rows), self.output_names, values, [], observed
+        )
+
+    def _columns(self, levels: Sequence[float]) -> list[str]:
+        names = ["", *(f"_{each}" for each in bound_names(levels))]
+        return [output + name for output in self.output_names for name in names]
+
+    def to_arrays(self) -> Arrays:
+        has_moved = self._series is not self.forecaster.series
+        seen = series_to_arrays("seen", self._series) if has_moved else {}
+        return forecaster_to_arrays(self.forecaster) | seen
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, about: dict[str, Any]) -> Self:
+        model = cls(forecaster_from_arrays(arrays), about)
+        if "seen.values" in arrays:
+            model._series = series_from_arrays("seen", arrays, model.forecaster.recipe.roles)
+        return model
+
+
+def _merged(series: Sequence[Series], joined: Sequence[Joined]) -> list[Series]:
+    """Replace the series that newer data has joined, and add the others."""
+    newer = {str(each.series.label): each.series for each in joined}
+    return list(({str(each.label): each for each in series} | newer).values())

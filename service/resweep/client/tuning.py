@@ -1,0 +1,130 @@
+"""Find a forecaster for some data, with no spec to write."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from resweep.addresses import usual_server
+from resweep.client.client import Client
+from resweep.client.connection import connect
+from resweep.client.errors import InvalidInputError, NotFoundError
+from resweep.client.inputs import Data
+from resweep.client.run import wait_for_success
+from resweep.results import FieldError, Sweep
+from resweep_core.errors import InputError
+from resweep_core.io.options import DataOptions
+
+if TYPE_CHECKING:
+    from resweep_core.models.base import Model
+
+Columns = int | str | Sequence[int | str] | None
+
+_FIELDS = {
+    "columns": "experiment",
+    "inputs": "experiment",
+    "known": "experiment",
+    "steps": "experiment",
+    "horizon": "experiment",
+    "season": "experiment",
+    "free_run": "experiment",
+    "units": "experiment.reservoir",
+    **dict.fromkeys(("dt", "lyapunov", *DataOptions.model_fields), "experiment.data"),
+    **dict.fromkeys(("name", "time_budget", "seed"), ""),
+}
+"""The section of the spec that each option of `tune` goes in."""
+
+
+def tune(
+    data: Data,
+    steps: int | None = None,
+    *,
+    column: Columns = None,
+    columns: Columns = None,
+    input: Columns = None,
+    inputs: Columns = None,
+    known: Columns = None,
+    series: int | str | None = None,
+    season: float | Sequence[float] | None = None,
+    output: str | PathLike[str] | None = None,
+    cpus: int | None = None,
+    home: str | PathLike[str] | None = None,
+    server: str | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> "Model":
+    """Tune a forecaster of `steps` steps on a file, frame or array, and return it.
+
+    It takes the options of `resweep tune`, with `_` for `-`. Raises ResweepError.
+    """
+    from resweep_core.models.base import Model
+
+    if unknown := sorted(options.keys() - _FIELDS.keys()):
+        raise InvalidInputError(f"tune has no option {unknown[0]!r}")
+    options |= {"steps": steps, "known": known, "series": series, "season": season}
+    options["columns"] = column if columns is None else columns
+    options["inputs"] = input if inputs is None else inputs
+    server = server or usual_server(home)
+    with connect(server, home=home, cpus=cpus, workers=True) as client:
+        sweep = wait_for_success(
+            client, start_tuning(client, data, options), server, home, progress
+        )
+        if not sweep.has_model:
+            raise NotFoundError(f"sweep {sweep.id} has no model. {sweep.note}")
+        model = Model.from_bytes(client.download(sweep, "model"))
+    if output is not None:
+        model.save(output)
+    return model
+
+
+def start_tuning(client: Client, data: Data, options: dict[str, Any]) -> Sweep:
+    """Upload the data and submit its sweep. A refusal names an option, and not a spec's field."""
+    given = {name: options[name] for name in _FIELDS if options.get(name) is not None}
+    if isinstance(data, str | PathLike):
+        given.setdefault("name", Path(data).name)
+    try:
+        dataset = client.upload(data, **DataOptions.among(given).for_file())
+    except InputError as error:
+        raise _refusal([FieldError(path=error.path, message=error.message)]) from None
+    names = [each.name for each in dataset.columns]
+    spec: dict[str, Any] = {
+        "experiment": {
+            "kind": "forecast",
+            "data": {"dataset": dataset.id},
+            "method": "recursive" if given.get("free_run") else "direct",
+        },
+        "space": "auto",
+    }
+    for name, value in given.items():
+        section = spec
+        for part in filter(None, _FIELDS[name].split(".")):
+            section = section.setdefault(part, {})
+        section[name] = _columns(value, names) if name in ("columns", "inputs", "known") else value
+    try:
+        return client.submit(spec)
+    except InvalidInputError as error:
+        faults = [each.model_copy(update={"path": _option(each.path)}) for each in error.errors]
+        raise _refusal(faults) if faults else error from None
+
+
+def _columns(given: Any, names: Sequence[str]) -> list[int | str]:
+    """Each is a header, or else a position, or several of them with commas between."""
+    parts = [
+        part
+        for each in ([given] if isinstance(given, int | str) else given)
+        for part in (each.split(",") if isinstance(each, str) and each not in names else [each])
+    ]
+    return [int(each) if each not in names and str(each).isdecimal() else each for each in parts]
+
+
+def _option(path: str) -> str:
+    own = (
+        name
+        for name, section in _FIELDS.items()
+        if f".{path}.".startswith(f".{section}.{name}.".replace("..", "."))
+    )
+    return next(own, path)
+
+
+def _refusal(faults: list[FieldError]) -> InvalidInputError:
+    return InvalidInputError("; ".join(map(str, faults)), faults)
