@@ -13,6 +13,7 @@ from resweep.examples import examples
 from resweep.store.database import open_database
 from resweep.store.datasets import store_dataset
 from resweep.store.submission import submit
+from resweep_core.models.direct.settings import ForecasterSettings
 from resweep_core.search.parsing import parse_spec
 from resweep_migrations.release_0_1_0 import resolve
 from tests.dispatch.sweeps import sweep_row
@@ -22,6 +23,11 @@ FORECAST = {"kind": "forecast", **FILE}
 LORENZ = {"data": {"system": "lorenz63"}}
 NEW_FIELDS = ("data.hold_out", "readout.features")
 NEW_FIELDS += ("reservoir.activation", "reservoir.layers", "reservoir.layer_scale")
+NEW_FIELDS += (
+    "method",
+    "horizon",
+    *(f"forecaster.{name}" for name in ForecasterSettings.model_fields),
+)
 
 
 def grid(experiment, *arms):

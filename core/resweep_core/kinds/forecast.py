@@ -25,6 +25,7 @@ from resweep_core.models.direct.history import Roles
 from resweep_core.models.direct.settings import (
     DEFAULT_REGULARIZATION,
     MAX_FORECAST_STEPS,
+    RECURSIVE_ONLY,
     ForecasterSettings,
     MemberSettings,
     Season,
@@ -49,8 +50,9 @@ _RECURSIVE_FIELDS = (
     "normalize",
     "readout.method",
     "readout.intercept",
-    "reservoir.feedback_scale",
-    "reservoir.state_noise",
+    "readout.features",
+    "ngrc",
+    *(f"reservoir.{name}" for name in RECURSIVE_ONLY),
 )
 _GENERATED_SIZES = (5000, 2000, 2000)
 
@@ -98,8 +100,9 @@ class Forecast(SourcedExperiment):
             "free_run": self.free_run,
             "sal": self.sal,
             "readout.method": self.readout.method != "ridge",
-            "reservoir.feedback_scale": self.reservoir.feedback_scale,
-            "reservoir.state_noise": self.reservoir.state_noise,
+            "ngrc": self.ngrc,
+            "readout.features": self.readout.features != ("state",),
+            **{f"reservoir.{name}": getattr(self.reservoir, name, None) for name in RECURSIVE_ONLY},
         }
         if not self.is_direct:
             given = {name: getattr(self, name) for name in ("steps", "known", "season", "members")}
@@ -128,8 +131,6 @@ class Forecast(SourcedExperiment):
         ignored = super().ignored_fields() | dict.fromkeys(other, f"it {self._other_method}")
         if self.members:
             ignored |= dict.fromkeys(("forecaster", "reservoir", "readout"), "members are given")
-        elif self.is_direct and not self.forecaster.states:
-            ignored["reservoir"] = "forecaster.states is off"
         return ignored
 
     def implied_fields(self, tables: Tables) -> dict[str, object]:
@@ -140,7 +141,7 @@ class Forecast(SourcedExperiment):
         return {
             **columns,
             **{name: task.split.sizes[name] for name in PARTS},
-            **self.reservoir.implied_fields(),
+            **(self.reservoir.implied_fields() if self.reservoir else {}),
             **self._implied_data_fields(tables),
             "method": "direct",
             "steps": None if self.horizon else task.forecast.steps,

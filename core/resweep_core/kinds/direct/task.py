@@ -116,7 +116,7 @@ class DirectTask:
         origins = min(rows, task.most_origins(len(self.series) * len(groups[0])))
         cells, seconds, memory = origins * task.steps * (2 + 7 * len(task.seasons)), 0.0, 0
         for member in members:
-            units = member.reservoir.units * member.forecaster.states
+            units = member.reservoir.units * member.reservoir.layers if member.reservoir else 0
             features = units + member.forecaster.lags + 50
             seconds += 3e-8 * cells + 1e-10 * origins * features**2 + rows * (5e-7 + 1e-8 * units)
             memory = max(memory, 60 * cells + 32 * origins * features + 32 * features**2)

@@ -62,7 +62,7 @@ def fit_member(
     transform, known, network = Transform(panel, own.transform), None, None
     if panel.known.size:
         known = fit_known_effect(panel, task, transform.values / transform.change)
-    if own.states:
+    if settings.reservoir:
         network = draw_network(settings.reservoir, seed, RESERVOIR_INPUTS + panel.inputs.shape[1])
     features = Features(panel, task, own, transform, known, network)
 

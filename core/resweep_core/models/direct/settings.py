@@ -1,17 +1,20 @@
 """The settings of the direct forecaster. Importing them loads neither numba nor SciPy."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from resweep_core.arrays import Integers
+from resweep_core.errors import InputError
 from resweep_core.models.esn.settings import Reservoir, Share
 from resweep_core.models.readout import Regularization
 from resweep_core.section import Section
 
 DEFAULT_REGULARIZATION = 0.1
 MAX_FORECAST_STEPS = 3000
+RECURSIVE_ONLY = ("feedback_scale", "state_noise", "weights", "local")
+"""The fields of a reservoir that a direct forecaster does not take."""
 Season = Annotated[float, Field(ge=2, le=1e8)]
 _CELLS = 1_500_000
 """The most origins times leads that are fitted at once."""
@@ -37,8 +40,6 @@ class ForecasterSettings(Section):
     """Their unit: the mean absolute one-step error over three seasons, or over the whole past."""
     lags: Annotated[int, Field(ge=1, le=2000)] = 24
     """How many of the latest values are features. Older ones are pooled."""
-    states: bool = True
-    """Whether the reservoir's states are features."""
     forgetting: Annotated[float, Field(ge=0, le=50)] = 0.0
     """The oldest training step has e to the minus this power of the weight of the newest."""
     loss: Literal["absolute", "squared"] = "absolute"
@@ -49,9 +50,17 @@ class MemberSettings(Section):
     """One of the forecasters that are averaged."""
 
     forecaster: ForecasterSettings = ForecasterSettings()
-    reservoir: Reservoir = Reservoir()
+    reservoir: Reservoir | None = Reservoir()
+    """Null leaves a linear model of the other features."""
     regularization: Regularization = DEFAULT_REGULARIZATION
     """As `readout.regularization`."""
+
+    @model_validator(mode="after")
+    def _reservoir_suits_the_method(self) -> Self:
+        for name in RECURSIVE_ONLY:
+            if getattr(self.reservoir, name, None):
+                raise InputError("belongs to the recursive method", f"reservoir.{name}")
+        return self
 
 
 class ForecastTask(NamedTuple):

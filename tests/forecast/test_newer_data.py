@@ -1,0 +1,70 @@
+"""What a direct forecaster does with data that comes after its own."""
+
+import numpy as np
+import pytest
+
+from resweep_core.errors import InputError
+from resweep_core.models.base import Model
+from tests.forecast.tuning import daily, dated, noise, tuned
+
+FRAME = dated("h", temperature=15 + 6 * daily(1400) + noise(1400, 0.3))
+OLD, NEW = FRAME[:1200], FRAME[1200:]
+
+
+@pytest.fixture(scope="module")
+def content():
+    return tuned(OLD, steps=24).to_bytes()
+
+
+@pytest.fixture
+def model(content):
+    return Model.from_bytes(content)
+
+
+def test_data_like_the_old_gets_its_test_error_and_no_remark(model):
+    [note] = model.labelled(NEW, steps=24).notes
+    assert note.startswith("Error of temperature on test data")
+
+
+def test_missing_newest_readings_are_remarked_on_and_widen_the_interval(model):
+    stale = NEW.assign(temperature=NEW.temperature.where(NEW.index < 1400 - 78))
+    fresh, found = (model.labelled(each, steps=24, level=80) for each in (NEW, stale))
+    assert any("newest 78 readings of temperature are missing" in note for note in found.notes)
+    np.testing.assert_allclose(found.values[:, 0], 15 + 6 * daily(1424)[1400:], atol=1)
+    assert np.ptp(found.values[0]) > 1.5 * np.ptp(fresh.values[0])
+
+
+@pytest.mark.parametrize("rows", [slice(0, 200), slice(0, 3), slice(100, 200)])
+def test_another_unit_is_remarked_on_in_place_of_the_test_error(model, rows):
+    notes = model.labelled(NEW.assign(temperature=NEW.temperature * 1.8 + 32)[rows], steps=24).notes
+    assert any("test errors do not hold" in note for note in notes)
+    assert not any(note.startswith("Error of") for note in notes)
+
+
+def test_an_update_is_the_same_from_the_new_rows_or_the_whole_file(model, content):
+    whole = Model.from_bytes(content).update(FRAME).labelled(steps=24, level=80)
+    found = Model.from_bytes(model.update(NEW).to_bytes()).labelled(steps=24, level=80)
+    np.testing.assert_array_equal(found.values, whole.values)
+    assert found.stamps()[0].startswith("2022-03-02 08:00")
+    fed = Model.from_bytes(content).forecast(24, NEW)
+    assert 0 < np.abs(found.values[:, :1] - fed).max() < 0.5
+
+
+def test_a_refused_update_leaves_the_model_as_it_was(model):
+    before = model.forecast(5)
+    with pytest.raises(InputError, match="temperature"):
+        model.update(NEW.rename(columns={"temperature": "a"}).assign(b=1))
+    np.testing.assert_array_equal(model.forecast(5), before)
+
+
+def test_spikes_are_detected_and_the_readings_after_them_are_not(model):
+    spiked = NEW.copy()
+    spiked.loc[[1250, 1333], "temperature"] += [4, -30]
+    found = model.detect(spiked, 99.9).dataframe()
+    assert list(found.index) == list(spiked.time[[1250, 1333]])
+    np.testing.assert_allclose(found.temperature_expected, NEW.temperature[[1250, 1333]], atol=1)
+
+
+def test_too_many_windows_are_refused(model):
+    with pytest.raises(InputError, match="room for 46 windows of 24 steps"):
+        model.backtest(OLD, 47)
