@@ -22,6 +22,7 @@ _BUILT_IN = {
         "lorenz96": "datasets.systems:LORENZ96",
         "rossler": "datasets.systems:ROSSLER",
         "mackey_glass": "datasets.systems:MACKEY_GLASS",
+        "kuramoto_sivashinsky": "datasets.systems:KURAMOTO_SIVASHINSKY",
         "kitagawa": "datasets.systems:KITAGAWA",
         "linear": "datasets.systems:LINEAR",
     },

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from resweep_core.datasets.flows import Flow, MackeyGlassFlow, OdeFlow
+from resweep_core.datasets.kuramoto_sivashinsky import KuramotoSivashinsky
 from resweep_core.datasets.state_space import Tuning
 from resweep_core.datasets.twins import FlowTwin, KitagawaTwin, LinearTwin, Twin
 from resweep_core.kernels import equations
@@ -67,6 +68,9 @@ LORENZ96 = System(
 )
 ROSSLER = System(OdeFlow(_XYZ, 0.1, 0.07, 500.0, equations.ROSSLER, (0.0, -6.0, 1.0)))
 MACKEY_GLASS = System(MackeyGlassFlow(("x",), 1.0, 0.0051, 2000.0))
+KURAMOTO_SIVASHINSKY = System(
+    KuramotoSivashinsky(tuple(f"u{i + 1}" for i in range(128)), 0.25, 0.09, 200.0, length=100.0)
+)
 KITAGAWA = System(
     twin=KitagawaTwin(
         variables=("x",),
