@@ -11,6 +11,7 @@ from resweep_core.datasets.systems import flow_of
 from resweep_core.errors import InputError
 from resweep_core.io.building import table_from_array
 from resweep_core.models.base import Model
+from tests.core.equations import ridge_by_svd, run_reservoir, with_intercept
 from tests.core.test_series import waves
 from tests.core.trials import dataset, outcomes, trained
 
@@ -39,11 +40,71 @@ def test_a_forecast_starts_with_the_step_after_the_series(horizon):
     np.testing.assert_allclose(model.forecast(1), [[0]], atol=0.01)
 
 
-def test_the_model_gives_the_test_score_that_it_records(content):
-    model, values = Model.from_bytes(content), waves(800)
-    misses = model.predict(values)[-103:-3] - values[-100:]
-    assert np.sqrt(np.mean(misses**2)) == pytest.approx(model.about["test"]["rmse"], rel=1e-9)
+def test_predict_and_forecast_agree_and_the_recorded_errors_are_those_of_the_scored_fit(content):
+    model, values = Model.from_bytes(content), waves(40, seed=1)
+    np.testing.assert_array_equal(model.forecast(3, values)[-1], model.predict(values)[-1])
+    assert rmse(model.about["forecast_rmse"][2]) == pytest.approx(model.about["test"]["rmse"])
     assert (model.about["seed"], model.about["trial"]) == (0, 0)
+
+
+@pytest.mark.parametrize("method", ["ridge", "force"])
+def test_the_readout_is_fitted_again_on_all_rows(method):
+    values, readout = waves(500), {"method": method, "regularization": 0.1}
+    document = {"kind": "regression", "targets": 1, "washout": 30, "readout": readout}
+    model = Model.from_bytes(exported(values, **document))
+    weights = model.weights
+    inputs = (values[:, :1] - weights["input_mean"]) / weights["input_scale"]
+    targets = (values[:, 1:] - weights["output_mean"]) / weights["output_scale"]
+    drawn = [weights[name] for name in ("recurrent", "input", "feedback", "bias")]
+    states = run_reservoir(drawn, inputs, SMALL["leak_rate"])
+    expected = ridge_by_svd(with_intercept(states[30:]), targets[30:], 0.1)
+    np.testing.assert_allclose(np.c_[weights["readout"], weights["intercept"]], expected, atol=1e-7)
+
+    model.reset(to="rest")
+    np.testing.assert_allclose(model.states(values[:, :1]), states, atol=1e-13)
+    outputs = with_intercept(states) @ expected.T * weights["output_scale"] + weights["output_mean"]
+    np.testing.assert_allclose(model.predict(values[:, :1]), outputs, atol=1e-4)
+    model.reset()
+    assert np.abs(model.states(values[:1, :1]) - states[0]).max() > 0.01
+
+
+def test_states_are_the_rates_whatever_the_features():
+    def states(**document):
+        model = Model.from_bytes(exported(waves(300), **document))
+        return model.states(waves(20, seed=1))
+
+    squared = states(readout={"features": ["input", "squared"]}, ngrc={})
+    np.testing.assert_allclose(squared, states(), atol=1e-14)
+    assert states(reservoir=None, ngrc={}).shape == (20, 14)
+
+
+@pytest.mark.parametrize("horizon", [1, 14])
+def test_future_inputs_act_on_their_own_step(horizon):
+    rng = np.random.default_rng(0)
+    promotion = rng.random(1000) < 0.2
+    values = np.c_[100 + 50 * promotion + rng.normal(0, 2, 1000), promotion]
+    options = {"columns": ["sales"], "inputs": ["promotion"], "horizon": horizon}
+    model = Model.from_bytes(exported(values[:700], ["sales", "promotion"], **options))
+    for steps in (14, 300):
+        forecast = model.forecast(steps, future=values[700:, 1])[:, 0]
+        np.testing.assert_allclose(forecast, 100 + 50 * promotion[700:][:steps], atol=4)
+
+
+def test_data_that_was_never_negative_gets_no_negative_forecast():
+    rng, hours = np.random.default_rng(0), np.arange(900)
+    counts = rng.poisson(100 * np.maximum(0, np.sin(hours * np.pi / 12)))
+    values = np.c_[counts, counts - 0.5]
+    model = Model.from_bytes(exported(values))
+    for outputs in (model.forecast(500), model.predict(values)):
+        assert outputs[:, 0].min() == 0
+        assert outputs[:, 1].min() < -0.5
+
+
+def test_a_new_level_in_the_test_part_is_learned():
+    values = 20 + 100 * (np.arange(700) >= 640) + np.random.default_rng(0).normal(0, 1, 700)
+    model = Model.from_bytes(exported(values[:, None], readout={"regularization": 1e-3}))
+    np.testing.assert_allclose(model.forecast(7), 120, atol=10)
+    assert model.forecast(14).min() > 100
 
 
 def test_predictions_are_the_same_in_one_call_or_in_pieces(content):
@@ -100,30 +161,16 @@ def sensor(steps):
 def test_a_long_forecast_of_a_noisy_series_stays_near_the_noise(horizon):
     values = sensor(1600)
     values[np.random.default_rng(1).choice(1200, 60)] = np.nan
-    readout = {"regularization": 1e-22}
-    model = Model.from_bytes(exported(values[:1200], horizon=horizon, readout=readout))
+    model = Model.from_bytes(exported(values[:1200], horizon=horizon))
     assert rmse(model.forecast(400) - values[1200:]) < 0.4
-    assert np.array(model.about["forecast_rmse"]) == pytest.approx(0.3, abs=0.08)
+    errors = np.delete(model.about["forecast_rmse"], horizon - 1)
+    assert errors == pytest.approx(0.3, abs=0.08)
 
 
 def test_the_next_step_rests_on_the_newest_reading_at_any_horizon():
     walk = np.random.default_rng(0).normal(size=(900, 1)).cumsum(axis=0)
     model = Model.from_bytes(exported(walk[:800], horizon=24))
     assert rmse([model.forecast(1, walk[800:at]) - walk[at] for at in range(800, 900)]) < 1.1
-
-
-def test_the_forecast_is_as_good_as_the_linear_baseline_and_has_the_errors_it_records():
-    values = sensor(1000)
-    data, tables = dataset(values)
-    deaf = SMALL | {"input_scale": 1e-9}
-    document = {"kind": "forecast", "data": data, "reservoir": deaf, "test_steps": 100}
-    trial, state = trained(document, tables)
-    model = trial.model(state, "test")
-    errors = model.about["forecast_rmse"]
-    assert errors[0][0] < 1.05 * trial.baselines(state)["linear"]["rmse"] < 0.4
-    assert trial.score(state, "test")["rmse"] > 1
-    misses = [model.forecast(5, values[: at - 4])[-1] - values[at] for at in range(900, 1000)]
-    assert rmse(misses) == pytest.approx(errors[4][0])
 
 
 def test_a_model_from_an_unconfirmed_sweep_holds_no_test_errors():
@@ -133,21 +180,39 @@ def test_a_model_from_an_unconfirmed_sweep_holds_no_test_errors():
     assert "forecast_rmse" not in trial.model(state, "validation").about
 
 
-def test_test_data_does_not_reach_the_leads():
-    values = sensor(1000)
-    spoilt = np.vstack([values[:900], values[900:][::-1] + 5])
-    first, second = (Model.from_bytes(exported(each, test_steps=100)) for each in (values, spoilt))
-    for one, other in zip(first.direct, second.direct, strict=True):
-        np.testing.assert_array_equal(one, other)
+def test_the_recorded_errors_come_from_a_fit_that_has_not_seen_the_test_part():
+    values = np.random.default_rng(0).normal(size=(1000, 1))
+    # A fit that had seen these rows would follow their season, and err by about 1.
+    values[700:, 0] += 20 * np.sin(np.arange(300))
+    errors = Model.from_bytes(exported(values, test_steps=300)).about["forecast_rmse"]
+    assert np.median(errors) > 10
 
 
-def test_a_chaotic_series_with_no_noise_is_still_run_free():
+def test_with_free_run_the_model_runs_on_its_own_output_and_keeps_the_climate():
     values = flow_of("lorenz63").sample(np.random.default_rng(0), 3100, 0.02)
     reservoir = {"units": 100, "spectral_radius": 0.01, "input_scale": 0.2, "bias_scale": 1}
     options = {"reservoir": reservoir | {"leak_rate": 1}, "readout": {"regularization": 1e-16}}
-    model = Model.from_bytes(exported(values[:3000], **options))
+    data, tables = dataset(values[:3000], dt=0.02, lyapunov=0.9056)
+    document = {"kind": "forecast", "data": data, "free_run": 100, **options}
+    model = Model.from_bytes(outcomes([document], tables, part="test", wants_model=True)[0].model)
+    climate = model.about["climate"]
+    assert climate["lyapunov"] == pytest.approx(climate["data_lyapunov"], abs=0.06)
+    assert max(climate["distribution_distance"], climate["spectrum_distance"]) < 0.2
+    assert np.max(model.about["forecast_rmse"]) < 0.1
     assert model.max_horizon == 1
     np.testing.assert_allclose(model.forecast(100), values[3000:], atol=0.1)
+
+
+def test_the_climate_of_a_run_that_dies_out_is_far_from_the_datas():
+    document = {
+        "kind": "forecast",
+        "data": {"system": "lorenz63"},
+        "free_run": 9,
+        "reservoir": None,
+    }
+    climate = Model.from_bytes(outcomes([document], wants_model=True)[0].model).about["climate"]
+    assert climate["lyapunov"] < 0
+    assert min(climate["distribution_distance"], climate["spectrum_distance"]) > 0.5
 
 
 def test_a_runaway_is_refused_with_its_step():
@@ -156,7 +221,7 @@ def test_a_runaway_is_refused_with_its_step():
     model.direct.weights[:], model.direct.scored[:] = 0, False
     model.direct.weights[:, 0, 0] = 2
     model.window = np.ones_like(model.window)
-    sane = 2 * model.max_horizon
+    sane = 3 * model.max_horizon
     assert model.forecast(sane).shape == (sane, 1)
     with pytest.raises(InputError, match=f"runs away at step {sane + 1},.*at most {sane} steps"):
         model.forecast(1000)

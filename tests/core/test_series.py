@@ -168,3 +168,21 @@ def test_states_are_never_all_kept():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 200_000 * 100 * 8 / 5
+
+
+def test_a_baseline_has_a_small_p_value_only_where_the_winner_is_better():
+    def baselines(values):
+        data, tables = dataset(values)
+        document = {"kind": "forecast", "data": data, "reservoir": SMALL, "test_steps": 200}
+        return outcomes([document], tables, part="test")[0].baselines
+
+    noise = np.random.default_rng(0).normal(size=(900, 1))
+    found = baselines(noise)
+    assert found["persistence"]["p_value"] < 0.01 < 0.5 < found["mean"]["p_value"]
+    assert found["mean"]["rmse"] == pytest.approx(np.sqrt(np.mean(noise[-200:] ** 2)), rel=0.01)
+    assert baselines(waves(900))["mean"]["p_value"] < 0.01
+
+
+def test_memory_capacity_is_not_compared_with_a_model_that_is_handed_the_past():
+    document = {"kind": "memory_capacity", "reservoir": SMALL, "train_steps": 300}
+    assert outcomes([document], part="test")[0].baselines == {}

@@ -22,7 +22,9 @@ def model_of(frame, data=(), **experiment):
     table = read_data(frame)
     document = {"kind": "forecast", "data": {"dataset": table.id, **dict(data)}, "reservoir": SMALL}
     trial, state = trained(document | experiment, {table.id: table})
-    return Model.from_bytes(trial.model(state, "test").to_bytes()), trial.score(state, "test")
+    model = Model.from_bytes(trial.model(state, "test").to_bytes())
+    model.readout = trial.esn.readout(state)  # The scored fit, which has not seen the test part.
+    return model, trial.score(state, "test")
 
 
 def sites(starts=(0, 0, 0, 0, 0)):

@@ -21,7 +21,7 @@ from tests.recorded.sweeps import FILE, NARMA, ONE, SPECS, TABLES, THREE, TWIN
 
 FORECAST = {"kind": "forecast", **FILE}
 LORENZ = {"data": {"system": "lorenz63"}}
-NEW_FIELDS = ("data.hold_out", "readout.features")
+NEW_FIELDS = ("data.hold_out", "readout.features", "readout.input_noise")
 NEW_FIELDS += ("reservoir.activation", "reservoir.layers", "reservoir.layer_scale")
 NEW_FIELDS += (
     "method",

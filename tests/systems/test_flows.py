@@ -44,6 +44,13 @@ def test_mackey_glass_follows_its_equation(dt):
     assert x.std() > 0.1
 
 
+def test_kuramoto_sivashinsky_follows_its_equation():
+    u, k = sample("kuramoto_sivashinsky", 3, 0.001), 2j * np.pi * np.fft.rfftfreq(128, 100 / 128)
+    slope = np.fft.irfft(-k / 2 * np.fft.rfft(u[1] ** 2) - (k**2 + k**4) * np.fft.rfft(u[1]))
+    np.testing.assert_allclose((u[2] - u[0]) / 0.002, slope, atol=1e-4)
+    assert slope.std() > 0.05
+
+
 @pytest.mark.parametrize("name", [name for name in SYSTEMS if SYSTEMS[name].flow])
 def test_a_longer_sample_starts_with_the_shorter(name):
     longer = sample(name, 200)
@@ -72,13 +79,19 @@ def test_the_stated_lyapunov_exponent_is_the_measured_one(name):
 
         def move(past):
             flows.record_delayed(equations.MACKEY_GLASS, past, 0.1, 344, np.empty((1, 1)))
+    elif name == "kuramoto_sivashinsky":
+        first, span, rounds = sample(name, 1)[0], 20.0, 200
+
+        def move(field):
+            field[:] = system.integrate(field - field.mean(), 1, span)[0]
     else:
         first, span = sample(name, 1).T.copy(), 40 * system.default_dt
 
         def move(state):
             runge_kutta(system.equations, state, system.default_dt, 40)
 
-    second, growth = first + 1e-8 / np.sqrt(first.size), 0.0
+    nudge = np.random.default_rng(0).normal(size=first.shape)
+    second, growth = first + 1e-8 * nudge / np.linalg.norm(nudge), 0.0
     for _ in range(rounds):
         move(first)
         move(second)

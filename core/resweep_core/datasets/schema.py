@@ -17,8 +17,11 @@ class DataSchema(NamedTuple):
     """The steps at the start of a series that can have no target. They add to the washout."""
     free_run: int = 0
     """The length of the free runs that measure `valid_time`."""
-    time_per_step: float = 1.0
-    """The length of a step in the unit of `valid_time`."""
+    valid_error: float = 0.3
+    """The error, in training standard deviations, at which a free run stops being valid."""
+    dt: float = 1.0
+    lyapunov: float | None = None
+    """The time between two steps, and the data's largest Lyapunov exponent per unit of it."""
     notes: tuple[str, ...] = ()
     categories: Categories = MappingProxyType({})
     """The labels of each text input. `input_names` has an indicator for each label."""

@@ -1,6 +1,8 @@
 """What simple methods score on the test part, seeing only what the reservoir sees."""
 
 import math
+from contextlib import suppress
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -9,13 +11,21 @@ from numpy.typing import ArrayLike
 from resweep_core.arrays import Floats
 from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.supervised import SupervisedData
+from resweep_core.errors import DivergenceError
 from resweep_core.evaluation.metrics import ErrorSums
-from resweep_core.evaluation.valid_time import free_run_starts, valid_steps
+from resweep_core.evaluation.paired import paired_p_value
+from resweep_core.evaluation.scoring import score_part, step_losses, test_losses
+from resweep_core.evaluation.valid_time import free_run_starts, valid_steps, valid_time
+from resweep_core.models.esn.settings import EsnSettings, Reservoir
+from resweep_core.models.esn.training import EchoStateNetwork, predictor_of, train
+from resweep_core.models.features import FeatureSet, Ngrc
 from resweep_core.models.linear import (
     Linear,
     fit_linear,
     in_chunks,
 )
+from resweep_core.models.readout import Readout
+from resweep_core.randomness import TrialSeed
 from resweep_core.terms import Metrics
 
 _MOST_FEATURES = 3000
@@ -23,19 +33,46 @@ _MOST_ROWS = 20_000
 _GENERATED_LAGS = 56
 """Generated data has no season."""
 
-_chosen: WeakKeyDictionary[SupervisedData, "Linear"] = WeakKeyDictionary()
-_scored: WeakKeyDictionary[SupervisedData, dict[str, Metrics]] = WeakKeyDictionary()
+_NGRC_TERMS = 300
+_NGRC = [
+    Ngrc(delays=delays, degree=degree, max_terms=_NGRC_TERMS)
+    for delays in (1, 2)
+    for degree in (2, 3)
+]
+_NGRC_PENALTIES = (1e-10, 1e-6, 1e-3, 1.0)
 
 
-def score_baselines(data: SupervisedData, schema: DataSchema) -> dict[str, Metrics]:
-    """Score `linear`, and for a forecast `persistence`, on the test part."""
+class _Scored(NamedTuple):
+    metrics: Metrics
+    losses: Floats
+
+
+_scored: WeakKeyDictionary[SupervisedData, dict[str, _Scored]] = WeakKeyDictionary()
+
+
+def score_baselines(
+    data: SupervisedData, schema: DataSchema, losses: Floats | None = None
+) -> dict[str, Metrics]:
+    """Score `mean` and `linear`, for a forecast `persistence`, and for a free run `ngrc`.
+
+    Given a model's `test_losses`, each has the `p_value` of a test of whether they are smaller.
+    """
     if data not in _scored:
-        models = {"linear": best_linear(data, schema)}
-        if schema.horizon:
-            repeat = np.eye(data.targets.shape[1], data.inputs.shape[1] + 1)
-            models = {"persistence": Linear(1, repeat), **models}
-        _scored[data] = {name: _test(data, schema, model) for name, model in models.items()}
-    return _scored[data]
+        repeat = np.eye(data.targets.shape[1], data.inputs.shape[1] + 1)
+        mean = np.zeros_like(repeat)
+        mean[:, -1] = np.nanmean(data.targets[: data.ends.train], axis=0)
+        models = {"persistence": Linear(1, repeat)} if schema.horizon else {}
+        models = {"mean": Linear(1, mean), **models, "linear": _best_linear(data, schema)}
+        scored = {name: _test(data, schema, model) for name, model in models.items()}
+        if schema.free_run and data.inputs.shape[1] <= _NGRC_TERMS:
+            scored["ngrc"] = _test_ngrc(data, schema)
+        _scored[data] = scored
+    if losses is None:
+        return {name: own.metrics for name, own in _scored[data].items()}
+    return {
+        name: own.metrics | {"p_value": paired_p_value(losses, own.losses, schema.horizon)}
+        for name, own in _scored[data].items()
+    }
 
 
 def _errors(data: SupervisedData, rows: ArrayLike, lags: int, weights: Floats) -> list[Metrics]:
@@ -46,10 +83,8 @@ def _errors(data: SupervisedData, rows: ArrayLike, lags: int, weights: Floats) -
     return [sums.metrics(model, data.target_scaling.scale) for model in range(len(weights))]
 
 
-def best_linear(data: SupervisedData, schema: DataSchema) -> Linear:
+def _best_linear(data: SupervisedData, schema: DataSchema) -> Linear:
     """Fit the `linear` baseline, choosing its lags and penalty on validation data."""
-    if data in _chosen:
-        return _chosen[data]
     rows, inputs = (
         data.sample(np.arange(data.ends.train)[::-1], _MOST_ROWS)[::-1],
         data.inputs.shape[1],
@@ -66,14 +101,38 @@ def best_linear(data: SupervisedData, schema: DataSchema) -> Linear:
         for each, errors in zip(weights, _errors(data, validation, lags, weights), strict=True):
             error = errors["nmse"] or errors["rmse"] or 0.0
             tried.append((error if math.isfinite(error) else math.inf, Linear(lags, each)))
-    return _chosen.setdefault(data, min(tried, key=lambda entry: entry[0])[1])
+    return min(tried, key=lambda entry: entry[0])[1]
 
 
-def _test(data: SupervisedData, schema: DataSchema, model: Linear) -> Metrics:
+def _test(data: SupervisedData, schema: DataSchema, model: Linear) -> _Scored:
     metrics = _errors(data, data.rows("test"), model.lags, model.weights[None])[0]
     if schema.free_run and (starts := free_run_starts(data, "test", schema.free_run)).size:
-        valid = [
-            valid_steps(model.running_from(data, row), data, row, schema.free_run) for row in starts
-        ]
-        metrics["valid_time"] = float(np.mean(valid)) * schema.time_per_step
-    return metrics
+        valid = [valid_steps(model.running_from(data, row), data, row, schema) for row in starts]
+        metrics |= valid_time(valid, schema)
+    chunks = in_chunks(data, np.asarray(data.rows("test")), model.lags)
+    outputs = ((features @ model.weights.T, targets) for features, targets in chunks)
+    return _Scored(metrics, step_losses(outputs, data.target_sd))
+
+
+def _test_ngrc(data: SupervisedData, schema: DataSchema) -> _Scored:
+    """Test NG-RC of the usual low degrees, choosing its form by the valid time in validation."""
+    tried = []
+    for ngrc in _NGRC:
+        features = FeatureSet(names=(), ngrc=ngrc, fits_increment=True)
+        networks = (
+            EchoStateNetwork(
+                EsnSettings(Reservoir(), None, Readout(regularization=penalty), features),
+                *(TrialSeed(0), data),
+            )
+            for penalty in _NGRC_PENALTIES
+        )
+        members = [(esn, esn.start()) for esn in networks]
+        train(members, data.ends.train)
+        for member in members:
+            with suppress(DivergenceError):
+                (metrics,) = score_part(predictor_of([member]), schema, "validation")
+                tried.append((metrics.get("valid_time") or 0.0, member))
+    best = [max(tried, key=lambda entry: entry[0])[1]]
+    return _Scored(
+        score_part(predictor_of(best), schema, "test")[0], test_losses(predictor_of(best))
+    )

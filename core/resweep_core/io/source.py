@@ -42,12 +42,12 @@ class DataSource(DataOptions):
         return self
 
     @property
-    def time_per_step(self) -> float:
-        """The length of a step in the unit of `valid_time`."""
-        if not self.system:
-            return (self.dt or 1.0) * (self.lyapunov or 1.0)
-        flow = flow_of(self.system)
-        return (self.dt or flow.default_dt) * flow.lyapunov if flow.lyapunov else 1.0
+    def dt_in_use(self) -> float:
+        return self.dt or (flow_of(self.system).default_dt if self.system else 1.0)
+
+    @property
+    def lyapunov_in_use(self) -> float | None:
+        return flow_of(self.system).lyapunov if self.system else self.lyapunov
 
     def select(
         self, tables: Tables, columns: Sequence[int | str] | None, field: str = ""

@@ -7,9 +7,6 @@ import numpy as np
 from resweep_core.arrays import Floats, Integers
 from resweep_core.kernels.compiler import in_place_kernel, kernel
 
-VALID_ERROR = 0.3
-"""A free run is valid until its error, in training standard deviations, first exceeds this."""
-
 
 @in_place_kernel
 def summed_metrics(
@@ -60,8 +57,13 @@ def add_errors(outputs: Floats, targets: Floats, sums: Floats) -> None:
 
 
 @kernel
-def count_valid(outputs: Floats, targets: Floats, sd: Floats) -> Integers:
-    """Count the steps for which each model's outputs [models, T, M] stay valid."""
+def count_valid(
+    outputs: Floats, targets: Floats, sd: Floats, bound: float, largest: Floats
+) -> Integers:
+    """Count the steps for which each model's outputs [models, T, M] stay within a bound.
+
+    `largest` keeps each model's largest mean squared error in those steps.
+    """
     valid = np.zeros(outputs.shape[0], np.int64)
     for model in range(outputs.shape[0]):
         for t in range(targets.shape[0]):
@@ -70,7 +72,8 @@ def count_valid(outputs: Floats, targets: Floats, sd: Floats) -> Integers:
                 if not math.isnan(targets[t, k]):
                     squared += ((outputs[model, t, k] - targets[t, k]) / sd[k]) ** 2
                     present += 1
-            if not squared <= VALID_ERROR**2 * present:
+            if not squared <= bound**2 * present:
                 break
             valid[model] += 1
+            largest[model] = max(largest[model], squared / max(present, 1))
     return valid

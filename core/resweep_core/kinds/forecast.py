@@ -44,6 +44,7 @@ _DIRECT_METRICS: dict[str, Direction] = {
     **dict.fromkeys(("mase", "smape", "wape", "bias"), "min"),
     "coverage": "max",
 }
+_FREE_RUN_METRICS: dict[str, Direction] = {"valid_time": "max", "valid_to_end": "max"}
 _RECURSIVE_FIELDS = (
     "sal",
     "washout",
@@ -51,6 +52,7 @@ _RECURSIVE_FIELDS = (
     "readout.method",
     "readout.intercept",
     "readout.features",
+    "readout.input_noise",
     "ngrc",
     *(f"reservoir.{name}" for name in RECURSIVE_ONLY),
 )
@@ -62,8 +64,10 @@ class Forecast(SourcedExperiment):
     series and known inputs, and gives intervals. The `recursive` method trains one readout for
     `horizon` steps ahead, by ridge or FORCE, and can run on its own output."""
 
-    metrics = {**ERROR_METRICS, "valid_time": "max", **_DIRECT_METRICS}  # noqa: RUF012
-    task_fields = SPLIT_FIELDS | {"data", "columns", "steps", "horizon", "free_run", "method"}
+    metrics = {**ERROR_METRICS, **_FREE_RUN_METRICS, **_DIRECT_METRICS}  # noqa: RUF012
+    task_fields = SPLIT_FIELDS.union(
+        ("data", "columns", "steps", "horizon", "free_run", "valid_error", "method")
+    )
 
     kind: Literal["forecast"]
     columns: Columns | None = None
@@ -80,6 +84,8 @@ class Forecast(SourcedExperiment):
     """The periods of the seasons, in steps. By default from the dates, or else from the data."""
     free_run: Annotated[int, Field(ge=0, le=1_000_000)] = 0
     """Steps to run on its own output, which gives `valid_time`. Further inputs stay true."""
+    valid_error: Annotated[float, Field(gt=0, le=1e6)] = 0.3
+    """The error, in training standard deviations, at which a free run stops being valid."""
     method: Literal["direct", "recursive"] | None = None
     """By default `direct` with `steps`, `known` or `season`, and otherwise `recursive`."""
     forecaster: ForecasterSettings = ForecasterSettings()
@@ -101,6 +107,7 @@ class Forecast(SourcedExperiment):
             "sal": self.sal,
             "readout.method": self.readout.method != "ridge",
             "ngrc": self.ngrc,
+            "readout.input_noise": self.readout.input_noise,
             "readout.features": self.readout.features != ("state",),
             **{f"reservoir.{name}": getattr(self.reservoir, name, None) for name in RECURSIVE_ONLY},
         }
@@ -129,6 +136,8 @@ class Forecast(SourcedExperiment):
     def ignored_fields(self) -> dict[str, str]:
         other = _RECURSIVE_FIELDS if self.is_direct else ("forecaster",)
         ignored = super().ignored_fields() | dict.fromkeys(other, f"it {self._other_method}")
+        if not self.free_run:
+            ignored["valid_error"] = "it is used only with free_run"
         if self.members:
             ignored |= dict.fromkeys(("forecaster", "reservoir", "readout"), "members are given")
         return ignored
@@ -150,7 +159,9 @@ class Forecast(SourcedExperiment):
         }
 
     def absent_metrics(self) -> dict[str, str]:
-        absent = {} if self.free_run else {"valid_time": "it is measured only with free_run"}
+        absent = dict.fromkeys(
+            () if self.free_run else _FREE_RUN_METRICS, "it is measured only with free_run"
+        )
         other = NETWORK_METRICS if self.is_direct else _DIRECT_METRICS
         absent |= dict.fromkeys(other, f"it {self._other_method}")
         return {"coverage": "it is measured only on the test part"} | absent
@@ -248,7 +259,9 @@ class Forecast(SourcedExperiment):
             horizon=self.horizon or 1,
             memory=self.horizon or 1,
             free_run=self.free_run,
-            time_per_step=self.data.time_per_step,
+            valid_error=self.valid_error,
+            dt=self.data.dt_in_use,
+            lyapunov=self.data.lyapunov_in_use,
             notes=columns.notes,
             categories=further.categories,
         )

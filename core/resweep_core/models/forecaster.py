@@ -1,7 +1,8 @@
 """A trained echo state network as users take it away, to predict and forecast with."""
 
+import copy
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -10,19 +11,27 @@ from resweep_core.datasets.supervised import Scaling, fill_gaps
 from resweep_core.errors import InputError
 from resweep_core.kernels.inputs import FREE, InputBlock
 from resweep_core.kernels.reservoir import feature_buffer, run
-from resweep_core.models.esn.direct_readouts import DirectReadouts
+from resweep_core.models.base import Data
 from resweep_core.models.esn.lanes import side_by_side
 from resweep_core.models.esn.network import Network
 from resweep_core.models.esn.storage import floats, network_from_arrays, network_to_arrays
 from resweep_core.models.free_run import free_run
+from resweep_core.models.lead_readouts import (
+    FUTURE_FEATURES,
+    DirectReadouts,
+    FutureReadouts,
+    future_features,
+)
 from resweep_core.models.recurrent import RecurrentModel
 
 _CHUNK = 4096
+_FUTURE_ARRAYS = ("lead_weights_with_future", "future_weights")
+_SCALING = ("mean", "scale")
 
 
 @dataclass(repr=False, eq=False)
 class ReservoirModel(RecurrentModel):
-    """`predict` uses the readout that the sweep scored, and `forecast` any direct readouts.
+    """`predict` uses the readout that the sweep scored, and `forecast` adds any direct readouts.
 
     Its state is in scaled units. Those arrays are replaced, never written, so copies are cheap.
     """
@@ -36,12 +45,15 @@ class ReservoirModel(RecurrentModel):
     output_scaling: Scaling
     extent: Floats
     """The least and the greatest value of each column that is forecast."""
+    floor: Floats
+    """The least value that each output may take, in the data's units."""
     activity: Floats
     window: Floats
     """The last inputs, newest first."""
     ahead: Floats
     """The readout's predictions for the steps up to its horizon; empty if it has none."""
     about: dict[str, Any]
+    with_future: FutureReadouts | None = None
     _initial: tuple[Floats, Floats, Floats] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -58,11 +70,56 @@ class ReservoirModel(RecurrentModel):
 
     @property
     def memory(self) -> int:
-        return max(int(self.about["washout"]) + self.horizon, len(self.window))
+        return max(
+            int(self.about["washout"]) + self.horizon, len(self.window), self.network.features.depth
+        )
 
-    def reset(self) -> None:
+    @property
+    def weights(self) -> dict[str, Floats]:
+        """Copies of its weights by name, at their true scale. They act on standardised values."""
+        network, (inputs, outputs) = self.network, (self.input_scaling, self.output_scaling)
+        readout, intercept = np.split(self.readout.copy(), [network.shape.features], axis=1)
+        return network.dense_weights() | {
+            "readout": readout,
+            "intercept": intercept.sum(axis=1),
+            **{f"input_{name}": each.copy() for name, each in zip(_SCALING, inputs, strict=True)},
+            **{f"output_{name}": each.copy() for name, each in zip(_SCALING, outputs, strict=True)},
+        }
+
+    def states(self, inputs: Data) -> Floats:
+        """The units' rates [steps, units] after each input, as `predict` would pass through them.
+
+        Layers and sites lie one after another. With no network, these are the readout's features.
+        The model itself stays as it was.
+        """
+        new, found = self.read(inputs), []
+        for at in range(len(new.starts)):
+            model = copy.copy(self)
+            values, _ = model._enter(new.single(at), "inputs", len(new.starts) > 1)
+            found.append(model._states(model._filled(self.input_scaling.apply(values))))
+        return np.vstack(found)
+
+    def _states(self, inputs: Floats) -> Floats:
+        shape, flags = self.network.shape, np.zeros(len(inputs), np.uint8)
+        if not shape.units or self.network.features.names[:1] == ("state",):
+            width = shape.units or shape.features
+            features = self.advance(InputBlock(flags, inputs), keep_features=True)[1]
+            return features[:, :width].reshape(len(inputs), shape.sites * width)
+        states = np.empty((len(inputs), shape.sites * shape.units))
+        for t, row in enumerate(states):
+            self.advance(InputBlock(flags[:1], inputs[t : t + 1]))
+            row[:] = self.activity[shape.state :][: row.size]
+        return states
+
+    def reset(self, to: Literal["end", "rest"] = "end") -> None:
+        """Go back to the end of the data that it was tuned on, or to a state of all zeros."""
+        if to not in ("end", "rest"):
+            raise InputError(f"must be 'end' or 'rest', not {to!r}", "to")
         super().reset()
         self.activity, self.window, self.ahead = self._initial
+        if to == "rest":
+            self.activity, self.window, self.ahead = map(np.zeros_like, self._initial)
+            self._has_moved, self._moved_to = True, None
 
     def _rest(self) -> None:
         self.activity, self.window = np.zeros_like(self.activity), np.zeros_like(self.window)
@@ -70,28 +127,35 @@ class ReservoirModel(RecurrentModel):
         self._feed(np.zeros((self.horizon, len(self.input_names))))
 
     def _respond(self, values: Floats) -> Floats:
-        return self.output_scaling.undo(self._feed(self.input_scaling.apply(values)))
+        return self._in_data_units(self._feed(self.input_scaling.apply(values)))
+
+    def _in_data_units(self, outputs: Floats) -> Floats:
+        return np.maximum(self.output_scaling.undo(outputs), self.floor)
 
     def _run_on(self, steps: int, future: Floats | None) -> Floats:
         if not self.horizon:
             raise InputError("this model maps inputs to targets and cannot forecast; use predict")
-        own, stride = len(self.output_names), self.max_horizon if future is None else self.horizon
-        coming = np.zeros(((steps - 1) // stride * stride, len(self.input_names)))
-        if coming.size and own < coming.shape[1]:
-            if future is None or len(future) < len(coming):
-                needed = (steps - 1) // self.horizon * self.horizon
+        own, horizon = len(self.output_names), self.horizon
+        stride = self.max_horizon if future is None or self.with_future else horizon
+        given = 0 if future is None else min(len(future), steps)
+        needed = (steps - 1) // stride * stride
+        coming = np.zeros((max(needed, given), len(self.input_names)))
+        if own < coming.shape[1]:
+            if needed or future is not None:
+                needed = max(needed, (steps - 1) // horizon * horizon)
+            if given < needed:
                 raise InputError(
                     f"forecasting {steps} steps needs the next {needed} values of "
                     f"{', '.join(self.input_names[own:])}; without them the model reaches "
                     f"{self.max_horizon} ahead",
                     "future",
                 )
-            coming[:, own:] = future[: len(coming)]
+            coming[:, own:] = 0 if future is None else future[:given]
         forecast = self.onward(steps, self.input_scaling.apply(coming), stride)
         if (lost := np.argwhere(np.isinf(forecast))).size:
             row, column = lost[0]
             raise _runaway(self.output_names[column], row + 1, was_fed_back=row >= stride)
-        return self.output_scaling.undo(forecast)
+        return self._in_data_units(forecast)
 
     def onward(self, steps: int, coming: Floats, stride: int) -> Floats:
         """Forecast in scaled units, and move the model on. A runaway is returned as infinite.
@@ -117,20 +181,26 @@ class ReservoirModel(RecurrentModel):
         forecast = np.empty((steps, len(self.output_names)))
         for first in range(0, steps, stride):
             block = forecast[first : first + stride]
-            block[:] = self.ahead[: len(block)] if is_free else self._next(len(block))
+            fed = coming[first : first + stride].copy()
+            block[:] = self.ahead[: len(block)] if is_free else self._next(len(block), fed)
             if first + stride < steps:
-                fed = coming[first : first + stride].copy()
                 fed[:, : block.shape[1]] = block
                 self._feed(fed)
         return forecast
 
-    def _next(self, steps: int) -> Floats:
+    def _next(self, steps: int, coming: Floats) -> Floats:
+        """Forecast directly. Leads for which `coming` has the further inputs make use of them."""
         weights, scored = (each[:steps] for each in self.direct)
         rates = self.activity[self.network.size :][: weights.shape[2] - self.window.size - 1]
         values = np.zeros((steps, len(self.output_names)))
         values[: self.horizon] = self.ahead[:steps]
-        direct = weights @ np.concatenate([self.window.ravel(), rates, [1]])
-        np.copyto(values[: len(direct)], direct, where=np.logical_not(scored))
+        features = np.concatenate([self.window.ravel(), rates, [1]])
+        np.copyto(values[: len(weights)], weights @ features, where=np.logical_not(scored))
+        if self.with_future and (leads := min(len(coming), len(weights))):
+            future = self._filled(coming[:leads])[None, :, values.shape[1] :]
+            shared, own = (each[:leads] for each in self.with_future)
+            of_future = own @ future_features(self.window[None], future)
+            values[:leads] = shared @ features + of_future[:, :, 0]
         return values
 
     def _filled(self, values: Floats) -> Floats:
@@ -141,16 +211,16 @@ class ReservoirModel(RecurrentModel):
     def _feed(self, values: Floats) -> Floats:
         return self.advance(InputBlock(np.zeros(len(values), np.uint8), self._filled(values)))[0]
 
-    def advance(self, block: InputBlock, keep_rates: bool = False) -> tuple[Floats, Floats]:
-        """Move the model through a block. Return its outputs, and all rates or the last."""
+    def advance(self, block: InputBlock, keep_features: bool = False) -> tuple[Floats, Floats]:
+        """Move the model through a block. Return its outputs, and all features or the last."""
         lanes, steps = side_by_side([self.network], [self.activity]), len(block.flags)
-        features = feature_buffer(lanes, steps if keep_rates else 1, self.readout.shape[1])
+        features = feature_buffer(lanes, steps if keep_features else 1, self.readout.shape[1])
         outputs = np.empty((1, steps, len(self.output_names)))
         run(lanes, block, self.readout[None], features, outputs)
         self.activity = lanes.activity[:, 0]
         self.window = np.vstack([block.inputs[::-1], self.window])[: len(self.window)]
         self.ahead = np.vstack([self.ahead, outputs[0]])[steps:]
-        return outputs[0], features[0, :, : self.network.units]
+        return outputs[0], features[0]
 
     def to_arrays(self) -> Arrays:
         return network_to_arrays(self.network) | {
@@ -163,6 +233,10 @@ class ReservoirModel(RecurrentModel):
             "lead_weights": self.direct.weights,
             "lead_scored": self.direct.scored,
             "ahead": self.ahead,
+            "floor": self.floor,
+            **(
+                dict(zip(_FUTURE_ARRAYS, self.with_future, strict=True)) if self.with_future else {}
+            ),
         }
 
     @classmethod
@@ -177,6 +251,15 @@ class ReservoirModel(RecurrentModel):
         max_horizon, _, features = arrays["lead_weights"].shape
         if not len(window) or (max_horizon and not 0 < features - window.size <= network.units + 1):
             raise ValueError("the direct readouts do not fit the network")
+        with_future = None
+        if _FUTURE_ARRAYS[0] in arrays:
+            widths = features, FUTURE_FEATURES * (inputs - outputs)
+            with_future = FutureReadouts(
+                *(
+                    floats(arrays[name], max_horizon, outputs, width)
+                    for name, width in zip(_FUTURE_ARRAYS, widths, strict=True)
+                )
+            )
         return cls(
             network,
             readout,
@@ -187,10 +270,12 @@ class ReservoirModel(RecurrentModel):
             Scaling(*floats(arrays["input_scaling"], 2, inputs)),
             Scaling(*floats(arrays["output_scaling"], 2, outputs)),
             floats(arrays["extent"], 2, outputs if len(ahead) else 0),
+            floats(arrays.get("floor", np.full(outputs, -np.inf)), outputs),
             floats(arrays["activity"], 2 * network.size + outputs),
             window,
             ahead,
             about,
+            with_future,
         )
 
 

@@ -28,6 +28,9 @@ class Readout(Section):
     """What the readout is given: the units' `state`, its elements `squared`, and the `input`."""
     intercept: bool = True
     """Give the readout a constant input too."""
+    input_noise: Annotated[float, Field(ge=0, le=1e6)] = 0.0
+    """Standard deviation of the noise on the standardised inputs while the readout is trained.
+    It teaches a model that runs on its own output to damp its errors."""
     rate: Rate = 1.0
     """FORCE only: the share of each least-squares correction that is made."""
     recurrent_rate: RecurrentRate = 0.0

@@ -42,7 +42,7 @@ class SourcedExperiment(SeriesExperiment):
 
     def _implied_data_fields(self, tables: Tables) -> dict[str, object]:
         if self.data.system:
-            return {"data.dt": self.data.dt or flow_of(self.data.system).default_dt}
+            return {"data.dt": self.data.dt_in_use}
         dataset = self.data_schema(tables).dataset
         return {"data.series": dataset.series_name} if dataset else {}
 
@@ -77,5 +77,5 @@ class SourcedExperiment(SeriesExperiment):
             categories = self.data_schema(tables).categories
             return self.data.select(tables, source_columns(names, categories), "inputs").values
         system = flow_of(self.data.system)
-        samples = system.sample(seed.stream(stream), steps, self.data.dt or system.default_dt)
+        samples = system.sample(seed.stream(stream), steps, self.data.dt_in_use)
         return samples[:, [system.variables.index(name) for name in names]]

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from resweep_core.datasets.schema import DataSchema
 from resweep_core.evaluation.baselines import score_baselines
-from resweep_core.evaluation.scoring import score_part
+from resweep_core.evaluation.scoring import score_part, test_losses
 from resweep_core.kinds.base import Trial
 from resweep_core.kinds.series.export import export
 from resweep_core.kinds.series.tracing import trace_of
@@ -64,9 +64,12 @@ class SeriesTrial(Trial[EsnState]):
         return trace_of(predictor_of([(self.esn, state)]), self.schema, part)
 
     def baselines(self, state: EsnState) -> dict[str, Metrics]:
+        if "capacity" in self._metrics:
+            return {}  # A model that is handed the delayed inputs says nothing about memory.
+        losses, shown = test_losses(predictor_of([(self.esn, state)])), {*self._metrics, "p_value"}
         return {
-            baseline: {name: value for name, value in metrics.items() if name in self._metrics}
-            for baseline, metrics in score_baselines(self.esn.data, self.schema).items()
+            baseline: {name: value for name, value in metrics.items() if name in shown}
+            for baseline, metrics in score_baselines(self.esn.data, self.schema, losses).items()
         }
 
     def model(self, state: EsnState, part: Part) -> ReservoirModel:

@@ -62,7 +62,7 @@ class EchoStateNetwork:
         data: SupervisedData,
         tables: Tables = MappingProxyType({}),
     ) -> None:
-        self.settings, self.seed, self.data = settings, seed, data
+        self.settings, self.seed, self.data, self._tables = settings, seed, data, tables
         reservoir, sal, readout, features = settings
         inputs, outputs = data.inputs.shape[1], data.targets.shape[1]
         feedback = outputs if reservoir.feedback_scale and features.uses_state else 0
@@ -89,6 +89,10 @@ class EchoStateNetwork:
         self.lanes = 1 if weights_move or room < 4 else 4 if room < 8 else 8
         # With several sets of lanes at a time, more penalties can share one ridge fit.
         self.batch_size = self.lanes * (4 if room >= 256 and not is_force else 1)
+
+    def on(self, data: SupervisedData) -> "EchoStateNetwork":
+        """Return the same network, to be trained on other data."""
+        return EchoStateNetwork(self.settings, self.seed, data, self._tables)
 
     def start(self) -> EsnState:
         learned, features, readout = self.learner.start(), self.features, self.settings.readout
@@ -211,6 +215,10 @@ def _training_blocks(group: Members, first: int, stop: int) -> Iterator[Training
             block = block._replace(
                 flags=block.flags | np.uint8(TEACH), teacher=data.teacher[start:end]
             )
+        if input_noise := esn.settings.readout.input_noise:
+            rng = esn.seed.stream("input noise", start)
+            noise = fill_with_noise(rng, input_noise, np.empty((*block.inputs.shape, 1)))
+            block = block._replace(inputs=block.inputs + noise[:, :, 0])
         if units and any(noise_sd):
             rng = esn.seed.stream("state noise", start)
             draws = fill_with_noise(rng, 1.0, np.empty((end - start, units, 1)))
