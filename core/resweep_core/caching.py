@@ -33,3 +33,8 @@ def shared_value(key: Hashable, build: Callable[[], _Value]) -> _Value:
             pass
         value = _cache[key] = build()
         return value
+
+
+def forget_shared_values() -> None:
+    with _lock:
+        _cache.clear()

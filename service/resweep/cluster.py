@@ -19,6 +19,7 @@ from pathlib import Path
 from resweep.addresses import is_loopback
 from resweep.settings import Settings
 from resweep.supervisor import Supervised, SupervisorError
+from resweep_core.transfer import plugin_variables
 from resweep_workers.cluster.launch import SILENCE_SECONDS, ray_variables
 from resweep_workers.environment import SECRET_PREFIXES
 
@@ -178,5 +179,6 @@ def _cluster_token(settings: Settings) -> str:
 
 
 def _environment(*withheld: str) -> dict[str, str]:
-    """Return this process's variables, but for those whose names have one of these prefixes."""
-    return {name: text for name, text in os.environ.items() if not name.startswith(withheld)}
+    """Return this process's variables, but for those with these prefixes. Plugins are kept."""
+    kept = {name: text for name, text in os.environ.items() if not name.startswith(withheld)}
+    return kept | plugin_variables()

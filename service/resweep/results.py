@@ -108,6 +108,8 @@ class Sweep(Result):
     """Versions of resweep that share this number give the same results for a resolved spec."""
     environments: list[dict[str, str]]
     """The versions and the CPU of the workers that ran it, once for each combination."""
+    plugins: list[str] = []
+    """The plugins that it uses. It waits for a dispatcher that has loaded them."""
     axes: dict[str, dict[str, Any]]
     """The range or values of each swept field, with `auto` spelt out."""
     seeds: int

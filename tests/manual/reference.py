@@ -2,6 +2,7 @@
 
 import re
 
+from resweep_core.kinds.base import KINDS, Experiment
 from resweep_core.kinds.series.experiment import SeriesExperiment
 from resweep_core.models.esn.settings import Connectivity
 from resweep_core.search.fields import alternatives, is_section
@@ -56,14 +57,14 @@ _METRICS_PAGES = {
 }
 _TYPES = {"integer": "integer", "number": "number", "string": "text", "boolean": "true or false"}
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
-_KINDS = alternatives(Spec.model_fields["experiment"].annotation)
+_KINDS = list(KINDS.values())
 
 
 def reference():
     series = [kind for kind in _KINDS if issubclass(kind, SeriesExperiment)]
     kinds = [SeriesExperiment, *series, *(kind for kind in _KINDS if kind not in series)]
     sections = {Connectivity, *(section for kind in _KINDS for section in _sections_in(kind))}
-    search = set(_sections_in(Spec)) - sections - set(kinds)
+    search = set(_sections_in(Spec)) - {Experiment}
     parts = [_INTRODUCTION, _describe(Spec, "##")]
     for title, models in (
         ("The search", sorted(search, key=_place)),

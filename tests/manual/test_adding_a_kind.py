@@ -1,33 +1,72 @@
-"""The kind in the manual is added to a copy of the package, as the manual says."""
+"""The page on a user's own code is followed in an empty folder, on local workers and on Ray."""
 
-import os
+import secrets
 import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import get_args
 
+import pytest
+
 from resweep import Client
+from resweep.client.connection import connect
 from resweep.views.names import ViewName
-from tests.dispatch.serving import Service
-from tests.manual.pages import ROOT
+from tests.cluster.lab import results
+from tests.dispatch.serving import Service, free_port, wait_for
 from tests.manual.reader import Reader
 
+PAGE = "docs/adding-a-kind.md"
 
-def test_a_new_kind_shows_in_the_api_and_in_every_view(tmp_path, monkeypatch):
-    core = shutil.copytree(ROOT / "core", tmp_path / "core") / "resweep_core"
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "core"), prepend=os.pathsep)
-    reader = Reader("docs/adding-a-kind.md")
-    reader.save("class Parity", core / "kinds/parity.py")
-    registry = core / "registry.py"
-    line = reader.take("parity:Parity").text
-    registry.write_text(registry.read_text().replace('"kinds": {', '"kinds": {' + line))
-    spec = reader.save("kind: parity", Path("spec.yaml"))
+
+def test_a_model_of_reservoirpy_is_tuned():
+    script = Reader(PAGE).save("trial=forecast", "tune.py")
+    printed = subprocess.check_output([sys.executable, script], text=True)
+    assert float(printed.split()[-1]) < 0.02
+    with connect() as client:
+        [sweep] = client.sweeps()
+    assert sweep.progress.candidates == {"completed": 6, "discarded": 12}
+
+
+def test_a_plugin_gives_the_same_on_local_workers_and_on_ray(monkeypatch, request):
+    reader = Reader(PAGE)
+    reader.leave("trial=forecast", because="the test above runs it")
+    reader.save("class Parity", "mine.py")
+    specs = [reader.save(name, f"{name}.yaml") for name in ("halvorsen", "parity")]
+    subprocess.run(["sh", "-ec", reader.take("--plugin").text], check=True)
     reader.finish()
-
-    with Service(tmp_path / "home", cpus=1) as service, Client(service.url) as client:
-        sweep = client.wait(client.submit(spec), progress=False)
-        assert (sweep.kind, sweep.status) == ("parity", "succeeded")
-        best = client.best(sweep)
+    with connect() as client:
+        parity, halvorsen = client.sweeps()
+        local = [results(client, sweep) for sweep in (halvorsen, parity)]
+        best = client.best(halvorsen)
+        assert best.test["mae"].mean < best.test["max_error"].mean < 0.1
+        assert best.baselines["persistence"]["max_error"] > 1
+        best = client.best(parity)
         assert best.test["nmse"].mean < 0.1 < 0.9 < best.baselines["linear"]["nmse"]
-        assert client.model(sweep).output_names == ("parity",)
+        assert (parity.kind, parity.plugins) == ("parity", ["mine"])
+
+    if not find_spec("ray"):
+        pytest.skip("Ray is not installed")
+    monkeypatch.setenv("RESWEEP_RAY_TOKEN", secrets.token_hex())
+    port = free_port()
+    head = f"127.0.0.1:{port}"
+
+    def node(folder, *options):
+        command = ["resweep", "worker", "--cpus", "1", "--plugin", "mine.py", *options]
+        process = subprocess.Popen(command, cwd=folder)
+        request.addfinalizer(lambda: (process.terminate(), process.wait(30)))
+
+    Path("edited").mkdir()
+    Path("edited/mine.py").write_text(Path("mine.py").read_text().replace("-1.4", "-1.3"))
+    shutil.copy("mine.py", shutil.copytree("edited", "copied"))
+    node("copied", "--head", "--node-address", "127.0.0.1", "--ray-port", str(port))
+    node("edited", "--ray-address", head)
+    options = "--ray-address", head, "--plugin", "mine.py"
+    with Service(Path("cluster"), *options) as service, Client(service.url) as client:
+        [reason] = wait_for(lambda: [each.reason for each in client.cluster().nodes if each.reason])
+        assert reason.count("plugin mine") == 2
+        sweeps = [client.wait(client.submit(spec), progress=False) for spec in specs]
+        assert [results(client, sweep) for sweep in sweeps] == local
         for view in set(get_args(ViewName)) - {"curves"}:  # Only a grid has curves.
-            assert client.view(sweep, view).charts, view
+            assert client.view(sweeps[1], view).charts, view

@@ -12,12 +12,13 @@ from typing import Any, Literal
 import psutil
 from loky import cpu_count
 
+from resweep_core import registry, transfer
 from resweep_workers.environment import SECRET_PREFIXES, SINGLE_THREADED
 from resweep_workers.processes import Child, Parent
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
-Task = Literal["run_job_slice", "check_worker"]
+Task = Literal["run_job_slice", "check_worker", "install_entries"]
 Datasets = Mapping[str, Callable[[], bytes]]
 """For each dataset's id, a function that returns its content."""
 
@@ -32,9 +33,21 @@ class Worker(Child):
     def __init__(self) -> None:
         hidden = {name: "" for name in os.environ if name.startswith(SECRET_PREFIXES)}
         super().__init__(_serve, hidden | SINGLE_THREADED)
+        self._entries: dict[tuple[str, str], registry.Entry] = {}
+
+    def is_reusable(self) -> bool:
+        """Whether another run may use it. A script's code can import modules that change unseen."""
+        is_loaded = all(each.plugin and each.plugin.digest for each in self._entries.values())
+        return is_loaded and self._entries == registry.own_entries()
 
     def call(self, task: Task, argument: object, datasets: Datasets) -> Any:
         """Return the task's result, sending only the datasets that the worker asks for."""
+        if (entries := registry.own_entries()) != self._entries:
+            self._exchange("install_entries", transfer.pack_entries(), {})
+            self._entries = entries
+        return self._exchange(task, argument, datasets)
+
+    def _exchange(self, task: Task, argument: object, datasets: Datasets) -> Any:
         try:
             self.send((task, argument))
             while (reply := self.receive())[0] == "dataset":
@@ -57,6 +70,11 @@ _idle: dict[int, list[Worker]] = defaultdict(list)
 def start_workers(cpus: int | None) -> int:
     """Have `cpus` workers idle, by default one for each usable CPU, and return their number."""
     count: int = cpus or cpu_count()
+    idle = _idle[os.getpid()]
+    for worker in [each for each in idle if not each.is_reusable()]:
+        with suppress(ValueError):  # Another thread has taken it.
+            idle.remove(worker)
+            worker.close()
     for worker in [take_worker() for _ in range(count)]:
         release_worker(worker, count)
     return count
@@ -110,7 +128,10 @@ def _run_task(parent: Parent, name: Task, argument: Any) -> tuple[str, object]:
 
         if name == "run_job_slice":
             return "result", task.run_job_slice(argument, fetch_dataset)
-        task.check_worker(argument)
+        if name == "install_entries":
+            transfer.install_entries(argument)
+        else:
+            task.check_worker(argument)
         return "result", None
     except Exception as error:
         return "error", str(error) or type(error).__name__

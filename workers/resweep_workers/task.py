@@ -17,6 +17,7 @@ from resweep_core.kernels.provenance import describe_environment
 from resweep_core.randomness import TrialSeed
 from resweep_core.search.parsing import parse_experiment
 from resweep_core.search.spec import Spec
+from resweep_core.transfer import describe_plugins
 from resweep_workers.messages import SliceReport, SliceRequest
 
 _KNOWN_GOOD = {
@@ -45,7 +46,8 @@ def run_job_slice(
         # Empty bytes tell the dispatcher that there is a state, and that it travels apart.
         progress[position].state = progress[position].state and b""
     sizes = [len(state or b"") for state in large]
-    return SliceReport(progress, time.monotonic() - began, sizes, describe_environment()), large
+    environment = describe_environment() | describe_plugins()
+    return SliceReport(progress, time.monotonic() - began, sizes, environment), large
 
 
 def check_worker(train: bool) -> None:

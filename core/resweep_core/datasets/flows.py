@@ -1,10 +1,13 @@
 """Sampling the attractors of dynamical systems. Only sampling loads numba."""
 
 import math
+import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from resweep_core.arrays import Floats
 from resweep_core.errors import InputError
@@ -49,6 +52,35 @@ class OdeFlow(Flow):
                 f"the system blows up at a step of {dt:g}; try {self.default_dt:g}", "data.dt"
             )
         return series
+
+
+@dataclass(frozen=True)
+class UserFlow(Flow):
+    """A plugin's equations. An adaptive solver integrates them, since they may be stiff."""
+
+    velocity: Callable[[Floats], ArrayLike]
+    start: tuple[float, ...]
+
+    def sample(self, rng: np.random.Generator, steps: int, dt: float) -> Floats:
+        from scipy.integrate import ODEintWarning, odeint
+
+        start = rng.normal(self.start, 0.01 * (np.abs(self.start).max() or 1))
+        times = np.append(0, self.transient + dt * np.arange(1, steps + 1))
+        with warnings.catch_warnings(action="error", category=ODEintWarning):
+            try:
+                series: Floats = odeint(
+                    lambda s, _: self.velocity(s),
+                    start,
+                    times,
+                    rtol=1e-10,
+                    atol=1e-12,
+                    mxstep=10**6,
+                )
+            except ODEintWarning:
+                series = np.array([np.nan])
+        if not np.isfinite(series).all():
+            raise InputError("the system blows up from its start", "data.system")
+        return series[1:]
 
 
 class MackeyGlassFlow(Flow):

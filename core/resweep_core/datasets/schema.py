@@ -23,5 +23,7 @@ class DataSchema(NamedTuple):
     lyapunov: float | None = None
     """The time between two steps, and the data's largest Lyapunov exponent per unit of it."""
     notes: tuple[str, ...] = ()
+    extra_metrics: tuple[str, ...] = ()
+    """The metrics of plugins that are measured beside the built-in ones."""
     categories: Categories = MappingProxyType({})
     """The labels of each text input. `input_names` has an indicator for each label."""

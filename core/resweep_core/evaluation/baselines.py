@@ -12,6 +12,7 @@ from resweep_core.arrays import Floats
 from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.supervised import SupervisedData
 from resweep_core.errors import DivergenceError
+from resweep_core.evaluation.extra_metrics import ExtraScores
 from resweep_core.evaluation.metrics import ErrorSums
 from resweep_core.evaluation.paired import paired_p_value
 from resweep_core.evaluation.scoring import score_part, step_losses, test_losses
@@ -75,12 +76,20 @@ def score_baselines(
     }
 
 
-def _errors(data: SupervisedData, rows: ArrayLike, lags: int, weights: Floats) -> list[Metrics]:
+def _errors(
+    data: SupervisedData,
+    rows: ArrayLike,
+    lags: int,
+    weights: Floats,
+    extra_metrics: tuple[str, ...] = (),
+) -> list[Metrics]:
     """Score several models [models, M, F] that have the same lags."""
-    sums = ErrorSums(*weights.shape[:2])
+    sums, extra = ErrorSums(*weights.shape[:2]), ExtraScores(extra_metrics, data.target_scaling)
     for features, targets in in_chunks(data, np.asarray(rows), lags):
-        sums.add(features @ weights.mT, targets)
-    return [sums.metrics(model, data.target_scaling.scale) for model in range(len(weights))]
+        sums.add(outputs := features @ weights.mT, targets)
+        extra.add(outputs, targets)
+    scale = data.target_scaling.scale
+    return [sums.metrics(model, scale) | extra.metrics(model) for model in range(len(weights))]
 
 
 def _best_linear(data: SupervisedData, schema: DataSchema) -> Linear:
@@ -105,7 +114,8 @@ def _best_linear(data: SupervisedData, schema: DataSchema) -> Linear:
 
 
 def _test(data: SupervisedData, schema: DataSchema, model: Linear) -> _Scored:
-    metrics = _errors(data, data.rows("test"), model.lags, model.weights[None])[0]
+    weights = model.weights[None]
+    (metrics,) = _errors(data, data.rows("test"), model.lags, weights, schema.extra_metrics)
     if schema.free_run and (starts := free_run_starts(data, "test", schema.free_run)).size:
         valid = [valid_steps(model.running_from(data, row), data, row, schema) for row in starts]
         metrics |= valid_time(valid, schema)

@@ -6,6 +6,7 @@ import numpy as np
 
 from resweep_core.arrays import Floats
 from resweep_core.datasets.schema import DataSchema
+from resweep_core.evaluation.extra_metrics import ExtraScores
 from resweep_core.evaluation.metrics import ErrorSums
 from resweep_core.evaluation.valid_time import free_run_starts, valid_steps, valid_time
 from resweep_core.models.esn.predictor import Predictor
@@ -16,16 +17,19 @@ def score_part(predictor: Predictor, schema: DataSchema, part: Part) -> list[Met
     """Return each network's errors, and its mean valid time if the schema has a free run."""
     data, lanes, length = predictor.data, predictor.lanes, schema.free_run
     rows, sums, valid = data.rows(part), ErrorSums(lanes.used, data.targets.shape[1]), []
+    extra = ExtraScores(schema.extra_metrics, data.target_scaling)
     starts = free_run_starts(data, part, length).tolist() if length else []
     predictor.go_to(rows.start)
     for stop in [*starts, rows.stop]:
         for outputs, targets in predictor.predict(stop):
             sums.add(outputs, targets)
+            extra.add(outputs, targets)
         if stop < rows.stop:
             activity = lanes.activity.copy()
             valid.append(valid_steps(predictor.respond, data, stop, schema))
             lanes.activity[:] = activity
-    scores = [sums.metrics(lane, data.target_scaling.scale) for lane in range(lanes.used)]
+    scale = data.target_scaling.scale
+    scores = [sums.metrics(lane, scale) | extra.metrics(lane) for lane in range(lanes.used)]
     for metrics, steps in zip(scores, np.transpose(valid), strict=False):
         metrics |= valid_time(steps, schema)
     return scores

@@ -1,7 +1,7 @@
 """The `data` section of an experiment."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
@@ -11,18 +11,16 @@ from resweep_core.errors import InputError
 from resweep_core.io.options import NO_OPTIONS, DataOptions
 from resweep_core.io.selection import select
 from resweep_core.io.table import Tables
+from resweep_core.registry import NameIn
 
-if TYPE_CHECKING:
-    SystemName = str
-else:
-    SystemName = Literal[*(name for name, system in SYSTEMS.items() if system.flow)]
+SystemName = Annotated[str, NameIn(SYSTEMS, lambda system: system.flow)]
 
 
 class DataSource(DataOptions):
     """Where a series comes from: exactly one of `system`, `dataset` and `file`."""
 
     system: SystemName | None = None
-    """A built-in system."""
+    """A built-in system, or one that a plugin registers."""
     dataset: str | None = Field(None, min_length=1)
     """The id of an uploaded dataset."""
     file: str | None = Field(None, min_length=1)

@@ -60,10 +60,21 @@ class Experiment(Section, ABC):
     metrics: ClassVar[Mapping[str, Direction]]
     task_fields: ClassVar[frozenset[str]]
     """Dotted paths (a section covers its fields) that change the task and not the model."""
+    has_test: ClassVar[bool] = True
+    """Whether a last stage scores the winner on test data and exports its model."""
+
+    @property
+    def directions(self) -> Mapping[str, Direction]:
+        """The direction of each metric of this experiment: the kind's, and any that it adds."""
+        return self.metrics
+
+    def measuring(self, metric: str) -> Self:
+        """Return the experiment with a plugin's metric added, if the kind can measure it."""
+        return self
 
     @property
     def default_objective(self) -> str:
-        return next(iter(self.metrics))
+        return next(iter(self.directions))
 
     @property
     def datasets(self) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from resweep_core.errors import InputError
+from resweep_core.kinds.function import Function
 from resweep_core.search import fields
 from resweep_core.search.dimensions import Choice, is_number
 from resweep_core.search.problems import Problem, SpecError, refuse
@@ -84,19 +85,13 @@ def _arm_paths(spec: Spec) -> list[str]:
     return ["space"]
 
 
-def _named_metrics(spec: Spec) -> dict[str, str]:
-    """Return the metrics that the spec names, by their path in it."""
-    named = {} if spec.objective is None else {"objective": spec.objective}
-    required = spec.search.discard.require if spec.search.discard else {}
-    return named | {f"search.discard.require.{name}": name for name in required}
-
-
 def _metric_problems(spec: Spec) -> Iterator[Problem]:
-    known = spec.experiment.metrics
-    for path, name in _named_metrics(spec).items():
-        if name not in known:
+    known = spec.experiment.directions
+    for path, name in spec.named_metrics.items():
+        if name not in known and not isinstance(spec.experiment, Function):
             message = f"should be one of this kind's metrics ({', '.join(known)})"
-            yield Problem(path, message + fields.suggestion(name, known))
+            hint = fields.suggestion(name, known) or ", or one that a loaded plugin registers"
+            yield Problem(path, message + hint)
     if (discard := spec.search.discard) and len(discard.thresholds) != len(discard.shares):
         counts = f"{len(discard.thresholds)} values for {len(discard.shares)} stages"
         yield Problem("search.discard.threshold", f"has {counts}, the full training included")
@@ -104,13 +99,15 @@ def _metric_problems(spec: Spec) -> Iterator[Problem]:
 
 def _absent_metrics(spec: Spec, space: Space) -> Iterator[Problem]:
     """Refuse a metric that the search needs but no candidate would measure."""
-    for path, name in _named_metrics(spec).items():
+    for path, name in spec.named_metrics.items():
         reasons = [experiment.absent_metrics().get(name) for experiment in space.examples()]
         if all(reasons):
             yield Problem(path, f"{name} is not measured here: {reasons[0]}")
 
 
 def _axis_problems(spec: Spec) -> Iterator[Problem]:
+    if isinstance(spec.experiment, Function):  # It takes any parameters.
+        return
     for where, arm in zip(_arm_paths(spec), spec.arms, strict=True):
         for path, axis in arm.items():
             if message := _path_fault(spec, path, arm) or _axis_fault(spec, path, axis):

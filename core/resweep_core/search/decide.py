@@ -9,6 +9,7 @@ from resweep_core.errors import InputError
 from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.io.table import Tables
 from resweep_core.kinds.base import Experiment, Plan
+from resweep_core.kinds.function import Function
 from resweep_core.search import checks, fields, limits
 from resweep_core.search.dimensions import identity
 from resweep_core.search.discard import DiscardRule
@@ -153,6 +154,7 @@ class Search:
         # With no confirmation the winner's model comes from a trial of the search.
         may_export = self.has_winner and not self._spec.confirm
         keep = stage.number < self.stages or (may_export and len(plans) * seeds <= _FEW_TRIALS)
+        keep = keep and not isinstance(self._spec.experiment, Function)  # It always starts anew.
         stops = {id: rung.stop(plan) for id, plan in plans.items()}
         requests = [
             TrialRequest(id, t, stops[id], keep_state=keep) for id in stops for t in range(seeds)

@@ -100,6 +100,7 @@ Dimension = Range | Choice
 
 def dimension(path: str, axis: Axis, whole: bool) -> Dimension:
     values: list[Any] | None = axis.values
+    whole = whole or axis.integer
     if values is None:
         assert axis.low is not None
         assert axis.high is not None

@@ -71,7 +71,7 @@ class DiscardRule:
         return float(np.corrcoef(ranks.T)[0, 1]) if np.ptp(ranks, axis=0).all() else None
 
     def _aggregated(self, outcomes: Sequence[Outcome], metric: str) -> float | None:
-        direction = self.spec.experiment.metrics[metric]
+        direction = self.spec.experiment.directions.get(metric, self.spec.direction)
         return scoring.aggregated(outcomes, metric, direction, self.spec.aggregate)
 
     def _missed_threshold(self, stage: int, score: float | None) -> str | None:

@@ -1,13 +1,12 @@
 """Turning JSON or YAML data into a checked spec."""
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from resweep_core.kinds.base import Experiment
 from resweep_core.search import checks
+from resweep_core.search.kinds import read_experiment
 from resweep_core.search.problems import SpecError, explain, refuse, unstorable
-from resweep_core.search.spec import AnyExperiment, Spec
-
-_EXPERIMENT: TypeAdapter[Experiment] = TypeAdapter(AnyExperiment)
+from resweep_core.search.spec import Spec
 
 
 def parse_spec(document: object, model: type[Spec] = Spec) -> Spec:
@@ -24,8 +23,4 @@ def parse_spec(document: object, model: type[Spec] = Spec) -> Spec:
 def parse_experiment(document: object) -> Experiment:
     """Check the `experiment` of a spec on its own. Raises SpecError."""
     refuse(unstorable(document))
-    try:
-        experiment: Experiment = _EXPERIMENT.validate_python(document)
-    except ValidationError as error:
-        raise SpecError(explain(error, AnyExperiment)) from None
-    return experiment
+    return read_experiment(document)

@@ -71,14 +71,14 @@ def explain(error: ValidationError, annotation: Any) -> list[Problem]:
     """One problem for each path at which pydantic refused a document of this type."""
     messages: dict[str, str] = {}
     for details in error.errors(include_url=False)[: 10 * _MAX_PROBLEMS]:
-        path, message = _explain(details, annotation)
-        # A list whose only items were refused is also reported as empty, which would mislead.
-        if not any(fields.covers(path, earlier) for earlier in messages):
-            messages[path] = message
+        for path, message in _explain(details, annotation):
+            # A list whose only items were refused is also reported as empty, which would mislead.
+            if not any(fields.covers(path, earlier) for earlier in messages):
+                messages[path] = message
     return [Problem(*entry) for entry in messages.items()]
 
 
-def _explain(details: ErrorDetails, annotation: Any) -> Problem:
+def _explain(details: ErrorDetails, annotation: Any) -> list[Problem]:
     path, parent = _locate(details["loc"], annotation)
     context = details.get("ctx", {})
     message = details["msg"].removeprefix("Input ")
@@ -91,6 +91,9 @@ def _explain(details: ErrorDetails, annotation: Any) -> Problem:
             message = "should be a map of names to values"
         case "literal_error" if isinstance(details["input"], str):
             message += fields.suggestion(details["input"], _quoted(context["expected"]))
+        case "unregistered":
+            if hint := fields.suggestion(details["input"], _quoted(context["expected"])):
+                message = message.removesuffix(context["lack"]) + hint + context["lack"][1:]
         case "union_tag_not_found":
             path += _quoted(context["discriminator"])
             message = "is required"
@@ -98,12 +101,17 @@ def _explain(details: ErrorDetails, annotation: Any) -> Problem:
             path += _quoted(context["discriminator"])
             message = f"should be one of {context['expected_tags']}"
             message += fields.suggestion(context["tag"], _quoted(context["expected_tags"]))
+        case "value_error" if isinstance(cause := context["error"], SpecError):
+            return [
+                Problem(".".join(filter(None, [_dotted(path), below])), text)
+                for below, text in cause.problems
+            ]
         case "value_error" if isinstance(cause := context["error"], InputError):
             path += [cause.path] if cause.path else []
             message = cause.message
         case "value_error":
             message = str(context["error"])
-    return Problem(_dotted(path), message)
+    return [Problem(_dotted(path), message)]
 
 
 def _locate(location: tuple[int | str, ...], annotation: Any) -> tuple[list[object], list[Any]]:

@@ -63,7 +63,7 @@ def _sections_of_candidates(base: Experiment, swept: set[str]) -> dict[str, Any]
     return {
         name: model
         for name in sorted({path.partition(".")[0] for path in swept})
-        if name in swept or getattr(base, name) is None
+        if name in swept or getattr(base, name, None) is None
         for model in filter(fields.is_section, fields.types_at(type(base), name))
     }
 

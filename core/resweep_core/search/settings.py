@@ -23,6 +23,8 @@ class Axis(Section):
     """The greatest value of a range."""
     log: bool = False
     """Spread the range evenly over its logarithm."""
+    integer: bool = Field(False, exclude_if=lambda integer: not integer)
+    """Take only whole numbers. A field that holds whole numbers does so without it."""
     points: int | None = Field(None, ge=2, le=MAX_VALUES)
     """Take only this many evenly spaced values of the range, both ends among them."""
     values: list[JsonValue] | None = Field(None, min_length=1, max_length=MAX_VALUES)
@@ -46,6 +48,8 @@ class Axis(Section):
             raise ValueError(f"low ({self.low:g}) must be less than high ({self.high:g})")
         elif self.log and self.low <= 0:
             raise ValueError("a log range needs a low above 0")
+        elif self.integer and (self.low % 1 or self.high % 1):
+            raise ValueError("an integer range needs whole numbers as low and high")
         return self
 
 

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from resweep_core.errors import InputError
 from resweep_core.kinds.base import Experiment
+from resweep_core.kinds.function import Function
 from resweep_core.search import fields
 from resweep_core.search.dimensions import Dimension, Positions, dimension
 from resweep_core.search.problems import SpecError, explain
@@ -91,6 +92,8 @@ class Space:
 
     def experiment(self, params: Params) -> Experiment:
         """Raises SpecError, with paths under the experiment, if the combination is invalid."""
+        if isinstance(self.base, Function):
+            return self.base.model_copy(update={"params": params})
         document = self._given.copy()
         for path in sorted(params):
             *sections, name = path.split(".")

@@ -1,24 +1,18 @@
 """The spec of a sweep: one set of models for HTTP, the command line and Python."""
 
-from functools import reduce
-from operator import or_
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, JsonValue, Tag, model_validator
 
-from resweep_core.kinds.base import KINDS, Experiment
+from resweep_core.kinds.base import Experiment
 from resweep_core.search import fields
+from resweep_core.search.kinds import AnyExperiment
 from resweep_core.search.settings import Aggregate, Axis, Confirm, SearchSettings
 from resweep_core.search.space import Params, Space
 from resweep_core.section import Section
 from resweep_core.terms import Direction
 
 MAX_ARMS = 1000
-
-if TYPE_CHECKING:  # The search may not tell the kinds apart.
-    AnyExperiment = Experiment
-else:
-    AnyExperiment = Annotated[reduce(or_, KINDS.values()), Field(discriminator="kind")]
 
 
 def _form_of_space(given: object) -> str:
@@ -75,6 +69,12 @@ class Spec(Section):
             vars(self)["confirm"] = Confirm.model_construct(set(given), **usual | given)
         return self
 
+    @model_validator(mode="after")
+    def _measure_what_is_named(self) -> Self:
+        for metric in self.named_metrics.values():
+            vars(self)["experiment"] = self.experiment.measuring(metric)
+        return self
+
     def document(self) -> dict[str, Any]:
         """Return the spec as it was submitted, with no defaults filled in."""
         return self.model_dump(mode="json", exclude_unset=True)
@@ -91,8 +91,15 @@ class Spec(Section):
         return self.objective or self.experiment.default_objective
 
     @property
+    def named_metrics(self) -> dict[str, str]:
+        """The metrics that the spec names, by their path in it."""
+        named = {} if self.objective is None else {"objective": self.objective}
+        required = self.search.discard.require if self.search.discard else {}
+        return named | {f"search.discard.require.{name}": name for name in required}
+
+    @property
     def direction(self) -> Direction:
-        return self.experiment.metrics[self.metric]
+        return self.experiment.directions[self.metric]
 
     @property
     def arms(self) -> list[dict[str, Axis]]:

@@ -110,6 +110,8 @@ class Confirmation:
 
     def _export(self, round: int, winner: Candidate) -> Decision:
         """Request the model of the winner's best trial, without looking at test data."""
+        if not self.spec.experiment.has_test:
+            return Decision(verdict=Verdict(winner.id))
         stop = self.plan(winner.params).steps
         request = TrialRequest(winner.id, winner.best_trial, stop, wants_model=True)
         return Decision(
@@ -123,6 +125,9 @@ class Confirmation:
             note = f"No finalist had a score on any new seed: {reason}."
             return Decision(verdict=Verdict(None, note))
         doubt = f"The winner had no score on {lost} of {len(trials)} new seeds: {reason}."
+        verdict = Verdict(winner.id, doubt if lost else None, self._score(outcomes))
+        if not self.spec.experiment.has_test:
+            return Decision(verdict=verdict)
         best = trials[scoring.best_of(outcomes, self.spec.metric, self.spec.direction)]
         stop = self.plan(winner.params).steps
         return Decision(
@@ -130,7 +135,7 @@ class Confirmation:
             requests=[
                 TrialRequest(winner.id, t, stop, "test", wants_model=t == best) for t in trials
             ],
-            verdict=Verdict(winner.id, doubt if lost else None, self._score(outcomes)),
+            verdict=verdict,
         )
 
     def _sort_key(self, outcomes: Sequence[Outcome]) -> tuple[float, int, float]:

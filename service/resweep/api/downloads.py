@@ -13,7 +13,7 @@ from resweep.api.problems import documented
 from resweep.results import Candidate, Sweep
 from resweep.spreadsheet import csv_text
 from resweep.store.candidates import candidate_batches
-from resweep.store.summary import value_type
+from resweep.store.summary import parameter_name, value_type
 from resweep.store.sweeps import read_sweep
 
 router = APIRouter(prefix="/v1/sweeps/{sweep_id}", tags=["results"], responses=documented(404))
@@ -79,9 +79,11 @@ def _columns(sweep: Sweep, batch: list[Candidate]) -> dict[str, list[Any]]:
         for name in ("id", "round", "status", "stage", "score")
     }
     for path, axis in sweep.axes.items():
-        columns[path] = [each.params.get(path) for each in batch]
-        if value_type(axis) == "mixed":
-            columns[path] = [_as_text(value) for value in columns[path]]
+        values = [each.params.get(path) for each in batch]
+        is_mixed = value_type(axis) == "mixed"
+        columns[parameter_name(path, sweep.metrics)] = (
+            list(map(_as_text, values)) if is_mixed else values
+        )
     for stage in range(sweep.progress.stages):
         columns[f"stage_{stage + 1}_score"] = [
             each.stage_scores[stage] if stage < len(each.stage_scores) else None for each in batch

@@ -20,6 +20,13 @@ def _or_usual(context: Context, server: str | None) -> str | None:
     return server or usual_server(context.params.get("home"))
 
 
+def _load_plugins(files: list[Path] | None) -> None:
+    from resweep_core.discovery import load_file
+
+    for file in files or ():
+        load_file(file)
+
+
 def output(meaning: str) -> object:
     return Option("--output", "-o", dir_okay=False, writable=True, callback=_writable, help=meaning)
 
@@ -54,6 +61,17 @@ DatabaseUrl = Annotated[
     str | None, Option(metavar="URL", help="postgresql://… [default: SQLite in the home]")
 ]
 RayAddress = Annotated[str | None, Option(metavar="HOST:PORT", help="The head of a cluster.")]
+Plugins = Annotated[
+    list[Path] | None,
+    Option(
+        "--plugin",
+        metavar="FILE",
+        exists=True,
+        dir_okay=False,
+        callback=_load_plugins,
+        help="A Python file that registers your own code. Repeatable.",
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
 Missing = Annotated[
     list[str] | None,

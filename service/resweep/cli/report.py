@@ -90,7 +90,10 @@ def _print_state(sweep: Sweep) -> None:
     elif sweep.status == "succeeded" and sweep.progress.stages > 1 and usage.train_steps:
         ratio = usage.train_steps_without_discard / usage.train_steps
         saving = f", {ratio:.1f}x less than without discarding" if ratio >= 1.05 else ""
-        say(f"  Training: {usage.train_steps:,} steps{saving}")
+        if sweep.kind != "function":
+            say(f"  Training: {usage.train_steps:,} steps{saving}")
+        elif saving:
+            say(f"  Training: {saving.removeprefix(', ')}")
     if sweep.status in ENDED and usage.parallel_efficiency is not None:
         say(f"  Parallel efficiency: {usage.parallel_efficiency:.0%}")
     if correlations := _correlations(sweep):

@@ -22,6 +22,7 @@ def run(
     home: Home = None,
     server: Server = None,
     json: Json = False,
+    plugin: options.Plugins = None,
 ) -> None:
     """Run a sweep to its end and print the result."""
     from resweep.client.connection import connect
@@ -42,6 +43,7 @@ def resume(
     home: Home = None,
     server: Server = None,
     json: Json = False,
+    plugin: options.Plugins = None,
 ) -> None:
     """Go on with a paused or interrupted sweep.
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
+from resweep.cli import options
 from resweep.cli.options import Cpus, DatabaseUrl, Home, RayAddress
 from resweep.logs import configure_logging
 from resweep.supervisor import Supervised
@@ -28,6 +29,7 @@ def serve(
     api_only: Annotated[
         bool, Option("--api-only", envvar="RESWEEP_API_ONLY", help="Start no dispatcher.")
     ] = False,
+    plugin: options.Plugins = None,
 ) -> None:
     """Serve the API and the dashboard, and run sweeps."""
     from resweep.addresses import is_loopback, listen, url_of
@@ -65,10 +67,12 @@ def serve(
         from resweep.api.app import create_app
         from resweep.api.server import Server
         from resweep.store.database import wait_for_server
+        from resweep_core.discovery import load_plugins
 
         wait_for_server(settings.database_url)
         database = stack.enter_context(closing(open_store(settings)))
         stack.callback(dispatching.close)
+        load_plugins()  # Now, so that no request leads to an import.
         server = Server(create_app(database, token))
         gc.freeze()  # Or a request would now and then wait for the collector to walk every module.
         tell(f"resweep is serving at {url_of(listener)} (Ctrl-C stops it)")
@@ -80,6 +84,7 @@ def dispatcher(
     home: Home = None,
     database_url: DatabaseUrl = None,
     ray_address: RayAddress = None,
+    plugin: options.Plugins = None,
 ) -> None:
     """Run the sweeps of a database, with no API."""
     from resweep.client.startup import read_settings, supervisor_errors
@@ -105,6 +110,7 @@ def worker(
         Option(metavar="N", min=1, max=65535, envvar="RESWEEP_RAY_PORT", help="The head's port."),
     ] = 6379,
     cpus: Cpus = None,
+    plugin: options.Plugins = None,
 ) -> None:
     """Lend this machine's CPUs to a cluster."""
     from resweep.client.startup import read_settings, supervisor_errors

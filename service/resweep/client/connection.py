@@ -21,11 +21,13 @@ def connect(
     home: str | PathLike[str] | None = None,
     cpus: int | None = None,
     workers: bool = False,
+    cluster: bool = True,
 ) -> Iterator["Client"]:
     """Yield a client of `server`, or without one a client of the sweeps in `home`.
 
     A home is served on a free loopback port with a random token, for as long as the block lasts.
     With `workers` its sweeps run too, and those that the client leaves unfinished are paused.
+    They run on a cluster if the settings name one, unless `cluster` is False.
     """
     if server:
         from resweep.client.client import Client
@@ -40,7 +42,7 @@ def connect(
     with ExitStack() as stack, supervisor_errors():
         # Workers start first, so that they do their imports while this process does its own.
         wait, local_cpus = None, 0
-        if workers and settings.ray_address:
+        if workers and cluster and settings.ray_address:
             from resweep.cluster import supervise_dispatcher
 
             on_cluster = supervise_dispatcher(settings, settings.ray_address)

@@ -8,8 +8,8 @@ from resweep.addresses import listen, url_of
 from resweep.api.app import create_app
 from resweep.api.server import serving_in_background
 from resweep.client.client import Client
-from resweep.client.errors import ResweepError
-from resweep.results import Sweep
+from resweep.client.errors import InvalidInputError, ResweepError
+from resweep.results import ENDED, Sweep
 from resweep.store.database import Database
 
 _REPORT_SECONDS = 0.5
@@ -25,19 +25,26 @@ def embedded_client(database: Database, wait: Wait | None) -> Iterator[Client]:
     with (
         listen("127.0.0.1", 0) as listener,
         serving_in_background(create_app(database, token), listener),
-        _EmbeddedClient(url_of(listener), token, wait) as client,
+        _EmbeddedClient(url_of(listener), token, database, wait) as client,
     ):
         yield client
 
 
 class _EmbeddedClient(Client):
-    def __init__(self, url: str, token: str, wait: Wait | None) -> None:
+    def __init__(self, url: str, token: str, database: Database, wait: Wait | None) -> None:
         # A first prediction may compile kernels, and a loopback connection is never cut off.
         super().__init__(url, token, timeout=600, retries=1)
-        self._wait = wait
+        self._database, self._wait = database, wait
         self._started: list[Sweep] = []
 
     def resume(self, sweep: Sweep | str) -> Sweep:
+        from resweep.store.compatibility import requirements_of
+        from resweep_core.registry import describe_unmet
+
+        found = self.sweep(sweep)
+        lack = describe_unmet(requirements_of(self._database, found.id))
+        if lack and self._wait and found.status not in ENDED:  # It would wait for ever.
+            raise InvalidInputError(f"sweep {found.id} needs {lack}")
         return self._remember(super().resume(sweep))
 
     def close(self) -> None:

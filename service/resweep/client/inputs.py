@@ -56,7 +56,10 @@ def spec_content(source: SpecSource, upload: Callable[[Data, Mapping[str, Any]],
 
     `upload` is given the file and the `data` section that says how to read it.
     """
-    spec = _replace_files(load_spec(source), "dataset", upload)
+    return as_json(_replace_files(load_spec(source), "dataset", upload))
+
+
+def as_json(spec: Mapping[str, Any]) -> bytes:
     try:
         # numpy's numbers and arrays are welcome in a spec.
         return json.dumps(spec, default=lambda value: value.tolist()).encode()
@@ -72,6 +75,8 @@ def _replace_files(
         return [_replace_files(item, name, replace, section) for item in node]
     if not isinstance(node, Mapping):
         return node
+    if "space" in node and _is_for_function(node):
+        return node  # Its parameters may have any name, and `file` is one.
     if isinstance(node.get("experiment"), Mapping):
         section = node["experiment"].get("data")
     replaced: dict[str, Any] = {}
@@ -87,6 +92,11 @@ def _replace_files(
         else:
             replaced[key] = _replace_files(value, name, replace, section)
     return replaced
+
+
+def _is_for_function(spec: Mapping[str, Any]) -> bool:
+    experiment = spec.get("experiment", {"kind": "function"})
+    return isinstance(experiment, Mapping) and experiment.get("kind") == "function"
 
 
 def data_content(data: Data) -> bytes:

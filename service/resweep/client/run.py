@@ -2,6 +2,8 @@
 
 import io
 import shlex
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import TYPE_CHECKING
 from resweep.addresses import usual_server
 from resweep.client.client import Client
 from resweep.client.connection import connect
-from resweep.client.errors import NotFoundError, ResweepError
+from resweep.client.errors import InvalidInputError, NotFoundError, ResweepError
 from resweep.client.inputs import SpecSource, load_spec
 from resweep.results import Best, Candidate, Sweep
 
@@ -53,6 +55,7 @@ class Run:
 def run(
     spec: SpecSource,
     *,
+    trial: Callable[..., object] | None = None,
     cpus: int | None = None,
     home: str | PathLike[str] | None = None,
     server: str | None = None,
@@ -60,11 +63,27 @@ def run(
 ) -> Run:
     """Run a spec or spec file on `server`, or without one on this machine.
 
+    With `trial`, the spec has no experiment, and `trial(params, seed)` returns a dict of metrics.
+    If it takes `share` too, poor candidates are discarded after a share of their training. An
+    unfinished sweep of the same spec and function goes on.
+
     Raises ResweepError if the sweep fails or is cancelled.
     """
-    spec, server = load_spec(spec), server or usual_server(home)
-    with connect(server, home=home, cpus=cpus, workers=True) as client:
-        sweep = wait_for_success(client, client.submit(spec), server, home, progress)
+    spec = load_spec(spec)
+    with ExitStack() as stack:
+        if trial is None:
+            server = server or usual_server(home)
+            client = stack.enter_context(connect(server, home=home, cpus=cpus, workers=True))
+            sweep = client.submit(spec)
+        elif server:
+            raise InvalidInputError("trial: a function runs on this machine, and not on a server")
+        else:
+            from resweep.client.function import handed_in, start_or_resume
+
+            spec = stack.enter_context(handed_in(spec, trial))
+            client = stack.enter_context(connect(home=home, cpus=cpus, workers=True, cluster=False))
+            sweep = start_or_resume(client, spec)
+        sweep = wait_for_success(client, sweep, server, home, progress)
         report = client.report(sweep)
         model = client.download(sweep, "model") if sweep.has_model else None
         parquet = client.download(sweep, "results.parquet")
@@ -89,6 +108,8 @@ def wait_for_success(
 
 
 def how_to_go_on(sweep: Sweep, server: str | None, home: str | PathLike[str] | None) -> str:
+    if sweep.kind == "function":
+        return "The sweep is paused. To go on, call resweep.run with the same spec and function."
     if server:
         follow = command("show", sweep.id, "--wait", server=server, home=home)
         return f"The sweep goes on at the server. To follow it: {follow}"

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import islice
 from queue import Empty
 from threading import Event
 
@@ -18,11 +19,12 @@ from resweep.dispatch.states import States
 from resweep.dispatch.sweep import SweepRun
 from resweep.dispatch.workload import Workload
 from resweep.store import leases
-from resweep.store.compatibility import end_incompatible_paused_sweeps
+from resweep.store.compatibility import end_incompatible_paused_sweeps, requirements_of
 from resweep.store.database import Database
 from resweep.store.errors import StoreUnavailableError
 from resweep.store.replays import claim_replay
 from resweep_core.errors import InputError
+from resweep_core.registry import describe_unmet
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +49,7 @@ class Dispatcher:
         self._scheduler = Scheduler(link, self.nodes, self._states, job_timeout)
         self._deciders = ThreadPoolExecutor(_DECIDING_THREADS, "decide")
         self._workloads: dict[str, Workload] = {}
+        self._passed_over: dict[str, list[list[str]]] = {}
         self._uncharged: dict[Workload, tuple[float, float]] = {}
         self._charged_at = time.monotonic()
         self._poll_at = self._heartbeat_at = self._retry_at = 0.0
@@ -163,11 +166,23 @@ class Dispatcher:
         if not self.nodes.usable:  # A sweep's first stage is decided while its workers start.
             return
         # After an outage our own leases may have lapsed; they stand until someone else claims them.
-        for sweep_id in [id for id in survey.free_sweeps if id not in owners][:_CLAIMS_PER_POLL]:
+        free = (id for id in survey.free_sweeps if id not in owners and self._has_code_of(id))
+        for sweep_id in islice(free, _CLAIMS_PER_POLL):
             if lease := leases.claim(self._database, sweep_id):
                 self._admit(SweepRun(self._database, lease))
         if survey.free_traces and (replay := claim_replay(self._database)):
             self._admit(ReplayRun(self._database, replay))
+
+    def _has_code_of(self, sweep_id: str) -> bool:
+        """Whether this process has the plugins or the function of a sweep. If not, that waits."""
+        known = self._passed_over.pop(sweep_id, None)
+        requirements = known or requirements_of(self._database, sweep_id)
+        if lack := describe_unmet(requirements):
+            self._passed_over[sweep_id] = requirements
+            if known is None:
+                level = logging.INFO if requirements[0][0] == "functions" else logging.WARNING
+                logger.log(level, "Sweep %s waits for a dispatcher that has %s", sweep_id, lack)
+        return lack is None
 
     def _admit(self, workload: Workload) -> None:
         workload.served = min((other.served for other in self._workloads.values()), default=0.0)

@@ -12,6 +12,8 @@ from resweep.dispatch.link import Link
 from resweep.settings import Settings
 from resweep.store.database import open_database, wait_for_server
 from resweep.store.errors import StoreError
+from resweep_core.discovery import load_plugins
+from resweep_core.errors import InputError
 
 logger = logging.getLogger("resweep.dispatch")
 
@@ -19,6 +21,7 @@ _REBOOT_SECONDS = 600
 
 
 def dispatch_until_sigterm(settings: Settings, link: Link, on_ready: Callable[[], None]) -> None:
+    load_plugins()
     wait_for_server(settings.database_url)
     with closing(open_database(settings.prepare_database_url())) as database:
         absence = _REBOOT_SECONDS if settings.ray_address else 0
@@ -35,5 +38,5 @@ def dispatch_until_sigterm(settings: Settings, link: Link, on_ready: Callable[[]
 
 
 def log_failure(error: Exception) -> None:
-    is_expected = isinstance(error, OSError | StoreError)
+    is_expected = isinstance(error, OSError | StoreError | InputError)
     logger.error("The dispatcher has stopped: %s", error, exc_info=not is_expected)

@@ -14,7 +14,7 @@ from cachetools import TTLCache
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from resweep.dispatch.link import Call, Callback, Inbox, Machine, NoRoomError
-from resweep_workers.cluster.build import BUILD
+from resweep_workers.cluster.build import BUILD, loaded_plugins
 from resweep_workers.cluster.task import check_worker, run_job_slice
 from resweep_workers.messages import SliceRequest
 
@@ -51,6 +51,7 @@ class RayLink:
         self._tasks: dict[Any, Any] = {
             run: ray.remote(run) for run in (run_job_slice, check_worker)
         }
+        self._build = (*BUILD, *loaded_plugins())
         self._shared: dict[str, tuple[Any, float]] = {}
         self._refused: TTLCache[str, bool] = TTLCache(math.inf, _DATASET_SECONDS)
         self._machines, self._heard_at = _machines(), time.monotonic()
@@ -104,7 +105,7 @@ class RayLink:
     ) -> Call:
         pinned = NodeAffinitySchedulingStrategy(machine.id, soft=False)
         task = self._tasks[function].options(scheduling_strategy=pinned, max_retries=0, **options)
-        refs = task.remote(BUILD, argument)
+        refs = task.remote(self._build, argument)
         result, *states = refs if isinstance(refs, list) else [refs]
         call = Call(partial(ray.cancel, result, force=True), large_states=states)
 

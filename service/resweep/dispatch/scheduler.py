@@ -1,6 +1,7 @@
 """Send slices of jobs to workers, fairly, and handle their results and failures."""
 
 import logging
+import math
 import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -128,6 +129,8 @@ class Scheduler:
         # Compiling, set-up and scoring cannot be sliced, and how long they take is not known.
         # The timeout doubles with each late attempt, so every job gets the time that it needs.
         timeout = max(self._timeout, 4 * workload.longest_slice) * 2**job.times_late
+        if context.is_function:  # A call cannot be sliced, and may take any time.
+            timeout = math.inf
         run = self._link.run if node.free_cpus else partial(self._link.run, cpus=0)
         call = run(node.machine, request, memory, self._returned)
         deadline = call.sent_at + request.seconds + timeout
@@ -223,6 +226,8 @@ class Scheduler:
         """Return a job that retries failed trials, or None once the error counts as theirs."""
         job, reason = running.job, failed[0][1].reason or ""
         failures = (*job.failures, Failure(running.node, reason, crashed=False, blamed=True))
+        if running.workload.context.is_function:  # Its exceptions are results, and calls are dear.
+            return None
         if self._is_trials_fault(failures):
             logger.warning("%s: %d trials have failed: %s", running.workload, len(failed), reason)
             return None

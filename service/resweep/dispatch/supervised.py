@@ -11,6 +11,7 @@ from resweep import cluster
 from resweep.logs import configure_logging
 from resweep.settings import Settings
 from resweep.supervisor import Supervised, SupervisorError
+from resweep_core.transfer import plugin_variables
 from resweep_workers.local import start_workers
 from resweep_workers.processes import Child, Parent
 
@@ -32,7 +33,7 @@ class _LocalDispatcher:
     def __init__(self, settings: Settings) -> None:
         tokenless = settings.model_copy(update={"token": None, "ray_token": None})
         hidden = {name: "" for name in os.environ if name.startswith("RESWEEP_")}
-        self._child = Child(partial(_dispatch, tokenless), hidden)
+        self._child = Child(partial(_dispatch, tokenless), hidden | plugin_variables())
 
     def ending(self) -> str | None:
         status = self._child.process.exitcode

@@ -133,7 +133,9 @@ class SweepRun(Workload):
         stored = read_checkpoint(self.database, self.lease.sweep_id)
         self.context = Context(self.database, stored.spec)
         spec = self.context.spec
-        self._journal = Journal(self.database, self.lease, spec.metric, spec.direction)
+        self._journal = Journal(
+            self.database, self.lease, spec.metric, spec.direction, self.context.is_function
+        )
         self.tally, self._verdict = stored.tally, stored.verdict
         waiting = {request.candidate for job in stored.jobs for request in job.requests}
         self._sizings = self._size((stored.candidates[id] for id in waiting), {})

@@ -53,6 +53,7 @@ class Context:
     def __init__(self, database: Database, document: dict[str, Any]) -> None:
         self.text = json.dumps(document)
         self.spec = Spec.model_validate(document)
+        self.is_function = self.spec.experiment.kind == "function"
         self.tables = {id: load_table(database, id) for id in self.spec.datasets}
         self.search = Search(self.spec, self.tables)
 

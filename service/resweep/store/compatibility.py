@@ -9,6 +9,7 @@ from resweep.store.ending import end_sweep
 from resweep.store.records import AnyRow
 from resweep.store.tables import sweeps
 from resweep_core.errors import InputError
+from resweep_core.registry import describe_unmet
 from resweep_core.search.parsing import parse_spec
 from resweep_core.search.resolve import RESULTS_REVISION
 
@@ -20,6 +21,8 @@ def runnable_spec(sweep: AnyRow) -> dict[str, Any]:
             f"its results are of revision {sweep.results_revision}, and this version computes "
             f"revision {RESULTS_REVISION}"
         )
+    if lack := describe_unmet(sweep.summary.get("requirements", ())):
+        raise InputError(f"the dispatcher lacks {lack}")
     try:
         parse_spec(sweep.resolved_spec)
     except InputError as error:
@@ -27,11 +30,20 @@ def runnable_spec(sweep: AnyRow) -> dict[str, Any]:
     return dict(sweep.resolved_spec)
 
 
+def requirements_of(database: Database, sweep_id: str) -> list[list[str]]:
+    """Return the registry's entries that a dispatcher must have before it claims the sweep."""
+    with database.read() as connection:
+        summary = connection.scalar(select(sweeps.c.summary).where(sweeps.c.id == sweep_id))
+    return list((summary or {}).get("requirements", ()))
+
+
 def end_incompatible_paused_sweeps(database: Database) -> None:
     """Fail those that could not be resumed. Other sweeps are checked when they are claimed."""
     with database.read() as connection:
         paused = connection.execute(select(sweeps).where(sweeps.c.status == "paused")).all()
     for sweep in paused:
+        if describe_unmet(sweep.summary.get("requirements", ())):
+            continue  # Only a dispatcher that has its plugins can tell.
         try:
             runnable_spec(sweep)
         except InputError as error:

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Double, Integer, Table, cast, func, literal, type_coerce
 
 from resweep.store.paging import Ordering
-from resweep.store.summary import SweepSummary, value_type
+from resweep.store.summary import SweepSummary, parameter_name, value_type
 from resweep.store.tables import candidates
 from resweep_core.errors import InputError
 from resweep_core.search.ranking import WORST
@@ -33,14 +33,14 @@ _FLAGS = {"false": 0.0, "true": 1.0}
 def parameter_fields(summary: SweepSummary) -> dict[str, ColumnElement[Any]]:
     fields: dict[str, ColumnElement[Any]] = {}
     for path, axis in summary.axes.items():
-        value = candidates.c.params[path]
+        name, value = parameter_name(path, summary.metrics), candidates.c.params[path]
         match value_type(axis):
             case "number":
-                fields[path] = value.as_float()
+                fields[name] = value.as_float()
             case "text":
-                fields[path] = value.as_string()
+                fields[name] = value.as_string()
             case "flag":
-                fields[path] = cast(value.as_boolean(), Integer)
+                fields[name] = cast(value.as_boolean(), Integer)
     return fields
 
 

@@ -12,6 +12,7 @@ from sqlalchemy import (
     delete,
     exists,
     insert,
+    select,
     tuple_,
     update,
 )
@@ -64,6 +65,8 @@ class Journal:
     lease: Lease
     metric: str
     direction: Direction
+    learns_metrics: bool = False
+    """Whether only the results tell which metrics there are, as for a user's function."""
 
     def save_changes(self, index: int, stage: Stage, changes: Changes, tally: Tally) -> None:
         """Store results together with the end of the jobs that gave them."""
@@ -74,6 +77,8 @@ class Journal:
             self._add_jobs(connection, changes.new_jobs.values())
             self._put(connection, trials, results)
             self._put_candidates(connection, changes.candidates.values(), tally)
+            if self.learns_metrics:
+                self._add_metrics(connection, changes)
             files = [{"content": outcome.model} for _, outcome in changes.outcomes if outcome.model]
             self._put(connection, models, files)
 
@@ -113,6 +118,14 @@ class Journal:
                 update(sweeps).where(sweeps.c.id == id).values(stage_index=index + 1)
             )
             fence(connection, self.lease)  # A large round can take most of a lease to write.
+
+    def _add_metrics(self, connection: Connection, changes: Changes) -> None:
+        ours = sweeps.c.id == self.lease.sweep_id
+        summary = connection.execute(select(sweeps.c.summary).where(ours)).scalar_one()
+        found = {name: self.direction for _, each in changes.outcomes for name in each.metrics}
+        if (metrics := summary["metrics"] | found) != summary["metrics"]:
+            summary["metrics"] = metrics
+            connection.execute(update(sweeps).where(ours).values(summary=summary))
 
     def _end_jobs(self, connection: Connection, ended: list[tuple[int, int]]) -> None:
         for first in range(0, len(ended), _JOBS_PER_STATEMENT):

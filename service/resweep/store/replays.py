@@ -47,7 +47,7 @@ def claim_replay(database: Database) -> Replay | None:
             .values(lease=lease.token, lease_expires_at=now() + LEASE_SECONDS, stop=stop)
         )
         stored = connection.execute(
-            select(sweeps.c.resolved_spec, sweeps.c.results_revision, candidates.c.params)
+            select(*sweeps.c["resolved_spec", "results_revision", "summary"], candidates.c.params)
             .join(candidates)
             .where(sweeps.c.id == row.sweep_id, candidates.c.id == row.candidate)
         ).one()

@@ -11,6 +11,7 @@ from resweep.store.errors import MissingError, StateError
 from resweep.store.summary import SweepSummary
 from resweep.store.sweeps import describe_sweep
 from resweep.store.tables import sweeps
+from resweep_core.registry import recording
 from resweep_core.search.decide import Search
 from resweep_core.search.parsing import parse_spec
 from resweep_core.search.resolve import RESULTS_REVISION
@@ -21,24 +22,26 @@ def submit(database: Database, document: Any, idempotency_key: str | None = None
 
     Raises InputError for a bad spec, and StateError if the key came with another spec.
     """
-    spec = parse_spec(document)
-    tables = {}
-    for dataset_id in spec.datasets:
-        with suppress(MissingError):  # The search names the field that asks for it.
-            tables[dataset_id] = load_table(database, dataset_id)
-    search = Search(spec, tables)
-    resolved_spec = search.resolved_spec()
-    parse_spec(resolved_spec)  # Refuse now what the dispatcher would refuse later.
+    with recording() as requirements:
+        spec = parse_spec(document)
+        tables = {}
+        for dataset_id in spec.datasets:
+            with suppress(MissingError):  # The search names the field that asks for it.
+                tables[dataset_id] = load_table(database, dataset_id)
+        search = Search(spec, tables)
+        resolved_spec = search.resolved_spec()
+        parse_spec(resolved_spec)  # Refuse now what the dispatcher would refuse later.
     summary = SweepSummary(
         kind=spec.experiment.kind,
         objective=spec.metric,
         direction=spec.direction,
         has_winner=search.has_winner,
-        metrics=dict(spec.experiment.metrics),
+        metrics=dict(spec.experiment.directions),
         axes=search.axes,
         seeds=spec.seeds,
         rounds=search.rounds,
         stages=search.stages,
+        requirements=sorted(requirements),
     )
     row = {
         "id": secrets.token_hex(6),

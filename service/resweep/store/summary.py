@@ -1,6 +1,7 @@
 """The summary of a sweep's search, stored at submission so that reading a sweep stays cheap."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -8,6 +9,10 @@ from sqlalchemy import Connection, Row, select
 
 from resweep.store.errors import MissingError
 from resweep.store.tables import sweeps
+
+_RESULT_NAME = re.compile(
+    r"id|round|status|stage|score|reason|stage_\d+_score|(metrics|params)\..*"
+)
 
 
 class SweepSummary(BaseModel):
@@ -20,6 +25,8 @@ class SweepSummary(BaseModel):
     seeds: int
     rounds: int
     stages: int
+    requirements: list[tuple[str, str, str]] = []
+    """The group, the name and the plugin of each entry that it uses and that is not built in."""
 
 
 def value_type(axis: Mapping[str, Any]) -> Literal["number", "text", "flag", "mixed"]:
@@ -30,6 +37,13 @@ def value_type(axis: Mapping[str, Any]) -> Literal["number", "text", "flag", "mi
     if "low" in axis:
         return "mixed"
     return "text" if types == {str} else "flag" if types == {bool} else "mixed"
+
+
+def parameter_name(path: str, metrics: Iterable[str]) -> str:
+    """Return a parameter's name in tables and queries: its path, unless that names a result."""
+    statistic = re.fullmatch(r"(.+)_(mean|median|sd|n)", path)
+    is_taken = _RESULT_NAME.fullmatch(path) or (statistic and statistic[1] in metrics)
+    return f"params.{path}" if is_taken else path
 
 
 def find_sweep(

@@ -90,7 +90,7 @@ def describe_sweep(connection: Connection, row: Row[*tuple[Any, ...]]) -> Sweep:
         environments=row.environments,
         data=row.data,
         has_model=row.status == "succeeded" and bool(connection.scalar(its_model)),
-        **summary.model_dump(exclude={"rounds", "stages"}),
+        **summary.model_dump(exclude={"rounds", "stages", "requirements"}),
         progress=Progress(
             fraction=fraction,
             seconds_left=row.wall_seconds * (1 - fraction) / fraction if has_estimate else None,
@@ -105,6 +105,9 @@ def describe_sweep(connection: Connection, row: Row[*tuple[Any, ...]]) -> Sweep:
         usage=_usage(row),
         stages=[Stage.model_validate(each._asdict()) for each in taken if each.phase == "search"],
         error=row.error,
+        plugins=sorted(
+            {plugin for group, _, plugin in summary.requirements if group != "functions"}
+        ),
         note=row.verdict["note"] if row.verdict else None,
         created_at=row.created_at,
         started_at=row.started_at,

@@ -24,6 +24,8 @@ def request_trace(
     its_trace = and_(*(traces.c[name] == value for name, value in key.items()))
     with database.read() as connection:
         sweep = find_sweep(connection, sweep_id)
+        if sweep.summary["kind"] == "function":
+            raise StateError("a function returns only metrics, so its trials have no trace")
         if connection.scalar(select(trials.c.trial).where(its_trial)) is None:
             raise MissingError(f"candidate {candidate} has no trial {trial} with a result")
         if part == "test" and (sweep.verdict or {}).get("winner") != candidate:

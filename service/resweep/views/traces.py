@@ -4,7 +4,7 @@ from resweep.results import Candidate
 from resweep.store.candidates import Query, list_trials, read_candidate
 from resweep.store.paging import Window
 from resweep.store.trace_requests import request_trace
-from resweep.views.chart import HUES, Chart, Scale, Series, Values, View, hue
+from resweep.views.chart import HUES, Chart, NothingToDrawError, Scale, Series, Values, View, hue
 from resweep.views.comparison import nothing_scored
 from resweep.views.source import Source
 from resweep.views.wording import label, sentences, settings
@@ -16,6 +16,8 @@ _FEW_LINES = 4
 def trace(source: Source) -> View | None:
     """Show the traces, or return None while a worker has yet to replay a trial."""
     sweep, options = source.sweep, source.options
+    if sweep.kind == "function":
+        raise NothingToDrawError("A function returns only metrics, so its trials have no trace.")
     chosen = [read_candidate(source.database, sweep.id, each) for each in options.candidate]
     chosen = chosen or [_leader(source)]
     trials = [_trial(source, each) for each in chosen]

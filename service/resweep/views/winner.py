@@ -29,6 +29,8 @@ def winner(source: Source) -> View:
     notes = list(_edge_notes(sweep, best.candidate))
     summary = (best.test or {}).get(metric)
     if summary is None or (score := sweep.score_of(summary)) is None:
+        if sweep.kind == "function":
+            return View(caption="A function has no test data and no baselines.", notes=notes)
         if not sweep.confirms:
             return View(caption="The spec turns confirm off, and with it the test.", notes=notes)
         lack = f"The {source.best_name} has no {metric} on test data."

@@ -1,6 +1,6 @@
 """The `assimilation` kind: a filter estimates a hidden state from noisy, gappy observations."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -29,12 +29,10 @@ from resweep_core.models.filters.settings import (
     smoother_members,
 )
 from resweep_core.randomness import TrialSeed
+from resweep_core.registry import NameIn
 from resweep_core.wording import listed, quoted
 
-if TYPE_CHECKING:
-    TwinName = str
-else:
-    TwinName = Literal[*(name for name, system in SYSTEMS.items() if system.twin)]
+TwinName = Annotated[str, NameIn(SYSTEMS, lambda system: system.twin)]
 Steps = Annotated[int, Field(ge=2, le=1_000_000)]
 LeadIn = Annotated[int, Field(ge=0, le=1_000_000)]
 

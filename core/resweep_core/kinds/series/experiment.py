@@ -1,7 +1,7 @@
 """The fields and the sizing that the series kinds share."""
 
 from abc import abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from functools import lru_cache, partial
 from threading import Lock
 from typing import Annotated, Any, Self
@@ -14,6 +14,7 @@ from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.splits import PARTS
 from resweep_core.datasets.supervised import Signals, SupervisedData
 from resweep_core.errors import InputError
+from resweep_core.evaluation.extra_metrics import METRICS
 from resweep_core.io.source import DataSource
 from resweep_core.io.table import Tables
 from resweep_core.kinds.base import Experiment, Plan, Trial
@@ -26,6 +27,7 @@ from resweep_core.models.features import FeatureSet, Ngrc
 from resweep_core.models.functions import FEATURES
 from resweep_core.models.readout import Readout
 from resweep_core.randomness import TrialSeed
+from resweep_core.registry import NameIn
 from resweep_core.terms import Direction
 
 Steps = Annotated[int, Field(ge=2, le=MAX_STEPS)]
@@ -57,6 +59,10 @@ class SeriesExperiment(Experiment):
     """What only the winner is scored on; the same default. Generated data is drawn afresh."""
     normalize: bool = True
     """Standardise inputs and targets by the training part."""
+    extra_metrics: tuple[Annotated[str, NameIn(METRICS)], ...] = Field(
+        (), exclude_if=lambda names: not names
+    )
+    """Metrics that plugins register, to measure too. One that the spec ranks by is added."""
     reservoir: Reservoir | None = Reservoir()
     """Null is no network: the readout is given `ngrc`, or without that the inputs."""
     ngrc: Ngrc | None = None
@@ -97,6 +103,15 @@ class SeriesExperiment(Experiment):
     @abstractmethod
     def signals(self, seed: TrialSeed, tables: Tables, stream: str, steps: int) -> Signals:
         """Return a user's whole dataset, or generate that many steps from the named stream."""
+
+    @property
+    def directions(self) -> Mapping[str, Direction]:
+        return {**self.metrics, **{name: METRICS[name].direction for name in self.extra_metrics}}
+
+    def measuring(self, metric: str) -> Self:
+        if metric in self.directions or metric not in METRICS:
+            return self
+        return self.model_copy(update={"extra_metrics": (*self.extra_metrics, metric)})
 
     def ignored_fields(self) -> dict[str, str]:
         ignored = self.reservoir_in_use.ignored_fields() | self.readout.ignored_fields()
@@ -191,7 +206,7 @@ class SeriesExperiment(Experiment):
         data = self._data(task, seed, tables)
         esn = EchoStateNetwork(self._esn(task.schema, tables), seed, data, tables)
         about = partial(describe_model, self, self.source, task.schema, seed, tables)
-        return SeriesTrial(esn, task.schema, self.metrics, about)
+        return SeriesTrial(esn, task.schema, self.directions, about)
 
     def _data(self, task: Task, seed: TrialSeed, tables: Tables) -> SupervisedData:
         is_field = self.reservoir_in_use.local is not None
@@ -215,9 +230,12 @@ def _task_key(experiment: SeriesExperiment, tables: Tables) -> tuple[Hashable, .
     return reservoir.units, reservoir.layers, reservoir.weights, *own, *tables
 
 
-@cached(LRUCache(256), _task_key, Lock())
+task_cache: LRUCache[Hashable, Task] = LRUCache(256)
+
+
+@cached(task_cache, _task_key, Lock())
 def _task_of(experiment: SeriesExperiment, tables: Tables) -> Task:
-    schema = experiment.data_schema(tables)
+    schema = experiment.data_schema(tables)._replace(extra_metrics=experiment.extra_metrics)
     key = f"{experiment.model_dump_json(exclude=_MODEL_FIELDS)} {schema.target_names}"
     sizes = (experiment.train_steps, experiment.validation_steps, experiment.test_steps)
     hold_out = experiment.source.hold_out if experiment.source else "time"

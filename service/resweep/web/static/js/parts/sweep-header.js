@@ -139,7 +139,7 @@ function candidatesTile({ progress }) {
 }
 
 /** The saving is shown only at the end, since steps not yet run would count as saved. */
-function usageTile({ status, usage }) {
+function usageTile({ kind, status, usage }) {
   const ratio = usage.train_steps_without_discard / usage.train_steps;
   const efficiency = `Parallel efficiency ${percent(usage.parallel_efficiency)}`;
   if (status === "succeeded" && ratio >= 1.1)
@@ -148,6 +148,8 @@ function usageTile({ status, usage }) {
       [`${ratio.toFixed(1)}× `, h("small.soft", {}, "less training")],
       efficiency,
     );
+  if (kind === "function")
+    return tile("Time in the function", `${count(Math.round(usage.busy_seconds))} s`, efficiency);
   return tile(
     "Training steps",
     usage.train_steps.toLocaleString("en", { notation: "compact" }),
