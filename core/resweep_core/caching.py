@@ -6,6 +6,8 @@ from typing import Any, Protocol, TypeVar, cast
 
 from cachetools import LRUCache
 
+from resweep_core.registry import on_change
+
 _BUDGET = 128 * 2**20
 _LEAST = 2**16
 
@@ -22,6 +24,7 @@ _cache: LRUCache[Hashable, Any] = LRUCache(
     _BUDGET, getsizeof=lambda value: min(value.nbytes + _LEAST, _BUDGET // 3)
 )
 _lock = RLock()
+on_change.append(_cache.clear)
 
 
 def shared_value(key: Hashable, build: Callable[[], _Value]) -> _Value:
@@ -33,8 +36,3 @@ def shared_value(key: Hashable, build: Callable[[], _Value]) -> _Value:
             pass
         value = _cache[key] = build()
         return value
-
-
-def forget_shared_values() -> None:
-    with _lock:
-        _cache.clear()

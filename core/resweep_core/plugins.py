@@ -3,24 +3,27 @@
 import inspect
 import re
 from collections.abc import Callable, Sequence
-from typing import TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from resweep_core.arrays import Floats
-from resweep_core.caching import forget_shared_values
 from resweep_core.datasets.flows import UserFlow
 from resweep_core.datasets.systems import System
 from resweep_core.discovery import plugin_of
 from resweep_core.errors import InputError
 from resweep_core.evaluation.extra_metrics import ExtraMetric
 from resweep_core.kinds.base import KINDS, Experiment
-from resweep_core.kinds.series.experiment import task_cache
+from resweep_core.models.esn.topologies import Stream, Topology
+from resweep_core.models.functions import Activation, Feature
 from resweep_core.registry import built_in, register
 from resweep_core.terms import Direction
 
 _Kind = TypeVar("_Kind", bound=type[Experiment])
 _Metric = TypeVar("_Metric", bound=Callable[[Floats, Floats], float])
+_Map = TypeVar("_Map", bound=Callable[[Floats], Floats])
+_Draw = TypeVar("_Draw", bound=Callable[[int, float, np.random.Generator], Any])
 _Velocity = TypeVar("_Velocity", bound=Callable[[Floats], ArrayLike])
 
 
@@ -85,6 +88,53 @@ def register_metric(name: str, *, direction: Direction = "min") -> Callable[[_Me
     return decorate
 
 
+def register_activation(name: str) -> Callable[[_Map], _Map]:
+    """Register a function of an array, element by element, for `reservoir.activation`."""
+
+    def decorate(function: _Map) -> _Map:
+        _register("activations", name, Activation(function, _is_compiled(function)))
+        return function
+
+    return decorate
+
+
+def register_feature(
+    name: str, *, of: Literal["state", "input"] = "state"
+) -> Callable[[_Map], _Map]:
+    """Register a function of one step's state or input, for `readout.features`.
+
+    It returns a vector of the same length, and may combine the elements.
+    """
+    if of not in ("state", "input"):
+        raise InputError(f"the feature {name} is of 'state' or of 'input', not of {of!r}")
+
+    def decorate(function: _Map) -> _Map:
+        _register("features", name, Feature(function, of, _is_compiled(function)))
+        return function
+
+    return decorate
+
+
+def register_topology(name: str) -> Callable[[_Draw], _Draw]:
+    """Register function(units, density, rng), which draws a matrix, for `reservoir.topology`.
+
+    The matrix is dense or sparse, and its row i holds the weights into unit i.
+    """
+
+    def decorate(function: _Draw) -> _Draw:
+        def draw(units: int, density: float, stream: Stream) -> Any:
+            return function(units, density, stream("recurrent weights"))
+
+        _register("topologies", name, Topology(draw))
+        return function
+
+    return decorate
+
+
+def _is_compiled(function: object) -> bool:
+    return hasattr(function, "py_func")
+
+
 def _register(group: str, name: str, value: object) -> None:
     """Register a value as an entry of the plugin that called into this module."""
     if not (isinstance(name, str) and re.fullmatch(r"\w[\w-]*", name)):
@@ -94,6 +144,3 @@ def _register(group: str, name: str, value: object) -> None:
         frame = frame.f_back
     caller = frame.f_globals.get("__name__") if frame else None
     register(group, name, value, plugin_of(caller or "__main__"))
-    # These caches know entries by name, and the name may have meant other code until now.
-    forget_shared_values()
-    task_cache.clear()

@@ -70,6 +70,8 @@ class Requirement(NamedTuple):
 
 
 _groups: dict[str, dict[str, Entry]] = defaultdict(dict)
+on_change: list[Callable[[], object]] = []
+"""Functions that clear the caches which know entries by name. They run when one is replaced."""
 _holders: list[tuple[str, str]] = []
 _recorded: ContextVar[set[Requirement] | None] = ContextVar("recorded", default=None)
 
@@ -81,6 +83,8 @@ def register(group: str, name: str, value: object, plugin: Plugin | None = None)
             raise InputError(f"{name!r} is one of the built-in {group}: choose another name")
         if plugin is None or earlier.plugin.name != plugin.name:
             raise InputError(f"the plugin {earlier.plugin.name} has registered {name!r} already")
+        for clear in on_change:
+            clear()
     _groups[group][name] = Entry(value, plugin)
 
 

@@ -1,10 +1,9 @@
 """The base class of every part of a spec."""
 
-from collections.abc import Collection, Hashable
-from typing import Any, ClassVar
+from collections.abc import Hashable
+from typing import ClassVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
-from pydantic_core import PydanticKnownError
+from pydantic import BaseModel, ConfigDict
 
 
 class Section(BaseModel):
@@ -32,14 +31,3 @@ class Section(BaseModel):
 def _structure_of(value: Hashable) -> Hashable:
     # This is several times faster than isinstance on a pydantic model.
     return value.structure() if hasattr(value, "structure") else value
-
-
-def name_in(names: Collection[str]) -> tuple[Any, Any]:
-    """Annotate a text field like a `Literal` of names that are looked up on each use."""
-
-    def check(name: str) -> str:
-        if name not in names:
-            raise PydanticKnownError("literal_error", {"expected": ", ".join(map(repr, names))})
-        return name
-
-    return AfterValidator(check), Field(json_schema_extra=lambda s: s.update(enum=list(names)))

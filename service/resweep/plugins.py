@@ -6,7 +6,14 @@ from resweep_core.errors import DivergenceError, InputError
 from resweep_core.kernels.compiler import kernel
 from resweep_core.kinds.base import Experiment, Plan, Trial
 from resweep_core.kinds.series.experiment import ERROR_METRICS, SPLIT_FIELDS, SeriesExperiment
-from resweep_core.plugins import register_kind, register_metric, register_system
+from resweep_core.plugins import (
+    register_activation,
+    register_feature,
+    register_kind,
+    register_metric,
+    register_system,
+    register_topology,
+)
 from resweep_core.randomness import TrialSeed
 from resweep_core.section import Section
 from resweep_core.trace import Line, Panel, Trace
@@ -28,7 +35,10 @@ __all__ = [
     "Trial",
     "TrialSeed",
     "kernel",
+    "register_activation",
+    "register_feature",
     "register_kind",
     "register_metric",
     "register_system",
+    "register_topology",
 ]

@@ -44,6 +44,7 @@ def test_a_plugin_gives_the_same_on_local_workers_and_on_ray(monkeypatch, reques
         assert best.baselines["persistence"]["max_error"] > 1
         best = client.best(parity)
         assert best.test["nmse"].mean < 0.1 < 0.9 < best.baselines["linear"]["nmse"]
+        assert len({each.score for each in client.candidates(halvorsen)}) == 2
         assert (parity.kind, parity.plugins) == ("parity", ["mine"])
 
     if not find_spec("ray"):

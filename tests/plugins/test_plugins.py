@@ -143,3 +143,36 @@ def test_a_sweep_waits_for_a_dispatcher_that_has_its_plugin():
     words = "resume", paused.id, "--home", "home", "--cpus", 1
     assert "needs the plugin mine" in command(*words, status=2).stderr
     assert "constant 7" in command(*words, "--plugin", "mine.py").stdout
+
+
+@pytest.mark.parametrize("decorate", [lambda function: function, plugins.kernel])
+def test_own_parts_of_a_network_equal_the_built_in_ones_that_they_copy(decorate):
+    plugins.register_activation("own_sin")(decorate(lambda drive: np.sin(drive)))
+    plugins.register_feature("own_squared")(decorate(lambda state: state**2))
+    plugins.register_feature("own_input", of="input")(decorate(lambda inputs: inputs))
+    plugins.register_topology("own_ring")(
+        decorate(lambda units, density, rng: np.eye(units, k=-1) + np.eye(units, k=units - 1))
+    )
+
+    def nmse(own):
+        reservoir = {"units": 10, "activation": f"{own}sin", "topology": f"{own}ring"}
+        readout = {"features": ["state", f"{own}squared", f"{own}input"], "regularization": 1e-3}
+        return resweep.evaluate(NARMA | {"reservoir": reservoir, "readout": readout})["nmse"]
+
+    assert nmse("own_") == pytest.approx(nmse(""), rel=1e-6)
+
+
+def test_a_model_file_names_the_plugin_that_it_needs():
+    Path("mine.py").write_text(
+        "import numpy, resweep.plugins\nresweep.plugins.register_activation('atan')(numpy.arctan)"
+    )
+    load_file(Path("mine.py"))
+    experiment = NARMA | {"reservoir": {"units": 10, "activation": "atan"}}
+    model = resweep.run({"experiment": experiment, "confirm": None}, home="home", cpus=1).model()
+    model.save("model.npz")
+    Path("inputs.csv").write_text("x\n0.1\n0.3\n0.2\n")
+
+    words = "predict", "model.npz", "inputs.csv"
+    assert "needs the plugin mine, which registers 'atan'" in command(*words, status=2).stderr
+    printed = command(*words, "--plugin", "mine.py").stdout
+    assert float(printed.split(",")[-1]) == pytest.approx(model.predict([0.1, 0.3, 0.2])[-1, 0])

@@ -59,6 +59,7 @@ class _Kernel:
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         update_wrapper(self, function)
+        self.py_func = function
         self.uncached: Any = njit(**options)(function)
         self._compiled: Any = self.uncached
         self._is_loaded = False

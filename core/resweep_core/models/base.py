@@ -17,7 +17,7 @@ from resweep_core.io.inputs import Reader
 from resweep_core.io.table import Table
 from resweep_core.models.file import pack, reporting_damage, unpack
 from resweep_core.models.labelled import Backtest, Labelled, Levels, as_levels
-from resweep_core.registry import Registry
+from resweep_core.registry import Registry, describe_unmet, own_entries, recording
 
 if TYPE_CHECKING:
     pass
@@ -156,8 +156,16 @@ class Model(ABC):
     def from_arrays(cls, arrays: Arrays, about: dict[str, Any]) -> Self:
         """Kernels do not check bounds, so this raises ValueError on any wrong shape or index."""
 
+    def _saved_about(self) -> dict[str, Any]:
+        return self.about
+
     def to_bytes(self) -> bytes:
-        return pack(self.type_name, self.about, self.to_arrays())
+        about, arrays = self._saved_about(), self.to_arrays()
+        if own_entries():
+            with recording() as requirements:  # Reading it back shows which plugins it needs.
+                self.from_arrays(arrays, about)
+            about = about | ({"plugins": sorted(requirements)} if requirements else {})
+        return pack(self.type_name, about, arrays)
 
     def save(self, path: str | PathLike[str]) -> None:
         write_file(path, self.to_bytes())
@@ -166,7 +174,9 @@ class Model(ABC):
     def from_bytes(content: bytes) -> "Model":
         type_name, about, arrays = unpack(content)
         with reporting_damage():
-            return MODEL_TYPES[type_name].from_arrays(arrays, about)
+            if not (lack := describe_unmet(about.get("plugins", ()))):
+                return MODEL_TYPES[type_name].from_arrays(arrays, about)
+        raise InputError(f"the model needs {lack}")
 
 
 MODEL_TYPES: Registry[type[Model]] = Registry("models")

@@ -10,11 +10,12 @@ from pydantic import Field
 
 from resweep_core.arrays import Integers
 from resweep_core.models.functions import FEATURES
-from resweep_core.section import Section, name_in
+from resweep_core.registry import NameIn
+from resweep_core.section import Section
 
 MAX_TERMS = 20_000
 
-FeatureNames = Annotated[tuple[Annotated[str, *name_in(FEATURES)], ...], Field(max_length=16)]
+FeatureNames = Annotated[tuple[Annotated[str, NameIn(FEATURES)], ...], Field(max_length=16)]
 
 
 class Ngrc(Section):

@@ -12,7 +12,6 @@ from resweep_core.datasets.dataset import Dataset
 from resweep_core.errors import InputError
 from resweep_core.models.alignment import LastStep, afresh, continuation, following
 from resweep_core.models.base import ONLY_DIRECT, Data, Model, naming_field
-from resweep_core.models.file import pack
 from resweep_core.models.labelled import (
     Labelled,
     can_date,
@@ -158,10 +157,10 @@ class RecurrentModel(Model):
                 raise InputError(f"holds {len(new.starts):,} series. Give the rows of one")
             return following(new, last) if last and new.calendar else new.values
 
-    def to_bytes(self) -> bytes:
+    def _saved_about(self) -> dict[str, Any]:
         moved: dict[str, Any] = {}
         if self._has_moved and self.memory:
             moved = {"series": {"count": 1}, "position": None}
             if last := self._moved_to:
                 moved |= {"timing": last.calendar.to_json(), "position": last.position}
-        return pack(self.type_name, self.about | moved, self.to_arrays())
+        return self.about | moved

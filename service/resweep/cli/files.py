@@ -68,9 +68,7 @@ def example(
         raise InputError(f"there is no example {name!r}; there are {', '.join(known)}")
 
 
-def schema(
-    plugin: options.Plugins = None,
-) -> None:
+def schema(plugin: options.Plugins = None) -> None:
     """Print the spec's JSON Schema, for completion in editors."""
     from resweep.cli.terminal import print_json
     from resweep_core.search.spec import Spec

@@ -80,6 +80,7 @@ def predict(
     decimal: options.Decimal = None,
     date_format: options.DateFormat = None,
     output: _Table = None,
+    plugin: options.Plugins = None,
 ) -> None:
     """Predict or forecast with a model file, as CSV with the time that each row is for."""
     if file is None and steps is None:
@@ -123,6 +124,7 @@ def backtest(
     date_format: options.DateFormat = None,
     output: _Table = None,
     json: Json = False,
+    plugin: options.Plugins = None,
 ) -> None:
     """Forecast a file's last windows, each by a model fitted only to the rows before it."""
     from resweep.cli.terminal import print_json, print_table
@@ -156,6 +158,7 @@ def update(
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     date_format: options.DateFormat = None,
+    plugin: options.Plugins = None,
 ) -> None:
     """Take in newer data and fit the model again, with no search."""
     from resweep.cli.terminal import tell
@@ -181,6 +184,7 @@ def detect(
     decimal: options.Decimal = None,
     date_format: options.DateFormat = None,
     output: _Table = None,
+    plugin: options.Plugins = None,
 ) -> None:
     """List the readings that lie outside the interval predicted for them a step before."""
     _check_table(output, model_file, file)

@@ -27,7 +27,7 @@ from resweep_core.models.features import FeatureSet, Ngrc
 from resweep_core.models.functions import FEATURES
 from resweep_core.models.readout import Readout
 from resweep_core.randomness import TrialSeed
-from resweep_core.registry import NameIn
+from resweep_core.registry import NameIn, on_change
 from resweep_core.terms import Direction
 
 Steps = Annotated[int, Field(ge=2, le=MAX_STEPS)]
@@ -230,10 +230,7 @@ def _task_key(experiment: SeriesExperiment, tables: Tables) -> tuple[Hashable, .
     return reservoir.units, reservoir.layers, reservoir.weights, *own, *tables
 
 
-task_cache: LRUCache[Hashable, Task] = LRUCache(256)
-
-
-@cached(task_cache, _task_key, Lock())
+@cached(LRUCache(256), _task_key, Lock())
 def _task_of(experiment: SeriesExperiment, tables: Tables) -> Task:
     schema = experiment.data_schema(tables)._replace(extra_metrics=experiment.extra_metrics)
     key = f"{experiment.model_dump_json(exclude=_MODEL_FIELDS)} {schema.target_names}"
@@ -243,3 +240,6 @@ def _task_of(experiment: SeriesExperiment, tables: Tables) -> Task:
     if schema.categories:
         return task.with_trained_categories(experiment.signals(TrialSeed(0), tables, "", 0))
     return task
+
+
+on_change.extend([_feature_set.cache_clear, _task_of.cache_clear])

@@ -9,7 +9,8 @@ from resweep_core.models.esn.topologies import TOPOLOGIES
 from resweep_core.models.features import RATES_ALONE, FeatureSet
 from resweep_core.models.functions import ACTIVATIONS
 from resweep_core.models.readout import Readout
-from resweep_core.section import Section, name_in
+from resweep_core.registry import NameIn
+from resweep_core.section import Section
 from resweep_core.terms import Direction
 
 MAX_UNITS = 20_000
@@ -28,7 +29,7 @@ class Connectivity(Section):
 
     units: Units = 200
     """How many units the network has."""
-    topology: Annotated[str, *name_in(TOPOLOGIES)] = "random"
+    topology: Annotated[str, NameIn(TOPOLOGIES)] = "random"
     """`random`: Gaussian weights on a share of all pairs. `ring` and `line`: one cycle or one chain
     of equal weights. `small_world`: mostly near neighbours on a ring. `orthogonal`: dense."""
     density: Share = 0.1
@@ -124,7 +125,7 @@ class Reservoir(Connectivity):
     """The share of its new value that a unit takes at each step."""
     state_noise: Scale = 0.0
     """Standard deviation of the noise in each unit's drive while the readout is trained."""
-    activation: Annotated[str, *name_in(ACTIVATIONS)] = "tanh"
+    activation: Annotated[str, NameIn(ACTIVATIONS)] = "tanh"
     """The units' nonlinearity."""
     layers: Annotated[int, Field(ge=1, le=100)] = 1
     """How many reservoirs are stacked, each of `units` units. The first is given the inputs, each
