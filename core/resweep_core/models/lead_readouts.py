@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from resweep_core.arrays import Flags, Floats
-from resweep_core.models.direct.regression import Design, fit_direct
+from resweep_core.models.direct.regression import Design, Weights, fit_direct
 
 _REGULARIZATION = 0.3
 _NOISELESS = 0.01
 """Below this share of unexplained variance, the penalty falls in proportion to it."""
+_MOST_FITS = 3
 _NEWEST_WEIGHT = 20.0
 """How much larger the newest input is made than old ones, which lowers its penalty."""
 _RATES_WEIGHT = 5.0
@@ -90,12 +91,7 @@ def fit_readouts(examples: Examples, own: Floats) -> FutureReadouts:
     shared = np.hstack([(features - centres) * scales, np.ones((origins, 1))])
     # Each target at each lead is fitted as a lead of its own, so all share one Gram matrix.
     design = Design(shared, own.repeat(count, axis=0), drift[None], np.ones((origins, 1)))
-    one_series = np.zeros(origins, np.int64)
-    problem = design, changes, np.ones(origins)
-    fit = fit_direct(*problem, _REGULARIZATION, False, one_series, 1)
-    unexplained = np.nansum((fit.predict(design, one_series) - changes) ** 2)
-    if unexplained < (bound := _NOISELESS * np.nansum((changes - drift) ** 2)):
-        fit = fit_direct(*problem, _REGULARIZATION * unexplained / bound, False, one_series, 1)
+    fit = _fit(design, changes)
 
     weights = fit.shared * np.append(scales, 1)
     weights[:, -1] += drift - weights[:, :-1] @ centres
@@ -105,6 +101,21 @@ def fit_readouts(examples: Examples, own: Floats) -> FutureReadouts:
     return FutureReadouts(
         weights.reshape(leads, count, -1), fit.own.reshape(leads, count, len(own[0]))
     )
+
+
+def _fit(design: Design, targets: Floats) -> Weights:
+    """Lower the penalty where the data has next to no noise, so that a cycle is fitted exactly."""
+    origins, penalty = len(targets), _REGULARIZATION
+    one_series = np.zeros(origins, np.int64)
+    total = np.nansum((targets - design.offset) ** 2, axis=0) + 1e-300
+    for _ in range(_MOST_FITS):
+        fit = fit_direct(design, targets, np.ones(origins), penalty, False, one_series, 1)
+        unexplained = np.nansum((fit.predict(design, one_series) - targets) ** 2, axis=0)
+        lower = _REGULARIZATION * float(np.quantile(unexplained / total, 0.25)) / _NOISELESS
+        if lower > penalty / 2:
+            break
+        penalty = lower
+    return fit
 
 
 def _inverse(spreads: Floats) -> Floats:
