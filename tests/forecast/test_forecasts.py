@@ -102,7 +102,7 @@ def test_sparse_demand_gets_a_model():
 @pytest.mark.parametrize("value", [0.0, 7.5, -1e12])
 def test_a_series_that_goes_still_stays_there(value):
     y = np.append(value + (abs(value) + 1) * noise(10, 0.1), np.full(290, value))
-    forecast = tuned(dated(y=y), steps=7).forecast(7)
+    forecast = tuned(dated(y=y), {"real": [value]}, steps=7).forecast(7)
     np.testing.assert_allclose(forecast, value, rtol=1e-3, atol=1e-3)
 
 

@@ -61,9 +61,9 @@ def test_the_metrics_follow_their_definitions():
         "mae": errors.abs().mean(),
         "rmse": np.sqrt((errors**2).mean()),
         "mase": errors.abs().mean() / np.abs(Y[7:-7] - Y[:-14]).mean(),
-        "smape": (2 * errors.abs() / (actual + table.y_forecast)).mean(),
+        "smape": (200 * errors.abs() / (actual + table.y_forecast)).mean(),
         "wape": errors.abs().sum() / actual.sum(),
-        "bias": errors.sum() / actual.sum(),
+        "bias": errors.mean(),
         "coverage_80": actual.between(table.y_lo_80, table.y_hi_80).mean(),
     }
     assert {name: found.summary["forecast"][name] for name in expected} == pytest.approx(expected)
@@ -98,6 +98,9 @@ def test_intervals_cover_both_quiet_and_busy_hours():
 
 
 def test_the_intervals_of_a_random_walk_widen_with_the_root_of_the_lead():
-    model = tuned(dated("h", y=1000 + np.cumsum(noise(8000))), steps=16)
-    _, lower, upper = model.labelled(steps=16, level=80).values.T
-    np.testing.assert_allclose((upper - lower) / 2, 1.2816 * np.sqrt(np.arange(1, 17)), rtol=0.25)
+    frame = dated("h", y=1000 + np.cumsum(noise(8000)))
+    model = tuned(frame, search=False, steps=16)
+    # The width at one origin follows its recent volatility, so several are averaged.
+    tables = [model.labelled(frame[:end], steps=16, level=80) for end in range(4000, 8001, 400)]
+    _, lower, upper = np.mean([each.values for each in tables], axis=0).T
+    np.testing.assert_allclose((upper - lower) / 2, 1.2816 * np.sqrt(np.arange(1, 17)), rtol=0.2)

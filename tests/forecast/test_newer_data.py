@@ -26,12 +26,19 @@ def test_data_like_the_old_gets_its_test_error_and_no_remark(model):
     assert note.startswith("Error of temperature on test data")
 
 
-def test_missing_newest_readings_are_remarked_on_and_widen_the_interval(model):
+def test_missing_newest_readings_are_remarked_on(model):
     stale = NEW.assign(temperature=NEW.temperature.where(NEW.index < 1400 - 78))
-    fresh, found = (model.labelled(each, steps=24, level=80) for each in (NEW, stale))
+    found = model.labelled(stale, steps=24)
     assert any("newest 78 readings of temperature are missing" in note for note in found.notes)
     np.testing.assert_allclose(found.values[:, 0], 15 + 6 * daily(1424)[1400:], atol=1)
-    assert np.ptp(found.values[0]) > 1.5 * np.ptp(fresh.values[0])
+
+
+def test_missing_newest_readings_of_a_random_walk_widen_the_interval_with_their_root():
+    frame = dated("h", y=1000 + np.cumsum(noise(3000)))
+    model = tuned(frame[:2800], search=False, steps=12)
+    stale = frame.assign(y=frame.y.where(frame.index < 3000 - 78))
+    _, lower, upper = model.labelled(stale, steps=12, level=80).values[0]
+    assert (upper - lower) / 2 == pytest.approx(1.2816 * np.sqrt(79), rel=0.3)
 
 
 @pytest.mark.parametrize("rows", [slice(0, 200), slice(0, 3), slice(100, 200)])

@@ -1,5 +1,7 @@
 """The fit of all leads at once equals a plain ridge regression for each lead."""
 
+from copy import deepcopy
+
 import numpy as np
 
 from resweep_core.models.direct.regression import Design, fit_direct
@@ -17,12 +19,14 @@ def problem(origins=400, leads=3):
 def test_squared_loss_is_weighted_ridge_regression():
     rng, design, truth = problem()
     targets, importance = truth + rng.normal(size=truth.shape), rng.uniform(0.2, 1, 400)
-    weights = fit_direct(design, targets, importance, 0.3, False, np.zeros(400, int), 1)
+    weights = fit_direct(deepcopy(design), targets, importance, 0.3, False, np.zeros(400, int), 1)
     importance /= importance.mean()
     penalty = 0.3 * np.mean(importance @ design.shared**2) * np.array([1] * 6 + [0.1] * 2)
     for lead, wanted in enumerate(((targets - design.offset) / design.scale).T):
         x = np.hstack([design.shared, design.own[lead].T])
-        expected = np.linalg.solve(x.T * importance @ x + np.diag(penalty), x.T * importance @ wanted)
+        expected = np.linalg.solve(
+            x.T * importance @ x + np.diag(penalty), x.T * importance @ wanted
+        )
         np.testing.assert_allclose(np.append(weights.shared[lead], weights.own[lead]), expected)
 
 
@@ -32,7 +36,9 @@ def test_absolute_loss_ignores_outliers_and_gaps():
     targets[rng.random(400) < 0.1, 1] = np.nan
     series = np.zeros(400, int)
     robust, plain = (
-        fit_direct(design, targets, np.ones(400), 1e-6, each, series, 1).predict(design, series)
+        fit_direct(deepcopy(design), targets, np.ones(400), 1e-6, each, series, 1).predict(
+            design, series
+        )
         for each in (True, False)
     )
     assert np.abs(robust - truth).mean() < 0.05 * np.abs(plain - truth).mean()

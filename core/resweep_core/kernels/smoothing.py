@@ -8,9 +8,6 @@ from resweep_core.arrays import Floats, Integers
 from resweep_core.kernels.compiler import in_place_kernel, kernel
 
 _RATES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.6, 1.0])
-_OUTLIER = 3.0
-"""A seasonal update is clipped at this many mean absolute errors."""
-_PRIOR_STRENGTH = 0.7
 
 
 @in_place_kernel
@@ -28,48 +25,6 @@ def fill_from_past(values: Floats, bounds: Integers, period: int) -> None:
                 values[t] = values[t - 1]
                 if period > 1 and t - period > seen:
                     values[t] += values[t - period] - values[t - period - 1]
-
-
-@in_place_kernel
-def seasonal_profile(
-    values: Floats, bounds: Integers, period: float, rate: float, out: Floats
-) -> None:
-    """Estimate the seasonal component, as Holt-Winters does, into the rows of a zeroed `out`.
-
-    They are: the component at the step's own phase, after the step; the mean of the last
-    season's components; and the strength from 0 to 1, which is how much of the component has
-    recurred so far. A period that is no whole number is interpolated.
-    """
-    whole, fraction = int(period), period - int(period)
-    component, mean, strength = out[0], out[1], out[2]
-    for series in range(bounds.size - 1):
-        first, stop = bounds[series], bounds[series + 1]
-        if stop - first < whole:
-            continue
-        total = 0.0
-        for t in range(first, first + whole):
-            total += values[t]
-        for t in range(first, first + whole):
-            component[t] = values[t] - total / whole
-        strength[first + whole - 1] = _PRIOR_STRENGTH
-        usual_error = covariance = variance = 0.0
-        for t in range(first + whole, stop):
-            total += values[t] - values[t - whole]
-            seen, cycles = t - first - whole + 1, (t - first) // whole + 1
-            old = (1 - fraction) * component[t - whole]
-            old += fraction * component[max(first, t - whole - 1)]
-            detrended = values[t] - total / whole
-            error = detrended - old
-            usual_error += (abs(error) - usual_error) / min(seen, 4 * whole)
-            if cycles > 2:
-                error = min(max(error, -_OUTLIER * usual_error), _OUTLIER * usual_error)
-            component[t] = old + max(rate, 1 / cycles) * error
-            mean[t] = mean[t - 1] + (component[t] - component[t - whole]) / whole
-            predicted, memory = old - mean[t - 1], 1 - 1 / (5 * whole)
-            covariance = memory * covariance + predicted * (detrended - mean[t])
-            variance = memory * variance + predicted * predicted
-            slope, trust = covariance / variance if variance > 0 else 0.0, seen / (seen + whole / 2)
-            strength[t] = min(1.0, max(0.0, 1.15 * (trust * slope + (1 - trust) * _PRIOR_STRENGTH)))
 
 
 @kernel

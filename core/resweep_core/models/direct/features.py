@@ -5,20 +5,21 @@ Features and targets then count from its level, in units of its scale, so that t
 series of any size look alike to one model.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from resweep_core.arrays import Floats, Integers
 from resweep_core.datasets.panel import Panel, steps_to_same_phase
 from resweep_core.kernels.inputs import InputBlock
 from resweep_core.kernels.reservoir import feature_buffer, record
-from resweep_core.kernels.smoothing import (
-    fill_from_past,
-    level_and_scale,
-    running_summary,
+from resweep_core.kernels.seasonal import (
+    MEDIAN_TERMS,
+    PROFILE_TERMS,
+    Origins,
+    median_terms,
+    profile_terms,
     seasonal_profile,
 )
+from resweep_core.kernels.smoothing import fill_from_past, level_and_scale, running_summary
 from resweep_core.models.direct.known import KnownEffect, fourier_terms
 from resweep_core.models.direct.regression import Design
 from resweep_core.models.direct.settings import ForecasterSettings, ForecastTask
@@ -74,16 +75,6 @@ def summary_so_far(values: Floats, panel: Panel) -> Floats:
     return out
 
 
-class _Profile(NamedTuple):
-    component: Floats
-    mean: Floats
-    strength: Floats
-
-    def ahead(self, origins: Integers, rows: Integers) -> Floats:
-        """Return the centred component at earlier rows, as it is known at the origins."""
-        return np.asarray(self.component[rows] - self.mean[origins, None])
-
-
 class Features:
     """The components of a panel, from which `at` makes the features of any origins."""
 
@@ -124,19 +115,17 @@ class Features:
     def at(self, origins: Integers) -> Design:
         panel, leads = self.panel, self.task.leads
         level, scale = self.level[origins, None], self.scale[origins, None]
-        own, offset = [], level
-        for season, period in enumerate(self.task.seasons):
-            terms = self._seasonal_terms(origins, season)
-            is_seen = panel.age[origins, None] >= int(period) - 1
-            own += [term * is_seen for term in terms]
-            if season == self.adjusted_by:
-                offset = offset + terms[0] * is_seen
+        count = PROFILE_TERMS + MEDIAN_TERMS * bool(self.settings.median_seasons)
+        terms = count * len(self.task.seasons) + (self.effect is not None)
+        own, offset = np.empty((leads.size, terms, origins.size)), level
+        for season in range(len(self.task.seasons)):
+            self._write_seasonal_terms(origins, season, own, count * season)
+        if self.adjusted_by >= 0:
+            offset = offset + own[:, count * self.adjusted_by].T * scale
         if self.effect is not None:
-            own.append(self.effect[panel.later(origins, leads)])
-            offset = offset + own[-1]
-        relative = np.empty((leads.size, len(own), origins.size))
-        for index, term in enumerate(own):
-            relative[:, index] = np.clip(term / scale, -200, 200).T
+            effect = self.effect[panel.later(origins, leads)]
+            own[:, -1], offset = (effect / scale).T, offset + effect
+        np.clip(own, -200, 200, out=own)
         positions = panel.position(origins)
         shared = [
             np.clip(np.hstack(self._recent_past(origins)) / scale, -50, 50),
@@ -145,7 +134,7 @@ class Features:
             _STATE_SIZE * self._states(origins),
             np.full((origins.size, 1), _CALENDAR_SIZE),
         ]
-        return Design(np.hstack(shared), relative, offset, scale)
+        return Design(np.hstack(shared), own, offset, scale)
 
     def _recent_past(self, origins: Integers) -> list[Floats]:
         """List the levels, lags, pooled older lags, trend, and changes since a season ago."""
@@ -167,44 +156,33 @@ class Features:
             terms += [self.values[column] - before, now - then]
         return terms
 
-    def _seasonal_terms(self, origins: Integers, season: int) -> list[Floats]:
-        """List estimates [origins, leads] of the seasonal component, the best first."""
-        panel, leads, period = self.panel, self.task.leads, self.task.seasons[season]
-        profile, other = self.profiles[season], self.other_profiles[season]
-        back, column, whole = steps_to_same_phase(leads, period), origins[:, None], int(period)
-        rows, strength = panel.earlier(origins, back), profile.strength[column]
-        component = profile.ahead(origins, rows)
-        before, after = (
-            profile.ahead(origins, panel.earlier(origins, steps))
-            for steps in (back + 1, np.where(back > 0, back - 1, whole - 1))
+    def _write_seasonal_terms(self, rows: Integers, season: int, out: Floats, at: int) -> None:
+        origins = Origins(
+            np.array(rows), self.panel.first[rows], self.level[rows], self.scale[rows]
         )
-        terms = [
-            component * strength,
-            component,
-            (before + after - 2 * component) * strength,
-            other.ahead(origins, rows) * other.strength[column],
-            self.values[rows] - self.level[column],
-        ]
+        leads, period = self.task.leads, self.task.seasons[season]
+        profiles, whole = (self.profiles[season], self.other_profiles[season]), int(period)
+        back = steps_to_same_phase(leads, period)
+        profile_terms(origins, self.values, *profiles, back, whole, out, at)
         if count := self.settings.median_seasons:
             means = self._window_mean(np.arange(self.values.size), 0, whole)
-            detrended, shift = self.values - means, means[column] - self.level[column]
-            steps = [steps_to_same_phase(leads, period, older) for older in range(count)]
-            earlier = np.stack([detrended[panel.earlier(origins, each)] for each in steps], axis=2)
-            terms += [earlier[:, :, 0] + shift, np.sort(earlier)[:, :, count // 2] + shift]
-        return terms
+            back = np.column_stack([steps_to_same_phase(leads, period, k) for k in range(count)])
+            room = np.empty(count)
+            median_terms(origins, self.values, means, back, whole, room, out, at + PROFILE_TERMS)
 
-    def _profile(self, period: float, rate: float) -> _Profile:
+    def _profile(self, period: float, rate: float) -> Floats:
         out = np.zeros((3, self.values.size))
         seasonal_profile(self.values, self.panel.bounds, float(period), float(rate), out)
-        return _Profile(*out)
+        return out
 
     def _predicted_season(self) -> Floats:
         """Return each row's seasonal component, as it was expected a step before."""
-        profile, rows = self.profiles[self.adjusted_by], np.arange(self.values.size)
+        component, mean, strength = self.profiles[self.adjusted_by]
+        rows = np.arange(self.values.size)
         fraction = self.task.seasons[self.adjusted_by] - self.settling
-        same_phase = profile.component[self.panel.earlier(rows, self.settling + np.arange(2))]
-        expected = same_phase[:, 0] + fraction * np.diff(same_phase)[:, 0] - profile.mean[rows - 1]
-        return np.where(self.panel.age >= self.settling, expected * profile.strength[rows - 1], 0)
+        same_phase = component[self.panel.earlier(rows, self.settling + np.arange(2))]
+        expected = same_phase[:, 0] + fraction * np.diff(same_phase)[:, 0] - mean[rows - 1]
+        return np.where(self.panel.age >= self.settling, expected * strength[rows - 1], 0)
 
     def _window_mean(self, rows: Integers, newest: Integers | int, stop: Integers | int) -> Floats:
         """Average the adjusted series from `newest` up to `stop` steps before each row."""

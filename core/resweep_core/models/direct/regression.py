@@ -59,13 +59,17 @@ def fit_direct(
 
     The penalty is relative to the mean diagonal of the Gram matrix. A robust fit approximates
     least absolute deviations, by weighting whole origins and then iterating on clipped residuals.
+    The design's features are overwritten, since they are too large to copy.
     """
     is_present = ~np.isnan(targets)
     wanted = np.where(is_present, (targets - design.offset) / design.scale, 0)
     if is_robust:
         importance = importance * _robust_weights(design.shared, wanted, is_present)
     root = np.sqrt(importance / importance.mean())
-    shared, own, wanted = design.shared * root[:, None], design.own * root, wanted * root[:, None]
+    shared, own = design.shared, design.own
+    shared *= root[:, None]
+    own *= root
+    wanted *= root[:, None]
 
     gram, (leads, count, _) = (shared.T @ shared).T, own.shape
     penalty = max(regularization / len(gram), GRAM_MARGIN) * gram.trace()
