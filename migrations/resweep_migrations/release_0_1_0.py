@@ -26,7 +26,7 @@ _KINDS: dict[str, Document] = {
     "narma": _SERIES | {"order": 10},
     "regression": _SERIES | {"data": None, "inputs": None},
     "forecast": _SERIES | {"data": None, "columns": None, "inputs": None}
-    | {"horizon": 1, "free_run": 0},
+    | {"horizon": 1, "free_run": 0, "method": "recursive"},
     "memory_capacity": _SERIES | {"max_delay": None},
     "pattern": {
         "task": "periodic", "shape": "sine", "target": None, "period": 30.0, "dt": 0.1,

@@ -85,6 +85,8 @@ def test_the_frozen_defaults_give_the_resolved_spec(sqlite, name):
     expected = row.resolved_spec
     if THREE.id in json.dumps(row.spec):  # 0.1.0 did not store the lengths of several series.
         expected["experiment"] |= dict.fromkeys(("train_steps", "validation_steps", "test_steps"))
+    if "horizon" in expected["space"]:
+        expected["experiment"]["horizon"] = 1  # Every candidate replaces it.
     if expected["confirm"]:
         assert expected["confirm"].pop("average") == 1
     # Fields that are newer than 0.1.0 take their defaults.
