@@ -33,12 +33,14 @@ def constant(outputs, targets):
 """
 
 
-def test_a_metric_sees_the_data_in_its_own_units_without_missing_targets():
+@pytest.mark.parametrize("lead", [{}, {"steps": 3}, {"method": "direct", "horizon": 2}])
+def test_a_metric_sees_the_data_in_its_own_units_without_missing_targets(lead):
     plugins.register_metric("own_mae")(lambda outputs, targets: np.abs(outputs - targets).mean())
     series = 1000 + 50 * np.sin(np.arange(500) / 3)
     series[::17] = np.nan
     np.savetxt("series.csv", series, header="y", comments="")
     experiment = {"kind": "forecast", "data": {"file": "series.csv"}, "reservoir": {"units": 10}}
+    experiment |= lead
 
     scores = resweep.evaluate(experiment | {"extra_metrics": ["own_mae"]})
 

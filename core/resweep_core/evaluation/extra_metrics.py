@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resweep_core.arrays import Floats
+from resweep_core.arrays import Floats, Integers
 from resweep_core.datasets.supervised import Scaling
 from resweep_core.registry import Registry
 from resweep_core.terms import Direction, Metrics
@@ -17,6 +17,20 @@ class ExtraMetric(NamedTuple):
 
 
 METRICS: Registry[ExtraMetric] = Registry("metrics")
+
+
+def mean_over_series(
+    names: Sequence[str], outputs: Floats, targets: Floats, series: Integers
+) -> Metrics:
+    """Measure each series' forecasts [windows, leads] as one column, and average the results."""
+    if not names:
+        return {}
+    scores = []
+    for rows in np.split(np.argsort(series, kind="stable"), np.cumsum(np.bincount(series))):
+        if (known := ~np.isnan(targets[rows])).any():
+            own = outputs[rows][known, None], targets[rows][known, None]
+            scores.append([float(METRICS[name].function(*own)) for name in names])
+    return dict(zip(names, np.mean(scores, axis=0).tolist(), strict=True)) if scores else {}
 
 
 class ExtraScores:

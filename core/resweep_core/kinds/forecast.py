@@ -198,7 +198,8 @@ class Forecast(SourcedExperiment):
         from resweep_core.kinds.direct.trial import DirectTrial
 
         about = partial(describe_model, self, self.data, self.data_schema(tables), seed, tables)
-        return DirectTrial(self._direct_task(seed, tables), self._members, seed, about)
+        task = self._direct_task(seed, tables)
+        return DirectTrial(task, self._members, seed, about, self.extra_metrics)
 
     @property
     def _members(self) -> Sequence[MemberSettings]:

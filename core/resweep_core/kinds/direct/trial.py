@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from resweep_core.arrays import Floats
+from resweep_core.evaluation.extra_metrics import mean_over_series
 from resweep_core.evaluation.paired import paired_p_value
 from resweep_core.kinds.base import Trial
 from resweep_core.kinds.direct.task import DirectTask
@@ -43,8 +44,9 @@ class DirectTrial(Trial[DirectState]):
         members: Sequence[MemberSettings],
         seed: TrialSeed,
         about: Callable[[], dict[str, Any]],
+        extra_metrics: Sequence[str] = (),
     ) -> None:
-        self.task, self._about = task, about
+        self.task, self._about, self._extra_metrics = task, about, extra_metrics
         self.recipe = Recipe(members, task.roles, task.forecast, task.lead, seed)
         self._held: dict[Part, list[HeldOut]] = {}
 
@@ -57,11 +59,15 @@ class DirectTrial(Trial[DirectState]):
 
     def score(self, state: DirectState, part: Part) -> Metrics:
         windows, forecasts = self._forecasts(state, part)
-        metrics = forecast_metrics(windows, forecasts)
+        metrics = self._metrics(windows, forecasts)
         if part == "test":
             bounds = map(np.vstack, zip(*self._bounds(state, part), strict=True))
             metrics["coverage"] = coverage(windows, *bounds)
         return metrics
+
+    def _metrics(self, windows: Windows, forecasts: Floats) -> Metrics:
+        extra = mean_over_series(self._extra_metrics, forecasts, windows.targets, windows.series)
+        return forecast_metrics(windows, forecasts) | extra
 
     def baselines(self, state: DirectState) -> dict[str, Metrics]:
         windows, forecasts = self._forecasts(state, "test")
@@ -73,7 +79,7 @@ class DirectTrial(Trial[DirectState]):
         for name in held_out[0].baselines:
             own = np.vstack([each.baselines[name] for each in held_out])
             p_value = paired_p_value(losses, windows.losses_by_step(own), self.task.forecast.steps)
-            scores[name] = forecast_metrics(windows, own) | {"p_value": p_value}
+            scores[name] = self._metrics(windows, own) | {"p_value": p_value}
         return scores
 
     def trace(self, state: DirectState, part: Part) -> Trace:
