@@ -3,13 +3,15 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from resweep_core.errors import InputError
 from resweep_core.io import limits
-from resweep_core.io.reading import read_table
+from resweep_core.io.binary import parquet_content
+from resweep_core.io.reading import read_data, read_table
 from resweep_core.io.table import Table
 from tests.data.tables import describe, select
 
@@ -141,3 +143,15 @@ def test_a_table_travels_whole():
         assert (copy.id, copy.columns) == (table.id, table.columns)
         assert describe(copy) == describe(table)
     assert read_table(b"1\n2\n").id != read_table(b"1\n3\n").id
+
+
+@pytest.mark.parametrize("send", [lambda frame: frame, parquet_content])
+def test_frames_keep_their_categories_and_a_word_among_numbers_is_named(send):
+    sites = pl.Series(["b", "a"] * 2, dtype=pl.Categorical)
+    table = read_data(send(pl.DataFrame({"site": sites, "wind": list("NNES"), "x": [1, 5, 2, 3]})))
+    assert (select(table, series="site").labels, table.columns[1].labels) == (
+        ("b", "a"),
+        tuple("NES"),
+    )
+    with pytest.raises(InputError, match=r"'ERR' \(row 1\)"):
+        select(read_data(send(pd.DataFrame({"x": [1.5, "ERR", 2, None]}))))

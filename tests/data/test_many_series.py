@@ -146,3 +146,19 @@ def test_a_files_valid_time_is_in_lyapunov_times_if_its_exponent_is_given():
         for each in (data, data | {"dt": 0.02, "lyapunov": 0.9})
     )
     assert scaled["valid_time"] == pytest.approx(steps["valid_time"] * 0.018) != 0
+
+
+def test_predict_goes_on_within_a_series_and_starts_afresh_for_another():
+    frame = sites((0, 0))
+    model, _ = model_of(frame, {"series": "site"}, columns="noise")
+    whole = model.predict(frame)
+    pieces = [model.predict(frame[first:stop]) for first, stop in ((0, 9), (9, 250), (250, 500))]
+    np.testing.assert_allclose(np.vstack(pieces), whole)
+    assert "starts from rest" in model.labelled(frame[:3], steps=1).notes[1]
+
+
+def test_a_column_of_row_ids_names_no_series():
+    frame = sites((0,)).assign(unique_id=range(250))
+    assert select(read_data(frame)).series_name is None
+    with pytest.raises(InputError, match="does not tell series apart"):
+        model_of(frame, {"series": "unique_id"})

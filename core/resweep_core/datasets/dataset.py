@@ -77,7 +77,8 @@ class Dataset:
 def source_columns(names: Iterable[str], categories: Categories) -> tuple[str, ...]:
     """Name the file's columns that those of a dataset come from."""
     texts = {indicator(name, label): name for name in categories for label in categories[name]}
-    return tuple(dict.fromkeys(texts.get(name, name) for name in names))
+    firsts = {indicator(name, labels[0]) for name, labels in categories.items()}
+    return tuple(texts.get(name, name) for name in names if name not in texts or name in firsts)
 
 
 def indicator(column: str, label: str) -> str:

@@ -99,7 +99,7 @@ def default_washout(lengths: tuple[int, ...]) -> int:
     return min(100, sum(lengths) // len(lengths) // 10)
 
 
-@lru_cache(16)
+@lru_cache(4)
 def split_dataset(
     dataset: Dataset, washout: int, sizes: tuple[int | None, ...], hold_out: HoldOut = "time"
 ) -> Split:
@@ -111,6 +111,12 @@ def split_dataset(
     times or series allow. Asking for the `sizes` of the result gives the same split again.
     """
     lengths, starts = np.asarray(dataset.lengths), np.asarray(dataset.starts)
+    if dataset.series_name and 2 * len(lengths) > lengths.sum():
+        raise InputError(
+            f"column {dataset.series_name!r:.80} has {len(lengths):,} different values in "
+            f"{lengths.sum():,} rows, so it does not tell series apart",
+            "data.series",
+        )
     series = np.repeat(np.arange(len(lengths)), lengths)
     steps = np.arange(len(series)) - starts[series]
     is_usable = steps >= washout

@@ -52,6 +52,8 @@ def build_table(
             column = replace(
                 column, kind="counter" if column.is_index and kind == "number" else kind
             )
+        if column.in_seconds:  # Python's dates end with the years 1 and 9999.
+            values[(values < -6.2e10) | (values > 2.53e11)] = np.nan
         name = column.name or str(position)
         while name in columns:
             name += f" ({position})"

@@ -1,9 +1,11 @@
 """Reading data that says what its columns hold: DataFrames, Arrow tables and arrays."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
+from zoneinfo import available_timezones
 
 import numpy as np
 import pandas as pd
@@ -20,6 +22,7 @@ from resweep_core.io.table import Column, Table
 from resweep_core.wording import quoted
 
 _INDEX = b"resweep.index"
+_MIXED = ("mixed", "mixed-integer")
 
 
 def as_arrow(data: Any) -> pa.Table:
@@ -32,12 +35,16 @@ def as_arrow(data: Any) -> pa.Table:
                 data if hasattr(data, "__arrow_c_stream__") else [pa.array(data)]
             )
             if pa.types.is_struct(cells.type):
-                return pa.table(cells.flatten(), [field.name for field in cells.type])
-            return pa.table([cells], [getattr(data, "name", "")])
-        array = np.asarray(data)
+                return pa.table(
+                    [*map(_decoded, cells.flatten())], [each.name for each in cells.type]
+                )
+            return pa.table([_decoded(cells)], [getattr(data, "name", "")])
+        array = data.astype(float).filled(np.nan) if np.ma.isMA(data) else np.asarray(data)
+        if not array.shape:
+            raise TypeError("it is no table or array. If it is lazy, collect it first")
         names = array.dtype.names or ()
         check_array(array.shape, array.dtype)
-        columns = [array[name] for name in names] or list(array.reshape(len(array), -1).T)
+        columns = [array[name] for name in names] or list(np.atleast_2d(array.T))
         # Arrow takes only some of numpy's units of time and widths of number.
         held = {"M": "M8[us]", "U": "U"}
         cells = [each.astype(each.dtype.newbyteorder("=")) for each in columns]
@@ -55,22 +62,37 @@ def check_array(shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         raise InputError(f"the array holds {dtype}, not real numbers. Save it as float")
     if not 1 <= len(shape) <= (1 if fields else 2) or min(shape) < 0:
         raise InputError(f"the array has shape {shape}; it must be (steps,) or (steps, columns)")
-    if not min(shape):
-        raise InputError("the array has no rows")
     check_shape(shape[0], shape[1] if len(shape) == 2 else max(1, len(fields)))
 
 
+def _decoded(column: pa.ChunkedArray) -> pa.Array:
+    """Return one array with no dictionary and no string views, which much of Arrow lacks."""
+    cells = column.combine_chunks()
+    if pa.types.is_dictionary(cells.type):
+        return _decoded(pa.chunked_array([cells.dictionary])).take(cells.indices)
+    return cells.cast(pa.large_string()) if is_text(cells.type) else cells
+
+
 def _from_pandas(frame: pd.DataFrame) -> pa.Table:
-    """The index becomes columns: its dates first, and its other levels last."""
-    columns = [(str(name), cells) for name, cells in frame.items()]
-    table = pa.table([pa.array(cells) for _, cells in columns], [name for name, _ in columns])
+    """Convert a DataFrame, with its index as columns: any dates first, and other levels last."""
+    # A column that mixes numbers and words is read as a file's would be.
+    columns = [
+        pa.array(
+            cells.astype("string")
+            if pd.api.types.infer_dtype(cells) in _MIXED
+            and not cells.map(pd.api.types.is_list_like).any()
+            else cells
+        )
+        for _, cells in frame.items()
+    ]
+    table = pa.table(columns, list(map(str, frame.columns)))
     for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
         is_dated = isinstance(level, pd.DatetimeIndex)
         is_unnamed = level.name is None and frame.index.nlevels == 1
         if level.name in frame or (is_unnamed and pd.api.types.is_numeric_dtype(level)):
             continue
         cells = pa.array(level.array)
-        name = str(level.name or ("index" if is_unnamed and not is_dated else "time"))
+        name = str(level.name or ("time" if level.dtype.kind in "mM" else "index"))
         field = pa.field(name, cells.type, metadata={_INDEX: b"1"})
         table = table.add_column(0 if is_dated else table.num_columns, field, cells)
     return table
@@ -82,7 +104,7 @@ def read_arrow(table: pa.Table, options: FileOptions, skipped: Sequence[pa.Field
     parsed, skipped = [], [*skipped, *(each for each in table.schema if not is_usable(each.type))]
     for field, cells in zip(table.schema, table.columns, strict=True):
         if is_usable(field.type):
-            entry = _typed(field, cells.combine_chunks(), options)
+            entry = _typed(field, _decoded(cells), options)
             column = replace(entry.column, is_index=_INDEX in (field.metadata or {}))
             parsed.append(entry._replace(column=column))
     notes = [f"Skipped column {quoted(each.name)}, which holds {each.type}." for each in skipped]
@@ -104,12 +126,9 @@ def is_usable(held: pa.DataType) -> bool:
 
 def _typed(field: pa.Field, cells: pa.Array, options: FileOptions) -> Parsed:
     name, metadata = field.name, field.metadata or {}
-    if pa.types.is_dictionary(cells.type):
-        values = cells.dictionary
-        cells = (values.cast(pa.string()) if is_text(values.type) else values).take(cells.indices)
     held = cells.type
     if is_text(held):
-        return parse_cells([name], [cells.cast(pa.string())], NO_LINES, options, is_typed=True)[0]
+        return parse_cells([name], [cells], NO_LINES, options, is_typed=True)[0]
     # Arrow knows pandas' periods as a type only once pandas has converted one.
     period = (
         json.loads(metadata.get(b"ARROW:extension:metadata") or "{}")
@@ -124,6 +143,12 @@ def _typed(field: pa.Field, cells: pa.Array, options: FileOptions) -> Parsed:
         return Parsed(Column(name, "date", in_seconds=True, style=style), seconds_of(starts))
     if pa.types.is_timestamp(held) or pa.types.is_date(held):
         zone = getattr(held, "tz", None)
+        if (
+            zone
+            and not re.fullmatch(r"[-+][01]\d:[0-5]\d", zone)
+            and zone not in available_timezones()
+        ):
+            raise InputError(f"column {quoted(name)} has the unknown time zone {quoted(zone)}")
         seconds = seconds_of(
             cells.cast(pa.timestamp("us", zone), safe=False).cast(pa.timestamp("us"))
         )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from resweep_core.arrays import Flags, Floats, Integers
-from resweep_core.datasets.calendar import HOUR, SLACK, Calendar, as_times, duration
+from resweep_core.datasets.calendar import HOUR, SLACK, Calendar, as_times, duration, written
 from resweep_core.datasets.dataset import Dataset, Label
 from resweep_core.datasets.frequency import REGULAR_SHARE, find_calendar, usual_step
 from resweep_core.errors import InputError
@@ -32,7 +32,7 @@ class Timeline(NamedTuple):
     """The positions of the columns that give the series and the time."""
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=2)
 def arrange(
     table: Table, series: int | str | None, time: int | str | None, known: Calendar | None = None
 ) -> Timeline:
@@ -61,10 +61,13 @@ def _series(
     table: Table, series: int | str | None
 ) -> tuple[int | None, tuple[Label, ...], Integers]:
     """Return the series' column, their labels as they first appear, and each row's series."""
+    one = None, (None,), np.zeros(table.rows, np.int64)
     if series is None and "unique_id" not in map(str.casefold, table.names):
-        return None, (None,), np.zeros(table.rows, np.int64)
+        return one
     at = table.find("unique_id" if series is None else series, "series")
     labels, codes = table.factorize(at)
+    if series is None and 2 * len(labels) > table.rows:
+        return one  # It names rows, not series.
     if codes.min() < 0:
         place = table.place(int(codes.argmin()))
         raise InputError(f"{place} names no series in column {quoted(table.names[at])}", "series")
@@ -180,8 +183,9 @@ def _series_column(table: Table, times: Floats, keys: Integers) -> str | None:
 def _repeated(table: Table, clock: Clock, one: int, other: int, culprit: str | None) -> InputError:
     time = table.cell(clock.column, float(table.values[one, clock.column]))
     if clock.kind == "dates":
-        calendar = Calendar(clock.times[one], 86_400, zone=clock.zone, style=clock.style)
-        time = calendar.format(as_times([clock.times[one]], clock.zone))[0]
+        [time] = written(
+            as_times([clock.times[one]], clock.zone), clock.style or "%Y-%m-%d %H:%M:%S"
+        )
     first, second = map(table.place, sorted((one, other)))
     finding = f"{second} has the same time as {first} ({time}), but other values"
     if culprit:
@@ -214,11 +218,12 @@ def _spaced(
     if calendar:
         exact = calendar.locate(times, clock.is_utc)
     else:
-        exact = (times - times.min()) / (usual_step(times, follows) or 1)
+        exact = np.minimum((times - times.min()) / (usual_step(times, follows) or 1), 1e18)
     apart = np.where(follows, np.diff(exact), 1)
     whole = np.maximum(1, np.round(apart))
     skipped, within = whole.sum() + 1 - len(rows), apart[follows]
-    is_uneven = np.sum(np.abs(apart - whole) >= SLACK) > (1 - REGULAR_SHARE) * len(within)
+    is_off = np.abs(apart - whole) >= SLACK
+    is_uneven = is_off.sum() > (1 - REGULAR_SHARE) * len(within)
     if known and calendar:
         _check_grid(table, known, rows, exact, within, usual_step(times, follows))
         if skipped > max(len(rows), min(_MOST_SKIPPED, MAX_CELLS // len(table.columns))):
@@ -240,6 +245,11 @@ def _spaced(
     if skipped < 0:
         positions = np.round(exact).astype(np.int64)
         return replace(steps, calendar=calendar, positions=positions, shifts=shifts), rows
+    if (is_off := is_off & (np.diff(times) > 0)).any():
+        notes.append(
+            f"Rounded to whole steps: {counted(is_off.sum(), 'interval')} (first before "
+            f"{table.place(rows[is_off.argmax() + 1])})."
+        )
     if skipped:
         place = table.place(rows[np.argmax(whole > 1) + 1])
         notes.append(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from resweep_core.arrays import Floats
-from resweep_core.datasets.dataset import Dataset
+from resweep_core.datasets.dataset import Dataset, Label
 from resweep_core.errors import InputError
 from resweep_core.models.alignment import LastStep, afresh, continuation, following
 from resweep_core.models.base import ONLY_DIRECT, Data, Model, naming_field
@@ -23,6 +23,7 @@ from resweep_core.wording import counted
 class RecurrentModel(Model):
     _has_moved = False
     _moved_to: LastStep | None = None
+    _moved_label: Label = None
 
     @property
     def last_step(self) -> LastStep | None:
@@ -121,31 +122,36 @@ class RecurrentModel(Model):
     ) -> tuple[Floats, list[str]]:
         """Move the model's time to the end of one series, and return the steps to feed, and notes.
 
-        Data with no dates follows on from what the model has seen. But a model of several series
-        starts from rest, unless `predict` has moved it or the dates continue its last series.
+        Data with no dates follows on from what the model has seen. Another series than that one
+        starts from rest, as does the first that a model of several series is given.
         """
         last, trained = self.last_step, self.about.get("series", {"count": 1})
-        label = new.labels[0]
-        is_other = label is not None and str(label) != str(trained.get("last"))
-        is_separate = is_one_of_many or (trained["count"] > 1 and not self._has_moved)
-        is_separate |= is_other and "last" in trained and not self._has_moved
-        joined = None
-        if new.calendar and last and self.memory and not (is_separate and is_other):
-            if label is not None or not is_separate:
-                joined = continuation(new, last, self.memory, keep_seen=field == "inputs")
+        label, known = new.labels[0], self._moved_label if self._has_moved else trained.get("last")
+        is_named, is_of_many = None not in (label, known), trained["count"] > 1
+        is_own = is_named and str(label) == str(known)
+        is_separate = is_one_of_many or (is_named and not is_own)
+        is_separate |= is_of_many and not self._has_moved
+        joined, notes = None, []
+        if new.calendar and last and self.memory and (is_own or not is_separate):
+            joined = continuation(new, last, self.memory, keep_seen=field == "inputs")
+            is_separate |= is_of_many
             if not joined and not is_separate:
                 with naming_field(field):
-                    joined = new.values, [afresh(new, last, self.memory)]
+                    notes.append(afresh(new, last, self.memory))
         if is_separate and not joined:
             self._rest()
+            if len(new.values) < self.memory:
+                notes.append(
+                    f"A series starts from rest, and needs {self.memory:,} steps to settle."
+                )
         if new.calendar:
             last = LastStep(new.calendar, int(new.origins[0]) + len(new.values) - 1)
         elif last and self.memory and not is_separate:
             last = last._replace(position=last.position + len(new.values))
         else:
             last = None
-        self._has_moved, self._moved_to = True, last
-        return joined or (new.values, [])
+        self._has_moved, self._moved_to, self._moved_label = True, last, label
+        return joined or (new.values, notes)
 
     def _coming(self, future: Data) -> Floats:
         further, last = self.input_names[len(self.output_names) :], self.last_step
@@ -160,7 +166,7 @@ class RecurrentModel(Model):
     def _saved_about(self) -> dict[str, Any]:
         moved: dict[str, Any] = {}
         if self._has_moved and self.memory:
-            moved = {"series": {"count": 1}, "position": None}
+            moved = {"series": {"count": 1, "last": self._moved_label}, "position": None}
             if last := self._moved_to:
                 moved |= {"timing": last.calendar.to_json(), "position": last.position}
         return self.about | moved
