@@ -25,6 +25,7 @@ from resweep_core.io.description import describe
 from resweep_core.io.reading import read_data, read_table
 
 COUNTS = (1000, 10_000, 100_000)
+METHODS = ("recursive", "direct")
 
 
 def write_series(path: Path, count: int) -> int:
@@ -43,19 +44,22 @@ def write_series(path: Path, count: int) -> int:
     return len(frame)
 
 
-def trial(path: Path) -> None:
-    resweep.evaluate({"kind": "forecast", "data": {"file": path}, "reservoir": {"units": 50}})
+def trial(path: Path, method: str) -> None:
+    experiment = {"kind": "forecast", "data": {"file": path}, "method": method}
+    resweep.evaluate(experiment | {"reservoir": {"units": 50}})
 
 
-def measure(path: Path, small: Path) -> tuple[float, float, float]:
-    """Return the CPU seconds to inspect a file and to run a trial on it, and the MiB added."""
-    trial(small)
-    memory, began = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
+def measure(path: Path, small: Path) -> list[float]:
+    """Return the CPU seconds to inspect a file and to run each method on it, and the MiB added."""
+    for method in METHODS:
+        trial(small, method)
+    memory, times = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, [time.process_time()]
     describe(read_data(path))
-    inspected = time.process_time()
-    trial(path)
-    added = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - memory
-    return inspected - began, time.process_time() - inspected, added / 1024
+    times.append(time.process_time())
+    for method in METHODS:
+        trial(path, method)
+        times.append(time.process_time())
+    return [*np.diff(times), (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - memory) / 1024]
 
 
 def series(checks: Checks) -> None:
@@ -71,9 +75,15 @@ def series(checks: Checks) -> None:
         for count in COUNTS:
             size = fresh.submit(write_series, path, count).result()
             rows.append((f"{count:,}", f"{size:,}", *fresh.submit(measure, path, small).result()))
-    header = ("series", "rows", "inspect, s", "a trial, s", "memory, MiB")
+    header = (
+        "series",
+        "rows",
+        "inspect, s",
+        *(f"{each} trial, s" for each in METHODS),
+        "memory, MiB",
+    )
     print_table(header, rows)
-    for at in (2, 3, 4):
+    for at in range(2, len(header)):
         checks.within(f"the growth of {header[at]}", rows[-1][at] / rows[-2][at], high=15)
 
 

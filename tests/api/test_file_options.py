@@ -36,7 +36,7 @@ def test_a_file_is_read_by_its_options_and_each_series_is_forecast_with_its_date
     assert sweep.data["calendar"]["interval"] == "1 working day"
     assert [part["series"] for part in sweep.data["parts"]] == [2, 2, 2]
     described = client.dataset(sweep.data["dataset"], series="shop")
-    assert (described.parts, described.series) == (sweep.data["parts"], sweep.data["series"])
+    assert (described.calendar, described.series) == (sweep.data["calendar"], sweep.data["series"])
 
     client.model(sweep).save(tmp_path / "model.npz")
     new = saved(SHOPS, tmp_path / "new.csv")

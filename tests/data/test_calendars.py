@@ -13,6 +13,7 @@ from resweep_core.datasets.calendar import Calendar
 from resweep_core.errors import InputError
 from resweep_core.io.binary import parquet_content
 from resweep_core.io.reading import read_data
+from resweep_core.search.parsing import parse_spec
 from tests.data.tables import describe, next_times, read, select
 
 FREQUENCIES = [
@@ -125,6 +126,8 @@ def test_the_next_times_are_written_as_the_file_writes_its_own(frequency, style)
         ([f"{2010 + at // 4}-Q{at % 4 + 1}" for at in range(39)], ["2019-Q4", "2020-Q1"]),
         ([f"1/{day}/11" for day in range(1, 32)], ["2/1/11", "2/2/11"]),
         (1_700_002_800 + 3600 * np.arange(49), ["2023-11-17T00:00:00", "2023-11-17T01:00:00"]),
+        ([f"Q{at % 4 + 1} {2010 + at // 4}" for at in range(39)], ["Q4 2019", "Q1 2020"]),
+        (range(1950, 2020), ["2020", "2021"]),
         (40544 + np.arange(31), ["2011-02-01", "2011-02-02"]),
         ((40544 + np.arange(48) / 24).round(5), ["2011-01-03T00:00:00", "2011-01-03T01:00:00"]),
         (
@@ -136,7 +139,7 @@ def test_the_next_times_are_written_as_the_file_writes_its_own(frequency, style)
             ["2023-02-28", "2023-03-30"],
         ),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_other_ways_to_tell_the_time_are_continued(times, following):
     assert next_times(dated(times)) == following
@@ -221,14 +224,73 @@ def test_dates_that_are_coarser_than_the_rows_keep_the_files_order():
     assert (dataset.calendar, dataset.values[:, 0].tolist()) == (None, walk(240).tolist())
 
 
+@pytest.mark.parametrize("first", [1949, 1960, 1990, 2010])
+@pytest.mark.parametrize("options", [{}, {"date_format": "%b-%y"}])
+def test_two_digit_years_run_on_through_any_year(first, options):
+    months = pd.date_range(f"{first}-01-01", periods=181, freq="MS")
+    dataset = dated(months[:-1].strftime("%b-%y"), **options)
+    np.testing.assert_array_equal(dataset.values[:, 0], walk(180))
+    assert dataset.calendar.times(dataset.origins + 180)[0] == months[-1]
+
+
+@pytest.mark.parametrize(("style", "day"), [("%G-W%V", "MON"), ("%Y/%U", "SUN")])
+def test_weeks_are_read_by_their_format(style, day):
+    texts = list(pd.date_range("2020-01-05", periods=122, freq=f"W-{day}").strftime(style))
+    assert next_times(dated(texts[:120], date_format=style)) == texts[120:]
+
+
+def test_a_year_and_the_name_of_a_month_are_a_date():
+    months = pd.date_range("2000-01-01", periods=50, freq="MS")
+    frame = pd.DataFrame({"Year": months.year, "Month": months.month_name(), "x": walk(50)})
+    dataset = select(read_data(frame[::-1]))
+    np.testing.assert_array_equal(dataset.values[:, 0], walk(50))
+    assert next_times(dataset, 1) == ["2004-03-01"]
+
+
+def test_a_spreadsheets_hours_are_dates_under_any_name_for_time():
+    def read_with(step):
+        return select(
+            read_data(pd.DataFrame({"time": 40544 + step * np.arange(48), "x": walk(48)}))
+        )
+
+    assert next_times(read_with(1 / 24), 1) == ["2011-01-03T00:00:00"]
+    assert read_with(0.04).calendar is read_with(1).calendar is None
+
+
+@pytest.mark.parametrize("zone", ["Europe/London", "Europe/Helsinki", "America/New_York"])
+def test_local_hours_with_no_zone_stay_in_phase_over_the_years(zone):
+    hours = pd.date_range("2021-01-01", "2023-01-01", freq="h", tz=zone).tz_localize(None)
+    dataset = dated(hours)
+    np.testing.assert_array_equal(dataset.values[:, 0], walk(len(hours)))
+    assert dataset.calendar.times(dataset.origins)[0] == hours[0]
+
+
+def test_of_several_columns_of_dates_the_usual_one_is_the_time_and_is_named():
+    days, saved = pd.date_range("2024-01-01", periods=30), pd.date_range("2025-01-01", periods=60)
+    frame = pd.DataFrame({"saved": saved[::-1], "date": days.append(days), "x": walk(60)})
+    table = read_data(frame.assign(unique_id=np.repeat(["a", "b"], 30)))
+    np.testing.assert_array_equal(select(table).values[:, 0], walk(60))
+    assert "'date' is the time" in " ".join(select(table).notes)
+    assert next_times(select(table, time="saved"), 1) == ["2025-03-02"]
+
+
+def test_hours_in_no_order_are_no_clock():
+    frame = pd.DataFrame({"hour": np.random.default_rng(0).integers(0, 20, 60), "x": walk(60)})
+    np.testing.assert_array_equal(select(read_data(frame)).values[:, 0], walk(60))
+
+
 def test_the_description_has_the_series_the_calendar_and_the_parts_in_dates():
-    days = pd.date_range("2024-01-01", periods=111)
+    days = pd.date_range("2024-01-01", periods=100)
     index = pd.MultiIndex.from_product([["EU", "NA"], days], names=["shop", "day"])
-    described = describe(read_data(pd.DataFrame({"x": walk(222)}, index)[:-1]), series="shop")
-    assert list(described["series"].values()) == ["shop", 2, ["EU", "NA"], 110, 111]
-    assert described["calendar"]["last"] == "2024-04-20"
+    table = read_data(pd.DataFrame({"x": walk(200)}, index))
+    described = describe(table, series="shop")
+    assert list(described["series"].values()) == ["shop", 2, ["EU", "NA"], 100, 100]
+    assert described["calendar"]["last"] == "2024-04-09"
     assert [(part["first"], part["last"]) for part in described["parts"]] == [
-        ("2024-01-13", "2024-03-11"),
-        ("2024-03-12", "2024-03-30"),
-        ("2024-03-31", "2024-04-20"),
+        ("2024-01-01", "2024-03-08"),
+        ("2024-03-09", "2024-03-28"),
+        ("2024-03-29", "2024-04-09"),
     ]
+    data = {"dataset": table.id, "series": "shop"}
+    tuned = parse_spec({"experiment": {"kind": "forecast", "method": "direct", "data": data}})
+    assert tuned.experiment.describe_data({table.id: table})["parts"] == described["parts"]

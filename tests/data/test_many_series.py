@@ -46,10 +46,24 @@ def test_white_noise_that_sites_share_cannot_be_forecast():
     assert honest["r2"] < 0.05 < 0.5 < leaked["r2"]
 
 
-@pytest.mark.parametrize("kind", ["forecast", "assimilation"])
-def test_the_test_rows_of_any_series_change_no_score_and_no_choice(kind):
+def test_white_noise_that_sites_share_is_not_forecast_by_the_direct_method():
+    data = {"file": sites(), "series": "site"}
+    large = {"reservoir": {"units": 200}, "readout": {"regularization": 1e-3}}
+    scores = evaluate({"kind": "forecast", "data": data, "columns": "noise", "steps": 1, **large})
+    assert scores["r2"] < 0.1
+
+
+@pytest.mark.parametrize(
+    ("kind", "own"),
+    [
+        ("forecast", {"inputs": "wind"}),
+        ("forecast", {"inputs": "wind", "steps": 7}),
+        ("forecast", {"known": "wind", "steps": 7}),
+        ("assimilation", {"readout": {"passes": 1}}),
+    ],
+)
+def test_the_test_rows_of_any_series_change_no_score_and_no_choice(kind, own):
     frame = sites((0, 40, 100))
-    own = {"inputs": "wind"} if kind == "forecast" else {"readout": {"passes": 1}}
 
     def sweep(frame):
         table = read_data(frame)
@@ -111,6 +125,17 @@ def test_a_text_input_is_learned_and_an_unseen_category_is_named():
     assert "holds 'SW', unseen in training" in found.notes[0]
 
 
+@pytest.mark.parametrize("field", ["inputs", "known"])
+def test_a_direct_model_has_no_category_that_only_its_test_part_holds(field):
+    frame = sites((0,)).drop(columns="site")
+    frame.loc[245, "wind"] = "Calm"
+    model, _ = model_of(frame, columns="y", steps=2, **{field: "wind"})
+    assert model.input_names == ("y", "wind=E", "wind=N", "wind=S")
+    found = model.labelled(frame, steps=2, future=pd.DataFrame({"wind": ["E", "S"]}))
+    assert "holds 'Calm', unseen in training" in " ".join(found.notes)
+    assert field == "inputs" or found.values[:, 0] == pytest.approx([5, 0], abs=0.5)
+
+
 def test_text_is_no_target_and_free_text_is_no_input():
     frame = sites((0,)).assign(remark=[f"remark {at}" for at in range(250)])
     with pytest.raises(InputError, match="holds text"):
@@ -162,3 +187,9 @@ def test_a_column_of_row_ids_names_no_series():
     assert select(read_data(frame)).series_name is None
     with pytest.raises(InputError, match="does not tell series apart"):
         model_of(frame, {"series": "unique_id"})
+
+
+@pytest.mark.parametrize("name", ["ds", "cycle"])
+def test_a_count_of_each_series_steps_is_no_measurement(name):
+    counts = {"unique_id": np.repeat([1, 2], 125), name: np.tile(np.arange(125), 2)}
+    assert select(read_data(sites((0,))[["noise"]].assign(**counts))).names == ("noise",)

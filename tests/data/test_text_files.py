@@ -255,3 +255,13 @@ def test_an_option_that_does_not_fit_is_refused_by_name(options):
     with pytest.raises(InputError) as refusal:
         read(CLEAN, **options)
     assert [refusal.value.path] == list(options)
+
+
+@pytest.mark.parametrize("separator", [",", ";", "|", "\t"])
+@pytest.mark.parametrize("labels", [["dry"], ["Room 12"], ["a", "b", "North side"]])
+def test_blanks_within_cells_do_not_separate_them(separator, labels):
+    names = ["time", *(f"label{at}" for at in range(len(labels))), "x"]
+    rows = [[f"2024-01-30 {hour:02}:00:00", *labels, f"{hour % 5}.5"] for hour in range(20)]
+    table = read("\n".join(map(separator.join, [names, *rows])))
+    assert (list(table.names), table.columns[-2].labels) == (names, (labels[-1],))
+    assert table.values[:, -1].tolist() == [hour % 5 + 0.5 for hour in range(20)]

@@ -3,7 +3,10 @@
 from types import MappingProxyType
 from typing import NamedTuple
 
-from resweep_core.datasets.dataset import Categories, Dataset
+from resweep_core.arrays import Flags
+from resweep_core.datasets.dataset import Categories, Dataset, indicator
+from resweep_core.errors import InputError
+from resweep_core.wording import quoted
 
 
 class DataSchema(NamedTuple):
@@ -27,3 +30,14 @@ class DataSchema(NamedTuple):
     """The metrics of plugins that are measured beside the built-in ones."""
     categories: Categories = MappingProxyType({})
     """The labels of each text input. `input_names` has an indicator for each label."""
+
+    def without_unmet_categories(self, is_met: Flags) -> tuple["DataSchema", tuple[int, ...]]:
+        """Drop the indicators that `is_met` does not flag. Also return the places of the rest."""
+        met, categories, unmet = dict(zip(self.input_names, is_met, strict=True)), {}, set[str]()
+        for name, labels in self.categories.items():
+            categories[name] = tuple(each for each in labels if met[indicator(name, each)])
+            unmet |= {indicator(name, each) for each in labels if each not in categories[name]}
+            if not categories[name]:
+                raise InputError(f"column {quoted(name)} is empty in the training part", "inputs")
+        kept = {at: name for at, name in enumerate(self.input_names) if name not in unmet}
+        return self._replace(input_names=tuple(kept.values()), categories=categories), tuple(kept)

@@ -1,5 +1,6 @@
 """Finding each row's time, in one column or in several."""
 
+import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -9,8 +10,12 @@ from resweep_core.arrays import Flags, Floats, Integers
 from resweep_core.datasets.calendar import DAY, local_seconds
 from resweep_core.errors import InputError
 from resweep_core.io.roles import date_part, is_decimal_year, midnight, numeric_dates
+from resweep_core.io.spelling import MONTH
 from resweep_core.io.table import Table
 from resweep_core.wording import quoted
+
+_USUAL_NAMES = ("date", "datetime", "datum", "ds", "time", "timestamp")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 class Clock(NamedTuple):
@@ -40,7 +45,11 @@ def find_clock(
         is_ordered = rises + falls > 0 and min(rises, falls) <= 0.1 * len(rows)
         distinct = len(np.unique(clock.times))
         is_index = column.is_index and distinct > 1
-        return is_index, is_ordered or distinct == len(rows), distinct, clock.kind == "dates"
+        is_dated = clock.kind == "dates"
+        is_usual = is_dated and column.name.casefold() in _USUAL_NAMES
+        moments = np.stack([np.append(0, np.cumsum(~follows)), clock.times[rows]])
+        is_usual = is_usual and bool(np.diff(moments[:, np.lexsort(moments)]).any(axis=0).all())
+        return is_index, is_usual, is_ordered or distinct == len(rows), distinct, is_dated
 
     clocks = [
         clock
@@ -54,7 +63,7 @@ def find_clock(
             "`date_format`, such as %d.%m.%Y",
             "time",
         )
-    best = max(clocks, key=merit, default=None)
+    best = clocks[0] if len(clocks) == 1 else max(clocks, key=merit, default=None)
     if best and np.isnan(best.times).any():
         raise InputError(
             f"{table.place(int(np.isnan(best.times).argmax()))} has no date that can be read, "
@@ -70,6 +79,9 @@ def _clocks(table: Table, time: int | None, series: int | None) -> Iterator[Cloc
     dates: list[Clock] = []
     for at, column in enumerate(table.columns):
         name, values = column.name, table.values[:, at]
+        if at != series and column.labels and all(map(_is_month, column.labels)):
+            numbers = [_MONTHS.index(label[:3].lower()) + 1 for label in column.labels]
+            parts.setdefault("month", Clock(np.interp(values, range(len(numbers)), numbers), at))
         if at == series or column.kind == "text" or (column.kind != "date" and at != time):
             continue
         clock = Clock(values, at, "dates", column.style, column.zone, column.zone is not None)
@@ -93,7 +105,10 @@ def _clocks(table: Table, time: int | None, series: int | None) -> Iterator[Cloc
         seconds = midnight(value["year"], value.get("month", 3 * value.get("quarter", 1) - 2), day)
         # Years such as 1, 2 and 3 only count.
         is_dated = np.nanmin(value["year"]) >= 1000
-        dates.append(Clock(seconds, parts["year"].column, "dates" if is_dated else "numbers"))
+        style = "%Y" if parts.keys() == {"year"} else None
+        dates.append(
+            Clock(seconds, parts["year"].column, "dates" if is_dated else "numbers", style)
+        )
     hours = parts.get("time")
     for clock in dates:
         if hours and not np.any(local_seconds(np.nan_to_num(clock.times), clock.zone) % DAY > 0):
@@ -107,3 +122,7 @@ def _clocks(table: Table, time: int | None, series: int | None) -> Iterator[Cloc
             "elapsed" if table.columns[hours.column].is_numeric else "numbers"
         )
         yield Clock(np.unwrap(hours.times, period=DAY), hours.column, kind)
+
+
+def _is_month(label: str) -> bool:
+    return re.fullmatch(MONTH, label, re.IGNORECASE | re.ASCII) is not None

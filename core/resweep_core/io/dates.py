@@ -86,6 +86,9 @@ def _mostly(cells: pa.Array, pattern: str) -> bool:
 def _as_given(cells: pa.Array, date_format: str) -> tuple[Floats, Floats]:
     """Return the seconds on the local clock and their offsets from UTC, which may be NaN."""
     texts = cells.to_pandas()
+    if re.search("%[VWU]", date_format) and not re.search("%[aAuw]", date_format):
+        # pandas reads a week only with one of its days.
+        texts, date_format = texts + (" 0" if "%U" in date_format else " 1"), f"{date_format} %w"
     try:
         utc = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True)
         local = pd.to_datetime(
@@ -93,10 +96,19 @@ def _as_given(cells: pa.Array, date_format: str) -> tuple[Floats, Floats]:
         )
     except (ValueError, re.error) as error:
         raise InputError(str(error), "date_format") from None
-    seconds = seconds_of(utc.dt.tz_convert(None))
     if "%z" not in date_format:
-        return seconds, np.full(len(cells), np.nan)
-    return seconds_of(local), seconds_of(local) - seconds
+        return _in_century(utc.dt.tz_convert(None), date_format), np.full(len(cells), np.nan)
+    return _in_century(local, date_format), seconds_of(local) - seconds_of(utc.dt.tz_convert(None))
+
+
+def _in_century(times: "pd.Series[pd.Timestamp]", date_format: str) -> Floats:
+    """Convert times to seconds. Two-digit years get the shortest span that ends before 2050."""
+    if "%y" in date_format and times.notna().any():
+        years = np.unique(times.dt.year.dropna())
+        last = years[np.diff(years, append=years[0] + 100).argmax()]
+        for is_late in (times.dt.year > last, times.notna() & (last >= 2050)):
+            times = times.mask(is_late, times - pd.DateOffset(years=100))
+    return seconds_of(times)
 
 
 def _days(cells: pa.Array) -> tuple[Floats, list[str]]:
@@ -110,7 +122,7 @@ def _days(cells: pa.Array) -> tuple[Floats, list[str]]:
         pc.replace_substring_regex(texts, r"[-/.,_ ]+", " ")
     ).to_pandas()
     readings = {
-        order: seconds_of(pd.to_datetime(texts, format=order, errors="coerce"))
+        order: _in_century(pd.to_datetime(texts, format=order, errors="coerce"), order)
         for order in _ORDERS
         if pd.to_datetime(texts[:_SAMPLE], format=order, errors="coerce").notna().any()
     }
@@ -166,8 +178,9 @@ def _style(cells: pa.Array, seconds: Floats, order: str, zone: str | None) -> st
         return None
     longest = max(range(len(texts)), key=lambda at: len(texts[at]))
     style, is_twelve_hour = texts[longest], re.search("(?i)[ap]m", texts[longest])
-    fields = [*order.replace("%b", "").split(), "%I" if is_twelve_hour else "%H", "%M", "%S", "%f"]
-    runs = [re.findall(r"\d+", text) for text in texts]
+    numbers = order.replace("%m" if "q" in style.lower() else "%b", "").split()
+    fields = [*numbers, "%I" if is_twelve_hour else "%H", "%M", "%S", "%f"]
+    runs = [re.findall(r"(?i)(?<!q)\d+", text) for text in texts]
     short = {
         each for run in runs for each, digits in zip(fields, run, strict=False) if len(digits) == 1
     }

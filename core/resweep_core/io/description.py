@@ -1,6 +1,5 @@
 """What `resweep inspect` shows of a table, and what a sweep records of it."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,8 @@ import numpy as np
 from resweep_core.arrays import Floats, Integers
 from resweep_core.datasets.calendar import as_times, written
 from resweep_core.datasets.dataset import Dataset
-from resweep_core.datasets.splits import PARTS, Split, default_washout, split_dataset
+from resweep_core.datasets.holdout import default_steps, forecast_split
+from resweep_core.datasets.splits import PARTS, Split
 from resweep_core.errors import InputError
 from resweep_core.io.markers import Declared, screen, worded
 from resweep_core.io.options import NO_OPTIONS, DataOptions
@@ -21,11 +21,15 @@ IN_DOUBT = "Counted as missing here, and refused by a sweep"
 
 
 def describe(
-    table: Table, options: DataOptions = NO_OPTIONS, split: Split | None = None
+    table: Table,
+    options: DataOptions = NO_OPTIONS,
+    split: Split | None = None,
+    ahead: int | None = None,
 ) -> dict[str, Any]:
     """Return the `rows`, `columns`, `series`, `calendar`, `parts` and `notes`, as strict JSON.
 
-    The parts are those of `split`, or else the default ones. What a sweep would refuse is a note.
+    The parts are those of `split`, or else those of a direct forecast of `ahead` steps. What a
+    sweep would refuse is a note.
     """
     declared = Declared.of(options.missing, options.real)
     columns, doubts = [], []
@@ -40,14 +44,15 @@ def describe(
     try:
         steps = arrange(table, options.series, options.time).steps
     except InputError as error:
-        notes.append(f"{error.message[0].upper()}{error.message[1:]}.")
+        notes.append(_sentence(error))
         return description | {"series": None, "calendar": None, "parts": []}
     notes += steps.notes
-    with suppress(InputError):
-        # A forecast's washout includes its horizon.
-        washout = default_washout(steps.lengths) + 1
-        split = split or split_dataset(steps, washout, (None,) * 3, options.hold_out)
     lengths, calendar = np.array(steps.lengths), steps.calendar
+    ahead = ahead or default_steps(lengths, calendar.seasons() if calendar else ())
+    try:
+        split = split or forecast_split(steps, ahead, options.hold_out)
+    except InputError as error:
+        notes.append(_sentence(error))
     return description | {
         "series": {
             "column": steps.series_name,
@@ -61,6 +66,10 @@ def describe(
         | _span(steps, 0 * lengths, lengths),
         "parts": [] if split is None else _parts(steps, split),
     }
+
+
+def _sentence(error: InputError) -> str:
+    return f"{error.message[0].upper()}{error.message[1:]}."
 
 
 def _parts(steps: Dataset, split: Split) -> list[dict[str, Any]]:

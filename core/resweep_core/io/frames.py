@@ -39,7 +39,7 @@ def as_arrow(data: Any) -> pa.Table:
                     [*map(_decoded, cells.flatten())], [each.name for each in cells.type]
                 )
             return pa.table([_decoded(cells)], [getattr(data, "name", "")])
-        array = data.astype(float).filled(np.nan) if np.ma.isMA(data) else np.asarray(data)
+        array = np.ma.filled(data.astype(float), np.nan) if np.ma.isMA(data) else np.asarray(data)
         if not array.shape:
             raise TypeError("it is no table or array. If it is lazy, collect it first")
         names = array.dtype.names or ()

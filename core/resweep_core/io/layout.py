@@ -89,9 +89,7 @@ def find_shape(head: Sequence[Line], sample: Sequence[Line], separators: Sequenc
         # Titles and footers are many in a short file, so rows weigh as much as their values.
         widths: dict[int, float] = defaultdict(float)
         for cells in rows:
-            # A blank between a date and its time must not make one value count as two.
-            held = [cell for cell in cells if cell and not (separator == BLANKS and ":" in cell)]
-            widths[len(cells)] += sum(map(is_value, held)) / max(1, len(held))
+            widths[len(cells)] += _share_of_values(cells, separator)
         if not any(widths.values()):
             continue
         width, weight = max(widths.items(), key=lambda entry: entry[1])
@@ -102,6 +100,12 @@ def find_shape(head: Sequence[Line], sample: Sequence[Line], separators: Sequenc
         raise InputError("the file has no rows of numbers")
     shapes = {shape.separator: (weight, shape) for weight, shape in ranked}
     weight, best = max(ranked, key=lambda entry: entry[0])
+    if best.separator == BLANKS and "\t" in shapes:
+        # Labels such as `Room 12` fall apart at blanks. A header with tabs settles it.
+        tabbed = shapes["\t"][1]
+        names = tabbed.cells(head[0])
+        if len(names) == tabbed.width and all(names[1:]) and not any(map(is_value, names)):
+            return tabbed
     if best.separator == "," and ONE_COLUMN in shapes:
         # 13,6 is two cells or one number. A header of one name settles it.
         alone, single = shapes[ONE_COLUMN]
@@ -109,6 +113,17 @@ def find_shape(head: Sequence[Line], sample: Sequence[Line], separators: Sequenc
         if alone >= 0.9 * weight and named_once:
             return single
     return best
+
+
+def _share_of_values(cells: Sequence[str], separator: str) -> float:
+    if separator == BLANKS:
+        # The blank in `2024-01-31 18:00,dry,1.5` separates nothing.
+        pieces = (each for cell in cells if not is_value(cell) for each in re.split("[,;|]", cell))
+        if any(map(is_value, pieces)):
+            return 0
+        # A blank between a date and its time must not make one value count as two.
+        cells = [cell for cell in cells if ":" not in cell]
+    return sum(map(is_value, cells)) / max(1, sum(map(bool, cells)))
 
 
 def _value_columns(rows: Sequence[Sequence[str]]) -> tuple[int, ...]:

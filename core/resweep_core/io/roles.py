@@ -31,6 +31,8 @@ def number_kind(name: str, values: Floats, position: int) -> ColumnKind:
     """Decide what a column of numbers is, in a table that has other columns."""
     if date_part(name, values) or numeric_dates(name, values) or is_decimal_year(name, values):
         return "date"
+    if name == "ds":  # Beside `unique_id`, it may number the steps of each series.
+        return "date"
     steps = np.diff(values[~np.isnan(values)])
     changes = steps[steps != 0]
     if is_plain_time(name, values):
@@ -84,13 +86,13 @@ def numeric_dates(
             seconds = midnight(full // 1e10, month, day) + 3600 * hour + 60 * minute + second
             return seconds, _PACKED[: digits - 2], False
     is_date = re.fullmatch(_DATE_NAME, name) is not None
-    if is_date and greatest < 80_000:
+    is_named = is_time or is_date or re.fullmatch(_TIME_NAME, name)
+    if (is_date and greatest < 80_000) or (is_named and greatest < 50_000 and _day_shares(known)):
         return np.round((values - _SPREADSHEET_1970) * DAY), None, False
     for unit in (1, 1e3, 1e6, 1e9):
         if (1e8 if is_date else 1e9) * unit <= least and greatest < (
             4e9 if is_date else 2.2e9
         ) * unit:
-            is_named = is_time or is_date or re.fullmatch(_TIME_NAME, name)
             return (values / unit, None, True) if is_named or _ticks(known / unit) else None
     return None
 
@@ -127,6 +129,13 @@ def _ticks(seconds: Floats) -> bool:
     step = np.median(np.abs(changes))
     is_round = step < 1 or 0 in (DAY % step, step % DAY)
     return bool(changes.min() > 0 or (_one_way(changes) and is_round))
+
+
+def _day_shares(values: Floats) -> bool:
+    """Tell a spreadsheet's times from elapsed ones, by steps such as 1/24 for an hour."""
+    changes = np.abs(_changes(values))
+    seconds = DAY * np.median(changes) if len(changes) else 0
+    return bool(np.isclose(seconds, [60, 300, 600, 900, 1800, 3600], rtol=0, atol=1).any())
 
 
 def _changes(values: Floats) -> Floats:

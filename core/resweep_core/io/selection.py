@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from resweep_core.arrays import Floats
+from resweep_core.arrays import Floats, Integers
 from resweep_core.datasets.calendar import Calendar
 from resweep_core.datasets.dataset import Categories, Dataset, indicator
 from resweep_core.errors import InputError
@@ -14,7 +14,7 @@ from resweep_core.io.limits import check_shape
 from resweep_core.io.markers import Declared, Doubt, screen, worded
 from resweep_core.io.options import NO_OPTIONS, DataOptions
 from resweep_core.io.table import NAMES_SHOWN, Table
-from resweep_core.io.timeline import SKIPPED, arrange
+from resweep_core.io.timeline import SKIPPED, Timeline, arrange
 from resweep_core.wording import listed, quoted
 
 _DOUBTS_SHOWN = 3
@@ -48,9 +48,9 @@ def _select(
     calendar: Calendar | None,
 ) -> Dataset:
     declared = Declared.of(options.missing, options.real)
-    steps, rows, used = arrange(table, options.series, options.time, calendar)
+    steps, rows, _ = timeline = arrange(table, options.series, options.time, calendar)
     notes: list[str] = []
-    columns = columns or _measurements(table, declared, used, notes)
+    columns = columns or _measurements(table, declared, timeline, notes)
     names, blocks, holes, doubts = [], [], [], list[Doubt]()
     given, categories = dict(known or ()), {}
     for wanted in columns:
@@ -107,9 +107,10 @@ def _indicators(
 
 
 def _measurements(
-    table: Table, declared: Declared, used: tuple[int | None, ...], notes: list[str]
+    table: Table, declared: Declared, timeline: Timeline, notes: list[str]
 ) -> tuple[int, ...]:
     """Choose the columns that hold measurements, and note the choice."""
+    steps, rows, used = timeline
     chosen, skipped = [], []
     for at, column in enumerate(table.columns):
         reason: str | None = None if column.kind == "number" else column.kind
@@ -119,6 +120,8 @@ def _measurements(
                 reason = "empty"
             elif np.nanmin(values) == np.nanmax(values) and not doubts:
                 reason = "constant"
+            elif steps.series_name and _counts_steps(values, rows, steps.starts):
+                reason = "counter"
         if at not in used and reason:
             skipped.append(f"{quoted(column.name)} ({reason})")
         elif at not in used:
@@ -129,3 +132,10 @@ def _measurements(
     names = listed((quoted(table.names[at]) for at in chosen), len(chosen), NAMES_SHOWN)
     notes.append(f"Chose {names}." + (f" Skipped {left_out}." if skipped else ""))
     return tuple(chosen)
+
+
+def _counts_steps(values: Floats, rows: Integers, starts: tuple[int, ...]) -> bool:
+    """Tell a column that rises by one at each step of every series."""
+    changes = np.diff(np.where(rows == SKIPPED, np.nan, values[rows]), prepend=np.nan)
+    changes[list(starts)] = np.nan
+    return bool(np.sum(changes == 1) == np.isfinite(changes).sum() >= 5)

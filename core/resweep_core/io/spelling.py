@@ -23,7 +23,8 @@ MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 DATE = (
     rf"(?:{WEEKDAY})?"
-    r"(?:\d{4}[- ]?q[1-4]|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{4}[-/]\d\d?|\d\d?[-/]\d{4}"
+    r"(?:\d{4}[- ]?q[1-4]|q[1-4][- /]\d{4}"
+    r"|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{4}[-/]\d\d?|\d\d?[-/]\d{4}"
     rf"|(?:\d{{1,4}}\.?[- /]?)?{MONTH}[- /]?(?:\d\d?,?[- /])?\d{{2,4}}|\d{{4}}[- ]{MONTH})"
 )
 _VALUE = re.compile(

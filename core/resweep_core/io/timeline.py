@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from resweep_core.arrays import Flags, Floats, Integers
-from resweep_core.datasets.calendar import HOUR, SLACK, Calendar, as_times, duration, written
+from resweep_core.datasets.calendar import DAY, HOUR, SLACK, Calendar, as_times, duration, written
 from resweep_core.datasets.dataset import Dataset, Label
 from resweep_core.datasets.frequency import REGULAR_SHARE, find_calendar, usual_step
 from resweep_core.errors import InputError
@@ -46,6 +46,9 @@ def arrange(
     if not is_unordered:
         clock = find_clock(table, named, at, rows, np.diff(keys[rows]) == 0)
         notes += [] if clock else _doubts_of_order(table, at)
+    if clock and named is None and sum(column.in_seconds for column in table.columns) > 1:
+        used = quoted(table.names[clock.column])
+        notes.append(f"Of the columns of dates, {used} is the time. For another, give the `time`.")
     if clock:
         rows, clock = _in_order(table, clock, keys, rows, notes)
     keys = keys[rows]
@@ -133,6 +136,9 @@ def _in_order(
         is_even = np.mean(np.abs(counts - np.median(counts)) <= 1) >= 0.8
         is_even |= table.columns[clock.column].is_numeric
         is_coarse = clock.kind == "elapsed" or (is_even and 2 * len(repeats) > len(rows))
+        if clock.kind == "elapsed" and rises and falls and not culprit:
+            notes.append(_unordered(name, "is out of order"))
+            return np.argsort(keys, kind="stable"), None
         if culprit or (rises and falls) or not is_coarse:
             raise _repeated(table, clock, earlier[differs][0], later[differs][0], culprit)
         notes.append(f"Several rows share each time of column {name}; each row is one step.")
@@ -153,12 +159,16 @@ def _in_order(
 
 def _clocks_went_back(times: Floats, repeats: Integers) -> Flags:
     """Tell the repeated times that lie in the hour which an autumn Sunday's night has twice."""
-    when = as_times(times[repeats])
-    is_night = (when.day_of_week == 6) & np.isin(when.hour, (1, 2, 3))
-    is_autumn = np.isin(when.month, (3, 4, 9, 10, 11))
     is_hourly = 0 < usual_step(times, np.diff(times) > 0) <= HOUR
     is_rare = 2 * len(repeats) < len(times) - 2 and not np.any(np.diff(repeats) == 1)
-    return np.asarray(is_night & is_autumn & is_hourly & is_rare)
+    return np.asarray(_clocks_may_change(times[repeats]) & is_hourly & is_rare)
+
+
+def _clocks_may_change(times: Floats) -> Flags:
+    """Tell the local times that lie in the night of a Sunday in spring or autumn."""
+    when = as_times(times)
+    is_night = (when.day_of_week == 6) & np.isin(when.hour, (1, 2, 3))
+    return np.asarray(is_night & np.isin(when.month, (3, 4, 9, 10, 11)))
 
 
 def _series_column(table: Table, times: Floats, keys: Integers) -> str | None:
@@ -183,9 +193,8 @@ def _series_column(table: Table, times: Floats, keys: Integers) -> str | None:
 def _repeated(table: Table, clock: Clock, one: int, other: int, culprit: str | None) -> InputError:
     time = table.cell(clock.column, float(table.values[one, clock.column]))
     if clock.kind == "dates":
-        [time] = written(
-            as_times([clock.times[one]], clock.zone), clock.style or "%Y-%m-%d %H:%M:%S"
-        )
+        style = clock.style or "%Y-%m-%d" + " %H:%M:%S" * bool(clock.times[one] % DAY or clock.zone)
+        [time] = written(as_times([clock.times[one]], clock.zone), style)
     first, second = map(table.place, sorted((one, other)))
     finding = f"{second} has the same time as {first} ({time}), but other values"
     if culprit:
@@ -221,8 +230,13 @@ def _spaced(
         exact = np.minimum((times - times.min()) / (usual_step(times, follows) or 1), 1e18)
     apart = np.where(follows, np.diff(exact), 1)
     whole = np.maximum(1, np.round(apart))
-    skipped, within = whole.sum() + 1 - len(rows), apart[follows]
     is_off = np.abs(apart - whole) >= SLACK
+    if calendar and np.any(np.diff(times)[follows] <= 0):
+        # Where the hour that recurs gives steps, filling the one that clocks skip would add an
+        # hour each year, and shift the daily season.
+        is_hour = np.isclose((whole - 1) * calendar.interval, HOUR)
+        whole[is_hour & _clocks_may_change(times[:-1] + calendar.interval)] = 1
+    skipped, within = whole.sum() + 1 - len(rows), apart[follows]
     is_uneven = is_off.sum() > (1 - REGULAR_SHARE) * len(within)
     if known and calendar:
         _check_grid(table, known, rows, exact, within, usual_step(times, follows))

@@ -183,9 +183,9 @@ class Forecast(SourcedExperiment):
     def describe_data(self, tables: Tables) -> dict[str, Any] | None:
         if not (self.is_direct and self.data.dataset):
             return super().describe_data(tables)
-        task, schema = self._direct_task(TrialSeed(0), tables), self.data_schema(tables)
-        task.check_parts(schema.target_names)
-        return describe_choice(self.data, schema, task.split, tables)
+        task = self._direct_task(TrialSeed(0), tables)
+        task.check_parts(task.schema.target_names)
+        return describe_choice(self.data, task.schema, task.split, tables)
 
     def plan(self, tables: Tables) -> Plan:
         if self.is_direct:
@@ -197,8 +197,8 @@ class Forecast(SourcedExperiment):
             return super().trial(seed, tables)
         from resweep_core.kinds.direct.trial import DirectTrial
 
-        about = partial(describe_model, self, self.data, self.data_schema(tables), seed, tables)
         task = self._direct_task(seed, tables)
+        about = partial(describe_model, self, self.data, task.schema, seed, tables)
         return DirectTrial(task, self._members, seed, about, self.extra_metrics)
 
     @property
@@ -229,7 +229,14 @@ class Forecast(SourcedExperiment):
             targets, known = len(schema.target_names), len(self._further(tables, "known").names)
             roles = Roles(targets, len(schema.input_names) - targets - known, known)
             return DirectTask.of(
-                dataset, roles, self.steps, self.horizon, self.season, own_sizes, self.data.hold_out
+                dataset,
+                schema,
+                roles,
+                self.steps,
+                self.horizon,
+                self.season,
+                own_sizes,
+                self.data.hold_out,
             )
 
         asked = (

@@ -51,7 +51,7 @@ def _has_same_steps(content: bytes) -> bool:
             dates = arrays["values"].T[[column["in_seconds"] for column in columns]]
     except (BadZipFile, KeyError, ValueError):
         return False
-    if any(column["name"].casefold() == "unique_id" for column in columns):
+    if len(dates) > 1 or any(column["name"].casefold() == "unique_id" for column in columns):
         return False
     if len(clock) < 2:
         return True

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
@@ -75,6 +76,9 @@ def _set_up_process() -> None:
     # Each of these unwinds as Ctrl-C does, so that what was started is stopped.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    # Users' names and labels may have letters that the terminal's encoding lacks.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # The garbage collector would walk every imported module many times, and once more at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

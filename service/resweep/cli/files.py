@@ -3,7 +3,7 @@
 import sys
 from typing import Annotated
 
-from typer import Argument, Context
+from typer import Argument, Context, Option
 
 from resweep.cli import options
 from resweep.cli.options import DataFile, Json, Missing, Real, Series
@@ -18,6 +18,9 @@ def inspect(
     series: Series = None,
     time: options.Time = None,
     hold_out: options.HoldOut = None,
+    steps: Annotated[
+        int | None, Option(metavar="N", min=1, help="Show the parts for `tune --steps N`.")
+    ] = None,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
@@ -36,7 +39,7 @@ def inspect(
     try:
         given = DataOptions.among(context.params)
         table = read_data(file, given)
-        description = describe(table, given)
+        description = describe(table, given, ahead=steps)
         if all(column["mean"] is None for column in description["columns"]) and not missing:
             raise InputError(f"no column of {file} holds numbers")
         if description["series"] is None:

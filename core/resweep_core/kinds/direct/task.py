@@ -8,13 +8,15 @@ import numpy as np
 
 from resweep_core.arrays import Integers
 from resweep_core.datasets.dataset import Dataset
+from resweep_core.datasets.holdout import default_steps, forecast_split, usual_length
 from resweep_core.datasets.panel import Panel
+from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.seasons import find_seasons
-from resweep_core.datasets.splits import HoldOut, Split, split_dataset
+from resweep_core.datasets.splits import HoldOut, Split
 from resweep_core.errors import InputError
 from resweep_core.kinds.base import Plan
 from resweep_core.models.direct.history import Roles, Series, series_of
-from resweep_core.models.direct.settings import ForecastTask, MemberSettings, held_out_steps
+from resweep_core.models.direct.settings import ForecastTask, MemberSettings
 from resweep_core.models.direct.windows import Windows
 from resweep_core.terms import Part
 
@@ -31,11 +33,13 @@ class DirectTask:
     lead: int | None
     """The one number of steps ahead that is scored, or None for all."""
     split: Split
+    schema: DataSchema
 
     @classmethod
     def of(
         cls,
         dataset: Dataset,
+        schema: DataSchema,
         roles: Roles,
         steps: int | None,
         lead: int | None,
@@ -46,19 +50,15 @@ class DirectTask:
         """Whatever is None gets its default. Raises InputError if the data is too short."""
         series = series_of(dataset)
         lengths = np.array([roles.observed_steps(each) for each in series])
-        usual = int(np.median(np.repeat(lengths, np.minimum(lengths, 1000))))
+        usual = usual_length(lengths)
         natural = dataset.calendar.seasons() if dataset.calendar else ()
-        count = steps or lead or min(_usual_steps(seasons or natural), max(1, usual // 8))
-        validation, test = held_out_steps(lengths, count)
-        held = [int(np.minimum(lengths, each).sum()) for each in (test, test + validation)]
-        if sizes[0] is None and hold_out == "time":
-            sizes = (None, sizes[1] or held[1] - held[0], sizes[2] or held[0])
+        count = steps or lead or default_steps(lengths, seasons or natural)
         field = "horizon" if lead else "steps"
         if lengths.max() < count + _LEAST_TRAINING + 4:
             raise InputError(
                 f"is too far ahead for series of at most {lengths.max():,} steps", field
             )
-        split = split_dataset(_observed(dataset, lengths), 0, sizes, hold_out)
+        split = forecast_split(_observed(dataset, lengths), count, hold_out, sizes)
         if (training := int(split.ends[:, 0].max())) < count + _LEAST_TRAINING:
             raise InputError(
                 f"forecasting {count:,} steps ahead needs a training part of more than that, and "
@@ -75,7 +75,14 @@ class DirectTask:
                     for column in each.values[:end, : roles.targets].T
                 ]
             )
-        return cls(series, roles, ForecastTask(count, tuple(sorted(seasons))), lead, split)
+        if schema.categories:
+            # A category that only the test part holds must not widen the models that are compared.
+            seen = [each.values[:end] for each, end in zip(series, split.ends[:, 1], strict=True)]
+            schema, kept = schema.without_unmet_categories((np.vstack(seen) == 1).any(axis=0))
+            known = sum(at >= roles.targets + roles.inputs for at in kept)
+            roles = Roles(roles.targets, len(kept) - roles.targets - known, known)
+            series = [each._replace(values=each.values[:, kept]) for each in series]
+        return cls(series, roles, ForecastTask(count, tuple(sorted(seasons))), lead, split, schema)
 
     @property
     def nbytes(self) -> int:
@@ -130,12 +137,6 @@ class DirectTask:
             state_bytes=len(groups) * 16 * origins * task.steps,
             memory_bytes=memory + (400 + 32 * sum(self.roles)) * rows,
         )
-
-
-def _usual_steps(seasons: tuple[float, ...]) -> int:
-    """Two short seasons, one of a middling length, or a quarter of a long one."""
-    period = seasons[0] if seasons else 6
-    return round(2 * period if period < 12 else period if period <= 48 else period / 4)
 
 
 def _observed(dataset: Dataset, lengths: Integers) -> Dataset:

@@ -6,13 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from resweep_core.caching import shared_value
-from resweep_core.datasets.dataset import indicator
 from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.splits import PARTS, HoldOut, Split, default_washout, split_dataset
 from resweep_core.datasets.supervised import Signals, SupervisedData, prepare
-from resweep_core.errors import InputError
 from resweep_core.randomness import TrialSeed
-from resweep_core.wording import quoted
 
 _GENERATED_WASHOUT = 500
 _GENERATED_TRAINING = 5000
@@ -57,17 +54,9 @@ class Task(NamedTuple):
 
     def with_trained_categories(self, signals: Signals) -> "Task":
         """Drop the categories that training never meets, so that later rows shape no model."""
-        schema, rows = self.schema, self.split.layout().rows[: self.split.part_ends.train]
-        is_met = dict(zip(schema.input_names, (signals.inputs[rows] == 1).any(axis=0), strict=True))
-        categories, unmet = {}, set[str]()
-        for name, labels in schema.categories.items():
-            categories[name] = tuple(each for each in labels if is_met[indicator(name, each)])
-            unmet |= {indicator(name, each) for each in labels if each not in categories[name]}
-            if not categories[name]:
-                raise InputError(f"column {quoted(name)} is empty in the training part", "inputs")
-        kept = {at: name for at, name in enumerate(schema.input_names) if name not in unmet}
-        schema = schema._replace(input_names=tuple(kept.values()), categories=categories)
-        return self._replace(schema=schema, inputs=tuple(kept))
+        rows = self.split.layout().rows[: self.split.part_ends.train]
+        schema, kept = self.schema.without_unmet_categories((signals.inputs[rows] == 1).any(axis=0))
+        return self._replace(schema=schema, inputs=kept)
 
     def data(
         self,

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from resweep_core.arrays import Floats, Integers
+from resweep_core.datasets.holdout import held_out_steps
 from resweep_core.datasets.panel import Panel, steps_to_same_phase
 from resweep_core.errors import InputError
 from resweep_core.models.direct.calibration import HeldOut
 from resweep_core.models.direct.ensemble import Calibration, Ensemble, Fallback
 from resweep_core.models.direct.history import Roles, Series
-from resweep_core.models.direct.settings import ForecastTask, MemberSettings, held_out_steps
+from resweep_core.models.direct.settings import ForecastTask, MemberSettings
 from resweep_core.models.direct.windows import Windows
 from resweep_core.randomness import TrialSeed
 

@@ -86,15 +86,3 @@ class ForecastTask(NamedTuple):
             3000, min(150_000 // self.steps, 20_000), min(1000 * series, 12_000), 60 * series
         )
         return max(500, min(wanted, 30_000, _CELLS // self.steps))
-
-
-def held_out_steps(lengths: Integers, steps: int) -> tuple[int, int]:
-    """Return the default sizes of the validation and the test part, in steps of one series.
-
-    Each holds a whole window if the data allows. The test is small, so that the search sees
-    recent data.
-    """
-    usual = int(np.median(np.repeat(lengths, np.minimum(lengths, 1000))))
-    return max(2, min(max(steps, usual // 5), usual // 3)), max(
-        2, min(max(steps, usual // 10), usual // 4)
-    )
