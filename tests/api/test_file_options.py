@@ -31,12 +31,12 @@ def saved(frame, path):
 
 def test_a_file_is_read_by_its_options_and_each_series_is_forecast_with_its_dates(client, tmp_path):
     data = {"file": saved(SHOPS, tmp_path / "shops.csv.gz"), "series": "shop", **OPTIONS}
-    experiment = {"kind": "forecast", "data": data, "reservoir": {"units": 30}}
+    experiment = {"kind": "forecast", "data": data, "steps": 2}
     sweep = client.wait(client.submit({"experiment": experiment, **FEW}), progress=False)
     assert sweep.data["calendar"]["interval"] == "1 working day"
     assert [part["series"] for part in sweep.data["parts"]] == [2, 2, 2]
     described = client.dataset(sweep.data["dataset"], series="shop")
-    assert (described.calendar, described.series) == (sweep.data["calendar"], sweep.data["series"])
+    assert (described.parts, described.series) == (sweep.data["parts"], sweep.data["series"])
 
     client.model(sweep).save(tmp_path / "model.npz")
     new = saved(SHOPS, tmp_path / "new.csv")

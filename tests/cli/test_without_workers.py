@@ -156,5 +156,6 @@ def test_inspect_shows_the_series_the_interval_and_the_parts_in_dates(cli):
     shown = cli("inspect", "sites.xlsx", "--series", "site").out
     assert "Series: 2 in site (a, b), of 111 steps." in shown
     assert "Interval: 1 day, from 2024-01-01 to 2024-04-20." in shown
-    assert "Test: 40 steps of 2 series, from 2024-04-01 to 2024-04-20." in shown
+    assert "Test: 26 steps of 2 series, from 2024-04-08 to 2024-04-20." in shown
+    assert "Test: 40 steps" in cli("inspect", "sites.xlsx", "--series", "site", "--steps", 20).out
     assert "--time: there is no column" in cli("inspect", "sites.xlsx", "--time", "y", status=2).err

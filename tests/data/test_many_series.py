@@ -23,7 +23,8 @@ def model_of(frame, data=(), **experiment):
     document = {"kind": "forecast", "data": {"dataset": table.id, **dict(data)}, "reservoir": SMALL}
     trial, state = trained(document | experiment, {table.id: table})
     model = Model.from_bytes(trial.model(state, "test").to_bytes())
-    model.readout = trial.esn.readout(state)  # The scored fit, which has not seen the test part.
+    if "steps" not in experiment:  # Take the scored fit, which has not seen the test part.
+        model.readout = trial.esn.readout(state)
     return model, trial.score(state, "test")
 
 

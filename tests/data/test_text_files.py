@@ -1,3 +1,4 @@
+import os
 import re
 
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from resweep_core.errors import InputError
 from resweep_core.io import limits
 from resweep_core.io.reading import read_table
+from tests.cli.commands import resweep
 from tests.data.tables import describe, next_times, read, select
 
 CLEAN = """\
@@ -265,3 +267,9 @@ def test_blanks_within_cells_do_not_separate_them(separator, labels):
     table = read("\n".join(map(separator.join, [names, *rows])))
     assert (list(table.names), table.columns[-2].labels) == (names, (labels[-1],))
     assert table.values[:, -1].tolist() == [hour % 5 + 0.5 for hour in range(20)]
+
+
+def test_inspect_escapes_the_letters_that_the_terminal_lacks(tmp_path):
+    (tmp_path / "a.csv").write_text("Köln\n1\n3\n2\n", "utf-8")
+    shown = resweep("inspect", tmp_path / "a.csv", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert r"K\xf6ln" in shown.stdout
