@@ -94,25 +94,30 @@ def find_shape(head: Sequence[Line], sample: Sequence[Line], separators: Sequenc
             continue
         width, weight = max(widths.items(), key=lambda entry: entry[1])
         rows = [cells for cells in rows if len(cells) == width]
+        is_steady = width > 1 and len(rows) >= 0.9 * len(texts) and separator in "\t;|"
+        # Commas and blanks also stand within cells, as in `Jan 13, 2021` and `Room 12`.
+        if is_steady and not any(_holds_cells(cell) for cells in rows for cell in cells):
+            return Shape(separator, width, _value_columns(rows))
         if width > 1 or separator == ONE_COLUMN:
             ranked.append((weight, Shape(separator, width, _value_columns(rows))))
     if not ranked:
         raise InputError("the file has no rows of numbers")
     shapes = {shape.separator: (weight, shape) for weight, shape in ranked}
     weight, best = max(ranked, key=lambda entry: entry[0])
-    if best.separator == BLANKS and "\t" in shapes:
-        # Labels such as `Room 12` fall apart at blanks. A header with tabs settles it.
-        tabbed = shapes["\t"][1]
-        names = tabbed.cells(head[0])
-        if len(names) == tabbed.width and all(names[1:]) and not any(map(is_value, names)):
-            return tabbed
     if best.separator == "," and ONE_COLUMN in shapes:
         # 13,6 is two cells or one number. A header of one name settles it.
         alone, single = shapes[ONE_COLUMN]
-        named_once = "," not in head[0].text and (len(head) < 2 or is_value(head[1].text.strip()))
-        if alone >= 0.9 * weight and named_once:
+        first = next((at for at, line in enumerate(head) if is_value(line.text.strip())), 0)
+        if alone >= 0.9 * weight and "," not in head[max(0, first - 1)].text:
             return single
     return best
+
+
+def _holds_cells(cell: str) -> bool:
+    """Tell a cell that is itself a row of values, with commas or blanks between them."""
+    if not cell or is_value(cell):
+        return False
+    return any(map(is_value, cell.split(","))) or all(map(is_value, cell.split()))
 
 
 def _share_of_values(cells: Sequence[str], separator: str) -> float:
@@ -121,8 +126,6 @@ def _share_of_values(cells: Sequence[str], separator: str) -> float:
         pieces = (each for cell in cells if not is_value(cell) for each in re.split("[,;|]", cell))
         if any(map(is_value, pieces)):
             return 0
-        # A blank between a date and its time must not make one value count as two.
-        cells = [cell for cell in cells if ":" not in cell]
     return sum(map(is_value, cells)) / max(1, sum(map(bool, cells)))
 
 
