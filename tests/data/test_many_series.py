@@ -64,7 +64,7 @@ def test_white_noise_that_sites_share_is_not_forecast_by_the_direct_method():
     ],
 )
 def test_the_test_rows_of_any_series_change_no_score_and_no_choice(kind, own):
-    frame = sites((0, 40, 100))
+    frame = sites((0, 40, 100, 240))
 
     def sweep(frame):
         table = read_data(frame)

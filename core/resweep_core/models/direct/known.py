@@ -61,7 +61,7 @@ def fourier_terms(positions: Integers, periods: tuple[float, ...], harmonics: in
 
 def fit_known_effect(panel: Panel, task: ForecastTask, values: Floats) -> KnownEffect:
     """Fit the values, less their mean in each block of a few seasons."""
-    rows = np.flatnonzero(panel.is_training & ~np.isnan(values))
+    rows = np.flatnonzero((panel.age < panel.training[panel.series]) & ~np.isnan(values))
     length = max(28, min(7 * task.period, max(200, task.period)))
     _, blocks = np.unique(
         panel.first[rows] + panel.age[rows] // length * length, return_inverse=True
