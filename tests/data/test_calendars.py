@@ -254,6 +254,7 @@ def test_a_spreadsheets_hours_are_dates_under_any_name_for_time():
         )
 
     assert next_times(read_with(1 / 24), 1) == ["2011-01-03T00:00:00"]
+    assert describe(read("time,x\n40544.25,1"))["columns"][0]["first"] == "2011-01-01T06:00:00"
     assert read_with(0.04).calendar is read_with(1).calendar is None
 
 

@@ -180,7 +180,7 @@ def test_predict_goes_on_within_a_series_and_starts_afresh_for_another():
     whole = model.predict(frame)
     pieces = [model.predict(frame[first:stop]) for first, stop in ((0, 9), (9, 250), (250, 500))]
     np.testing.assert_allclose(np.vstack(pieces), whole)
-    assert "starts from rest" in model.labelled(frame[:3], steps=1).notes[1]
+    assert "starts from rest" in model.labelled(frame[:3], steps=1).notes[0]
 
 
 def test_a_column_of_row_ids_names_no_series():

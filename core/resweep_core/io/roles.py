@@ -134,7 +134,8 @@ def _ticks(seconds: Floats) -> bool:
 def _day_shares(values: Floats) -> bool:
     """Tell a spreadsheet's times from elapsed ones, by steps such as 1/24 for an hour."""
     changes = np.abs(_changes(values))
-    seconds = DAY * np.median(changes) if len(changes) else 0
+    # One row can only be newer data, which goes by its date if the model has a calendar.
+    seconds = DAY * np.median(changes) if len(changes) else 3600 * (len(values) == 1)
     return bool(np.isclose(seconds, [60, 300, 600, 900, 1800, 3600], rtol=0, atol=1).any())
 
 

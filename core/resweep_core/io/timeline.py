@@ -39,7 +39,9 @@ def arrange(
     """Lay out the rows as steps. Dates are put on the `known` calendar, or else on their own."""
     at, labels, keys = _series(table, series)
     name = None if at is None else table.names[at]
-    notes = [f"Column {quoted(name)} tells {len(labels):,} series apart."] if name else []
+    notes = []
+    if name and len(labels) > 1:
+        notes.append(f"Column {quoted(name)} tells {len(labels):,} series apart.")
     rows, clock = np.argsort(keys, kind="stable"), None
     is_unordered = isinstance(time, str) and time.casefold() == "none"
     named = None if time is None or is_unordered else table.find(time, "time")
