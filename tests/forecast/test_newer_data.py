@@ -75,3 +75,25 @@ def test_spikes_are_detected_and_the_readings_after_them_are_not(model):
 def test_too_many_windows_are_refused(model):
     with pytest.raises(InputError, match="room for 46 windows of 24 steps"):
         model.backtest(OLD, 47)
+
+
+def test_the_states_are_those_that_predict_passes_through(model):
+    members = model.forecaster.recipe.members
+    whole = model.states(NEW)
+    assert whole.shape == (200, sum(each.reservoir.units for each in members))
+    assert model.weights["0.recurrent"].shape == (members[0].reservoir.units,) * 2
+    model.predict(NEW[:120])
+    np.testing.assert_allclose(model.states(NEW[120:]), whole[120:], atol=1e-9)
+
+
+def test_a_model_at_rest_has_forgotten_its_history(model):
+    before, other = model.forecast(3), Model.from_bytes(model.to_bytes())
+    other.predict(NEW[:50].assign(temperature=99.0))
+    for each in (model, other):
+        each.reset(to="rest")
+    saved = Model.from_bytes(other.to_bytes())
+    np.testing.assert_array_equal(saved.forecast(3, NEW), model.forecast(3, NEW))
+    with pytest.raises(InputError, match="at rest needs a history"):
+        saved.forecast(3)
+    saved.reset()
+    np.testing.assert_array_equal(saved.forecast(3), before)

@@ -46,7 +46,8 @@ def print_parts(description: dict[str, Any]) -> None:
 def print_choice(sweep: Sweep) -> None:
     """For a forecast of a user's data."""
     assert sweep.data is not None
-    print_description(sweep.data)
+    # The report of a direct forecaster gives the parts beside its errors.
+    print_description(sweep.data | {"parts": ()} if sweep.is_direct else sweep.data)
     experiment, targets = sweep.resolved_spec["experiment"], sweep.data["targets"]
     further = [name for name in sweep.data["inputs"] if name not in targets]
     also = f", also from {', '.join(further)}" if further else ""

@@ -88,6 +88,7 @@ class Features:
         network: Network | None,
     ) -> None:
         self.panel, self.task, self.settings, self.network = panel, task, settings, network
+        self.transform = transform
         self.effect = known.on(panel, task) * transform.change if known else None
         explained = 0 if self.effect is None else self.effect
         self.values = filled(transform.values - explained, panel, task.period)
@@ -131,7 +132,7 @@ class Features:
             np.clip(np.hstack(self._recent_past(origins)) / scale, -50, 50),
             self._input_lags(origins),
             _CALENDAR_SIZE * fourier_terms(positions, self.task.seasons, self.settings.harmonics),
-            _STATE_SIZE * self._states(origins),
+            _STATE_SIZE * self.states(origins),
             np.full((origins.size, 1), _CALENDAR_SIZE),
         ]
         return Design(np.hstack(shared), own, offset, scale)
@@ -204,7 +205,7 @@ class Features:
         lags = self.inputs[self.panel.earlier(origins, np.arange(count))]
         return np.asarray(np.clip(lags.reshape(origins.size, -1), -50, 50))
 
-    def _states(self, origins: Integers) -> Floats:
+    def states(self, origins: Integers) -> Floats:
         """Run the reservoir through the series that hold the origins, which must be in order."""
         if self.network is None:
             return np.empty((origins.size, 0))

@@ -110,6 +110,16 @@ class Forecaster:
             columns.append(by_column.transpose(1, 2, 0, 3))
         return np.concatenate(columns, axis=2)
 
+    def states(self, series: Sequence[Series], steps: Sequence[Integers]) -> Floats:
+        """Return the reservoirs' states at those steps, by column and then by member."""
+        panels = self.panels(series, np.array([len(each.values) for each in series]))
+        count, states = sum(map(len, steps)), []
+        for panel, ensemble in zip(panels, self.ensembles, strict=True):
+            features = (member.features(panel, self.recipe.task) for member in ensemble.members)
+            own = np.hstack([each.states(_rows(panel, steps)) for each in features])
+            states += np.split(own, len(own) // count)
+        return np.hstack(states)
+
     def _forecast(
         self, series: Sequence[Series], origins: Sequence[Integers], observed: Integers, steps: int
     ) -> list[Floats]:

@@ -31,11 +31,17 @@ class Member(NamedTuple):
 
     def predict(self, panel: Panel, task: ForecastTask, origins: Integers) -> Floats:
         """Forecast [origins, leads] from origins in rising order."""
-        transform = Transform(panel, self.settings.transform)
-        features = Features(panel, task, self.settings, transform, self.known, self.network)
-        return self.predict_with(features, transform, origins)
+        return self.predict_with(self.features(panel, task), origins)
 
-    def predict_with(self, features: Features, transform: Transform, origins: Integers) -> Floats:
+    def features(self, panel: Panel, task: ForecastTask) -> Features:
+        transform = Transform(panel, self.settings.transform)
+        return Features(panel, task, self.settings, transform, self.known, self.network)
+
+    def named_weights(self) -> dict[str, Floats]:
+        readouts = {f"readout_{name}": each.copy() for name, each in self.weights._asdict().items()}
+        return (self.network.dense_weights() if self.network else {}) | readouts
+
+    def predict_with(self, features: Features, origins: Integers) -> Floats:
         panel = features.panel
         chunks = np.array_split(origins, 1 + origins.size // features.task.most_origins(1000))
         outputs = np.vstack(
@@ -49,7 +55,7 @@ class Member(NamedTuple):
         effect = 0 if features.effect is None else features.effect[later]
         room = _MOST_RANGES * (greatest - least)
         bounded = np.clip(outputs, least - room + effect, greatest + room + effect)
-        return transform.undo(bounded, origins[:, None])
+        return features.transform.undo(bounded, origins[:, None])
 
 
 def fit_member(
@@ -80,7 +86,7 @@ def fit_member(
     member = Member(own, known, network, weights)
     if not origins.size:
         return member, np.empty((0, task.steps))
-    return member, member.predict_with(features, transform, origins)
+    return member, member.predict_with(features, origins)
 
 
 def training_origins(

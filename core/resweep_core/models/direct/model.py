@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -50,8 +50,35 @@ class DirectModel(Model):
         task = self.forecaster.recipe.task
         return min(3 * max(task.period, task.steps, 4), int(np.median(self.forecaster.steps)))
 
-    def reset(self) -> None:
-        self._series = self.forecaster.series
+    @property
+    def weights(self) -> dict[str, Floats]:
+        """Copies of each member's weights, named as in `0.recurrent`.
+
+        If several columns have a model each, the column's name comes first.
+        """
+        ensembles = self.forecaster.ensembles
+        prefixes = [f"{name}." for name in self.output_names] if len(ensembles) > 1 else [""]
+        return {
+            f"{prefix}{number}.{name}": weights
+            for prefix, ensemble in zip(prefixes, ensembles, strict=True)
+            for number, member in enumerate(ensemble.members)
+            for name, weights in member.named_weights().items()
+        }
+
+    def states(self, inputs: Data) -> Floats:
+        """The rates [steps, units] of all its reservoirs, side by side, after each input.
+
+        The model itself stays as it was.
+        """
+        joined = self._join(inputs, "inputs")[0]
+        steps = [np.arange(each.given, len(each.series.values)) for each in joined]
+        return self.forecaster.states([each.series for each in joined], steps)
+
+    def reset(self, to: Literal["end", "rest"] = "end") -> None:
+        """Go back to the end of the data that it was fitted to, or forget all history."""
+        if to not in ("end", "rest"):
+            raise InputError(f"must be 'end' or 'rest', not {to!r}", "to")
+        self._series = self.forecaster.series if to == "end" else []
 
     def predict(self, inputs: Data) -> Floats:
         joined, notes = self._join(inputs, "inputs")
@@ -67,6 +94,8 @@ class DirectModel(Model):
         levels: Sequence[float],
     ) -> Labelled:
         notes: list[str]
+        if inputs is None and not self._series:
+            raise InputError("a model at rest needs a history to forecast from", "history")
         if inputs is None:
             joined, notes = [Joined(each, 0, len(each.values)) for each in self._series], []
         else:
@@ -90,7 +119,7 @@ class DirectModel(Model):
         if windows is not None and windows < 1:
             raise InputError("must be at least 1", "windows")
         joined, notes = self._join(data, "data") if data is not None else ([], [])
-        series = [each.series for each in joined] or self._series
+        series = [each.series for each in joined] or self._series or self.forecaster.series
         series = [each._replace(id=id) for id, each in enumerate(series)]
         found, summary = run_backtest(self.forecaster.recipe, series, windows, levels)
         which = np.concatenate([each.series for each in found])
@@ -106,6 +135,7 @@ class DirectModel(Model):
         return Backtest(table._replace(cutoffs=at_cutoffs.times), summary)
 
     def update(self, data: Data) -> Self:
+        self._series = self._series or self.forecaster.series
         merged = _merged(self._series, self._join(data, "data", keeps_all=True)[0])
         series, recipe = (
             [each._replace(id=id) for id, each in enumerate(merged)],
@@ -313,6 +343,8 @@ class DirectModel(Model):
         return [output + name for output in self.output_names for name in names]
 
     def to_arrays(self) -> Arrays:
+        if not self._series:
+            return forecaster_to_arrays(self.forecaster) | {"at_rest": np.ones(1)}
         has_moved = self._series is not self.forecaster.series
         seen = series_to_arrays("seen", self._series) if has_moved else {}
         return forecaster_to_arrays(self.forecaster) | seen
@@ -320,7 +352,9 @@ class DirectModel(Model):
     @classmethod
     def from_arrays(cls, arrays: Arrays, about: dict[str, Any]) -> Self:
         model = cls(forecaster_from_arrays(arrays), about)
-        if "seen.values" in arrays:
+        if "at_rest" in arrays:
+            model.reset("rest")
+        elif "seen.values" in arrays:
             model._series = series_from_arrays("seen", arrays, model.forecaster.recipe.roles)
         return model
 
