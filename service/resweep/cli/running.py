@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Exit, Option
+from typer import Argument, Context, Option
 
 from resweep.cli import options
+from resweep.cli.following import follow
 from resweep.cli.options import Cpus, DataFile, Home, Json, Missing, Real, Series, Server, SweepId
 from resweep_core.errors import InputError
 
 if TYPE_CHECKING:
-    from resweep.client.client import Client
-    from resweep.results import Sweep
+    pass
 
 _Columns = list[str] | None
 
@@ -140,67 +140,3 @@ def tune(
 def _flag(option: str) -> str:
     singular = {"columns": "column", "inputs": "input"}
     return option if "." in option else options.flag(singular.get(option, option))
-
-
-def follow(
-    client: "Client",
-    sweep: "Sweep",
-    server: str | None,
-    home: Path | None,
-    json: bool,
-    *,
-    steering: bool = True,
-    output: Path | None = None,
-) -> None:
-    """Show progress, then the result. Exits unless the sweep succeeds. `output` gets the model."""
-    from resweep.cli.report import print_report
-    from resweep.cli.sweeps import save
-    from resweep.cli.terminal import print_json, tell
-    from resweep.client.run import how_to_go_on
-
-    try:
-        tell(f"Sweep {sweep.id}", "dim")
-        if server and sweep.status == "queued" and not client.cluster().dispatchers:
-            tell("No dispatcher is running yet; the sweep is stored and waits for one.", "yellow")
-        sweep = client.wait(sweep)
-    except KeyboardInterrupt:
-        if steering:
-            tell(how_to_go_on(sweep, server, home))
-        raise
-    if json:
-        print_json(client.report(sweep))
-    else:
-        print_report(client, sweep)
-    if sweep.status != "succeeded":
-        raise Exit(1)
-    if output:
-        save(client, sweep.id, output, "model")
-    if not json:
-        _suggest_next(sweep, server, home, output)
-
-
-def _suggest_next(
-    sweep: "Sweep", server: str | None, home: Path | None, saved: Path | None
-) -> None:
-    from resweep.cli.terminal import tell
-    from resweep.client.run import command
-
-    tell("")
-    for is_there, what, words in (
-        (bool(sweep.axes), "A figure:", ["plot", sweep.id]),
-        (True, "All results:", ["export", sweep.id, "-o", "results.csv"]),
-        (sweep.has_model and not saved, "The model:", ["export", sweep.id]),
-    ):
-        if is_there:
-            tell(f"{what:12} {command(*words, server=server, home=home)}", "dim")
-    if sweep.has_model and sweep.kind == "forecast":
-        words = [
-            "predict",
-            str(saved or f"{sweep.id}.npz"),
-            "--steps",
-            str(sweep.steps_ahead or 24),
-        ]
-        experiment = sweep.resolved_spec["experiment"]
-        words += ["--future", "FILE"] if experiment.get("known") else []
-        words += ["--level", "80"] if sweep.is_direct else []
-        tell(f"{'A forecast:':12} {command(*words, server=None, home=None)}", "dim")

@@ -2,20 +2,18 @@
 
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
 from resweep.cli import options
+from resweep.cli.following import Download, follow, save
 from resweep.cli.options import Home, Json, Server, SweepId
-from resweep_core.files import write_file
 
 if TYPE_CHECKING:
-    from resweep.client.client import Client
     from resweep.results import Sweep
 
-_File = Literal["model", "results.csv", "results.parquet"]
-_BY_SUFFIX: dict[str, _File] = {".csv": "results.csv", ".parquet": "results.parquet"}
+_BY_SUFFIX: dict[str, Download] = {".csv": "results.csv", ".parquet": "results.parquet"}
 
 
 def list_sweeps(
@@ -52,7 +50,6 @@ def show(
 ) -> None:
     """Show a sweep's state and its results so far."""
     from resweep.cli.report import print_report
-    from resweep.cli.running import follow
     from resweep.cli.terminal import print_json, tell
     from resweep.client.connection import connect
     from resweep.client.run import command
@@ -131,13 +128,6 @@ def export(
     with connect(server, home=home) as client:
         path = output or Path(f"{client.sweep(sweep_id).id}.npz")
         save(client, sweep_id, path, _BY_SUFFIX.get(path.suffix.lower(), "model"))
-
-
-def save(client: "Client", sweep_id: str, path: Path, file: _File) -> None:
-    from resweep.cli.terminal import tell
-
-    write_file(path, client.download(sweep_id, file))
-    tell(f"Wrote the {file.partition('.')[0]} to {path}.")
 
 
 def print_state(sweep: "Sweep", json: bool) -> None:
