@@ -5,7 +5,7 @@ import pytest
 
 from resweep_core.errors import InputError
 from resweep_core.models.base import Model
-from tests.forecast.tuning import daily, dated, noise, tuned
+from tests.forecast.tuning import daily, dated, noise, tuned, weekly
 
 FRAME = dated("h", temperature=15 + 6 * daily(1400) + noise(1400, 0.3))
 OLD, NEW = FRAME[:1200], FRAME[1200:]
@@ -97,3 +97,14 @@ def test_a_model_at_rest_has_forgotten_its_history(model):
         saved.forecast(3)
     saved.reset()
     np.testing.assert_array_equal(saved.forecast(3), before)
+
+
+def test_the_forecast_and_its_interval_follow_a_collapse_of_the_level():
+    y = (30 + 3 * weekly(700)) * np.exp(noise(700, 0.05))
+    y[620:] = 2 * np.exp(noise(80, 0.05))
+    frame = dated(y=y)
+    model = tuned(frame[:600], steps=14)
+    found = model.labelled(frame[:655], steps=14, level=80).values
+    np.testing.assert_allclose(found[:, 0], 2, atol=0.4)
+    assert (found[:, 1] <= 2).all()
+    assert (found[:, 2] >= 2).all()

@@ -6,11 +6,9 @@ import time
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from resweep_core.errors import DivergenceError, InputError
 from resweep_core.execution.requests import Outcome, TrialRequest
@@ -18,6 +16,7 @@ from resweep_core.io.table import Tables
 from resweep_core.kinds.base import Experiment, Trial
 from resweep_core.randomness import TrialSeed
 from resweep_core.terms import Metrics
+from resweep_core.threads import one_thread
 
 _STRIDE_SECONDS = 0.25
 """How long training runs between looks at the clock."""
@@ -58,20 +57,13 @@ def run_slice(
     """Work through the requests for about `seconds`; every call makes some progress."""
     deadline = time.monotonic() + seconds
     running = [_Running(work, Progress()) for work in works]
-    # BLAS sums in another order on several threads, and overflow is reported as divergence.
-    with _thread_pools().limit(limits=1), np.errstate(all="ignore"):
+    # Overflow is reported as divergence.
+    with one_thread(), np.errstate(all="ignore"):
         for group in _groups(seed, running, tables):
             _run_or_isolate(seed, group, tables, deadline)
             if time.monotonic() > deadline:
                 break
     return [entry.progress for entry in running]
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  SciPy's own BLAS must be loaded to be found.
-
-    return ThreadpoolController()
 
 
 def _groups(seed: int, running: list[_Running], tables: Tables) -> Iterator[list[_Running]]:

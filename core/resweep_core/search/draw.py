@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from resweep_core.randomness import TrialSeed
 from resweep_core.search import scatter
@@ -14,6 +13,7 @@ from resweep_core.search.ranking import can_win, rank, thinned
 from resweep_core.search.space import Arm, Params, Space
 from resweep_core.search.strategy import Strategy
 from resweep_core.terms import Direction
+from resweep_core.threads import one_thread
 
 _PARENT_SHARE = 1 / 8
 _PARENTS = (4, 32)
@@ -72,7 +72,7 @@ class RoundSampler:
         if options == 1:
             return near
         told = [candidate.params for candidate in thinned(best_first, screen.TRAINING_POINTS)]
-        with threadpool_limits(1):  # BLAS sums in another order on several threads.
+        with one_thread():
             return screen.most_promising(near.reshape(count, options, -1), arm.positions(told, rng))
 
     def _adaptive(

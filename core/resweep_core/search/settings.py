@@ -139,5 +139,5 @@ class Confirm(Section):
     seeds: int = Field(10, ge=1)
     """New trials for each finalist. The winner's are then scored on test data."""
     average: int = Field(1, ge=1, le=100)
-    """The winner is the average of up to this many of the best candidates, of those within 15% of
-    the best score. Only a `direct` forecast allows more than 1."""
+    """The winner is a weighted average of this many of the best candidates.
+    Only a `direct` forecast allows more than 1."""

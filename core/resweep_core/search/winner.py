@@ -13,8 +13,6 @@ from resweep_core.search.space import Params
 from resweep_core.search.spec import Spec
 from resweep_core.terms import Metrics
 
-_NEARLY_BEST = 0.15
-
 
 @dataclass(frozen=True)
 class Confirmation:
@@ -34,19 +32,12 @@ class Confirmation:
         stage = self._stage("confirm", round)
         if hurried or not (average := self._average(round, candidates, confirm.average)):
             return Decision(stage=stage, requests=self._requests(finalists, self._new_trials))
-        requests = self._requests(finalists[:1], self._new_trials)
-        requests += self._requests([average], range(self._new_trials.stop))
-        return Decision([average], stage, requests)
+        return Decision([average], stage, self._requests([finalists[0], average], self._new_trials))
 
     def _average(self, round: int, candidates: Sequence[Candidate], most: int) -> Candidate | None:
-        """Make a new candidate that averages the best ones, if there are several near the top."""
+        """Make a new candidate that averages the best ones, if their kind has averages."""
         best = ranked(filter(can_win, candidates), self.spec.direction)[:most]
-        losses = [loss(each.score, self.spec.direction) for each in best]
-        members = [
-            self.spec.experiment_at(each.params)
-            for each, own in zip(best, losses, strict=True)
-            if own - losses[0] <= _NEARLY_BEST * abs(losses[0])
-        ]
+        members = [self.spec.experiment_at(each.params) for each in best]
         if len(members) < 2 or any(each.budget().average == 1 for each in members):
             return None
         id = max(candidate.id for candidate in candidates) + 1
@@ -59,13 +50,12 @@ class Confirmation:
 
     def choose(self, round: int, history: History) -> Decision:
         """After the `confirm` stage, send the best finalist on the new seeds to the test."""
-        assessed = [
-            self.discard_rule.assess(
-                len(self.discard_rule.rungs), c, _of(history, c, range(self.spec.seeds))
-            )
-            for c in history.candidates
-            if c.status == "running"
-        ]
+        assessed = []
+        for each in (c for c in history.candidates if c.status == "running"):
+            # An average took no part in the search, so it has only the new trials.
+            is_searched = (each.id, 0) in history.outcomes
+            own = _of(history, each, range(self.spec.seeds) if is_searched else self._new_trials)
+            assessed.append(self.discard_rule.assess(len(self.discard_rule.rungs), each, own))
         # An average wins unless it fails: the best single score is the most flattered by chance.
         finalists = list(filter(can_win, assessed)) or list(filter(can_win, history.candidates))
         if not finalists:

@@ -14,7 +14,8 @@ from resweep_core.kinds.base import Trial
 from resweep_core.kinds.direct.task import DirectTask
 from resweep_core.models.direct.baselines import Baselines
 from resweep_core.models.direct.calibration import HeldOut
-from resweep_core.models.direct.ensemble import fit_members
+from resweep_core.models.direct.combination import Forecasts
+from resweep_core.models.direct.ensemble import member_forecasts
 from resweep_core.models.direct.features import lower_limit
 from resweep_core.models.direct.forecaster import Recipe
 from resweep_core.models.direct.metrics import coverage, forecast_metrics
@@ -28,13 +29,13 @@ from resweep_core.trace import MAX_POINTS, Line, Panel, Trace, finite_values
 _COVERAGE_LEVEL = 80
 _TRACED_SERIES = 6
 
-_validation_baselines: WeakKeyDictionary[DirectTask, list[dict[str, Floats]]] = WeakKeyDictionary()
+_shared_forecasts: WeakKeyDictionary[DirectTask, list[Forecasts]] = WeakKeyDictionary()
 
 
 @dataclass
 class DirectState:
-    members: dict[Part, list[Floats]] = field(default_factory=dict)
-    """The members' mean forecasts of a part's windows, for each group of columns."""
+    members: dict[Part, list[Forecasts]] = field(default_factory=dict)
+    """The members' forecasts of a part's windows, for each group of columns."""
 
 
 class DirectTrial(Trial[DirectState]):
@@ -126,7 +127,7 @@ class DirectTrial(Trial[DirectState]):
             held_out = [each.followed_by(own) for each, own in zip(held_out, later, strict=True)]
             about |= self._test_errors(state)
         calibrations = [
-            each.calibrate(panel, task.forecast, task.lead)
+            each.calibrate(panel, task.lead)
             for each, (panel, _) in zip(held_out, task.windows("validation"), strict=True)
         ]
         about |= {"steps": int(task.split.ends[:, 3].sum()), "runs_free": False}
@@ -147,33 +148,23 @@ class DirectTrial(Trial[DirectState]):
     def _held_out(self, state: DirectState, part: Part) -> list[HeldOut]:
         if part not in self._held:
             task, recipe, groups = self.task, self.recipe, self.task.windows(part)
-            baselines = _validation_baselines.get(task) if part == "validation" else None
-            baselines = baselines or [
-                Baselines.fit(panel, task.forecast).predict(panel, task.forecast, windows.origins)
-                for panel, windows in groups
-            ]
-            if part == "validation":
-                _validation_baselines[task] = baselines
             if part not in state.members:
                 state.members[part] = [
-                    fit_members(recipe.members, panel, task.forecast, recipe.seed, windows.origins)[
-                        1
-                    ]
-                    for panel, windows in groups
+                    member_forecasts(recipe.members, panel, task.forecast, recipe.seed, own.origins)
+                    for panel, own in groups
                 ]
+            simple = _simple_forecasts(task, part, len(recipe.members) > 1)
             self._held[part] = [
-                HeldOut(windows, members, own, lower_limit(panel, windows.origins))
-                for (panel, windows), members, own in zip(
-                    groups, state.members[part], baselines, strict=True
-                )
+                HeldOut(task.forecast, own, Forecasts.joined(both), lower_limit(panel, own.origins))
+                for (panel, own), *both in zip(groups, state.members[part], simple, strict=True)
             ]
         return self._held[part]
 
     def _forecasts(self, state: DirectState, part: Part) -> tuple[Windows, Floats]:
         """Return the part's scored windows of all groups, and their forecasts."""
         held_out, lead = self._held_out(state, part), self.task.lead
-        fallbacks = [each.fallback(lead) for each in self._held_out(state, "validation")]
-        forecasts = [each.forecasts(own) for each, own in zip(held_out, fallbacks, strict=True)]
+        blends = [each.blend(lead) for each in self._held_out(state, "validation")]
+        forecasts = [each.forecasts(own).values for each, own in zip(held_out, blends, strict=True)]
         return self._joined(held_out).only_lead(lead), np.vstack(forecasts)
 
     def _bounds(self, state: DirectState, part: Part) -> list[list[Floats]]:
@@ -185,8 +176,8 @@ class DirectTrial(Trial[DirectState]):
             self._held_out(state, part),
             strict=True,
         ):
-            fallback, intervals, _ = earlier.calibrate(panel, task.forecast, task.lead)
-            forecasts = own.forecasts(fallback)
+            blend, intervals, _ = earlier.calibrate(panel, task.lead)
+            forecasts = own.forecasts(blend)
             bounds.append(
                 intervals.bounds(
                     panel, task.forecast, windows.origins, forecasts, [_COVERAGE_LEVEL]
@@ -197,3 +188,17 @@ class DirectTrial(Trial[DirectState]):
     def _joined(self, held_out: Sequence[HeldOut]) -> Windows:
         count = len(self.task.series)
         return Windows.joined(each.windows.in_group(at, count) for at, each in enumerate(held_out))
+
+
+def _simple_forecasts(task: DirectTask, part: Part, tracks: bool) -> list[Forecasts]:
+    """Forecast a part by the simple methods. The candidates of a search share the result."""
+    is_shared = part == "validation" and not tracks
+    if is_shared and task in _shared_forecasts:
+        return _shared_forecasts[task]
+    found = [
+        Baselines.fit(panel, task.forecast).forecasts(panel, task.forecast, windows.origins, tracks)
+        for panel, windows in task.windows(part)
+    ]
+    if is_shared:
+        _shared_forecasts[task] = found
+    return found

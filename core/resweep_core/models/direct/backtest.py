@@ -13,6 +13,7 @@ from resweep_core.models.direct.history import Series
 from resweep_core.models.direct.metrics import coverage, forecast_metrics
 from resweep_core.models.direct.windows import Windows
 from resweep_core.terms import Metrics
+from resweep_core.threads import one_thread
 
 _USUAL_WINDOWS = 5
 _LEAST_STEPS = 8
@@ -28,6 +29,7 @@ class Window(NamedTuple):
     """[series, steps, targets, quantities]: the truth, the forecast, its bounds, the baselines."""
 
 
+@one_thread()
 def run_backtest(
     recipe: Recipe, series: Sequence[Series], count: int | None, levels: Sequence[float]
 ) -> tuple[list[Window], dict[str, Metrics]]:
@@ -54,9 +56,11 @@ def run_backtest(
             )
             own = Windows.at(panel, task, origins, np.resize(ends, len(panel.ids)))
             held_out = HeldOut.of(recipe.members, panel, task, recipe.seed, own)
-            forecasts = held_out.forecasts(calibration.fallback)
+            forecasts = held_out.forecasts(calibration.blend)
             bounds = calibration.intervals.bounds(panel, task, origins, forecasts, levels)
-            quantities = np.dstack([own.targets, forecasts, *bounds, *held_out.baselines.values()])
+            quantities = np.dstack(
+                [own.targets, forecasts.values, *bounds, *held_out.baselines.values()]
+            )
             columns.append(quantities.reshape(-1, chosen.size, *quantities.shape[1:]))
             scored.append(own.only_lead(recipe.lead).in_group(group, len(panel.ids)))
             methods.append(quantities)

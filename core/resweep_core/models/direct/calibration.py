@@ -1,4 +1,4 @@
-"""Forecasts of held-out data, which set a forecaster's fallback and its intervals."""
+"""Forecasts of held-out data, which set how a forecaster is blended, and its intervals."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,8 +7,15 @@ import numpy as np
 
 from resweep_core.arrays import Floats
 from resweep_core.datasets.panel import Panel
-from resweep_core.models.direct.baselines import Baselines
-from resweep_core.models.direct.ensemble import Calibration, Fallback, fit_members, least_fallback
+from resweep_core.models.direct.baselines import Baselines, simple_methods
+from resweep_core.models.direct.combination import Combined, Forecasts, held_out_weights
+from resweep_core.models.direct.ensemble import (
+    Blend,
+    Calibration,
+    baselines_among,
+    least_fallback,
+    member_forecasts,
+)
 from resweep_core.models.direct.features import lower_limit
 from resweep_core.models.direct.intervals import fit_intervals
 from resweep_core.models.direct.settings import ForecastTask, MemberSettings
@@ -17,12 +24,12 @@ from resweep_core.randomness import TrialSeed
 
 
 class HeldOut(NamedTuple):
-    """Forecasts [origins, leads] by models that were fitted only to earlier steps."""
+    """Forecasts of some windows, by models that were fitted only to earlier steps."""
 
+    task: ForecastTask
     windows: Windows
-    members: Floats
-    """The mean forecast of the members."""
-    baselines: dict[str, Floats]
+    methods: Forecasts
+    """Those of the members, and then of the simple methods."""
     lower_limit: Floats
 
     @classmethod
@@ -36,35 +43,44 @@ class HeldOut(NamedTuple):
     ) -> "HeldOut":
         """Fit on the panel's training steps, and forecast the windows."""
         origins = windows.origins
-        members = fit_members(settings, panel, task, seed, origins)[1]
-        baselines = Baselines.fit(panel, task).predict(panel, task, origins)
-        return cls(windows, members, baselines, lower_limit(panel, origins))
+        members = member_forecasts(settings, panel, task, seed, origins)
+        simple = Baselines.fit(panel, task).forecasts(panel, task, origins, len(settings) > 1)
+        return cls(task, windows, Forecasts.joined([members, simple]), lower_limit(panel, origins))
 
-    def forecasts(self, fallback: Fallback) -> Floats:
-        return np.maximum(fallback.apply(self.members, self.baselines), self.lower_limit)
+    @property
+    def baselines(self) -> dict[str, Floats]:
+        return baselines_among(self.methods, self.task)
 
-    def fallback(self, lead: int | None) -> Fallback:
-        """Find the fallback that makes the forecast no worse than any baseline on these windows."""
-        return least_fallback(self.members, self.baselines, self.windows.only_lead(lead).mase)
+    def forecasts(self, blend: Blend) -> Combined:
+        return blend.apply(self.methods, self.task).at_least(self.lower_limit)
+
+    def blend(self, lead: int | None) -> Blend:
+        """Weigh the methods, and make the result no worse than any baseline on these windows.
+
+        A lone member is not combined with the simple methods, so that it can be studied.
+        """
+        error, values = self.windows.only_lead(lead).mase, self.methods.values
+        members, weights = len(values) - len(simple_methods(self.task)), np.eye(len(values))[0]
+        if members > 1:
+            weights = held_out_weights(np.array([error(each) for each in values]), members)
+        fallback = least_fallback(self.methods.combined(weights).values, self.baselines, error)
+        return Blend(tuple(weights.tolist()), fallback)
 
     def followed_by(self, later: "HeldOut") -> "HeldOut":
         return HeldOut(
+            self.task,
             Windows.joined([self.windows, later.windows]),
-            np.vstack([self.members, later.members]),
-            {
-                name: np.vstack([each, later.baselines[name]])
-                for name, each in self.baselines.items()
-            },
+            Forecasts.joined([self.methods, later.methods], axis=1),
             np.vstack([self.lower_limit, later.lower_limit]),
         )
 
-    def calibrate(self, panel: Panel, task: ForecastTask, lead: int | None) -> Calibration:
-        fallback, (origins, _, targets, naive_errors) = self.fallback(lead), self.windows
-        forecasts = self.forecasts(fallback)
-        scaled = ((forecasts - targets) / naive_errors)[:, 0]
+    def calibrate(self, panel: Panel, lead: int | None) -> Calibration:
+        blend, (origins, _, targets, naive_errors) = self.blend(lead), self.windows
+        forecasts = self.forecasts(blend)
+        scaled = ((forecasts.values - targets) / naive_errors)[:, 0]
         scaled = scaled[~np.isnan(scaled)]
         return Calibration(
-            fallback,
-            fit_intervals(panel, task, origins, forecasts, targets),
+            blend,
+            fit_intervals(panel, self.task, origins, forecasts, targets),
             float(np.sqrt(scaled @ scaled / max(1, scaled.size))),
         )

@@ -1,14 +1,16 @@
-"""The direct forecaster of one panel: an average of members, with a baseline to fall back on."""
+"""The direct forecaster of one panel: its members combined, with a baseline to fall back on."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from resweep_core.arrays import Floats, Integers
 from resweep_core.datasets.panel import Panel
-from resweep_core.models.direct.baselines import Baselines
-from resweep_core.models.direct.features import lower_limit
+from resweep_core.models.direct.baselines import Baselines, simple_methods
+from resweep_core.models.direct.combination import Combined, Forecasts
+from resweep_core.models.direct.features import Features, lower_limit
 from resweep_core.models.direct.intervals import Intervals
 from resweep_core.models.direct.member import Member, fit_member
 from resweep_core.models.direct.settings import ForecastTask, MemberSettings
@@ -40,8 +42,30 @@ def least_fallback(
     return next(enough, Fallback(best, 1.0))
 
 
+class Blend(NamedTuple):
+    """How the forecasts of the members and of the simple methods become one."""
+
+    weights: tuple[float, ...]
+    fallback: Fallback = Fallback()
+
+    def apply(self, forecasts: Forecasts, task: ForecastTask) -> Combined:
+        combined = forecasts.combined(np.array(self.weights))
+        baselines = baselines_among(forecasts, task)
+        return combined._replace(values=self.fallback.apply(combined.values, baselines))
+
+    def of_members(self, count: int) -> "Blend":
+        """Leave out the simple methods."""
+        return Blend(tuple(each * (at < count) for at, each in enumerate(self.weights)))
+
+
+def baselines_among(forecasts: Forecasts, task: ForecastTask) -> dict[str, Floats]:
+    """Name the baselines, which come last among the methods."""
+    names = simple_methods(task)[1:]
+    return dict(zip(names, forecasts.values[-len(names) :], strict=True))
+
+
 class Calibration(NamedTuple):
-    fallback: Fallback
+    blend: Blend
     intervals: Intervals
     one_step_error: float
     """The root mean square error one step ahead, in units of each series' naive error."""
@@ -61,27 +85,40 @@ class Ensemble(NamedTuple):
         seed: TrialSeed,
         calibration: Calibration,
     ) -> "Ensemble":
-        members = fit_members(settings, panel, task, seed, np.empty(0, np.int64))[0]
+        members = [fit_member(each, panel, task, own)[0] for each, own in _seeded(settings, seed)]
         return cls(members, Baselines.fit(panel, task), calibration)
 
-    def predict(self, panel: Panel, task: ForecastTask, origins: Integers) -> Floats:
-        """Forecast [origins, leads] from origins in rising order."""
-        forecasts = np.mean([each.predict(panel, task, origins) for each in self.members], axis=0)
-        if (fallback := self.calibration.fallback).share:
-            forecasts = fallback.apply(forecasts, self.baselines.predict(panel, task, origins))
-        return np.asarray(np.maximum(forecasts, lower_limit(panel, origins)))
+    def predict(self, panel: Panel, task: ForecastTask, origins: Integers) -> Combined:
+        """Forecast from origins in rising order."""
+        tracks = len(self.members) > 1
+        parts = [
+            _forecasts(each, each.features(panel, task), origins, tracks) for each in self.members
+        ]
+        parts.append(self.baselines.forecasts(panel, task, origins, tracks))
+        forecasts = self.calibration.blend.apply(Forecasts.joined(parts), task)
+        return forecasts.at_least(lower_limit(panel, origins))
 
 
-def fit_members(
+def member_forecasts(
     settings: Sequence[MemberSettings],
     panel: Panel,
     task: ForecastTask,
     seed: TrialSeed,
     origins: Integers,
-) -> tuple[list[Member], Floats]:
-    """Fit each member on a seed of its own. Return them, and their mean forecast from origins."""
-    fits = [
-        fit_member(each, panel, task, seed._replace(sweep=seed.sweep + index), origins)
-        for index, each in enumerate(settings)
-    ]
-    return [member for member, _ in fits], np.mean([forecasts for _, forecasts in fits], axis=0)
+) -> Forecasts:
+    """Fit each member on the panel's training steps, and forecast from the origins."""
+    return Forecasts.joined(
+        _forecasts(*fit_member(each, panel, task, own), origins, len(settings) > 1)
+        for each, own in _seeded(settings, seed)
+    )
+
+
+def _forecasts(member: Member, features: Features, origins: Integers, tracks: bool) -> Forecasts:
+    predict = partial(member.predict, features)
+    return Forecasts.of(predict, features.panel, features.task, origins, tracks)
+
+
+def _seeded(
+    settings: Sequence[MemberSettings], seed: TrialSeed
+) -> list[tuple[MemberSettings, TrialSeed]]:
+    return [(each, seed._replace(sweep=seed.sweep + at)) for at, each in enumerate(settings)]

@@ -5,11 +5,14 @@ Features and targets then count from its level, in units of its scale, so that t
 series of any size look alike to one model.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from resweep_core.arrays import Floats, Integers
 from resweep_core.datasets.panel import Panel, steps_to_same_phase
 from resweep_core.kernels.inputs import InputBlock
+from resweep_core.kernels.lanes import Lanes
 from resweep_core.kernels.reservoir import feature_buffer, record
 from resweep_core.kernels.seasonal import (
     MEDIAN_TERMS,
@@ -88,7 +91,8 @@ class Features:
         network: Network | None,
     ) -> None:
         self.panel, self.task, self.settings, self.network = panel, task, settings, network
-        self.transform = transform
+        self.transform, self._next_row = transform, 0
+        self._lanes: Lanes | None = None
         self.effect = known.on(panel, task) * transform.change if known else None
         explained = 0 if self.effect is None else self.effect
         self.values = filled(transform.values - explained, panel, task.period)
@@ -113,20 +117,13 @@ class Features:
             self.level = self._window_mean(np.arange(panel.values.size), 0, steps)
         self.inputs = self._standard_inputs() * (transform.change / self.scale)[:, None]
 
-    def at(self, origins: Integers) -> Design:
-        panel, leads = self.panel, self.task.leads
-        level, scale = self.level[origins, None], self.scale[origins, None]
-        count = PROFILE_TERMS + MEDIAN_TERMS * bool(self.settings.median_seasons)
-        terms = count * len(self.task.seasons) + (self.effect is not None)
-        own, offset = np.empty((leads.size, terms, origins.size)), level
-        for season in range(len(self.task.seasons)):
-            self._write_seasonal_terms(origins, season, own, count * season)
-        if self.adjusted_by >= 0:
-            offset = offset + own[:, count * self.adjusted_by].T * scale
-        if self.effect is not None:
-            effect = self.effect[panel.later(origins, leads)]
-            own[:, -1], offset = (effect / scale).T, offset + effect
-        np.clip(own, -200, 200, out=own)
+    @cached_property
+    def summary(self) -> Floats:
+        """The `summary_so_far` of the values that are modelled."""
+        return summary_so_far(self.values, self.panel)
+
+    def at(self, origins: Integers, leads: Integers) -> Design:
+        panel, scale = self.panel, self.scale[origins, None]
         positions = panel.position(origins)
         shared = [
             np.clip(np.hstack(self._recent_past(origins)) / scale, -50, 50),
@@ -135,7 +132,23 @@ class Features:
             _STATE_SIZE * self.states(origins),
             np.full((origins.size, 1), _CALENDAR_SIZE),
         ]
-        return Design(np.hstack(shared), own, offset, scale)
+        return Design(np.hstack(shared), *self.lead_terms(origins, leads), scale)
+
+    def lead_terms(self, origins: Integers, leads: Integers) -> tuple[Floats, Floats]:
+        """Return the features that differ by lead, and the forecast that they correct."""
+        panel = self.panel
+        level, scale = self.level[origins, None], self.scale[origins, None]
+        count = PROFILE_TERMS + MEDIAN_TERMS * bool(self.settings.median_seasons)
+        terms = count * len(self.task.seasons) + (self.effect is not None)
+        own, offset = np.empty((leads.size, terms, origins.size)), level
+        for season in range(len(self.task.seasons)):
+            self._write_seasonal_terms(origins, leads, season, own, count * season)
+        if self.adjusted_by >= 0:
+            offset = offset + own[:, count * self.adjusted_by].T * scale
+        if self.effect is not None:
+            effect = self.effect[panel.later(origins, leads)]
+            own[:, -1], offset = (effect / scale).T, offset + effect
+        return np.clip(own, -200, 200, out=own), offset
 
     def _recent_past(self, origins: Integers) -> list[Floats]:
         """List the levels, lags, pooled older lags, trend, and changes since a season ago."""
@@ -157,11 +170,13 @@ class Features:
             terms += [self.values[column] - before, now - then]
         return terms
 
-    def _write_seasonal_terms(self, rows: Integers, season: int, out: Floats, at: int) -> None:
+    def _write_seasonal_terms(
+        self, rows: Integers, leads: Integers, season: int, out: Floats, at: int
+    ) -> None:
         origins = Origins(
             np.array(rows), self.panel.first[rows], self.level[rows], self.scale[rows]
         )
-        leads, period = self.task.leads, self.task.seasons[season]
+        period = self.task.seasons[season]
         profiles, whole = (self.profiles[season], self.other_profiles[season]), int(period)
         back = steps_to_same_phase(leads, period)
         profile_terms(origins, self.values, *profiles, back, whole, out, at)
@@ -212,9 +227,14 @@ class Features:
         panel, units = self.panel, self.network.units
         last = np.full(len(panel.ids), -1)
         last[panel.series[origins]] = origins
-        rows = np.flatnonzero(np.arange(panel.values.size) <= last[panel.series])
+        # Origins that come after those of the last call go on from its state.
+        if self._lanes is None or origins[0] < self._next_row:
+            self._lanes = side_by_side([self.network], [at_rest(self.network.size, 0)])
+            self._next_row = 0
+        rows = np.arange(self._next_row, origins[-1] + 1)
+        rows, lanes = rows[rows <= last[panel.series[rows]]], self._lanes
+        self._next_row = int(origins[-1]) + 1
         places, states = np.searchsorted(rows, origins), np.empty((origins.size, units))
-        lanes = side_by_side([self.network], [at_rest(self.network.size, 0)])
         buffer = feature_buffer(lanes, _CHUNK, units)
         for first in range(0, rows.size, _CHUNK):
             record(lanes, self._reservoir_inputs(rows[first : first + _CHUNK]), buffer)

@@ -11,11 +11,13 @@ from resweep_core.datasets.holdout import held_out_steps
 from resweep_core.datasets.panel import Panel, steps_to_same_phase
 from resweep_core.errors import InputError
 from resweep_core.models.direct.calibration import HeldOut
-from resweep_core.models.direct.ensemble import Calibration, Ensemble, Fallback
+from resweep_core.models.direct.combination import Combined
+from resweep_core.models.direct.ensemble import Calibration, Ensemble
 from resweep_core.models.direct.history import Roles, Series
 from resweep_core.models.direct.settings import ForecastTask, MemberSettings
 from resweep_core.models.direct.windows import Windows
 from resweep_core.randomness import TrialSeed
+from resweep_core.threads import one_thread
 
 _MOST_LONG_STEPS = 400
 
@@ -30,6 +32,7 @@ class Recipe(NamedTuple):
     """The one number of steps ahead that is scored, or None for all."""
     seed: TrialSeed
 
+    @one_thread()
     def calibrate(self, series: Sequence[Series], steps: Integers) -> list[Calibration]:
         """Hold out the last of those steps of each series, and calibrate on them."""
         training = np.maximum(steps - sum(held_out_steps(steps, self.task.steps)), 0)
@@ -37,9 +40,10 @@ class Recipe(NamedTuple):
         for panel in self.roles.panels(series, training, len(series)):
             windows = Windows.after_training(panel, self.task, np.resize(steps, len(panel.ids)))
             held_out = HeldOut.of(self.members, panel, self.task, self.seed, windows)
-            calibrations.append(held_out.calibrate(panel, self.task, self.lead))
+            calibrations.append(held_out.calibrate(panel, self.lead))
         return calibrations
 
+    @one_thread()
     def fit(
         self, series: Sequence[Series], steps: Integers, calibrations: Sequence[Calibration]
     ) -> "Forecaster":
@@ -72,6 +76,7 @@ class Forecaster:
         )
         return self.recipe.roles.panels(series, np.minimum(fitted, observed), len(self.series))
 
+    @one_thread()
     def predict(
         self,
         series: Sequence[Series],
@@ -96,15 +101,17 @@ class Forecaster:
         if steps > task.steps < self.max_horizon:
             far = self._variant(self.max_horizon, roles)._forecast(series, origins, observed, steps)
             forecasts = [
-                np.hstack([a, b[:, task.steps :]]) for a, b in zip(forecasts, far, strict=True)
+                a._replace(values=np.hstack([a.values, b.values[:, task.steps :]]))
+                for a, b in zip(forecasts, far, strict=True)
             ]
         columns = []
         for panel, ensemble, own in zip(
             self.panels(series, observed), self.ensembles, forecasts, strict=True
         ):
-            own, rows = _continued(own, steps, task), _rows(panel, origins)
+            own = own._replace(values=_continued(own.values, steps, task))
+            rows = _rows(panel, origins)
             bounds = ensemble.calibration.intervals.bounds(panel, task, rows, own, levels)
-            by_column = np.dstack([own, *bounds]).reshape(
+            by_column = np.dstack([own.values, *bounds]).reshape(
                 -1, sum(map(len, origins)), steps, 1 + len(bounds)
             )
             columns.append(by_column.transpose(1, 2, 0, 3))
@@ -122,7 +129,7 @@ class Forecaster:
 
     def _forecast(
         self, series: Sequence[Series], origins: Sequence[Integers], observed: Integers, steps: int
-    ) -> list[Floats]:
+    ) -> list[Combined]:
         task = self.recipe.task._replace(wanted=min(steps, self.recipe.task.steps))
         return [
             ensemble.predict(panel, task, _rows(panel, origins))
@@ -136,9 +143,11 @@ class Forecaster:
             return self
         if (steps, roles) not in self._variants:
             recipe = recipe._replace(roles=roles, task=recipe.task._replace(steps=steps))
-            # No baseline sees the inputs, so a fallback would weaken their effect.
+            # No simple method sees the inputs, so its share would weaken their effect.
             calibrations = [
-                own if roles == self.recipe.roles else own._replace(fallback=Fallback())
+                own
+                if roles == self.recipe.roles
+                else own._replace(blend=own.blend.of_members(len(recipe.members)))
                 for own in (each.calibration for each in self.ensembles)
             ]
             self._variants[steps, roles] = recipe.fit(self.series, self.steps, calibrations)

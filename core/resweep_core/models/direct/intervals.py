@@ -12,14 +12,15 @@ import numpy as np
 from resweep_core.arrays import Floats, Integers
 from resweep_core.datasets.panel import Panel, steps_to_same_phase
 from resweep_core.kernels.smoothing import moving_average
+from resweep_core.models.direct.combination import Combined
 from resweep_core.models.direct.features import filled, lower_limit
 from resweep_core.models.direct.settings import ForecastTask
 from resweep_core.models.ridge import solve_normal
 
-_PRIOR = np.array([0.0, 0.4, 0.3, 0.2, 0.15, 0.0])
-"""The weights of a constant, the recent and the seasonal volatility, the level, the lead and
-its square, towards which few errors are shrunk."""
-_PRIOR_STEPS = 10.0
+_PRIOR = np.array([0.0, 0.35, 0.15, 0.3, 0.2, 0.15, 0.0])
+"""The weights of a constant, the recent error, the recent and the seasonal volatility, the level,
+the lead and its square, towards which few errors are shrunk."""
+_PRIOR_STEPS = 40.0
 _PROBABILITIES = 1 - np.geomspace(1, 1e-4, 200)
 _MOST_ERRORS = 200_000
 
@@ -34,7 +35,7 @@ class Intervals(NamedTuple):
         panel: Panel,
         task: ForecastTask,
         origins: Integers,
-        forecasts: Floats,
+        forecasts: Combined,
         levels: Sequence[float],
     ) -> list[Floats]:
         """List the lower and the upper bound of the forecasts for each level in turn."""
@@ -43,17 +44,19 @@ class Intervals(NamedTuple):
         sizes, limit = self.sizes(panel, task, origins, forecasts), lower_limit(panel, origins)
         factors = np.interp(np.divide(levels, 100), _PROBABILITIES, self.quantiles)
         return [
-            np.maximum(forecasts + sign * each * sizes, limit)
+            np.maximum(forecasts.values + sign * each * sizes, limit)
             for each in factors
             for sign in (-1, 1)
         ]
 
     def sizes(
-        self, panel: Panel, task: ForecastTask, origins: Integers, forecasts: Floats
+        self, panel: Panel, task: ForecastTask, origins: Integers, forecasts: Combined
     ) -> Floats:
         """Predict the mean absolute error of forecasts [origins, leads], at any number of leads."""
         unit, terms = _terms(panel, task, origins, forecasts)
-        leads = np.arange(1, forecasts.shape[1] + 1) + np.maximum(panel.staleness[origins, None], 0)
+        leads = np.arange(1, forecasts.values.shape[1] + 1) + np.maximum(
+            panel.staleness[origins, None], 0
+        )
         # No error was seen past the last lead, so there the growth of a random walk is assumed.
         return np.asarray(
             unit * np.exp(terms @ self.weights) * np.sqrt(np.maximum(leads / task.steps, 1))
@@ -61,13 +64,13 @@ class Intervals(NamedTuple):
 
 
 def fit_intervals(
-    panel: Panel, task: ForecastTask, origins: Integers, forecasts: Floats, targets: Floats
+    panel: Panel, task: ForecastTask, origins: Integers, forecasts: Combined, targets: Floats
 ) -> Intervals:
     unit, terms = _terms(panel, task, origins, forecasts)
     used = np.flatnonzero(~np.isnan(targets))
     steps = np.unique(panel.later(origins, task.leads).ravel()[used]).size
     used = np.random.default_rng(0).permutation(used)[:_MOST_ERRORS]
-    errors = (np.abs(targets - forecasts) / unit).ravel()[used]
+    errors = (np.abs(targets - forecasts.values) / unit).ravel()[used]
     terms, weights = terms.reshape(-1, _PRIOR.size)[used], _PRIOR.copy()
     if errors.any():
         # Fisher scoring for a gamma regression. Errors at one step count as one observation.
@@ -86,7 +89,7 @@ def fit_intervals(
 
 
 def _terms(
-    panel: Panel, task: ForecastTask, origins: Integers, forecasts: Floats
+    panel: Panel, task: ForecastTask, origins: Integers, forecasts: Combined
 ) -> tuple[Floats, Floats]:
     """Return the long-run volatility [origins, 1] and the terms [origins, leads, terms]."""
     values, period, column = filled(panel.values, panel, task.period), task.period, origins[:, None]
@@ -102,17 +105,19 @@ def _terms(
     size = average(np.abs(values), 1, 20 * span)[column]
     unit = np.maximum(average(changes, 1, 20 * span)[column], 1e-6 * size)
     unit = np.where(unit > 0, unit, 1)
-    leads = np.arange(1, forecasts.shape[1] + 1)
+    leads = np.arange(1, forecasts.values.shape[1] + 1)
     same_phase = panel.earlier(origins, steps_to_same_phase(leads, period))
     seasonal = average(changes, period, 20)[same_phase] / unit
     lead = np.log(
         np.minimum(leads + np.maximum(panel.staleness[column], 0), task.steps) / task.steps
     )
+    volatility, error = average(changes, 1, 2 * span)[column], forecasts.recent_errors[:, None]
     terms = [
         np.ones(1),
-        np.log(average(changes, 1, 2 * span)[column] / unit + 0.1),
+        np.log(np.where(error > 0, error, volatility) / unit + 0.05),
+        np.log(volatility / unit + 0.1),
         np.log(seasonal / (average(changes, 1, 20 * period)[column] / unit + 0.05) + 0.1),
-        np.log(np.abs(forecasts) / np.maximum(size, unit) + 0.05),
+        np.log(np.abs(forecasts.values) / np.maximum(size, unit) + 0.05),
         lead,
         lead**2 / 4,
     ]

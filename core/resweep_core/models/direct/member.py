@@ -11,7 +11,6 @@ from resweep_core.models.direct.features import (
     RESERVOIR_INPUTS,
     Features,
     Transform,
-    summary_so_far,
 )
 from resweep_core.models.direct.known import KnownEffect, fit_known_effect
 from resweep_core.models.direct.regression import Weights, fit_direct
@@ -29,10 +28,6 @@ class Member(NamedTuple):
     network: Network | None
     weights: Weights
 
-    def predict(self, panel: Panel, task: ForecastTask, origins: Integers) -> Floats:
-        """Forecast [origins, leads] from origins in rising order."""
-        return self.predict_with(self.features(panel, task), origins)
-
     def features(self, panel: Panel, task: ForecastTask) -> Features:
         transform = Transform(panel, self.settings.transform)
         return Features(panel, task, self.settings, transform, self.known, self.network)
@@ -41,27 +36,23 @@ class Member(NamedTuple):
         readouts = {f"readout_{name}": each.copy() for name, each in self.weights._asdict().items()}
         return (self.network.dense_weights() if self.network else {}) | readouts
 
-    def predict_with(self, features: Features, origins: Integers) -> Floats:
+    def predict(self, features: Features, origins: Integers, leads: Integers) -> Floats:
+        """Forecast [1, origins, leads] from origins in rising order."""
         panel = features.panel
-        chunks = np.array_split(origins, 1 + origins.size // features.task.most_origins(1000))
-        outputs = np.vstack(
-            [
-                self.weights.predict(features.at(each), panel.ids[panel.series[each]])
-                for each in chunks
-            ]
+        outputs = self.weights.predict(
+            features.at(origins, leads), panel.ids[panel.series[origins]]
         )
-        least, greatest = summary_so_far(features.values, panel)[:2, origins, None]
-        later = panel.later(origins, features.task.leads)
-        effect = 0 if features.effect is None else features.effect[later]
+        least, greatest = features.summary[:2, origins, None]
+        effect = 0 if features.effect is None else features.effect[panel.later(origins, leads)]
         room = _MOST_RANGES * (greatest - least)
         bounded = np.clip(outputs, least - room + effect, greatest + room + effect)
-        return features.transform.undo(bounded, origins[:, None])
+        return features.transform.undo(bounded, origins[:, None])[None]
 
 
 def fit_member(
-    settings: MemberSettings, panel: Panel, task: ForecastTask, seed: TrialSeed, origins: Integers
-) -> tuple[Member, Floats]:
-    """Fit on the panel's training steps. Return the member, and its forecasts from the origins."""
+    settings: MemberSettings, panel: Panel, task: ForecastTask, seed: TrialSeed
+) -> tuple[Member, Features]:
+    """Fit on the panel's training steps. Return the member, and its features of the panel."""
     longest = max(3, int(np.median(panel.training[panel.training > 0])) // 3)
     own = settings.forecaster
     own = own.model_copy(update={"lags": min(own.lags, longest)})
@@ -75,7 +66,7 @@ def fit_member(
     rows, targets = training_origins(panel, task, max(features.settling, task.period) + 2, seed)
     series = panel.series[rows]
     weights = fit_direct(
-        features.at(rows),
+        features.at(rows, task.leads),
         transform.apply(targets, rows[:, None]),
         np.exp(own.forgetting * (panel.age[rows] / panel.training[series] - 1)),
         settings.regularization,
@@ -83,10 +74,7 @@ def fit_member(
         series,
         len(panel.ids),
     )
-    member = Member(own, known, network, weights)
-    if not origins.size:
-        return member, np.empty((0, task.steps))
-    return member, member.predict_with(features, origins)
+    return Member(own, known, network, weights), features
 
 
 def training_origins(

@@ -11,7 +11,7 @@ from resweep_core.arrays import Arrays
 from resweep_core.datasets.calendar import Calendar
 from resweep_core.datasets.dataset import Label
 from resweep_core.models.direct.baselines import Baselines
-from resweep_core.models.direct.ensemble import Calibration, Ensemble, Fallback
+from resweep_core.models.direct.ensemble import Blend, Calibration, Ensemble
 from resweep_core.models.direct.features import RESERVOIR_INPUTS
 from resweep_core.models.direct.forecaster import Forecaster, Recipe
 from resweep_core.models.direct.history import Roles, Series
@@ -38,7 +38,7 @@ class _Header(BaseModel):
     seed: TrialSeed
     lags: list[list[Annotated[int, Field(ge=1, le=2000)]]]
     """What each member of each group uses, which short series may have cut."""
-    fallbacks: list[Fallback]
+    blends: list[Blend]
     one_step_errors: list[float]
 
 
@@ -53,7 +53,7 @@ def forecaster_to_arrays(forecaster: Forecaster) -> Arrays:
         lead=lead,
         seed=seed,
         lags=[[m.settings.lags for m in each.members] for each in forecaster.ensembles],
-        fallbacks=[each.fallback for each in calibrations],
+        blends=[each.blend for each in calibrations],
         one_step_errors=[each.one_step_error for each in calibrations],
     )
     arrays: Arrays = {
@@ -93,7 +93,7 @@ def forecaster_from_arrays(arrays: Arrays) -> Forecaster:
                 )
             )
         intervals = Intervals(**_within(f"{group}.intervals", arrays))
-        calibration = Calibration(header.fallbacks[group], intervals, header.one_step_errors[group])
+        calibration = Calibration(header.blends[group], intervals, header.one_step_errors[group])
         ensembles.append(Ensemble(members, Baselines(arrays[f"{group}.linear"]), calibration))
     task, series = (
         ForecastTask(header.steps, header.seasons),
