@@ -23,6 +23,7 @@ EXPERIMENTS = {
         "data": {"system": "lorenz63", "dt": 0.02},
         "train_steps": 4000,
         "free_run": 1500,
+        "ngrc": None,
         "reservoir": {"units": 120},
     },
     "mackey-glass": {

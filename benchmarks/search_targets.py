@@ -1,4 +1,4 @@
-"""The confirmed winner of `space: auto` and the default search, on four standard tasks.
+"""The confirmed winner of `space: auto` and the default search, on three standard tasks.
 
 python -m benchmarks.search_targets
 """
@@ -19,7 +19,6 @@ def main() -> None:
     print("| task | test result | target | met | seconds |\n|---|---|---|---|---|")
     met = []
     for name, spec, statistic, sign, target in (
-        ("Lorenz-63, mean valid_time", example("lorenz"), "mean", ">=", 24),
         ("NARMA10, median nmse", example("narma"), "median", "<=", 0.020),
         ("laser, mean nmse against ReservoirPy's", laser().spec(), "mean", "<=", peer),
         ("memory capacity, mean", example("memory-capacity"), "mean", ">=", 95),

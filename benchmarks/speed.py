@@ -1,6 +1,7 @@
 """resweep beside its peers, in one run: each ratio, its target, and both sides' answers.
 
-    python -m benchmarks.speed [sweeps] [evaluate] [tiny] [startup] [filter] [time-to-score]
+    python -m benchmarks.speed [sweeps] [families] [evaluate] [tiny] [startup] [filter]
+                               [time-to-score]
 
 A peer gets a free, perfect scale-out: its one-thread time per trial, divided by the cores.
 Run it on an idle machine, with OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE unset.
@@ -34,6 +35,11 @@ SWEEPS = [
     (Work("ridge", 500, 0.02, 10_000), 256, 4),
     (Work("ridge", 1000, 0.01, 10_000), 64, 2.5),
 ]
+FAMILIES = [
+    (Work("ridge", 0, 0, 10_000, delays=11), 1024, {"ReservoirPy": 3}),
+    (Work("ridge", 100, 0.1, 10_000, layers=2), 512, {"ReservoirPy": 3}),
+    (Work("ridge", 200, 0.1, 10_000, layers=2), 256, {"ReservoirPy": 3}),
+]
 SINGLE = [
     Work("ridge", 50, 0.2, 10_000),
     Work("ridge", 200, 0.2, 10_000),
@@ -52,7 +58,8 @@ HEADER = ["work", "peer", "its ms a trial", "ours", "ratio", "target", "its nmse
 
 def against_peers(checks, work, seconds, error, targets):
     """Rows of the table. `seconds` is ours for one trial on one core."""
-    measured = {peer: peer_trials(peer, work, RADII) for peer in PEERS}
+    peers = targets if isinstance(targets, dict) else PEERS
+    measured = {peer: peer_trials(peer, work, RADII) for peer in peers}
     if not isinstance(targets, dict):
         targets = {min(measured, key=measured.get): targets}
     for peer, target in targets.items():
@@ -62,11 +69,13 @@ def against_peers(checks, work, seconds, error, targets):
         yield work, peer, 1e3 * theirs, 1e3 * seconds, theirs / seconds, target, their_error, error
 
 
-def sweeps(checks):
+def sweeps(checks, works=SWEEPS):
     def rows(client):
-        for work, candidates, targets in SWEEPS:
+        for work, candidates, targets in works:
             spec = {"experiment": work.experiment(), "seeds": 1, "confirm": None}
             spec["space"] = {"reservoir.spectral_radius": {"low": RADII[0], "high": RADII[-1]}}
+            if work.delays:  # Candidates that differed only in their penalty would share one fit.
+                spec["space"] = {"readout.input_noise": {"low": 1e-9, "high": 1e-8}}
             search = {"sampler": "sobol", "rounds": 1, "discard": None}
             timed_sweep(client, spec | {"search": search | {"candidates": 2 * CPUS}, "seed": 1})
             sweep, seconds = timed_sweep(
@@ -178,6 +187,7 @@ def script(name):
 
 PARTS = {
     "sweeps": sweeps,
+    "families": partial(sweeps, works=FAMILIES),
     "evaluate": evaluate,
     "tiny": tiny,
     "startup": startup,

@@ -27,19 +27,29 @@ class Work:
     density: float
     steps: int
     feedback: bool = False
+    layers: int = 1
+    delays: int = 0
+    """Above 0, NG-RC of degree 2 takes the reservoir's place."""
 
     def __str__(self) -> str:
-        return f"{self.method}, {self.units:,} units, density {self.density}, {self.steps:,} steps"
+        model = f"{self.units:,} units, density {self.density}"
+        if self.layers > 1:
+            model = f"{self.layers} layers of {model}"
+        if self.delays:
+            model = f"NG-RC of degree 2, {self.delays} delays"
+        return f"{self.method}, {model}, {self.steps:,} steps"
 
     def experiment(self) -> dict[str, Any]:
         reservoir = {"units": self.units, "density": self.density, "input_scale": INPUT_SCALE}
+        reservoir |= {"layers": self.layers, "feedback_scale": INPUT_SCALE * self.feedback}
         return {
             "kind": "narma",
             "washout": WASHOUT,
             "train_steps": self.steps,
             "validation_steps": SCORED,
             "normalize": False,
-            "reservoir": reservoir | {"feedback_scale": INPUT_SCALE * self.feedback},
+            "reservoir": None if self.delays else reservoir,
+            "ngrc": {"delays": self.delays, "degree": 2} if self.delays else None,
             "readout": {"method": self.method, "regularization": PENALTY[self.method]},
         }
 
@@ -61,16 +71,36 @@ def by_rclib(work, inputs, targets, radius, seed):
     return model.predict(inputs[work.steps :])[WASHOUT:]
 
 
-def by_reservoirpy(work, inputs, targets, radius, seed):
-    trained, penalty = WASHOUT + work.steps, PENALTY[work.method]
-    reservoir = nodes.Reservoir(
+def features_by_reservoirpy(work, inputs, radius, seed):
+    """Each node is run over the whole series by itself, with no model graph around it."""
+    if work.delays:
+        return nodes.NVAR(work.delays, 2).run(inputs)
+    states = [_reservoir(work, radius, seed).run(inputs)]
+    for layer in range(1, work.layers):
+        # Each unit hears ten of the layer below, as ours do.
+        above = _reservoir(work, radius, seed + 100 * layer, 0.5 / 10**0.5, 10 / work.units)
+        states.append(above.run(states[-1]))
+    return np.hstack(states)
+
+
+def _reservoir(work, radius, seed, input_scale=INPUT_SCALE, input_density=1.0):
+    return nodes.Reservoir(
         work.units,
         sr=radius,
         rc_connectivity=work.density,
-        input_scaling=INPUT_SCALE,
-        input_connectivity=1.0,
+        input_scaling=input_scale,
+        input_connectivity=input_density,
         seed=seed,
     )
+
+
+def by_reservoirpy(work, inputs, targets, radius, seed):
+    trained, penalty = WASHOUT + work.steps, PENALTY[work.method]
+    if work.delays or work.layers > 1:
+        features = features_by_reservoirpy(work, inputs, radius, seed)
+        readout = nodes.Ridge(penalty).fit(features[WASHOUT:trained], targets[WASHOUT:trained])
+        return readout.run(features[trained:])
+    reservoir = _reservoir(work, radius, seed)
     readout = nodes.Ridge(penalty) if work.method == "ridge" else nodes.RLS(penalty)
     model = reservoir >> readout
     if work.feedback:

@@ -144,6 +144,8 @@ def test_features_are_states_squares_inputs_and_chebyshev_products():
 
 def test_max_terms_lowers_the_degree():
     assert [Ngrc(delays=1, degree=9, max_terms=n).terms_for(3) for n in (1, 54, 55)] == [3, 34, 55]
+    network = draw(features={"names": [], "ngrc": {"delays": 5, "max_terms": 20}})
+    np.testing.assert_allclose(features_of([network])[0, -1], (INPUTS[:-3:-1].ravel() - 1) / 2)
 
 
 @pytest.mark.parametrize("boundary", ["ring", "line"])
@@ -200,20 +202,43 @@ def test_with_no_network_and_no_polynomials_the_readout_is_given_the_inputs():
     assert metrics(document | {"readout": {"regularization": 0}}, tables)["rmse"] < 1e-14
 
 
+@pytest.mark.parametrize("method", ["ridge", "force"])
 @pytest.mark.parametrize(
     "model",
     [
+        {"reservoir": SMALL | {"activation": "sigmoid", "topology": "line"}},
+        {"reservoir": SMALL, "readout": {"features": ["squared", "input"], "input_noise": 0.1}},
         {"reservoir": SMALL | {"layers": 2, "activation": "relu", "topology": "orthogonal"}},
         {"reservoir": SMALL | {"local": {}, "feedback_scale": 0.01}, "ngrc": {"delays": 1}},
         {"reservoir": None, "ngrc": {"degree": 1, "spacing": 2}},
     ],
 )
-def test_a_model_file_predicts_what_was_scored(model):
+def test_a_model_file_predicts_what_was_scored(model, method):
     document = {"kind": "forecast", "data": {"system": "lorenz96"}, **SHORT, **model}
+    document["readout"] = model.get("readout", {}) | {"method": method}
     (outcome,) = outcomes([document], part="test", wants_model=True)
     values = flow_of("lorenz96").sample(TrialSeed(0).stream("test data"), 251, 0.05)
     errors = Model.from_bytes(outcome.model).predict(values)[-51:-1] - values[-50:]
     assert np.sqrt(np.mean(errors**2)) == pytest.approx(outcome.metrics["rmse"], rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"reservoir": SMALL | {"layers": 2, "local": {"neighbours": 1}}},
+        {"reservoir": None, "ngrc": {"spacing": 2}},
+    ],
+)
+def test_a_files_model_shows_the_states_and_weights_that_it_predicts_with(model):
+    values = INPUTS.repeat(5, axis=0) + np.sin(np.arange(300))[:, None]
+    data, tables = dataset(values)
+    document = {"kind": "forecast", "data": data, "readout": {"regularization": 0.1}, **model}
+    found = Model.from_bytes(outcomes([document], tables, wants_model=True)[0].model)
+    found.reset(to="rest")
+    weights, states = found.weights, found.states(values)
+    per_site = states.reshape(len(values), -1, weights["readout"].shape[1])
+    increments = (per_site @ weights["readout"].T + weights["intercept"]).reshape(values.shape)
+    np.testing.assert_allclose(found.predict(values), values + increments * weights["output_scale"])
 
 
 def test_a_users_matrix_is_used_as_it_is_or_at_a_given_radius():
@@ -229,6 +254,9 @@ def test_a_users_matrix_is_used_as_it_is_or_at_a_given_radius():
     np.testing.assert_allclose(recurrent(spectral_radius=2), 2 * matrix / dense_radius(matrix))
     with pytest.raises(InputError, match=r"reservoir\.units: must be 9"):
         recurrent(units=30)
+    document = {"kind": "narma", **SHORT, "reservoir": {"weights": source}}
+    model = Model.from_bytes(outcomes([document], tables, wants_model=True)[0].model)
+    np.testing.assert_array_equal(model.weights["recurrent"], matrix)
     document = {"kind": "narma", **SHORT, "reservoir": {"weights": {"file": matrix}}}
     assert evaluate(document)["spectral_radius"] == pytest.approx(dense_radius(matrix))
 

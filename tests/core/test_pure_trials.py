@@ -35,6 +35,10 @@ CASES = {
         {"feedback_scale": 0.1},
     ),
     "local": (FIELD, {"local": {"neighbours": 2}, "state_noise": 1e-3, "feedback_scale": 0.1}),
+    "polynomials alone with noise": (
+        NARMA | {"readout": {"features": [], "input_noise": 0.01}, "ngrc": {"delays": 3}},
+        {},
+    ),
     "memory": ({"kind": "memory_capacity", "train_steps": 700}, {}),
     "periodic pattern": (PATTERN | {"sal": SAL}, {}),
     "triggered pattern": (PATTERN | {"task": "triggered", "transfer": "sparse"}, {}),

@@ -9,6 +9,7 @@ from resweep.cli import main
 from resweep.client.inputs import load_spec
 
 _CAPS = {"train_steps": 2000, "episodes": 8, "free_run": 200, "units": 40}
+_CAPS |= {"validation_steps": 300, "test_steps": 300}
 _SHORTER = {"assimilation": {"cycles": 100}, "pattern": {"train_cycles": 6}}
 
 

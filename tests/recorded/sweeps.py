@@ -75,7 +75,7 @@ SPECS = {
     **{
         f"{system} running free": _few(
             {"kind": "forecast", "data": {"system": system}, "free_run": 40, **SHORT}
-            | {"reservoir": SMALL}
+            | {"reservoir": SMALL, "ngrc": None}
         )
         for system in ("lorenz63", "rossler", "mackey_glass")
     },

@@ -41,7 +41,12 @@ def sampled(search, **fields):
 
 
 CORPUS = {
-    **{name: read_yaml(text.encode()) for name, text in examples().items()},
+    # The `auto` of a free run has changed since, but for the specs in SPECS, with no `ngrc`.
+    **{
+        name: read_yaml(text.encode())
+        for name, text in examples().items()
+        if "free_run" not in text
+    },
     **SPECS,
     "whole sections": grid(NARMA, {"readout": [{}, {"method": "force"}], "reservoir": [{}]}),
     "a section and its field": grid(NARMA, {"sal": [None, {}], "sal.target": [0.5, 1]}),

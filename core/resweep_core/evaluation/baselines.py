@@ -36,8 +36,8 @@ _GENERATED_LAGS = 56
 
 _NGRC_TERMS = 300
 _NGRC = [
-    Ngrc(delays=delays, degree=degree, max_terms=_NGRC_TERMS)
-    for delays in (1, 2)
+    Ngrc(delays=delays, spacing=spacing, degree=degree, max_terms=_NGRC_TERMS)
+    for delays, spacing in ((1, 1), (2, 1), (4, 1), (4, 5))
     for degree in (2, 3)
 ]
 _NGRC_PENALTIES = (1e-10, 1e-6, 1e-3, 1.0)
@@ -126,8 +126,12 @@ def _test(data: SupervisedData, schema: DataSchema, model: Linear) -> _Scored:
 
 def _test_ngrc(data: SupervisedData, schema: DataSchema) -> _Scored:
     """Test NG-RC of the usual low degrees, choosing its form by the valid time in validation."""
-    tried = []
-    for ngrc in _NGRC:
+    tried, inputs = [], data.inputs.shape[1]
+    # With many inputs, the limit on the terms makes several forms the same.
+    distinct = {
+        (each.delays_for(inputs), each.degree_for(inputs), each.spacing): each for each in _NGRC
+    }
+    for ngrc in distinct.values():
         features = FeatureSet(names=(), ngrc=ngrc, fits_increment=True)
         networks = (
             EchoStateNetwork(

@@ -18,8 +18,9 @@ from resweep_core.io.table import Tables
 from resweep_core.kinds.base import Budget, Plan, Trial
 from resweep_core.kinds.direct.space import AUTO_SPACE, BUDGET
 from resweep_core.kinds.direct.task import DirectTask
+from resweep_core.kinds.series import free_run_space
 from resweep_core.kinds.series.description import describe_choice, describe_model
-from resweep_core.kinds.series.experiment import ERROR_METRICS, SPLIT_FIELDS
+from resweep_core.kinds.series.experiment import ERROR_METRICS, NGRC_SPACE, SPLIT_FIELDS
 from resweep_core.kinds.series.sourced import Chosen, Columns, SourcedExperiment
 from resweep_core.models.direct.history import Roles
 from resweep_core.models.direct.settings import (
@@ -167,6 +168,8 @@ class Forecast(SourcedExperiment):
         return {"coverage": "it is measured only on the test part"} | absent
 
     def budget(self) -> Budget:
+        if self.free_run and self.reservoir_in_use.local:
+            return free_run_space.FIELD_BUDGET
         return BUDGET if self.is_direct else super().budget()
 
     @classmethod
@@ -289,19 +292,13 @@ class Forecast(SourcedExperiment):
         return Signals(inputs, targets)
 
     def auto_ranges(self) -> dict[str, dict[str, Any]]:
-        # Data with no noise rewards a nearly linear reservoir whose last digits are read out.
-        # That shows most in a free run, which a user's file of simulated data may ask for too.
         if not self.free_run:
             return {}
-        ranges: dict[str, dict[str, Any]] = {
-            "reservoir.spectral_radius": {"low": 1e-4, "high": 1.5, "log": True},
-            "readout.regularization": {"low": 1e-30, "high": 1e3, "log": True},
-        }
-        if self.data.system:
-            ranges |= {
-                "reservoir.input_scale": {"low": 0.01, "high": 1, "log": True},
-                "reservoir.bias_scale": {"low": 0.1, "high": 3, "log": True},
-                "reservoir.leak_rate": {},
-                "readout.regularization": {"low": 1e-30, "high": 1e-6, "log": True},
-            }
-        return ranges
+        if self.reservoir_in_use.local:
+            return free_run_space.FIELD
+        space = free_run_space.RANGES | (free_run_space.NOISELESS if self.data.system else {})
+        if "ngrc" in self.model_fields_set or self.sal or self.readout.recurrent_rate:
+            return space
+        # A reservoir that the spec describes is part of every candidate.
+        is_optional = "reservoir" not in self.model_fields_set
+        return space | NGRC_SPACE | (free_run_space.WITH_OR_WITHOUT_UNITS if is_optional else {})

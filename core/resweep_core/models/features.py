@@ -29,7 +29,10 @@ class Ngrc(Section):
     degree: Annotated[int, Field(ge=1, le=50)] = 2
     """The highest degree of their products."""
     max_terms: Annotated[int, Field(ge=1, le=MAX_TERMS)] | None = None
-    """Lowers the degree, as far as 1, until there are no more products than this."""
+    """Lowers the degree, and then the delays, as far as 1, to stay within this many products."""
+
+    def delays_for(self, inputs: int) -> int:
+        return min(self.delays, max(1, self.max_terms // inputs)) if self.max_terms else self.delays
 
     def degree_for(self, inputs: int) -> int:
         most, variables = self.max_terms or math.inf, inputs * self.delays
@@ -38,7 +41,7 @@ class Ngrc(Section):
 
     def terms_for(self, inputs: int) -> int:
         degree = self.degree_for(inputs)
-        return math.comb(inputs * self.delays + degree, degree) - 1
+        return math.comb(inputs * self.delays_for(inputs) + degree, degree) - 1
 
 
 class FeatureSet(Section):

@@ -8,6 +8,7 @@ from resweep.client.client import Client
 from resweep.client.progress import describe, duration
 from resweep.results import ENDED, Best, Candidate, Summary, Sweep
 from resweep.views.baselines import standing
+from resweep.views.free_run import climate_note, share_at_cap, valid_time_note
 from resweep.views.wording import scored_steps
 
 _LEADERS = 5
@@ -36,6 +37,7 @@ def print_report(client: Client, sweep: Sweep) -> None:
             _print_edges(client, sweep)
             _print_test(sweep, best)
             _print_errors_by_lead(client, sweep)
+            _print_climate(client, sweep)
     if sweep.note:
         say()
         say(f"{sweep.note[0].upper()}{sweep.note[1:].rstrip('.')}.", "yellow")
@@ -190,13 +192,15 @@ def _print_test(sweep: Sweep, best: Best) -> None:
     if sweep.kind == "forecast":
         ahead = f", {scored_steps(sweep.resolved_spec['experiment'])}"
     say(f"On test data{ahead} (mean ± sd over {test[sweep.objective].n} seeds)", "bold")
+    own = {name: _mean_and_spread(test[name]) for name in names}
+    if share_at_cap(best):
+        own["valid_time"] = f"at least {cell(test['valid_time'].mean)}"
     print_table(
         ("", "winner", *baselines),
-        [
-            (name, _mean_and_spread(test[name]), *(each.get(name) for each in baselines.values()))
-            for name in names
-        ],
+        [(name, own[name], *(each.get(name) for each in baselines.values())) for name in names],
     )
+    if note := valid_time_note(sweep, best):
+        say(note)
     if found := standing(sweep, best, sweep.objective):
         say(found.text, _STANDING_STYLES[found.outcome])
 
@@ -216,6 +220,16 @@ def _print_errors_by_lead(client: Client, sweep: Sweep) -> None:
     print_table(("", *map(str, errors)), list(islice(rows, _STUDY_ROWS)))
     if about["runs_free"] and about["inputs"] == about["outputs"]:
         say("It runs on its own output.")
+
+
+def _print_climate(client: Client, sweep: Sweep) -> None:
+    if not (sweep.has_model and sweep.resolved_spec["experiment"].get("free_run")):
+        return
+    from resweep_core.models.base import read_about
+
+    if climate := read_about(client.download(sweep, "model")).get("climate"):
+        say()
+        say(climate_note(climate), "yellow" if climate["escapes_at"] else "")
 
 
 def _mean_and_spread(summary: Summary) -> str:

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from resweep.results import Best, Sweep
+from resweep.views.free_run import share_at_cap
 
 _SIGNIFICANCE = 0.05
 _UNTESTED = ("valid_time", "capacity")
@@ -28,6 +29,11 @@ def standing(sweep: Sweep, best: Best, metric: str) -> Standing | None:
         return None
     sign = 1 if sweep.metrics[metric] == "min" else -1
     name = min(baselines, key=lambda each: sign * baselines[each])
+    if (
+        metric == "valid_time"
+        and share_at_cap(best) == best.baselines[name].get("valid_to_end") == 1
+    ):
+        return Standing("level", f"The {name} baseline too is valid to the end of every free run.")
     lead = sign * (baselines[name] - own)
     scores = f"{metric} {baselines[name]:.4g} against a {sweep.aggregate} of {own:.4g}"
     if lead <= 0:

@@ -10,6 +10,7 @@ from resweep.results import ENDED, Candidate, Sweep
 from resweep.views.baselines import baseline_scores, standing
 from resweep.views.chart import Chart, NothingToDrawError, Scale, Series, Tick, View
 from resweep.views.comparison import metric_of
+from resweep.views.free_run import share_at_cap, valid_time_note
 from resweep.views.parameter import parameter_of
 from resweep.views.source import Source
 from resweep.views.wording import label, number
@@ -38,16 +39,21 @@ def winner(source: Source) -> View:
         return View(caption=caption, notes=notes)
     if (found := standing(sweep, best, metric)) and found.outcome != "ahead":
         notes.append(found.text)
+    if metric == "valid_time" and (note := valid_time_note(sweep, best)):
+        notes.append(note)
     low_is_best = sweep.metrics[metric] == "min"
     caption = (
         f"The {sweep.aggregate} over {counted(summary.n, 'seed')} that the search never used, "
         f"± one standard deviation. {'Lower' if low_is_best else 'Higher'} is better."
     )
-    chart = _chart(metric, score, summary.sd or 0, baseline_scores(best, metric))
+    is_capped = metric == "valid_time" and share_at_cap(best) > 0
+    chart = _chart(metric, score, summary.sd or 0, baseline_scores(best, metric), is_capped)
     return View(caption=caption, charts=[chart], notes=notes)
 
 
-def _chart(metric: str, score: float, sd: float, baselines: dict[str, float]) -> Chart:
+def _chart(
+    metric: str, score: float, sd: float, baselines: dict[str, float], is_capped: bool
+) -> Chart:
     own = Series(
         mark="columns",
         tone="winner",
@@ -59,7 +65,8 @@ def _chart(metric: str, score: float, sd: float, baselines: dict[str, float]) ->
     others = Series(
         mark="columns", tone="muted", x=list(range(1, len(baselines) + 1)), y=[*baselines.values()]
     )
-    names = [f"winner\n{number(score)} ± {number(sd)}"]
+    written = f"at least {number(score)}" if is_capped else f"{number(score)} ± {number(sd)}"
+    names = [f"winner\n{written}"]
     names += [f"{label(name)}\n{number(value)}" for name, value in baselines.items()]
     ticks = [Tick(at=index, label=name) for index, name in enumerate(names)]
     return Chart(

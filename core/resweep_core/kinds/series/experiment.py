@@ -42,6 +42,13 @@ _SAMPLED_SERIES = 20
 _MODEL_FIELDS = {"reservoir", "ngrc", "sal", "readout"}
 _UNUSED_RESERVOIR = Reservoir()
 SPLIT_FIELDS = frozenset({"washout", *PARTS})
+NGRC_SPACE: dict[str, dict[str, Any]] = {
+    "ngrc.degree": {"values": [12]},
+    "ngrc.delays": {"low": 1, "high": 10, "log": True},
+    "ngrc.spacing": {"low": 1, "high": 10, "log": True},
+    "ngrc.max_terms": {"low": 10, "high": 600, "log": True},
+}
+"""The number of terms sets the degree, so that one range suits any number of inputs."""
 
 
 class SeriesExperiment(Experiment):
@@ -118,6 +125,8 @@ class SeriesExperiment(Experiment):
         if not self.features(horizon=0).uses_state:
             paths = [f"reservoir.{name}" for name in Reservoir.model_fields if name != "local"]
             ignored |= dict.fromkeys(paths, "no feature reads the reservoir's state")
+        if self.ngrc and self.ngrc.delays == 1:
+            ignored["ngrc.spacing"] = "only the present inputs are used"
         return ignored
 
     def implied_fields(self, tables: Tables) -> dict[str, object]:
@@ -132,7 +141,10 @@ class SeriesExperiment(Experiment):
             "reservoir.bias_scale": {"low": 0.01, "high": 3, "log": True},
             "reservoir.leak_rate": {"low": 0.05, "high": 1},
             "readout.regularization": {"low": 1e-24, "high": 1e3, "log": True},
-        } | self.auto_ranges()
+        }
+        space |= (NGRC_SPACE if self.ngrc else {}) | self.auto_ranges()
+        if self.ngrc and "degree" in self.ngrc.model_fields_set:
+            del space["ngrc.max_terms"]
         if self.readout.method == "force":
             # P = I / regularization loses its digits below this, and they cannot be read out.
             space["readout.regularization"] = {"low": 1e-8, "high": 100, "log": True}

@@ -66,7 +66,7 @@ def _architecture(networks: Sequence[Network], width: int) -> Any:
     taps, ngrc = taps_of(settings, network.inputs, shape.sites), features.ngrc
     named = [FEATURES[name] for name in features.names]
     degree = ngrc.degree_for(shape.inputs) if ngrc else 0
-    lags = np.arange(0, features.depth, ngrc.spacing) if ngrc else np.arange(0)
+    lags = ngrc.spacing * np.arange(ngrc.delays_for(shape.inputs)) if ngrc else np.arange(0)
     centres, slopes = np.zeros(shape.inputs), np.ones(shape.inputs)
     if ngrc:
         assert network.extent is not None
