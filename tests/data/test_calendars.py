@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from resweep_core.datasets.calendar import Calendar
+from resweep_core.datasets.calendar import Calendar, seconds_of
 from resweep_core.errors import InputError
 from resweep_core.io.binary import parquet_content
 from resweep_core.io.reading import read_data
@@ -74,7 +74,8 @@ def test_every_container_gives_the_same_values_and_the_same_next_times(seed):
         assert [each.isoformat() for each in calendar.times(positions)] == [
             each.isoformat() for each in times
         ], name
-        np.testing.assert_array_equal(calendar.positions(times), positions, name)
+        located = calendar.locate(seconds_of(times.to_numpy("M8[us]")), zone is not None)
+        np.testing.assert_array_equal(located.round(), positions, name)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from resweep_core.arrays import Floats, Integers
+from resweep_core.arrays import Floats
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -88,14 +88,6 @@ class Calendar:
     def times(self, positions: ArrayLike) -> "pd.DatetimeIndex":
         """The times at those positions, in the calendar's zone."""
         return as_times(self._seconds(np.atleast_1d(positions)), self.zone, self.is_local)
-
-    def positions(self, times: Any) -> Integers:
-        """The position nearest to each time. A time with no zone is taken in the calendar's."""
-        import pandas as pd
-
-        index = pd.DatetimeIndex(times)
-        seconds = seconds_of(index.tz_convert(None) if index.tz else index)
-        return np.round(self.locate(seconds, index.tz is not None)).astype(np.int64)
 
     def locate(self, seconds: Floats, is_utc: bool) -> Floats:
         """The fractional position of each time, which is in UTC or else on the local clock."""
