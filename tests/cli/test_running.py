@@ -69,13 +69,13 @@ def test_tune_leads_to_a_forecast_with_times_in_every_interface(cli, service):
     frame[:490].to_csv("a.csv", index=False)
     options = ("-c", "a", "--input", "b", "--units", 10, "-o", "m.npz", "--server", service.url)
     printed = cli("tune", "a.csv", *options)
-    assert "exactly 1 step ahead" in printed.out
+    assert "1 to 24 steps ahead" in printed.out
     assert "The model's forecast on test data" in printed.out
     assert "resweep predict m.npz" in printed.err
     assert "The model:" not in printed.err
 
     printed = cli("predict", "m.npz", "--steps", 2)
-    stamps = ["2026-03-21T10:00:00", "2026-03-21T11:00:00"]
+    stamps = ["2026-03-21 10:00:00", "2026-03-21 11:00:00"]
     assert [line.split(",")[0] for line in printed.out.splitlines()] == ["time", *stamps]
     assert "Error of a on test data" in printed.err
     with Client(service.url) as client:

@@ -66,13 +66,18 @@ def _first_sweep(reader):
 def _your_data(reader):
     reader.shell('to_csv("river.csv"')
     printed = reader.shell("resweep tune")
-    for words in ("Forecasting flow, 1 step ahead", "±", "persistence", "linear", "baseline"):
+    for words in ("Forecasting flow, 1 to 24 steps", "seasonal naive", "interval held"):
         assert words in printed
     hours = np.arange(2000, 2024)
     flow = 30 + 8 * np.sin(hours * np.pi / 12) ** 3 + 3 * np.sin(hours / 17)
     next_day = np.loadtxt("next-day.csv", delimiter=",", skiprows=1, usecols=1)
     np.testing.assert_allclose(next_day, flow, atol=1)
+    assert _is_figure("next-day.png")
     np.testing.assert_array_equal(reader.python("load_model")["next_day"][:, 0], next_day)
+    assert "seasonal_naive" in reader.shell("resweep backtest")
+    left = reader.python("resweep.tune(")
+    planned = left["planned"].set_index(["shop", "day"]).sales
+    np.testing.assert_allclose(left["week"].sales, planned[left["week"].index], rtol=0.15)
 
 
 @walk("docs/files.md")
