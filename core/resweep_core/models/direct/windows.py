@@ -25,11 +25,13 @@ class Windows(NamedTuple):
         """Take the windows after those origins, up to step `ends` of each series."""
         series, unit = panel.series[origins], np.zeros(len(panel.ids))
         rows = np.arange(panel.values.size)
+        # A series that is held out whole has no training steps, so it is its own measure.
+        measured = panel.trained_on(np.where(panel.training > 1, panel.training, ends))
         # A series too short or too still for the seasonal naive error takes a cruder unit.
         for lag in (task.period, 1):
             earlier = np.where(panel.age >= lag, panel.values[np.maximum(rows - lag, 0)], np.nan)
-            unit = np.where(unit > 0, unit, panel.training_mean(np.abs(panel.values - earlier)))
-        unit = np.where(unit > 0, unit, panel.training_mean(np.abs(panel.values)))
+            unit = np.where(unit > 0, unit, measured.training_mean(np.abs(panel.values - earlier)))
+        unit = np.where(unit > 0, unit, measured.training_mean(np.abs(panel.values)))
         targets = panel.targets(origins, task.leads, ends)
         return cls(origins, series, targets, np.where(unit > 0, unit, 1)[series, None])
 
