@@ -28,7 +28,9 @@ def test_a_recent_error_counts_only_the_steps_up_to_its_origin():
 
 
 def test_a_method_with_twice_the_error_gets_a_32nd_of_the_weight():
-    np.testing.assert_allclose(held_out_weights(np.array([1.0, 2, 1]), 2), [1 / 2, 1 / 64, 1 / 2])
+    np.testing.assert_allclose(
+        held_out_weights(np.array([1.0, 2, 1]), ["linear"]), [1 / 2, 1 / 64, 1 / 2]
+    )
     forecasts = Forecasts(np.array([[[0.0]], [[33.0]]]), np.array([[1.0], [2.0]]))
     np.testing.assert_allclose(forecasts.combined(np.ones(2)).values, [[1]])
 

@@ -104,3 +104,19 @@ def test_the_intervals_of_a_random_walk_widen_with_the_root_of_the_lead():
     tables = [model.labelled(frame[:end], steps=16, level=80) for end in range(4000, 8001, 400)]
     _, lower, upper = np.mean([each.values for each in tables], axis=0).T
     np.testing.assert_allclose((upper - lower) / 2, 1.2816 * np.sqrt(np.arange(1, 17)), rtol=0.2)
+
+
+def test_a_series_that_is_held_out_whole_is_scored_in_its_own_naive_error():
+    runs = pd.concat(dated(run=f"r{at}", y=50 + noise(200, seed=at)) for at in range(10))
+    sweep = swept(runs, {"series": "run", "hold_out": "series"}, search=False, steps=7)
+    # The mean of white noise errs by 1 / sqrt(2) of what seasonal naive does.
+    assert sweep.verdict.test["mase"].mean == pytest.approx(0.5**0.5, rel=0.1)
+
+
+def test_the_weights_of_an_average_use_no_later_reading():
+    frame = dated(y=Y)
+    model = tuned(frame[:300], steps=7)
+    changed = frame.assign(y=np.append(Y[:340], 500 * noise(60)))
+    first, second = (model.labelled(each[300:], level=80).values for each in (frame, changed))
+    np.testing.assert_allclose(first[:40], second[:40], rtol=1e-9)
+    np.testing.assert_allclose(first[39], model.labelled(frame[:340], steps=7, level=80).values[0])

@@ -60,9 +60,9 @@ class HeldOut(NamedTuple):
         A lone member is not combined with the simple methods, so that it can be studied.
         """
         error, values = self.windows.only_lead(lead).mase, self.methods.values
-        members, weights = len(values) - len(simple_methods(self.task)), np.eye(len(values))[0]
-        if members > 1:
-            weights = held_out_weights(np.array([error(each) for each in values]), members)
+        simple, weights = simple_methods(self.task), np.eye(len(values))[0]
+        if len(values) > len(simple) + 1:
+            weights = held_out_weights(np.array([error(each) for each in values]), simple)
         fallback = least_fallback(self.methods.combined(weights).values, self.baselines, error)
         return Blend(tuple(weights.tolist()), fallback)
 

@@ -4,7 +4,7 @@ A fitted model can fail when a series changes, as on holidays or after a collaps
 Simple methods recover sooner, so they take over for as long as they do better.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +15,8 @@ from resweep_core.models.direct.settings import ForecastTask
 
 _POWER = 5
 """A weight falls with this power of each of the two errors."""
-_SIMPLE_SHARE = 0.5
-"""At equal errors, the weight of one simple method beside 1 for all the members together."""
+_SHARES = {"theta": 0.6, "linear": 0.5, "seasonal_naive": 0.2, "persistence": 0.1, "mean": 0.1}
+"""At equal errors, the weight of each simple method beside 1 for all the members together."""
 _LEAST_RECENT_STEPS = 24
 
 Predictor = Callable[[Integers, Integers], Floats]
@@ -28,6 +28,8 @@ class Combined(NamedTuple):
 
     values: Floats
     """[origins, leads]"""
+    spread: Floats
+    """[origins, leads]: how far the methods lie from it, on average."""
     recent_errors: Floats
     """[origins], with 0 where there is none."""
 
@@ -66,15 +68,21 @@ class Forecasts(NamedTuple):
     def combined(self, weights: Floats) -> Combined:
         """Average the methods, given the weights that they have at equal recent errors."""
         used = np.flatnonzero(weights)
-        own = weights[used, None] * _relative(self.recent_errors[used]) ** _POWER
-        own /= own.sum(axis=0)
-        values = np.einsum("ko,koh->oh", own, self.values[used])
-        return Combined(values, (own * self.recent_errors[used]).sum(axis=0))
+        methods, errors = self.values[used], self.recent_errors[used]
+
+        def average(of: Floats, power: int) -> Floats:
+            own = weights[used, None] * _relative(errors) ** power
+            return np.asarray(np.einsum("ko,ko...->o...", own / own.sum(axis=0), of))
+
+        values = average(methods, _POWER)
+        # Methods that have lost most of their weight still show how uncertain a step is.
+        return Combined(values, average(np.abs(methods - values), 2), average(errors, _POWER))
 
 
-def held_out_weights(errors: Floats, members: int) -> Floats:
-    """Weigh the members, which come first, and the simple methods by their held-out errors."""
-    shares = np.where(np.arange(errors.size) < members, 1 / members, _SIMPLE_SHARE)
+def held_out_weights(errors: Floats, simple: Sequence[str]) -> Floats:
+    """Weigh the members, which come first, and those simple methods by their held-out errors."""
+    members = errors.size - len(simple)
+    shares = np.array([1 / members] * members + [_SHARES[name] for name in simple])
     return np.asarray(shares * _relative(errors) ** _POWER)
 
 

@@ -100,16 +100,12 @@ class Forecaster:
         forecasts = self._variant(task.steps, roles)._forecast(series, origins, observed, steps)
         if steps > task.steps < self.max_horizon:
             far = self._variant(self.max_horizon, roles)._forecast(series, origins, observed, steps)
-            forecasts = [
-                a._replace(values=np.hstack([a.values, b.values[:, task.steps :]]))
-                for a, b in zip(forecasts, far, strict=True)
-            ]
+            forecasts = [_followed_by(*both) for both in zip(forecasts, far, strict=True)]
         columns = []
         for panel, ensemble, own in zip(
             self.panels(series, observed), self.ensembles, forecasts, strict=True
         ):
-            own = own._replace(values=_continued(own.values, steps, task))
-            rows = _rows(panel, origins)
+            own, rows = _continued(own, steps, task), _rows(panel, origins)
             bounds = ensemble.calibration.intervals.bounds(panel, task, rows, own, levels)
             by_column = np.dstack([own.values, *bounds]).reshape(
                 -1, sum(map(len, origins)), steps, 1 + len(bounds)
@@ -161,11 +157,21 @@ def _rows(panel: Panel, origins: Sequence[Integers]) -> Integers:
     return np.tile(np.concatenate(origins), copies) + np.repeat(panel.bounds[:-1], counts)
 
 
-def _continued(forecasts: Floats, steps: int, task: ForecastTask) -> Floats:
+def _followed_by(near: Combined, far: Combined) -> Combined:
+    """Extend forecasts with the further steps of longer ones."""
+    given = near.values.shape[1]
+    return near._replace(
+        values=np.hstack([near.values, far.values[:, given:]]),
+        spread=np.hstack([near.spread, far.spread[:, given:]]),
+    )
+
+
+def _continued(forecasts: Combined, steps: int, task: ForecastTask) -> Combined:
     """Extend forecasts to that many steps, by repeating their last season."""
-    given = forecasts.shape[1]
+    given = forecasts.values.shape[1]
     period = max(
         (each for each in task.seasons if round(each) <= given - (each % 1 > 0)), default=1.0
     )
     back = steps_to_same_phase(np.arange(1, steps - given + 1), period)
-    return np.hstack([forecasts, forecasts[:, given - 1 - back]])
+    leads = np.append(np.arange(given), given - 1 - back)
+    return forecasts._replace(values=forecasts.values[:, leads], spread=forecasts.spread[:, leads])

@@ -17,9 +17,10 @@ from resweep_core.models.direct.features import filled, lower_limit
 from resweep_core.models.direct.settings import ForecastTask
 from resweep_core.models.ridge import solve_normal
 
-_PRIOR = np.array([0.0, 0.35, 0.15, 0.3, 0.2, 0.15, 0.0])
-"""The weights of a constant, the recent error, the recent and the seasonal volatility, the level,
-the lead and its square, towards which few errors are shrunk."""
+_PRIOR = np.array([0.0, 0.25, 0.25, 0.1, 0.25, 0.15, 0.1, 0.0])
+"""The weights of a constant, the recent error, the spread of the methods, the recent and the
+seasonal volatility, the level, the lead and its square, towards which few errors are
+shrunk."""
 _PRIOR_STEPS = 40.0
 _PROBABILITIES = 1 - np.geomspace(1, 1e-4, 200)
 _MOST_ERRORS = 200_000
@@ -115,6 +116,7 @@ def _terms(
     terms = [
         np.ones(1),
         np.log(np.where(error > 0, error, volatility) / unit + 0.05),
+        np.log(np.where(forecasts.spread > 0, forecasts.spread, volatility) / unit + 0.05),
         np.log(volatility / unit + 0.1),
         np.log(seasonal / (average(changes, 1, 20 * period)[column] / unit + 0.05) + 0.1),
         np.log(np.abs(forecasts.values) / np.maximum(size, unit) + 0.05),
