@@ -42,7 +42,9 @@ _KINDS: dict[str, Document] = {
         "missing": 0.0, "obs_var": None, "cycles": 1000, "burn_in": None, **_SPLIT,
         "stride": None, "data_noise_var": 0.0,
         "filter": dict.fromkeys(("method", "particles", "ess_threshold", "jitter", "inflation")),
-        "reservoir": {"units": 100, **_MATRIX, "input_scale": 0.5, "bias_scale": 1.0},
+        # Later fields that are on by default for some systems are written as off.
+        "reservoir": {"units": 100, **_MATRIX, "input_scale": 0.5, "bias_scale": 1.0,
+                      "forcing_scale": 0.0, "local": False},
         "readout": {"regularization": None, "passes": 6},
     },
     "delayed_recognition": {

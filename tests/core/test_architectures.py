@@ -18,6 +18,7 @@ from resweep_core.models.esn import lanes as packing
 from resweep_core.models.esn.lanes import at_rest, side_by_side
 from resweep_core.models.esn.network import draw_network
 from resweep_core.models.esn.settings import Reservoir
+from resweep_core.models.esn.shape import taps_of
 from resweep_core.models.features import FeatureSet, Ngrc
 from resweep_core.models.functions import Activation, Feature
 from resweep_core.randomness import TrialSeed
@@ -76,6 +77,11 @@ def test_each_lane_of_each_layer_follows_the_equation(activation, layers, count)
     for network, states in zip(networks, features_of(networks), strict=True):
         expected = plain_states(network, activation=ACTIVATIONS[activation])
         np.testing.assert_allclose(states, expected, rtol=0, atol=1e-13)
+
+
+def test_a_shift_moves_the_stretch_that_a_site_is_given():
+    settings = Reservoir(local={"neighbours": 1, "shift": -1, "boundary": "line"})
+    assert taps_of(settings, 4, 4).tolist() == [[-1, -1, 0], [-1, 0, 1], [0, 1, 2], [1, 2, 3]]
 
 
 def test_each_layer_has_the_radius_and_hears_only_the_one_below():

@@ -8,13 +8,13 @@ from scipy.signal import lfilter
 from resweep_core.datasets.systems import flow_of
 from resweep_core.errors import InputError
 from resweep_core.models.base import Model
-from resweep_core.models.filters.first_guess import noise_variance
+from resweep_core.models.filters.initialization import noise_variance
 from resweep_core.search.parsing import parse_experiment
 from tests.core.trials import dataset, metrics, outcomes, trained
 from tests.filters.equations import distance, interpolated, spoiled
 
 STEPS = 2000
-UNSEEN = slice(1300, None)
+SETTLED = slice(100, None)
 TIME = np.arange(STEPS)[:, None]
 SERIES = {
     "lorenz": lambda rng: flow_of("lorenz63").sample(rng, STEPS, 0.02),
@@ -53,10 +53,10 @@ def default_model(name):
 
 @pytest.mark.parametrize("name", SERIES)
 def test_the_default_filter_beats_the_observations_and_their_interpolation(name):
-    truth, observations, model = clean(name), spoiled(clean(name)), default_model(name)
+    truth, observations, model = clean(name), spoiled(clean(name), seed=5), default_model(name)
 
     def error(estimate):
-        return distance(estimate[UNSEEN], truth[UNSEEN])
+        return distance(estimate[SETTLED], truth[SETTLED])
 
     filtered = model.predict(observations)
     assert np.isfinite(filtered).all()
@@ -67,14 +67,32 @@ def test_the_default_filter_beats_the_observations_and_their_interpolation(name)
 
 
 def test_the_spread_is_about_the_error():
-    estimate, spread = default_model("lorenz").estimate(spoiled(clean("lorenz")))
-    assert 0.5 < np.std(((estimate - clean("lorenz")) / spread)[UNSEEN]) < 1.3
+    estimate, spread = default_model("lorenz").estimate(spoiled(clean("lorenz"), seed=5))
+    assert 0.5 < np.std(((estimate - clean("lorenz")) / spread)[SETTLED]) < 1.3
 
 
 def test_it_foresees_observations_better_than_the_baselines():
     outcome = default_winner("lorenz")
     assert outcome.metrics["nmse"] < outcome.baselines["linear"]["nmse"]
     assert outcome.baselines["linear"]["nmse"] < outcome.baselines["persistence"]["nmse"]
+    assert max(each["p_value"] for each in outcome.baselines.values()) < 0.01
+
+
+def test_white_noise_is_foreseen_no_better_than_by_the_linear_baseline():
+    baselines = winner(*on(np.random.default_rng(0).normal(size=(800, 1)), **SMALL)).baselines
+    assert baselines["persistence"]["p_value"] < 0.01
+    assert baselines["linear"]["p_value"] > 0.05
+
+
+def test_the_model_is_trained_on_all_of_the_data_however_it_was_cut():
+    series = spoiled(clean("walk"))[:600]
+    cuts = ({"missing": 0.5}, {"train_steps": 200}, {"train_steps": 200, "obs_var": 4})
+    first, second, given = (
+        Model.from_bytes(winner(*on(series, **SMALL, **cut)).model) for cut in cuts
+    )
+    assert np.array_equal(first.predict(series), second.predict(series))
+    assert first.scaling.mean == pytest.approx(np.nanmean(series))
+    assert given.obs_var * given.scaling.scale**2 == pytest.approx(4)
 
 
 def test_the_trace_is_in_the_datas_units():

@@ -81,6 +81,24 @@ def test_the_reservoir_ensemble_is_as_good_as_the_equations():
     assert np.median([each.metrics["rmse_analysis"] for each in learned]) < 1.1 * median(twin())
 
 
+def test_a_reservoir_that_is_told_the_forcing_filters_kitagawas_model():
+    settings = {"system": "kitagawa", "cycles": 400, "filter": {"particles": 200}}
+    exact, learned = metrics(twin(**settings)), metrics(twin(model="reservoir", **settings))
+    assert learned["fit_error"] == pytest.approx(1, abs=0.25)
+    assert learned["rmse_analysis"] < 1.2 * exact["rmse_analysis"]
+    untold = metrics(twin(model="reservoir", reservoir={"forcing_scale": 0}, **settings))
+    assert untold["rmse_analysis"] > 2 * exact["rmse_analysis"]
+
+
+@pytest.mark.parametrize(
+    ("system", "noise", "passes", "limit"), [("lorenz63", 2, None, 0.8), ("kitagawa", 1, 3, 3)]
+)
+def test_a_reservoir_learns_from_noisy_samples(system, noise, passes, limit):
+    settings = {"train_steps": 2000, "cycles": 300, "readout": {"passes": passes}}
+    document = twin(model="reservoir", system=system, data_noise_var=noise, **settings)
+    assert metrics(document)["rmse_analysis"] < limit
+
+
 def test_a_reservoir_learns_the_noise_of_a_noisy_system():
     settings = {"system": "linear", "filter": {"method": "enkf", "particles": 100}}
     learned, exact = metrics(twin(model="reservoir", **settings)), metrics(twin(**settings))
@@ -88,15 +106,17 @@ def test_a_reservoir_learns_the_noise_of_a_noisy_system():
     assert learned["rmse_analysis"] == pytest.approx(exact["rmse_analysis"], rel=0.05)
 
 
-def test_the_reservoir_ensemble_follows_its_equations():
-    trial, _ = trained(twin(model="reservoir", cycles=65))
+@pytest.mark.parametrize("leak", [1, 0.7])
+def test_the_reservoir_ensemble_follows_its_equations(leak):
+    trial, _ = trained(twin(model="reservoir", cycles=65, reservoir={"leak_rate": leak}))
     model = trial.filter.model
     members = model.draw(13, np.random.default_rng(0))
     recurrent, inputs, _, bias = dense_weights(model.network)
     weights, constant = model.readout[:, :-1], model.readout[:, -1:]
     rates = members[-100:].copy()
     for _ in range(5):
-        rates = np.tanh(recurrent @ rates + inputs @ (weights @ rates + constant) + bias[:, None])
+        drive = recurrent @ rates + inputs @ (weights @ rates + constant) + bias[:, None]
+        rates += leak * (np.tanh(drive) - rates)
     model.advance(members, 1, None)
     states = model.coupling.mean + model.coupling.scale * (weights @ rates + constant).T
     assert members[-100:] == pytest.approx(rates, abs=1e-10)
@@ -108,7 +128,7 @@ def filtered_with_outlier(value, method="sir"):
     observations = trial.task.draw(trial.seed, "validation").observations.copy()
     observations[41, 0] = value
     run = trial.start()["validation"]
-    trial.filter.follow(run, observations)
+    trial.filter.run(run, observations)
     return run.estimates
 
 
@@ -131,7 +151,7 @@ def test_an_ensemble_that_runs_away_is_a_result():
     assert "at cycle" in outcome.reason
 
 
-def test_with_nothing_observed_nothing_is_renewed():
+def test_with_nothing_observed_nothing_is_resampled():
     measured = metrics(twin(missing=1, filter={"ess_threshold": 1}))
     assert (measured["resample_rate"], measured["log_likelihood"]) == (0, 0)
     assert measured["rmse_analysis"] == measured["rmse_forecast"]
@@ -172,6 +192,7 @@ def test_the_trace_shows_estimate_spread_truth_and_observations():
     assert None in observations.values
     assert [line.name for line in outcome.trace.panels[1].lines] == ["truth", "estimate"]
     assert outcome.baselines["climatology"]["rmse_analysis"] == pytest.approx(7.6, abs=0.3)
+    assert outcome.baselines["climatology"]["p_value"] < 0.01
 
 
 @pytest.mark.parametrize(
@@ -196,6 +217,7 @@ def test_bad_settings_are_refused_by_name(fields, path):
         ({}, "filter.inflation"),
         ({}, "reservoir.gain"),
         ({"system": "lorenz96"}, "filter.jitter"),
+        ({"model": "reservoir"}, "reservoir.forcing_scale"),
         ({}, "missing"),
     ],
 )

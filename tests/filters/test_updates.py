@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from resweep_core.kernels.filters import select, weigh
+from resweep_core.kernels.filters import reweight, systematic_indices
 from resweep_core.models.filters.kalman import kalman_update
 from resweep_core.models.filters.particles import draw_jitter, merge, resample
 
@@ -15,7 +15,7 @@ def weighed(expected, observation, obs_var):
     expected = np.array(expected, float)
     weights = np.full(expected.shape[1], 1 / expected.shape[1])
     arrays = (np.array(values, float) for values in (observation, obs_var))
-    return weights, weigh(expected, *arrays, np.log(weights), weights)
+    return weights, reweight(expected, *arrays, np.log(weights), weights)
 
 
 def test_a_far_observation_leaves_the_nearest_particle():
@@ -32,13 +32,13 @@ def test_a_gap_is_not_read_as_zero():
 
 
 def test_systematic_selection():
-    assert select(np.array([0.1, 0.2, 0.3, 0.4]), 0.5).tolist() == [1, 2, 3, 3]
+    assert systematic_indices(np.array([0.1, 0.2, 0.3, 0.4]), 0.5).tolist() == [1, 2, 3, 3]
 
 
 @pytest.mark.parametrize("offset", [0.0, 0.3, np.nextafter(1, 0)])
 def test_selection_is_in_proportion_and_never_picks_a_weightless_member(rng, offset):
     weights = np.pad(rng.dirichlet(np.full(996, 0.1)), 2)
-    counts = np.bincount(select(weights, offset), minlength=1000)
+    counts = np.bincount(systematic_indices(weights, offset), minlength=1000)
     assert counts.size == 1000
     assert np.abs(counts - 1000 * weights).max() <= 1
     assert not counts[weights == 0].any()
@@ -57,9 +57,9 @@ def test_merging_shuffles_its_selections(rng):
 
 
 def test_only_copies_are_jittered(rng):
-    renewed = resample(np.array([[1.0, 2, 3, 4]]), np.array([0.25, 0.5, 0, 0.25]), 1, rng)[0]
-    assert renewed[[0, 3]].tolist() == [1, 4]
-    assert len({2.0, *renewed[1:3]}) == 3
+    resampled = resample(np.array([[1.0, 2, 3, 4]]), np.array([0.25, 0.5, 0, 0.25]), 1, rng)[0]
+    assert resampled[[0, 3]].tolist() == [1, 4]
+    assert len({2.0, *resampled[1:3]}) == 3
 
 
 @pytest.mark.parametrize("count", [3, 50])

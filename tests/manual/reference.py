@@ -142,7 +142,7 @@ def _option(option):
     if "$ref" in option:
         return "any value" if _referred(option) == "JsonValue" else _link(_referred(option))
     if "const" in option or "enum" in option:
-        return ", ".join(f"`{word}`" for word in option.get("enum") or [option["const"]])
+        return ", ".join(map(_default, option.get("enum") or [option["const"]]))
     if option["type"] == "object":
         return f"map to {_type(option['additionalProperties'])}"
     if option["type"] == "array":

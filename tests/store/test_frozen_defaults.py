@@ -73,6 +73,8 @@ CORPUS = {
     "bounds": sampled({"sampler": "tpe", "discard": {"require": {"rmse": {"max": 1}}}}),
     "points": sampled({}) | {"space": {"reservoir.gain": {"low": 1, "high": 2, "points": 3}}},
 }
+FILTERS_WITH_NEW_DEFAULTS = {"filter of kitagawa", "two twins", "particles on a file"}
+FILTERS_WITH_NEW_DEFAULTS |= {"filter of lorenz96", "two families"}
 
 
 @pytest.fixture(scope="module")
@@ -97,4 +99,10 @@ def test_the_frozen_defaults_give_the_resolved_spec(sqlite, name):
     # Fields that are newer than 0.1.0 take their defaults.
     for path in NEW_FIELDS:
         expected["defaults"].pop(path, None)
-    assert parse_spec(resolve(row.spec, row.summary, row.data)) == parse_spec(expected)
+    frozen = resolve(row.spec, row.summary, row.data)
+    if name in FILTERS_WITH_NEW_DEFAULTS:
+        reservoir = frozen["experiment"].pop("reservoir")
+        assert (reservoir["input_scale"], reservoir["forcing_scale"]) == (0.5, 0)
+        assert reservoir["local"] is False
+        del expected["experiment"]["reservoir"]
+    assert parse_spec(frozen) == parse_spec(expected)

@@ -71,6 +71,24 @@ def test_every_answer_is_as_it_was(upgraded):
     assert (queued.environments, queued.resolved_spec["defaults"]["sal.rate"]) == ([], 1e-4)
 
 
+@pytest.mark.parametrize(
+    ("fields", "space", "revision"),
+    [
+        ({"model": "reservoir", "data_noise_var": 0}, {}, 2),
+        ({"model": "reservoir", "data_noise_var": 2}, {}, 1),
+        ({"model": "reservoir"}, {"data_noise_var": {"values": [0, 2]}}, 1),
+        ({"system": "kitagawa", "reservoir": {}}, {}, 2),
+        ({"system": "kitagawa"}, {"model": {"values": ["equations", "reservoir"]}}, 1),
+    ],
+)
+def test_a_filter_that_now_scores_differently_keeps_its_revision(released, fields, space, revision):
+    spec = {"experiment": {"kind": "assimilation", **fields}, "space": space}
+    with closing(Database(released)) as database:
+        change(database, "queued", spec=spec)
+    with closing(open_database(released)) as database:
+        assert sweep_row(database, IDS["queued"]).results_revision == revision
+
+
 def test_the_stored_model_has_its_dates(upgraded):
     [stored] = rows(upgraded, tables.models, IDS["forecast"])
     with np.load(io.BytesIO(stored.content)) as archive:

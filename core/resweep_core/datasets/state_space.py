@@ -10,31 +10,36 @@ from resweep_core.arrays import Floats
 Method = Literal["sir", "merging", "enkf"]
 
 
-class ForecastModel(ABC):
-    """Moves members[rows, members]. A member's first rows are its physical state."""
+class StateSpaceModel(ABC):
+    """The prior, the transition and the observation operator of a hidden Markov model.
+
+    An ensemble is an array members[rows, members]. A member's first rows are its physical state.
+    """
 
     @abstractmethod
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        """Members before the first cycle."""
+        """Draw members from the prior, which holds before the first cycle."""
 
     @abstractmethod
     def advance(self, members: Floats, cycle: int, rng: np.random.Generator) -> None:
         """Move every member, in place, to `cycle`, which counts from 1."""
 
     def observe(self, states: Floats) -> Floats:
-        """What physical states[variables, members] would show without noise."""
+        """Apply the observation operator to physical states[variables, members]."""
         return states
 
-    def floating(self) -> list[int]:
-        """The variables whose level is unknown until they are first observed."""
+    def diffuse_variables(self) -> list[int]:
+        """Return the variables that have a diffuse prior: their first observation sets them."""
         return []
 
     def shift(self, members: Floats, variable: int, offset: float) -> None:
-        """Move a variable's level in every member."""
+        """Add an offset to one variable of every member."""
         members[variable] += offset
 
 
 class Tuning(NamedTuple):
+    """The hyperparameters of a filter, as `FilterSettings` describes them."""
+
     method: Method
     particles: int
     ess_threshold: float = 0.5

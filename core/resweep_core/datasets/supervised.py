@@ -129,11 +129,9 @@ def prepare(
                 f"{first:,} to {stop:,}; choose other columns or other sizes for the parts",
                 name,
             )
-    of_targets = _moments(targets[: ends.train])
-    of_inputs = _moments(inputs[: ends.train][is_scored[: ends.train]])
-    for scaling in (of_inputs, of_targets) if is_field else ():
-        mean, scale = (each[: targets.shape[1]] for each in scaling)
-        mean[:], scale[:] = mean.mean(), np.sqrt(np.mean(scale**2) + mean.var())
+    sites = targets.shape[1] if is_field else 0
+    of_targets = moments(targets[: ends.train], sites)
+    of_inputs = moments(inputs[: ends.train][is_scored[: ends.train]], sites)
     for own, theirs in zip(of_inputs, of_targets, strict=True):
         own[:shared] = theirs[:shared]
     fill_gaps(inputs, starts, of_inputs.mean)
@@ -151,11 +149,18 @@ def prepare(
     )
 
 
-def _moments(values: Floats) -> Scaling:
+def moments(values: Floats, sites: int = 0) -> Scaling:
+    """Return each column's mean and standard deviation, with a scale of 1 for a constant one.
+
+    The first `sites` columns are a field, and share their moments.
+    """
     mean, scale = np.zeros(values.shape[1]), np.ones(values.shape[1])
     for i, column in enumerate(values.T):
         column = column[~np.isnan(column)]
         if column.size:
             mean[i] = column.mean()
             scale[i] = column.std() if column.min() < column.max() else 1.0
+    if sites:
+        means, scales = mean[:sites], scale[:sites]
+        means[:], scales[:] = means.mean(), np.sqrt(np.mean(scales**2) + means.var())
     return Scaling(mean, scale)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from resweep_core.datasets.flows import Flow, MackeyGlassFlow, OdeFlow
 from resweep_core.datasets.kuramoto_sivashinsky import KuramotoSivashinsky
 from resweep_core.datasets.state_space import Tuning
-from resweep_core.datasets.twins import FlowTwin, KitagawaTwin, LinearTwin, Twin
+from resweep_core.datasets.twins import FlowTwin, KitagawaTwin, LinearTwin, ReservoirDefaults, Twin
 from resweep_core.kernels import equations
 from resweep_core.registry import Registry
 
@@ -64,6 +64,17 @@ LORENZ96 = System(
         obs_var=1.0,
         burn_in=400,
         tunings=(Tuning("enkf", 40, inflation=1.06), Tuning("sir", 1000, jitter=1.5)),
+        # A step depends mostly on sites -4 to +2, and as a polynomial, which nearly linear units
+        # span. Those sites are all given, so memory has nothing to add.
+        reservoir=ReservoirDefaults(
+            units=300,
+            gain=0.0,
+            input_scale=0.05,
+            regularization=1e-14,
+            train_steps=1000,
+            local=(3, -1),
+            inflation=1.1,
+        ),
     ),
 )
 ROSSLER = System(OdeFlow(_XYZ, 0.1, 0.07, 500.0, equations.ROSSLER, (0.0, -6.0, 1.0)))
@@ -80,6 +91,8 @@ KITAGAWA = System(
         obs_var=10.0,
         burn_in=20,
         tunings=_LARGE_ENSEMBLES,
+        # The map bends within a tenth of its range, and is linear in the forcing.
+        reservoir=ReservoirDefaults(input_scale=10.0, bias_scale=2.0, forcing_scale=0.5),
     )
 )
 LINEAR = System(

@@ -2,16 +2,33 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from resweep_core.arrays import Floats
-from resweep_core.datasets.state_space import ForecastModel, Tuning
+from resweep_core.arrays import Floats, Integers
+from resweep_core.datasets.state_space import StateSpaceModel, Tuning
+
+
+class ReservoirDefaults(NamedTuple):
+    """The settings of a reservoir that learns a system's dynamics, where a spec leaves them out."""
+
+    units: int = 100
+    gain: float = 0.4
+    input_scale: float = 0.5
+    bias_scale: float = 1.0
+    forcing_scale: float = 0.0
+    regularization: float = 5e-5
+    train_steps: int = 5000
+    local: tuple[int, int] | None = None
+    """The neighbours and the shift of a local reservoir. The other defaults then need one."""
+    inflation: float | None = None
+    """What the ensemble Kalman filter needs to allow for the reservoir's error too."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Twin(ForecastModel):
-    """A system's equations as a forecast model, with the usual settings of its benchmark."""
+class Twin(StateSpaceModel):
+    """A system's equations as a state-space model, with the usual settings of its benchmark."""
 
     variables: tuple[str, ...]
     prior_mean: tuple[float, ...]
@@ -20,13 +37,22 @@ class Twin(ForecastModel):
     obs_var: float
     burn_in: int
     tunings: tuple[Tuning, Tuning]
-    """For particles and for the Kalman update, the better first."""
+    """The defaults of a particle filter and of the ensemble Kalman filter, the better first."""
     steps: int = 1
-    """Steps of the equations in one cycle."""
+    """How many steps of the equations make one cycle."""
     stride: int = 1
-    """How many of them one step of a reservoir usually spans."""
+    """How many of those steps one step of a reservoir spans by default."""
     chaotic: bool = False
-    """Chaotic, and free of noise; otherwise driven by noise."""
+    """Whether the system is chaotic and deterministic. If not, it has process noise."""
+    reservoir: ReservoirDefaults = ReservoirDefaults()  # noqa: RUF009
+
+    @property
+    def forcing_inputs(self) -> int:
+        return int(self.forcing(np.arange(0)).shape[1])
+
+    def forcing(self, steps: Integers) -> Floats:
+        """Return the known inputs [steps, inputs] that act in these steps, which count from 1."""
+        return np.empty((len(steps), 0))
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         noise = rng.standard_normal((len(self.variables), count))
@@ -34,7 +60,7 @@ class Twin(ForecastModel):
         return states
 
     def simulate(self, cycles: int, rng: np.random.Generator) -> Floats:
-        """One run from a draw of the prior, as [cycles, variables]."""
+        """Return one trajectory [cycles, variables] that starts from a draw of the prior."""
         state = self.draw(1, rng)
         run = np.empty((cycles, len(self.variables)))
         for row in range(cycles):
@@ -59,6 +85,9 @@ class KitagawaTwin(Twin):
     def advance(self, members: Floats, cycle: int, rng: np.random.Generator) -> None:
         drift = members / 2 + 25 * members / (1 + members**2) + 8 * math.cos(1.2 * cycle)
         members[:] = drift + rng.standard_normal(members.shape)
+
+    def forcing(self, steps: Integers) -> Floats:
+        return np.asarray(np.cos(1.2 * steps[:, None]))
 
     def observe(self, states: Floats) -> Floats:
         return states**2 / 20

@@ -35,13 +35,14 @@ def ensemble_moments(members: Floats, weights: Floats, mean: Floats, variance: F
 
 
 @kernel
-def weigh(
+def reweight(
     expected: Floats, observation: Floats, obs_var: Floats, log_weights: Floats, weights: Floats
 ) -> float:
-    """Apply Bayes' rule to both forms of the weights; return the observation's log likelihood.
+    """Update the weights and their logarithms by Bayes' rule; return the log likelihood.
 
-    expected[variables, members] is what each member would show. NaN in `observation` is a gap.
-    The result is not finite if the observation is impossible for every member.
+    expected[variables, members] is each member's predicted observation.
+    NaN in `observation` is a gap. The result is not finite if the observation is impossible for
+    every member.
     """
     constant = 0.0
     for i in range(observation.size):
@@ -65,8 +66,8 @@ def weigh(
 
 
 @kernel
-def select(weights: Floats, offset: float) -> Integers:
-    """Systematic selection, in order: pick j is where the weights' sum passes (offset + j) / M."""
+def systematic_indices(weights: Floats, offset: float) -> Integers:
+    """Resample systematically: index j is where the cumulative weight passes (offset + j) / M."""
     count = weights.size
     total = 0.0
     for m in range(count):
@@ -85,6 +86,7 @@ def select(weights: Floats, offset: float) -> Integers:
 def kalman_correct(
     members: Floats, expected: Floats, observation: Floats, obs_var: Floats, noise: Floats
 ) -> None:
+    """Apply `models.filters.kalman.kalman_update` in place, given its standard normal noise."""
     count = members.shape[1]
     deviations, innovations = np.empty_like(expected), np.empty_like(expected)
     present = 0
@@ -116,7 +118,7 @@ def kalman_correct(
 
 @kernel
 def _solve(matrix: Floats, sides: Floats) -> None:
-    """Gauss-Jordan in place, for a positive definite matrix; numba's LAPACK is slow to compile."""
+    """Solve a positive definite system in place. numba's LAPACK would be slow to compile."""
     for pivot in range(len(matrix)):
         for row in range(len(matrix)):
             if row != pivot:
@@ -131,12 +133,15 @@ def _solve(matrix: Floats, sides: Floats) -> None:
 
 
 @kernel
-def follow_levels(paths: Floats, follow: Floats, level: Floats) -> Floats:
-    """The level at each step of paths[steps, variables, paths], going on from `level` in place."""
+def moving_averages(paths: Floats, rates: Floats, level: Floats) -> Floats:
+    """Return the exponential moving averages of paths[steps, variables, paths].
+
+    They continue from `level`, which is updated in place.
+    """
     levels = np.empty_like(paths)
     for t in range(paths.shape[0]):
         for k in range(paths.shape[1]):
             for p in range(paths.shape[2]):
-                level[k, p] += follow[k] * (paths[t, k, p] - level[k, p])
+                level[k, p] += rates[k] * (paths[t, k, p] - level[k, p])
                 levels[t, k, p] = level[k, p]
     return levels

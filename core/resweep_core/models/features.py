@@ -10,7 +10,7 @@ from pydantic import Field
 
 from resweep_core.arrays import Integers
 from resweep_core.models.functions import FEATURES
-from resweep_core.registry import NameIn
+from resweep_core.registry import NameIn, on_change
 from resweep_core.section import Section
 
 MAX_TERMS = 20_000
@@ -67,6 +67,20 @@ class FeatureSet(Section):
 
 
 RATES_ALONE = FeatureSet()
+
+
+@lru_cache(256)
+def feature_set(
+    names: tuple[str, ...], has_units: bool, ngrc: Ngrc | None, fits_increment: bool
+) -> FeatureSet:
+    """Without units, no feature reads a state. If that leaves none, the inputs are the features."""
+    names = tuple(name for name in names if has_units or FEATURES[name].of == "input")
+    return FeatureSet(
+        names=names if names or ngrc else ("input",), ngrc=ngrc, fits_increment=fits_increment
+    )
+
+
+on_change.append(feature_set.cache_clear)
 
 
 @lru_cache(32)

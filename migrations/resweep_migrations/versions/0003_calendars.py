@@ -1,7 +1,9 @@
 """Carry the sweeps whose data still makes the same steps and parts to results revision 2.
 
 Revision 2 cuts each of several series in time, lets only dates order rows, counts a repeated row
-once, and knows working days. A sweep for which any of that may matter stays at revision 1.
+once, and knows working days. A filter's reservoir smooths noisy samples before it learns from
+them, and observes the square of Kitagawa's state. A sweep for which any of that may matter stays
+at revision 1.
 """
 
 import io
@@ -31,7 +33,9 @@ def upgrade() -> None:
             changed.append(dataset_id)
     for sweep_id, spec in connection.execute(sa.select(_sweeps.c.id, _sweeps.c.spec)).all():
         text = json.dumps(spec)
-        if not _names_series(spec) and not any(dataset_id in text for dataset_id in changed):
+        is_changed = _names_series(spec) or _has_noisy_samples(spec)
+        is_changed |= _names(spec, "kitagawa") and _names(spec, "reservoir")
+        if not is_changed and not any(dataset_id in text for dataset_id in changed):
             its_row = (_sweeps.c.id == sweep_id) & (_sweeps.c.results_revision == 1)
             connection.execute(sa.update(_sweeps).where(its_row).values(results_revision=2))
 
@@ -41,6 +45,20 @@ def _names_series(node: Any) -> bool:
         is_named = any(node.get(key) is not None for key in ("series", "data.series"))
         return is_named or _names_series(list(node.values()))
     return isinstance(node, list) and any(map(_names_series, node))
+
+
+def _names(node: Any, choice: str) -> bool:
+    """Tell whether any field, or any value of an axis, is that choice."""
+    if isinstance(node, dict):
+        return _names(list(node.values()), choice)
+    return any(_names(each, choice) for each in node) if isinstance(node, list) else node == choice
+
+
+def _has_noisy_samples(node: Any) -> bool:
+    """Tell whether the experiment or an axis sets `data_noise_var`, to anything but a plain 0."""
+    if isinstance(node, dict):
+        return bool(node.get("data_noise_var")) or _has_noisy_samples(list(node.values()))
+    return isinstance(node, list) and any(map(_has_noisy_samples, node))
 
 
 def _has_same_steps(content: bytes) -> bool:

@@ -9,7 +9,7 @@ from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.splits import PARTS, default_washout, split_dataset
 from resweep_core.datasets.state_space import Tuning
 from resweep_core.datasets.systems import SYSTEMS, twin_of
-from resweep_core.datasets.twins import Twin
+from resweep_core.datasets.twins import ReservoirDefaults, Twin
 from resweep_core.errors import InputError
 from resweep_core.io.source import DataSource
 from resweep_core.io.table import Tables
@@ -17,17 +17,22 @@ from resweep_core.kinds.assimilation.tasks import ObservationMask, Observations,
 from resweep_core.kinds.base import Experiment, Plan, Trial
 from resweep_core.kinds.series.description import describe_choice, describe_model
 from resweep_core.kinds.series.sourced import Columns
-from resweep_core.models.esn.cost import network_cost
+from resweep_core.models.esn.cost import Cost, esn_cost
+from resweep_core.models.esn.settings import MAX_UNITS, EsnSettings, Reservoir
+from resweep_core.models.esn.shape import shape_of, sized
+from resweep_core.models.features import FeatureSet, Ngrc, feature_set
 from resweep_core.models.filters.settings import (
     LAG,
     PATHS,
-    SURROGATE_LIBRARY_ROWS,
     FilterSettings,
     MemberReadout,
     MemberReservoir,
     SurrogateSettings,
+    carried_state,
+    initial_state_count,
     smoother_members,
 )
+from resweep_core.models.readout import Readout
 from resweep_core.randomness import TrialSeed
 from resweep_core.registry import NameIn
 from resweep_core.wording import listed, quoted
@@ -37,8 +42,18 @@ Steps = Annotated[int, Field(ge=2, le=1_000_000)]
 LeadIn = Annotated[int, Field(ge=0, le=1_000_000)]
 
 _TWIN_FIELDS = ("system", "cycles", "burn_in", "stride", "data_noise_var")
-_DATA_FIELDS = ("columns", "validation_steps", "test_steps", "readout.passes")
-_RESERVOIR_FIELDS = ("reservoir", "readout", "train_steps", "washout", "stride", "data_noise_var")
+_DATA_FIELDS = ("columns", "validation_steps", "test_steps")
+_RESERVOIR_FIELDS = (
+    "reservoir",
+    "ngrc",
+    "readout",
+    "train_steps",
+    "washout",
+    "stride",
+    "data_noise_var",
+)
+# A measured series shows only part of its state, so the network needs a longer memory.
+_DATA_DEFAULTS = ReservoirDefaults(gain=0.9, regularization=1e-3)
 
 
 class Assimilation(Experiment):
@@ -62,7 +77,7 @@ class Assimilation(Experiment):
     columns: Columns | None = None
     """The columns of `data` that form the state. By default all measurements."""
     model: Literal["equations", "reservoir"] | None = None
-    """What moves the members. By default the equations, where there are any."""
+    """The state-space model that moves the members. By default any `system`'s equations."""
     filter: FilterSettings = FilterSettings()
     observed: Columns | None = None
     """The variables that the filter sees, by name or by their position in the state from 0."""
@@ -74,12 +89,14 @@ class Assimilation(Experiment):
     """The length of a twin experiment."""
     burn_in: LeadIn | None = None
     """Its first cycles, which are not scored. By default the system's."""
-    reservoir: MemberReservoir = MemberReservoir()
+    reservoir: MemberReservoir | None = MemberReservoir()
+    """Null is no network: the readout is given `ngrc`, or without that the inputs."""
+    ngrc: Ngrc | None = None
     readout: MemberReadout = MemberReadout()
     washout: LeadIn | None = None
     """Steps that only drive the reservoir: 100, or a tenth of a series if that is less."""
     train_steps: Steps | None = None
-    """What the reservoir learns from: 5,000 samples of a system. A file is shared out 3 : 1 : 1."""
+    """The samples that the reservoir learns from. By default the system's; a file is cut 3:1:1."""
     validation_steps: Steps | None = None
     """The rows of `data` that candidates are scored on."""
     test_steps: Steps | None = None
@@ -97,6 +114,10 @@ class Assimilation(Experiment):
             raise InputError("name a built-in system under `system`, beside `kind`", "data.system")
         if self.data and self.model == "equations":
             raise InputError("data comes with no equations; use reservoir", "model")
+        if self._given.layers * (self._given.units or self._defaults.units) > MAX_UNITS:
+            raise InputError(
+                f"all layers together may have {MAX_UNITS:,} units", "reservoir.layers"
+            )
         return self
 
     @property
@@ -105,7 +126,8 @@ class Assimilation(Experiment):
 
     @property
     def datasets(self) -> tuple[str, ...]:
-        return (self.data.dataset,) if self.data and self.data.dataset else ()
+        sources = (self.data, self._given.weights)
+        return tuple(each.dataset for each in sources if each and each.dataset)
 
     @property
     def _twin(self) -> Twin:
@@ -116,21 +138,44 @@ class Assimilation(Experiment):
         return self.model == "reservoir" or self.data is not None
 
     @property
-    def _reservoir(self) -> MemberReservoir:
-        if self.data and self.reservoir.implied_fields():
-            # A measured series shows only part of its state, so the network needs a memory.
-            return self.reservoir.model_copy(update={"gain": 0.9})
-        return self.reservoir
+    def _defaults(self) -> ReservoirDefaults:
+        if self.data:
+            return _DATA_DEFAULTS
+        usual = self._twin.reservoir
+        return ReservoirDefaults() if usual.local and self._given.local is False else usual
+
+    @property
+    def _given(self) -> MemberReservoir:
+        return self.reservoir or MemberReservoir()
+
+    @property
+    def _reservoir(self) -> Reservoir:
+        return self._given.complete(self._defaults)
+
+    @property
+    def _features(self) -> FeatureSet:
+        return feature_set(self.readout.features, bool(self.reservoir), self.ngrc, False)
+
+    @property
+    def _forcing_scale(self) -> float:
+        given = self._given.forcing_scale
+        return self._defaults.forcing_scale if given is None else given
 
     @property
     def _regularization(self) -> float:
-        if self.readout.regularization is None:
-            return 1e-3 if self.data else 5e-5
-        return self.readout.regularization
+        given = self.readout.regularization
+        return self._defaults.regularization if given is None else given
+
+    @property
+    def _passes(self) -> int:
+        return self.readout.passes or (10 if self.data_noise_var and not self.data else 6)
 
     def _tuning(self, variables: int = 1) -> Tuning:
         if not self.data:
-            return self.filter.complete(self._twin.tunings)
+            tunings = list(self._twin.tunings)
+            if self._has_reservoir and (inflation := self._defaults.inflation):
+                tunings[0] = tunings[0]._replace(inflation=inflation)
+            return self.filter.complete(tunings)
         members = 2 * smoother_members(variables)
         return self.filter.complete((Tuning("enkf", members), Tuning("sir", 500, jitter=0.5)))
 
@@ -139,14 +184,21 @@ class Assimilation(Experiment):
             ignored = dict.fromkeys(_TWIN_FIELDS, "it is part of a twin experiment, not of data")
         else:
             ignored = dict.fromkeys(_DATA_FIELDS, "there is no data")
+            if not self.data_noise_var:
+                ignored["readout.passes"] = "clean samples are fitted at once, with no smoother"
+        if self.data or not self._twin.forcing_inputs:
+            ignored["reservoir.forcing_scale"] = "there is no known forcing"
         if not self._has_reservoir:
             ignored |= dict.fromkeys(_RESERVOIR_FIELDS, "the model is the equations")
         if (method := self._tuning().method) == "enkf":
-            paths = ("filter.ess_threshold", "filter.jitter")
-            ignored |= dict.fromkeys(paths, "the method is enkf, which never renews its members")
+            paths = ["filter.ess_threshold", "filter.jitter"]
+            ignored |= dict.fromkeys(paths, "the method is enkf, which never resamples")
         else:
             ignored["filter.inflation"] = f"the method is {method}, and only enkf inflates"
-        return ignored | self.reservoir.ignored_fields()
+        if not self._features.uses_state:
+            paths = [f"reservoir.{name}" for name in Reservoir.model_fields if name != "local"]
+            ignored |= dict.fromkeys(paths, "no feature reads the reservoir's state")
+        return ignored | self._given.ignored_fields()
 
     def implied_fields(self, tables: Tables) -> dict[str, object]:
         implied: dict[str, object] = {"model": "reservoir" if self._has_reservoir else "equations"}
@@ -161,37 +213,52 @@ class Assimilation(Experiment):
             task, tuning = self._task(), self._tuning()
             implied |= {"system": self.system or "lorenz63", "observed": task.twin.observed}
             implied |= {"burn_in": task.burn_in, "obs_var": task.obs_var}
-            if fit := self._surrogate_settings():
+            if fit := self._surrogate_settings(tables):
                 implied |= {
                     name: getattr(fit, name) for name in ("washout", "train_steps", "stride")
                 }
+        reservoir = sized(self._reservoir, tables)
+        implied["reservoir.local"] = reservoir.local.model_dump() if reservoir.local else False
+        for name in ("units", "input_scale", "bias_scale"):
+            implied[f"reservoir.{name}"] = getattr(reservoir, name)
+        implied |= {"reservoir.forcing_scale": self._forcing_scale, "readout.passes": self._passes}
         if self._has_reservoir:
-            scaled_by, scale = self._reservoir.scaling
+            scaled_by, scale = reservoir.scaling
             implied[f"reservoir.{scaled_by}"] = scale
             implied["readout.regularization"] = self._regularization
         return implied | {f"filter.{name}": value for name, value in tuning._asdict().items()}
 
     def auto_space(self) -> dict[str, dict[str, Any]]:
-        least_penalty, most_penalty = (1e-6, 10) if self.data else (1e-12, 1e-2)
-        return {
+        is_noisy, usual = self.data or self.data_noise_var, self._defaults
+        least_penalty = min(1e-12, usual.regularization / 100)
+        least_penalty, most_penalty = (1e-6, 10) if is_noisy else (least_penalty, 1e-2)
+        space: dict[str, dict[str, Any]] = {
             "filter.ess_threshold": {"low": 0.05, "high": 0.9},
             "filter.jitter": {"low": 0.2, "high": 4, "log": True},
             "filter.inflation": {"low": 1, "high": 1.03 if self.data else 1.2},
             "reservoir.gain": {"low": 0.3 if self.data else 0.05, "high": 1.3, "log": True},
-            "reservoir.input_scale": {"low": 0.05, "high": 1.5, "log": True},
-            "reservoir.bias_scale": {"low": 0.1, "high": 1.5},
+            "reservoir.input_scale": {
+                "low": usual.input_scale / 10,
+                "high": 3 * usual.input_scale,
+                "log": True,
+            },
+            "reservoir.bias_scale": {"low": usual.bias_scale / 10, "high": 1.5 * usual.bias_scale},
             "readout.regularization": {"low": least_penalty, "high": most_penalty, "log": True},
         }
+        if not usual.gain:
+            del space["reservoir.gain"]
+        return space
 
     def plan(self, tables: Tables) -> Plan:
-        return self._data_plan(tables) if self.data else self._twin_plan()
+        return self._data_plan(tables) if self.data else self._twin_plan(tables)
 
     def trial(self, seed: TrialSeed, tables: Tables) -> Trial[Any]:
         if self.data:
             return self._data_trial(seed, tables)
         from resweep_core.kinds.assimilation.twin_trial import TwinTrial
 
-        return TwinTrial(self._task(), self._tuning(), self._surrogate_settings(), seed)
+        fit = self._surrogate_settings(tables)
+        return TwinTrial(self._task(), self._tuning(), fit, seed, tables)
 
     def _mask(self, names: tuple[str, ...], usual: tuple[str, ...]) -> ObservationMask:
         positions: dict[int | str, int] = {name: i for i, name in enumerate(names)}
@@ -212,7 +279,7 @@ class Assimilation(Experiment):
         mask = self._mask(twin.variables, twin.observed)
         return TwinTask(twin, self.cycles, burn_in, self.obs_var or twin.obs_var, mask)
 
-    def _surrogate_settings(self) -> SurrogateSettings | None:
+    def _surrogate_settings(self, tables: Tables) -> SurrogateSettings | None:
         if not self._has_reservoir:
             return None
         twin = self._twin
@@ -220,25 +287,39 @@ class Assimilation(Experiment):
             raise InputError(f"must divide the steps of a cycle, which are {twin.steps}", "stride")
         return SurrogateSettings(
             twin,
-            self.reservoir,
+            sized(self._reservoir, tables),
+            self._features,
+            self._forcing_scale,
             regularization=self._regularization,
             washout=100 if self.washout is None else self.washout,
-            train_steps=self.train_steps or 5000,
+            train_steps=self.train_steps or self._defaults.train_steps,
             stride=stride,
             data_noise_var=self.data_noise_var,
+            passes=self._passes,
         )
 
-    def _twin_plan(self) -> Plan:
-        task, members, fit = self._task(), self._tuning().particles, self._surrogate_settings()
+    def _cost(self, tables: Tables, variables: int, forcing: int = 0) -> tuple[int, Cost]:
+        """Return the length of the network's state in a member, and the network's cost."""
+        reservoir, features = sized(self._reservoir, tables), self._features
+        shape = shape_of(reservoir, features, variables + forcing, variables)
+        esn = EsnSettings(reservoir, None, Readout(), features)
+        return carried_state(reservoir, features, shape), esn_cost(esn, shape, variables)[0]
+
+    def _twin_plan(self, tables: Tables) -> Plan:
+        task, members = self._task(), self._tuning().particles
+        fit = self._surrogate_settings(tables)
         rows = size = len(task.twin.variables)
         member_seconds, fit_seconds, memory = 1e-9 * size * task.twin.steps, 0.0, 0
         if fit:
-            cost = network_cost(self.reservoir, size + 1, size, units_learn=False)
-            rows += size + self.reservoir.units
+            state, cost = self._cost(tables, size, fit.forcing_inputs)
+            rows += size + state
             member_seconds = cost.step_seconds * task.twin.steps / fit.stride
             samples = fit.washout + fit.train_steps
             fit_seconds = samples * (4e-6 + 4 * cost.step_seconds + cost.fit_seconds)
-            memory = cost.memory_bytes + 32 * samples * size + 16 * SURROGATE_LIBRARY_ROWS * rows
+            if fit.data_noise_var:
+                fit_seconds = fit.passes * samples * _em_seconds(cost, size, rows + LAG * size)
+            memory = cost.memory_bytes + 32 * samples * size
+            memory += 16 * rows * initial_state_count(size if fit.reservoir.local else 1)
         state_bytes = 8 * members * (rows + 2) + 24 * self.cycles * (size + 1)
         return Plan(
             preparation=task.burn_in,
@@ -259,10 +340,12 @@ class Assimilation(Experiment):
         names, values = chosen.names, chosen.values
         schema = DataSchema(names, names, chosen, horizon=1, notes=chosen.notes)
         split = split_dataset(chosen, washout, sizes, self.data.hold_out)
-        mask = self._mask(names, names)
+        mask, is_field = self._mask(names, names), bool(self._given.local)
         return shared_value(
-            (self.data, names, washout, sizes, mask, seed if self.missing else None),
-            lambda: Observations.of(schema, split, mask.hide(values, seed.stream("gaps"))),
+            (self.data, names, washout, sizes, mask, is_field, seed if self.missing else None),
+            lambda: Observations.of(
+                schema, split, mask.hide(values, seed.stream("gaps")), is_field
+            ),
         )
 
     def describe_data(self, tables: Tables) -> dict[str, Any] | None:
@@ -274,15 +357,14 @@ class Assimilation(Experiment):
     def _data_plan(self, tables: Tables) -> Plan:
         observed = self._observations(TrialSeed(0), tables)
         split, (steps, size) = observed.data.ends, observed.values.shape
-        cost = network_cost(self.reservoir, size + 1, size, units_learn=False)
-        rows, members = self.reservoir.units + (LAG + 2) * size, self._tuning(size).particles
+        state, cost = self._cost(tables, size)
+        rows, members = state + (LAG + 2) * size, self._tuning(size).particles
         state_bytes = cost.state_bytes + 8 * rows * (members + 1000) + 24 * steps * (size + 1)
-        smoothing = _cycle_seconds(smoother_members(size), rows, cost.step_seconds)
         return Plan(
             preparation=0,
-            training=self.readout.passes * split.train,
+            training=self._passes * split.train,
             earliest_cut=2 * split.train,
-            step_seconds=smoothing + PATHS * (3 * cost.step_seconds + cost.fit_seconds),
+            step_seconds=_em_seconds(cost, size, rows),
             score_seconds=(split.validation - split.train)
             * _cycle_seconds(members, rows, cost.step_seconds),
             state_bytes=state_bytes,
@@ -291,13 +373,13 @@ class Assimilation(Experiment):
 
     def _data_trial(self, seed: TrialSeed, tables: Tables) -> Trial[Any]:
         from resweep_core.kinds.assimilation.observed_trial import ObservedTrial
-        from resweep_core.models.esn.network import draw_network
         from resweep_core.models.filters.em import EmLoop
+        from resweep_core.models.filters.reservoirs import draw_member_network
 
         observed = self._observations(seed, tables)
         data, size = observed.data, observed.values.shape[1]
         em = EmLoop(
-            draw_network(self._reservoir, seed, size),
+            draw_member_network(self._reservoir, self._features, seed, tables, size),
             observed.values[: data.ends.train],
             tuple(data.starts[data.starts < data.ends.train].tolist()),
             data.ends.washout,
@@ -307,6 +389,11 @@ class Assimilation(Experiment):
         )
         about = describe_model(self, self.data, observed.schema, seed, tables)
         return ObservedTrial(observed, em, self._tuning(size), about)
+
+
+def _em_seconds(cost: Cost, variables: int, rows: int) -> float:
+    smoothing = _cycle_seconds(smoother_members(variables), rows, cost.step_seconds)
+    return smoothing + PATHS * (3 * cost.step_seconds + cost.fit_seconds)
 
 
 def _cycle_seconds(members: int, rows: int, member_seconds: float) -> float:

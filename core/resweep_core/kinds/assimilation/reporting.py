@@ -14,17 +14,22 @@ _PANELS = 6
 TRACED_CYCLES = 300
 
 
-def health(estimates: Estimates, rows: slice | Flags, tuning: Tuning, scale: Floats) -> Metrics:
-    """Averages over those rows. `scale` turns the filter's units into physical ones."""
+def diagnostics(
+    estimates: Estimates, rows: slice | Flags, tuning: Tuning, scale: Floats
+) -> Metrics:
+    """Average the spread and the particle diagnostics over those rows.
+
+    `scale` turns the filter's units into physical ones.
+    """
     metrics: Metrics = {"spread": mean_norm(np.sqrt(estimates.variance[rows]) * scale)}
     if tuning.method != "enkf":
         metrics["ess_fraction"] = float(estimates.ess_fraction[rows].mean())
-        metrics["resample_rate"] = float(estimates.renewed[rows].mean())
+        metrics["resample_rate"] = float(estimates.resampled[rows].mean())
     return metrics
 
 
 def norms(errors: Floats) -> Floats:
-    """Each row's root mean square."""
+    """Return each row's root mean square."""
     each: Floats = np.sqrt(np.mean(errors**2, axis=1))
     return each
 
@@ -41,7 +46,7 @@ def trace_of(
     observations: Floats,
     truth: Floats | None = None,
 ) -> Trace:
-    """A panel for each of a few variables, from arrays [time, variables]."""
+    """Make a trace with a panel for each of a few variables, from arrays [time, variables]."""
     panels = []
     for k in np.linspace(0, len(names) - 1, min(_PANELS, len(names)), dtype=int):
         values, band = finite_values(estimate[:, k]), finite_values(spread[:, k])

@@ -19,7 +19,7 @@ from resweep_core.terms import Part
 
 
 class ObservationMask(NamedTuple):
-    """What a filter is shown of a series."""
+    """The variables that a filter observes, and the chance that one of their values is missing."""
 
     observed: tuple[int, ...]
     missing: float
@@ -30,7 +30,7 @@ class ObservationMask(NamedTuple):
         return np.where(shown & (rng.random(values.shape) >= self.missing), values, np.nan)
 
 
-class Draw(NamedTuple):
+class Simulation(NamedTuple):
     truth: Floats
     observations: Floats
 
@@ -47,14 +47,14 @@ class TwinTask:
     obs_var: float
     mask: ObservationMask
 
-    def draw(self, seed: TrialSeed, part: Part) -> Draw:
+    def draw(self, seed: TrialSeed, part: Part) -> Simulation:
         """Simulate the truth and its observations, which are the same for every filter."""
 
-        def build() -> Draw:
+        def build() -> Simulation:
             truth = self.twin.simulate(self.cycles, seed.stream(f"{part} truth"))
             noise = seed.stream(f"{part} observation noise").standard_normal(truth.shape)
             noisy = self.twin.observe(truth.T).T + math.sqrt(self.obs_var) * noise
-            return Draw(truth, self.mask.hide(noisy, seed.stream(f"{part} gaps")))
+            return Simulation(truth, self.mask.hide(noisy, seed.stream(f"{part} gaps")))
 
         return shared_value((self, seed, part), build)
 
@@ -71,15 +71,15 @@ class Observations:
     """What the filter sees, row by row as in `data`."""
 
     @classmethod
-    def of(cls, schema: DataSchema, split: Split, shown: Floats) -> "Observations":
-        """Training sees all the values, and the later parts see only those that are `shown`."""
+    def of(cls, schema: DataSchema, split: Split, shown: Floats, is_field: bool) -> "Observations":
+        """Keep all values in the training part, and only those of `shown` in the later parts."""
         assert schema.dataset
         values, rows = schema.dataset.values, split.layout().rows
         seen, training = shown.copy(), rows[: split.part_ends.train]
         seen[training] = values[training]
         earlier = np.roll(seen, 1, axis=0)
         earlier[list(schema.dataset.starts)] = np.nan
-        data = prepare(Signals(earlier, values), split, True, values.shape[1])
+        data = prepare(Signals(earlier, values), split, True, values.shape[1], is_field)
         counts = np.isfinite(data.targets[: data.ends.train]).sum(axis=0)
         if counts.min() < LEAST_VALUES:
             raise InputError(

@@ -6,10 +6,12 @@ from functools import partial
 import numpy as np
 
 from resweep_core.caching import shared_value
-from resweep_core.datasets.state_space import ForecastModel, Tuning
+from resweep_core.datasets.state_space import StateSpaceModel, Tuning
+from resweep_core.evaluation.paired import paired_p_value
+from resweep_core.io.table import Tables
 from resweep_core.kinds.assimilation.reporting import (
     TRACED_CYCLES,
-    health,
+    diagnostics,
     mean_norm,
     norms,
     trace_of,
@@ -27,28 +29,33 @@ TwinState = dict[Part, Run]
 
 
 class TwinTrial(Trial[TwinState]):
-    """A step is a cycle of the validation run, which is scored as far as it has come."""
+    """Training advances the validation run cycle by cycle. A score covers the cycles so far."""
 
     def __init__(
-        self, task: TwinTask, tuning: Tuning, fit: SurrogateSettings | None, seed: TrialSeed
+        self,
+        task: TwinTask,
+        tuning: Tuning,
+        fit: SurrogateSettings | None,
+        seed: TrialSeed,
+        tables: Tables,
     ) -> None:
         self.task, self.seed = task, seed
-        model: ForecastModel = task.twin
+        model: StateSpaceModel = task.twin
         self.fit_error = None
         if fit:
-            surrogate = shared_value((fit, seed), partial(fit_surrogate, fit, seed))
-            model, self.fit_error = replace(surrogate.forecast), surrogate.fit_error
+            surrogate = shared_value((fit, seed), partial(fit_surrogate, fit, seed, tables))
+            model, self.fit_error = replace(surrogate.dynamics), surrogate.fit_error
         self.filter = Filter(model, tuning, np.full(len(task.twin.variables), task.obs_var))
 
     def start(self) -> TwinState:
         return {"validation": self._begin("validation")}
 
     def _begin(self, part: Part) -> Run:
-        return self.filter.begin(self.task.cycles, self.seed.stream(f"{part} filter"))
+        return self.filter.new_run(self.task.cycles, self.seed.stream(f"{part} filter"))
 
     def advance(self, state: TwinState, stop: int) -> int:
         run = state["validation"]
-        self.filter.follow(run, self.task.draw(self.seed, "validation").observations[:stop])
+        self.filter.run(run, self.task.draw(self.seed, "validation").observations[:stop])
         return run.done
 
     def score(self, state: TwinState, part: Part) -> Metrics | None:
@@ -56,12 +63,12 @@ class TwinTrial(Trial[TwinState]):
         if part not in state:
             state[part] = self._begin(part)
         run, tuning = state[part], self.filter.tuning
-        if part == "test" and not self.filter.follow(run, draw.observations, seconds=1):
+        if part == "test" and not self.filter.run(run, draw.observations, seconds=1):
             return None
         rows, estimates = slice(self.task.burn_in, run.done), run.estimates
         truth = draw.truth[rows]
         errors = norms(estimates.analysis[rows] - truth)
-        metrics = health(estimates, rows, tuning, np.ones(1))
+        metrics = diagnostics(estimates, rows, tuning, np.ones(1))
         metrics["rmse_analysis"] = float(errors.mean())
         metrics["rmse_forecast"] = mean_norm(estimates.forecast[rows] - truth)
         metrics["fit_error"] = self.fit_error
@@ -72,7 +79,7 @@ class TwinTrial(Trial[TwinState]):
         return metrics
 
     def trace(self, state: TwinState, part: Part) -> Trace:
-        """The last cycles, where a filter that has lost the truth shows it."""
+        """Show the last cycles, in which it is plain whether the filter has lost the truth."""
         run, twin, draw = state[part], self.task.twin, self.task.draw(self.seed, part)
         first = max(0, run.done - TRACED_CYCLES)
         rows, estimates = slice(first, run.done), run.estimates
@@ -87,6 +94,9 @@ class TwinTrial(Trial[TwinState]):
 
     def baselines(self, state: TwinState) -> dict[str, Metrics]:
         """`climatology` ignores the observations, and always answers the system's mean."""
-        usual = self.task.draw(self.seed, "validation").truth[self.task.burn_in :].mean(axis=0)
-        error = mean_norm(self.task.draw(self.seed, "test").truth[self.task.burn_in :] - usual)
-        return {"climatology": {"rmse_analysis": error, "rmse_forecast": error}}
+        rows = slice(self.task.burn_in, None)
+        mean = self.task.draw(self.seed, "validation").truth[rows].mean(axis=0)
+        truth = self.task.draw(self.seed, "test").truth[rows]
+        own, errors = norms(state["test"].estimates.analysis[rows] - truth), norms(truth - mean)
+        metrics: Metrics = dict.fromkeys(("rmse_analysis", "rmse_forecast"), float(errors.mean()))
+        return {"climatology": metrics | {"p_value": paired_p_value(own, errors, 1)}}

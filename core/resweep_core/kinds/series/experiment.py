@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Hashable, Mapping
-from functools import lru_cache, partial
+from functools import partial
 from threading import Lock
 from typing import Annotated, Any, Self
 
@@ -23,8 +23,7 @@ from resweep_core.kinds.series.task import Task
 from resweep_core.models.esn.cost import esn_cost
 from resweep_core.models.esn.settings import MAX_STEPS, NETWORK_METRICS, EsnSettings, Reservoir, Sal
 from resweep_core.models.esn.shape import shape_of, sized
-from resweep_core.models.features import FeatureSet, Ngrc
-from resweep_core.models.functions import FEATURES
+from resweep_core.models.features import FeatureSet, Ngrc, feature_set
 from resweep_core.models.readout import Readout
 from resweep_core.randomness import TrialSeed
 from resweep_core.registry import NameIn, on_change
@@ -102,7 +101,7 @@ class SeriesExperiment(Experiment):
     def features(self, horizon: int) -> FeatureSet:
         """Polynomials and local networks fit a forecast's increment over its latest input."""
         fits_increment = bool(horizon and (self.ngrc or self.reservoir_in_use.local))
-        return _feature_set(self.readout.features, bool(self.reservoir), self.ngrc, fits_increment)
+        return feature_set(self.readout.features, bool(self.reservoir), self.ngrc, fits_increment)
 
     @abstractmethod
     def data_schema(self, tables: Tables) -> DataSchema: ...
@@ -225,16 +224,6 @@ class SeriesExperiment(Experiment):
         return task.data(seed, partial(self.signals, seed, tables), self.normalize, is_field)
 
 
-@lru_cache(256)
-def _feature_set(
-    names: tuple[str, ...], has_units: bool, ngrc: Ngrc | None, fits_increment: bool
-) -> FeatureSet:
-    names = tuple(name for name in names if has_units or FEATURES[name].of == "input")
-    return FeatureSet(
-        names=names if names or ngrc else ("input",), ngrc=ngrc, fits_increment=fits_increment
-    )
-
-
 def _task_key(experiment: SeriesExperiment, tables: Tables) -> tuple[Hashable, ...]:
     """A schema may depend on the units, as memory capacity's does, but on no other setting."""
     own = [value for name, value in vars(experiment).items() if name not in _MODEL_FIELDS]
@@ -254,4 +243,4 @@ def _task_of(experiment: SeriesExperiment, tables: Tables) -> Task:
     return task
 
 
-on_change.extend([_feature_set.cache_clear, _task_of.cache_clear])
+on_change.append(_task_of.cache_clear)

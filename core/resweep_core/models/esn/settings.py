@@ -90,6 +90,8 @@ class Local(Section):
 
     neighbours: Annotated[int, Field(ge=0, le=1000)] = 4
     """How many columns on each side a site is given, beside its own."""
+    shift: Annotated[int, Field(ge=-1000, le=1000)] = 0
+    """Moves that stretch by so many columns, for a field that depends more on one side."""
     boundary: Literal["ring", "line"] = "ring"
     """On a `ring` the last column is next to the first. Past the ends of a `line`, inputs are 0."""
 

@@ -33,7 +33,7 @@ def shape_of(settings: Reservoir, features: FeatureSet, inputs: int, outputs: in
         if not span <= sites <= inputs:
             raise InputError(
                 f"needs a field of at least {span} columns, which are both the first inputs and "
-                "the outputs of a recursive model",
+                "the outputs of a recursive model or a filter",
                 "reservoir.local",
             )
         own = span + inputs - sites
@@ -53,6 +53,7 @@ def taps_of(settings: Reservoir, inputs: int, sites: int) -> Integers:
     if not (local := settings.local):
         return np.arange(inputs)[None]
     near = np.arange(sites)[:, None] + np.arange(-local.neighbours, local.neighbours + 1)
+    near += local.shift
     outside = near % sites if local.boundary == "ring" else -1
     near = np.where((near >= 0) & (near < sites), near, outside)
     return np.hstack([near, np.tile(np.arange(sites, inputs), (sites, 1))])

@@ -1,4 +1,4 @@
-"""The filter: forecast, correct, record, renew. It is the same for every forecast model."""
+"""The forecast and analysis cycle of an ensemble filter, for any state-space model."""
 
 import math
 import time
@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from resweep_core.arrays import Floats
-from resweep_core.datasets.state_space import ForecastModel, Tuning
+from resweep_core.datasets.state_space import StateSpaceModel, Tuning
 from resweep_core.errors import DivergenceError
-from resweep_core.kernels.filters import any_present, ensemble_moments, weigh
+from resweep_core.kernels.filters import any_present, ensemble_moments, reweight
 from resweep_core.models.filters.kalman import kalman_update
 from resweep_core.models.filters.particles import merge, resample
 
@@ -23,29 +23,29 @@ class Ensemble:
     weights: Floats
     log_weights: Floats
     rng: np.random.Generator
-    floating: list[int]
+    diffuse: list[int]
     cycle: int = 0
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """What a filter made of each cycle. The first three are [cycles, variables]."""
+    """A filter's output at each cycle. The first three arrays are [cycles, variables]."""
 
     forecast: Floats
     analysis: Floats
     variance: Floats
     ess_fraction: Floats
-    renewed: Floats
+    resampled: Floats
     log_likelihood: Floats
 
     @classmethod
-    def blank(cls, cycles: int, variables: int) -> "Estimates":
+    def zeros(cls, cycles: int, variables: int) -> "Estimates":
         return cls(*np.zeros((3, cycles, variables)), *np.zeros((3, cycles)))
 
 
 @dataclass
 class Run:
-    """A filter on its way through a series: the first `done` rows of `estimates` are filled."""
+    """A filter's progress through a series. The first `done` rows of `estimates` are filled."""
 
     ensemble: Ensemble
     estimates: Estimates
@@ -54,7 +54,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Filter:
-    model: ForecastModel
+    model: StateSpaceModel
     tuning: Tuning
     obs_var: Floats
     """The variance of the observation noise on each physical variable."""
@@ -63,21 +63,21 @@ class Filter:
         count = self.tuning.particles
         weights = np.full(count, 1 / count)
         members = self.model.draw(count, rng)
-        return Ensemble(members, weights, np.log(weights), rng, self.model.floating())
+        return Ensemble(members, weights, np.log(weights), rng, self.model.diffuse_variables())
 
-    def begin(self, cycles: int, rng: np.random.Generator) -> Run:
-        return Run(self.start(rng), Estimates.blank(cycles, self.obs_var.size))
+    def new_run(self, cycles: int, rng: np.random.Generator) -> Run:
+        return Run(self.start(rng), Estimates.zeros(cycles, self.obs_var.size))
 
-    def follow(
+    def run(
         self,
         run: Run,
         observations: Floats,
         restarts: Container[int] = (),
         seconds: float = math.inf,
     ) -> bool:
-        """Go on through the observations; whether their end was reached in time.
+        """Assimilate the remaining observations for some `seconds`; return whether all are done.
 
-        At the rows in `restarts` a separate recording begins.
+        At each row in `restarts` a new series begins, with a new ensemble.
         """
         deadline = time.monotonic() + seconds
         while run.done < len(observations):
@@ -108,32 +108,32 @@ class Filter:
             )
         out.ess_fraction[row] = ess
         if seen and tuning.method != "enkf" and ess <= tuning.ess_threshold:
-            self._renew(ensemble)
-            out.renewed[row] = 1
+            self._resample(ensemble)
+            out.resampled[row] = 1
 
-    def anchor(self, ensemble: Ensemble, observation: Floats) -> None:
-        """Move the variables that still float to where they are observed."""
+    def initialize_levels(self, ensemble: Ensemble, observation: Floats) -> None:
+        """Centre each variable that is still diffuse on its observation, if it has one."""
         members = ensemble.members
-        for variable in [i for i in ensemble.floating if not math.isnan(observation[i])]:
-            ensemble.floating.remove(variable)
+        for variable in [i for i in ensemble.diffuse if not math.isnan(observation[i])]:
+            ensemble.diffuse.remove(variable)
             self.model.shift(members, variable, observation[variable] - members[variable].mean())
 
     def _correct(self, ensemble: Ensemble, observation: Floats) -> float:
-        if ensemble.floating:
-            self.anchor(ensemble, observation)
+        if ensemble.diffuse:
+            self.initialize_levels(ensemble, observation)
         members = ensemble.members
         expected = self.model.observe(members[: observation.size])
         if self.tuning.method == "enkf":
             inflation = self.tuning.inflation
             kalman_update(members, expected, observation, self.obs_var, inflation, ensemble.rng)
             return 0.0
-        return weigh(expected, observation, self.obs_var, ensemble.log_weights, ensemble.weights)
+        return reweight(expected, observation, self.obs_var, ensemble.log_weights, ensemble.weights)
 
-    def _renew(self, ensemble: Ensemble) -> None:
+    def _resample(self, ensemble: Ensemble) -> None:
         count = self.tuning.particles
         # The bandwidth follows the physical dimension, however many rows a member has.
         width = self.tuning.jitter * count ** (-1 / (self.obs_var.size + 4))
-        renew = resample if self.tuning.method == "sir" else merge
-        ensemble.members = renew(ensemble.members, ensemble.weights, width, ensemble.rng)
+        draw = resample if self.tuning.method == "sir" else merge
+        ensemble.members = draw(ensemble.members, ensemble.weights, width, ensemble.rng)
         ensemble.weights.fill(1 / count)
         ensemble.log_weights.fill(-math.log(count))

@@ -1,8 +1,8 @@
-"""Learning a forecast model from noisy, gappy observations alone.
+"""Learning a state-space model from noisy, gappy observations by stochastic EM.
 
-It is a stochastic form of expectation-maximisation. Each pass smooths the series with the model
-so far, draws a few paths that the hidden state may have taken, and fits the readout to those.
-Their residuals give the process noise; their distance from the observations, the observation noise.
+In each pass of expectation-maximisation an ensemble Kalman smoother draws a few sample paths of
+the hidden state, and the readout is fitted to them. The residuals of that fit give the process
+noise. The smoother's distance from the observations gives the observation noise.
 """
 
 from dataclasses import dataclass, field, replace
@@ -13,47 +13,52 @@ import numpy as np
 
 from resweep_core.arrays import Flags, Floats
 from resweep_core.datasets.state_space import Tuning
-from resweep_core.kernels.filters import follow_levels
+from resweep_core.kernels.filters import moving_averages
 from resweep_core.models.esn.lanes import at_rest
 from resweep_core.models.esn.network import Network
 from resweep_core.models.filters.cycle import Ensemble, Estimates, Filter
-from resweep_core.models.filters.first_guess import LEAST_VARIANCE, guess
-from resweep_core.models.filters.reservoirs import ReservoirForecast, covariance_root
-from resweep_core.models.filters.settings import LAG, PATHS, smoother_members
-from resweep_core.models.filters.surrogate import drive
+from resweep_core.models.filters.initialization import LEAST_VARIANCE, fit_ar1
+from resweep_core.models.filters.reservoirs import (
+    Forcing,
+    ReservoirDynamics,
+    covariance_root,
+    drive,
+    with_forcing,
+)
+from resweep_core.models.filters.settings import LAG, PATHS, carried_state, smoother_members
 from resweep_core.models.ridge import Ridge, needs_qr
 from resweep_core.randomness import TrialSeed
 
-LIBRARY_ROWS = 500
+EM_INITIAL_STATES = 500
 _BLOCK = 256
 _SHRINK = 0.8
-"""Paths are drawn this much closer to their mean: the roughness of the first guess fades sooner."""
+"""The factor on each path's deviation from the mean. Below 1, EM converges in fewer passes."""
 
 
 @dataclass
-class _Sums:
-    """What one pass has gathered for the next fit."""
+class _SufficientStatistics:
+    """The sums that one pass gathers for the next fit."""
 
     ridge: Ridge
     moments: Floats
-    """Features × targets."""
+    """XᵀY, for features X and targets Y."""
     power: Floats
-    """Targets × targets."""
+    """YᵀY."""
     residuals: Floats
-    """Each variable's squared distances from its observations, and below them their number."""
+    """[2, variables]: the sum of squared distances from the observations, and their number."""
     rows: int = 0
-    library: list[Floats] = field(default_factory=list)
+    initial_states: list[Floats] = field(default_factory=list)
 
 
 @dataclass
 class _Paths:
-    """Where a pass stands within one recording."""
+    """Where a pass stands within one series."""
 
     ensemble: Ensemble
     activities: Floats
     levels: Floats
     latest: Floats
-    """The last step of each path, which waits for its target: [0 or 1, variables, paths]."""
+    """[0 or 1, variables, paths]: each path's last step, whose target is in the next block."""
 
 
 @dataclass
@@ -63,15 +68,15 @@ class EmState:
     readout: Floats
     noise_root: Floats
     obs_var: Floats
-    library: Floats
+    initial_states: Floats
     step: int = 0
-    sums: _Sums | None = None
+    sums: _SufficientStatistics | None = None
     paths: _Paths | None = None
 
 
 @dataclass(frozen=True)
 class EmLoop:
-    """The passes over the training part. A step is one row of one pass."""
+    """The passes of EM over the observations. Progress is counted in rows, over all passes."""
 
     network: Network
     observations: Floats
@@ -81,34 +86,45 @@ class EmLoop:
     regularization: float
     known_obs_var: Floats | None
     seed: TrialSeed
+    forcing: Forcing | None = None
+    may_drift: bool = True
+    """Whether a column that drifts is centred on its moving average."""
 
     @cached_property
-    def _guess(self) -> tuple[ReservoirForecast, Floats]:
-        coupling, step_var, obs_var = guess(self.observations, self.starts)
-        size, units = step_var.size, self.network.units
-        library = np.zeros((LIBRARY_ROWS, size + units))
-        library[:, :size] = self.seed.stream("prior").normal(
-            0, coupling.scale, (LIBRARY_ROWS, size)
+    def _initial(self) -> tuple[ReservoirDynamics, Floats]:
+        shape, is_field = self.network.shape, self.network.settings.local is not None
+        coupling, step_var, obs_var = fit_ar1(
+            self.observations, self.starts, self.may_drift and not is_field
         )
-        readout, noise_root = np.zeros((size, units + 1)), np.diag(np.sqrt(step_var))
-        return ReservoirForecast(self.network, coupling, readout, noise_root, library), obs_var
+        if is_field:  # Sites that share a readout must share what it adds to.
+            coupling.ar_coefficient[:] = coupling.ar_coefficient.mean()
+        size = step_var.size
+        carried = carried_state(self.network.settings, self.network.features, shape)
+        states = np.zeros((EM_INITIAL_STATES, size + carried))
+        states[:, :size] = self.seed.stream("prior").normal(
+            0, coupling.scale, (EM_INITIAL_STATES, size)
+        )
+        readout = np.zeros((size // shape.sites, shape.features + 1))
+        noise_root = np.diag(np.sqrt(step_var))
+        ar1 = ReservoirDynamics(self.network, coupling, readout, noise_root, states)
+        return replace(ar1, forcing=self.forcing), obs_var
 
     def start(self) -> EmState:
-        walk, obs_var = self._guess
-        assert walk.noise_root is not None
+        ar1, obs_var = self._initial
+        assert ar1.noise_root is not None
         obs_var = obs_var if self.known_obs_var is None else self.known_obs_var
-        return EmState(walk.readout, walk.noise_root, obs_var, walk.library)
+        return EmState(ar1.readout, ar1.noise_root, obs_var, ar1.initial_states)
 
-    def forecast(self, state: EmState) -> ReservoirForecast:
+    def dynamics(self, state: EmState) -> ReservoirDynamics:
         return replace(
-            self._guess[0],
+            self._initial[0],
             readout=state.readout,
             noise_root=state.noise_root,
-            library=state.library,
+            initial_states=state.initial_states,
         )
 
     def advance(self, state: EmState, stop: int) -> None:
-        """Go on to the end of the block that holds `stop`."""
+        """Train up to the end of the block in which `stop` rows are reached."""
         rows = len(self.observations)
         while state.step < stop:
             for start, end in pairwise((*self.starts, rows)):
@@ -119,44 +135,55 @@ class EmLoop:
                     if state.step >= stop:
                         return
 
-    def _learn_block(self, state: EmState, recording: Floats, first: int) -> None:
-        forecast, size = replace(self.forecast(state), lag=LAG), recording.shape[1]
-        smoother = Filter(forecast, Tuning("enkf", smoother_members(size)), state.obs_var)
-        sums = state.sums = state.sums or self._empty_sums(size)
+    def fit(self, passes: int) -> tuple[ReservoirDynamics, Floats]:
+        """Make all passes at once. Return the model and the variance of the observation noise."""
+        state = self.start()
+        self.advance(state, passes * len(self.observations))
+        return self.dynamics(state), state.obs_var
+
+    def _learn_block(self, state: EmState, series: Floats, first: int) -> None:
+        dynamics, size = replace(self.dynamics(state), lag=LAG), series.shape[1]
+        smoother = Filter(dynamics, Tuning("enkf", smoother_members(size)), state.obs_var)
+        sums = state.sums = state.sums or self._empty_sums(*state.readout.shape)
         if first == 0:
             state.paths = _Paths(
-                start_smoothing(smoother, recording, self.seed.stream("smoother", state.step)),
-                np.array([at_rest(self.network.units, 0)] * PATHS),
+                start_smoothing(smoother, series, self.seed.stream("smoother", state.step)),
+                np.array([at_rest(self.network.size, 0)] * PATHS),
                 np.zeros((size, PATHS)),
                 np.empty((0, size, PATHS)),
             )
         assert state.paths
-        stop = min(first + _BLOCK, len(recording))
-        members = smooth(smoother, forecast, state.paths.ensemble, recording, stop)
+        stop = min(first + _BLOCK, len(series))
+        members = smooth(smoother, dynamics, state.paths.ensemble, series, stop)
         state.step += stop - first
 
-        block, kept = recording[first:stop], np.arange(first, stop) >= self.washout
+        block, kept = series[first:stop], np.arange(first, stop) >= self.washout
         residuals = np.mean((members - block[:, :, None]) ** 2, axis=2)[kept]
         sums.residuals += [np.nansum(residuals, axis=0), np.isfinite(residuals).sum(axis=0)]
         centre = members.mean(axis=2, keepdims=True)
         paths = centre + _SHRINK * (members[:, :, :PATHS] - centre)
         if first == 0:
-            state.paths.levels[:] = paths[0] * (forecast.coupling.follow[:, None] > 0)
-        # In a gap the paths only repeat the model so far, and they jump as its end comes into mask.
-        self._fit_paths(sums, state.paths, paths, kept & np.isfinite(block).any(axis=1))
+            state.paths.levels[:] = paths[0] * (dynamics.coupling.level_rate[:, None] > 0)
+        # Gaps are left out: there the paths follow the present model, and jump near the gap's end.
+        self._fit_paths(sums, state.paths, paths, kept & np.isfinite(block).any(axis=1), stop)
 
-    def _fit_paths(self, sums: _Sums, tracked: _Paths, paths: Floats, kept: Flags) -> None:
-        """Drive the network along paths[steps, variables, paths]; fit the steps that are kept."""
-        coupling = self._guess[0].coupling
+    def _fit_paths(
+        self, sums: _SufficientStatistics, tracked: _Paths, paths: Floats, kept: Flags, stop: int
+    ) -> None:
+        """Add the kept steps of paths[steps, variables, paths], which end before row `stop`."""
+        coupling = self._initial[0].coupling
         kept = kept[1 - len(tracked.latest) :]
         paths, tracked.latest = np.vstack([tracked.latest, paths]), paths[-1:]
-        levels = follow_levels(paths[:-1], coupling.follow, tracked.levels)
-        spacing = 1 + len(self.observations) // LIBRARY_ROWS
+        levels = moving_averages(paths[:-1], coupling.level_rate, tracked.levels)
+        sampled = np.flatnonzero(kept)[:: 1 + len(self.observations) // EM_INITIAL_STATES]
         for path, activity in enumerate(tracked.activities):
             inputs = (paths[:-1, :, path] - levels[:, :, path]) / coupling.scale
             following = (paths[1:, :, path] - levels[:, :, path]) / coupling.scale
-            features = drive(self.network, activity, inputs)[kept]
-            targets = (following - coupling.carry * inputs)[kept]
+            forced = with_forcing(inputs, self.forcing, stop - len(inputs) + 1)
+            features, states = drive(self.network, activity, forced, sampled[: 0 if path else None])
+            features = features[kept].reshape(-1, len(sums.moments))
+            targets = (following - coupling.ar_coefficient * inputs)[kept]
+            targets = targets.reshape(-1, len(sums.power))
             if not len(targets):
                 continue
             sums.ridge.add(features, targets)
@@ -164,14 +191,15 @@ class EmLoop:
             sums.power += targets.T @ targets
             sums.rows += len(targets)
             if path == 0:
-                states = np.hstack([following[kept] * coupling.scale, features[:, :-1]])
-                sums.library.append(states[::spacing].copy())
+                sums.initial_states.append(np.hstack([following[sampled] * coupling.scale, states]))
 
-    def _empty_sums(self, size: int) -> _Sums:
-        features = self.network.units + 1
-        use_qr = needs_qr(self.regularization, len(self.observations), features)
-        ridge = Ridge(features, size, use_qr)
-        return _Sums(ridge, np.zeros((features, size)), np.zeros((size, size)), np.zeros((2, size)))
+    def _empty_sums(self, targets: int, features: int) -> _SufficientStatistics:
+        steps, size = self.observations.shape
+        use_qr = needs_qr(self.regularization, steps * self.network.shape.sites, features)
+        return _SufficientStatistics(
+            Ridge(features, targets, use_qr),
+            *(np.zeros((features, targets)), np.zeros((targets, targets)), np.zeros((2, size))),
+        )
 
     def _refit(self, state: EmState) -> None:
         sums, state.sums, state.paths = state.sums, None, None
@@ -181,31 +209,33 @@ class EmLoop:
         # At the ridge solution, this is the residuals' sum of squares.
         residuals = sums.power - readout @ sums.moments - regularization * readout @ readout.T
         floor = LEAST_VARIANCE * np.eye(len(readout))
-        state.noise_root = covariance_root(residuals / sums.rows + floor)
-        state.library = np.vstack(sums.library)
+        state.noise_root = covariance_root(residuals / sums.rows + floor, self.network.shape.sites)
+        state.initial_states = np.vstack(sums.initial_states)
         if self.known_obs_var is None:
             state.obs_var = np.maximum(sums.residuals[0] / sums.residuals[1], LEAST_VARIANCE)
 
 
 def start_smoothing(smoother: Filter, series: Floats, rng: np.random.Generator) -> Ensemble:
-    """A smoother may look ahead, so each floating level starts at its first observation."""
+    """Start an ensemble with each diffuse variable centred on its first observation."""
     ensemble = smoother.start(rng)
     if len(series):
-        smoother.anchor(ensemble, series[np.isnan(series).argmin(axis=0), range(series.shape[1])])
+        smoother.initialize_levels(
+            ensemble, series[np.isnan(series).argmin(axis=0), range(series.shape[1])]
+        )
     return ensemble
 
 
 def smooth(
-    smoother: Filter, forecast: ReservoirForecast, ensemble: Ensemble, series: Floats, stop: int
+    smoother: Filter, dynamics: ReservoirDynamics, ensemble: Ensemble, series: Floats, stop: int
 ) -> Floats:
-    """The members' smoothed values, as [steps, variables, members], on to step `stop`.
+    """Run a fixed-lag smoother, and return its new values [steps, variables, members] up to `stop`.
 
-    The ensemble runs ahead of them by the lag, past the end of the series too.
+    The ensemble is `lag` steps ahead of them, even if that is past the end of the series.
     """
     size = series.shape[1]
-    scratch, gap, smoothed = Estimates.blank(1, size), np.full(size, np.nan), []
-    for row in range(ensemble.cycle, stop + forecast.lag):
+    scratch, gap, smoothed = Estimates.zeros(1, size), np.full(size, np.nan), []
+    for row in range(ensemble.cycle, stop + dynamics.lag):
         smoother.assimilate(ensemble, series[row] if row < len(series) else gap, scratch, 0)
-        if row >= forecast.lag:
-            smoothed.append(forecast.lagged(ensemble.members).copy())
+        if row >= dynamics.lag:
+            smoothed.append(dynamics.lagged(ensemble.members).copy())
     return np.array(smoothed)

@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from resweep_core.models.base import Data
 from resweep_core.models.esn.storage import floats, network_from_arrays, network_to_arrays
 from resweep_core.models.filters.cycle import Ensemble, Estimates, Filter, Run
 from resweep_core.models.filters.em import smooth, start_smoothing
-from resweep_core.models.filters.reservoirs import ReservoirForecast
-from resweep_core.models.filters.settings import LAG, FilterSettings
+from resweep_core.models.filters.reservoirs import ReservoirDynamics
+from resweep_core.models.filters.settings import LAG, FilterSettings, carried_state
 from resweep_core.models.recurrent import RecurrentModel
 from resweep_core.randomness import TrialSeed
 
@@ -26,42 +26,74 @@ _BLOCK = 256
 
 @dataclass(repr=False, eq=False)
 class FilterModel(RecurrentModel):
-    """`predict` filters, `smooth` also looks a little ahead, and `forecast` runs on unobserved.
+    """An ensemble filter with a learned model. `predict` filters, and `smooth` is its smoother.
 
     A filter converges from any start, so a series to be filtered may begin at any time.
     """
 
     type_name = "filter"
 
-    reservoirs: ReservoirForecast
+    dynamics: ReservoirDynamics
     obs_var: Floats
     scaling: Scaling
-    ending: Floats
+    last_observations: Floats
     """The last observations of the series that it was tuned on."""
     about: dict[str, Any]
     _ensemble: Ensemble | None = field(default=None, init=False)
+    _is_at_rest: bool = field(default=False, init=False)
 
-    def reset(self) -> None:
+    @property
+    def weights(self) -> dict[str, Floats]:
+        """Copies of its weights by name, at their true scale. They act on standardised values."""
+        readout = self.dynamics.readout.copy()
+        return self.dynamics.network.dense_weights() | {
+            "readout": readout[:, :-1],
+            "intercept": readout[:, -1],
+            "ar_coefficient": self.dynamics.coupling.ar_coefficient.copy(),
+        }
+
+    def states(self, inputs: Data) -> Floats:
+        """Return the members' mean of the network's state [steps, state] after each row.
+
+        The model itself stays as it was.
+        """
+        model = copy.copy(self)
+        series = self._scaled(model._enter(self._one(inputs), "inputs")[0])
+        ensemble_filter, ensemble = model._filter_and_ensemble()
+        scratch = Estimates.zeros(1, self.obs_var.size)
+        states = np.empty((len(series), self.dynamics.state_rows))
+        for state, observation in zip(states, series, strict=True):
+            ensemble_filter.assimilate(ensemble, observation, scratch, 0)
+            state[:] = ensemble.members[len(ensemble.members) - state.size :] @ ensemble.weights
+        return states
+
+    def reset(self, to: Literal["end", "rest"] = "end") -> None:
+        """Go back to the end of the data that it was tuned on, or to the filter's prior."""
+        if to not in ("end", "rest"):
+            raise InputError(f"must be 'end' or 'rest', not {to!r}", "to")
         super().reset()
         self._rest()
+        self._is_at_rest = to == "rest"
+        if self._is_at_rest:
+            self._has_moved, self._moved_to = True, None
 
     def _rest(self) -> None:
         self._ensemble = None
 
     def _respond(self, values: Floats) -> Floats:
-        """Each row's noise-free value, given the observations up to it. NaN is a gap."""
+        """Estimate each row's noise-free value from the observations up to it. NaN is a gap."""
         return self.scaling.undo(self._assimilate(self._scaled(values)).analysis)
 
     def estimate(self, inputs: Data) -> tuple[Floats, Floats]:
-        """What `predict` gives, and its standard deviation."""
+        """Return what `predict` gives, and its standard deviation."""
         estimates = self._assimilate(self._scaled(self._enter(self._one(inputs), "inputs")[0]))
         spread = np.sqrt(estimates.variance) * self.scaling.scale
         return self.scaling.undo(estimates.analysis), spread
 
     def smooth(self, inputs: Data) -> Floats:
-        """Each row's noise-free value, given ten later rows too. The model stays as it was."""
+        """Estimate each row's noise-free value from ten later rows too. The model is unchanged."""
         series = self._scaled(self._one(inputs).values)
-        lagging = replace(self.reservoirs, lag=LAG)
+        lagging = replace(self.dynamics, lag=LAG)
         smoother = Filter(lagging, Tuning("enkf", self._tuning.particles), self.obs_var)
         ensemble, means = start_smoothing(smoother, series, self._stream()), np.empty_like(series)
         for first in range(0, len(series), _BLOCK):
@@ -75,9 +107,9 @@ class FilterModel(RecurrentModel):
         return new.single(0)
 
     def _run_on(self, steps: int, future: Floats | None) -> Floats:
-        """The ensemble's mean. Until it is shown a series, it goes on from its own."""
-        if self._ensemble is None or not self._ensemble.cycle:
-            self._assimilate(self.ending)
+        """Forecast the ensemble's mean. If nothing was filtered, continue the training series."""
+        if not (self._is_at_rest or (self._ensemble and self._ensemble.cycle)):
+            self._assimilate(self.last_observations)
         gaps = np.full((steps, self.obs_var.size), np.nan)
         return self.scaling.undo(self._assimilate(gaps).forecast)
 
@@ -91,39 +123,43 @@ class FilterModel(RecurrentModel):
     def _scaled(self, values: Floats) -> Floats:
         return np.ascontiguousarray(self.scaling.apply(values))
 
+    def _filter_and_ensemble(self) -> tuple[Filter, Ensemble]:
+        own = Filter(replace(self.dynamics), self._tuning, self.obs_var)
+        return own, copy.deepcopy(self._ensemble) or own.start(self._stream())
+
     def _assimilate(self, observations: Floats) -> Estimates:
-        """Works on a copy of the ensemble, so that a failure leaves the model as it was."""
-        ensemble_filter = Filter(replace(self.reservoirs), self._tuning, self.obs_var)
-        ensemble = copy.deepcopy(self._ensemble) or ensemble_filter.start(self._stream())
-        run = Run(ensemble, Estimates.blank(*observations.shape))
-        ensemble_filter.follow(run, observations)
+        """Filter with a copy of the ensemble, so that a failure leaves the model as it was."""
+        ensemble_filter, ensemble = self._filter_and_ensemble()
+        run = Run(ensemble, Estimates.zeros(*observations.shape))
+        ensemble_filter.run(run, observations)
         self._ensemble = ensemble
         return run.estimates
 
     def to_arrays(self) -> Arrays:
-        reservoirs = self.reservoirs
-        return network_to_arrays(reservoirs.network) | {
-            "coupling": np.array(reservoirs.coupling),
-            "readout": reservoirs.readout,
-            "noise_root": np.array(reservoirs.noise_root),
-            "library": reservoirs.library,
+        dynamics = self.dynamics
+        return network_to_arrays(dynamics.network) | {
+            "coupling": np.array(dynamics.coupling),
+            "readout": dynamics.readout,
+            "noise_root": np.array(dynamics.noise_root),
+            "library": dynamics.initial_states,
             "obs_var": self.obs_var,
             "scaling": np.array(self.scaling),
-            "ending": self.ending,
+            "ending": self.last_observations,
         }
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, about: dict[str, Any]) -> Self:
         size = len(about["inputs"])
-        network = network_from_arrays(arrays, size, 0)
+        network = network_from_arrays(arrays, size, size)
         FilterSettings(**about["filter"])  # Refuses an ensemble of a size that cannot be run.
-        reservoirs = ReservoirForecast(
+        carried = carried_state(network.settings, network.features, network.shape)
+        dynamics = ReservoirDynamics(
             network,
             Coupling(*floats(arrays["coupling"], len(Coupling._fields), size)),
-            floats(arrays["readout"], size, network.units + 1),
+            floats(arrays["readout"], size // network.shape.sites, network.shape.features + 1),
             floats(arrays["noise_root"], size, size),
-            floats(arrays["library"], -1, size + network.units),
+            floats(arrays["library"], -1, size + carried),
         )
         scaling = Scaling(*floats(arrays["scaling"], 2, size))
         ending = floats(arrays["ending"], -1, size)
-        return cls(reservoirs, floats(arrays["obs_var"], size), scaling, ending, about)
+        return cls(dynamics, floats(arrays["obs_var"], size), scaling, ending, about)

@@ -1,13 +1,15 @@
 """The `filter`, `reservoir` and `readout` sections of an assimilation experiment."""
 
 from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from resweep_core.datasets.state_space import Method, Tuning
-from resweep_core.datasets.twins import Twin
-from resweep_core.models.esn.settings import Connectivity, Scale, Units
+from resweep_core.datasets.twins import ReservoirDefaults, Twin
+from resweep_core.models.esn.settings import Local, Reservoir, Scale, Units
+from resweep_core.models.esn.shape import Shape
+from resweep_core.models.features import FeatureNames, FeatureSet
 from resweep_core.models.readout import Regularization
 from resweep_core.section import Section
 
@@ -18,12 +20,10 @@ PATHS = 4
 """How many smoothed paths the readout is fitted to in each pass of EM."""
 LEAST_VALUES = 20
 """The fewest values of a column that a filter can be trained on."""
-SURROGATE_LIBRARY_ROWS = 5000
-"""How many states a surrogate keeps for its members to start from."""
 
 
 class FilterSettings(Section):
-    """Tuning does not carry over between systems, so what is absent follows the system."""
+    """The ensemble filter. Each system has its own defaults."""
 
     method: Method | None = None
     """`sir` resamples, `merging` adds up three resamplings, `enkf` is the ensemble Kalman filter.
@@ -31,30 +31,59 @@ class FilterSettings(Section):
     particles: Annotated[int, Field(ge=2, le=MAX_PARTICLES)] | None = None
     """The members of the ensemble."""
     ess_threshold: Annotated[float, Field(ge=0, le=1)] | None = None
-    """Particles are renewed once their effective sample size falls to this share of them."""
+    """Particles are resampled once their effective sample size falls to this share of them."""
     jitter: Annotated[float, Field(ge=0, le=100)] | None = None
-    """The width of the noise that a renewal adds, in bandwidths of Scott's rule."""
+    """The width of the noise that is added after resampling, in bandwidths of Scott's rule."""
     inflation: Annotated[float, Field(gt=0, le=10)] | None = None
     """`enkf` only: the factor on the members' deviations after each update."""
 
     def complete(self, usual: Sequence[Tuning]) -> Tuning:
-        """Fill in from the first usual tuning whose method is of the same family."""
+        """Fill in absent fields from the default of the same family: particle or Kalman filter."""
         is_kalman = (self.method or usual[0].method) == "enkf"
         fitting = next(tuning for tuning in usual if (tuning.method == "enkf") == is_kalman)
         return fitting._replace(**self.model_dump(exclude_none=True))
 
 
-class MemberReservoir(Connectivity):
-    """The network that all members share. By default its gain is 0.4, or 0.9 with `data`."""
+class MemberReservoir(Reservoir):
+    """The network that all members share. Each system has its own defaults, which the
+    assimilation page lists."""
 
-    default_scaling = ("gain", 0.4)
+    scale_fields = Reservoir.scale_fields | {"forcing_scale"}
 
-    units: Units = 100
+    units: Units | None = None  # type: ignore[assignment]
     """How many units the network has."""
-    input_scale: Scale = 0.5
+    input_scale: Scale | None = None  # type: ignore[assignment]
     """Input weights are uniform on ± this."""
-    bias_scale: Scale = 1.0
+    bias_scale: Scale | None = None  # type: ignore[assignment]
     """Biases are uniform on ± this."""
+    feedback_scale: Annotated[float, Field(ge=0, le=0)] = 0.0
+    """Always 0, since a member's output is its next input."""
+    state_noise: Annotated[float, Field(ge=0, le=0)] = 0.0
+    """Always 0, since the process noise is learned."""
+    local: Local | Literal[False] | None = None  # type: ignore[assignment]
+    """One shared network for each variable of a ring or line. It is the default for `lorenz96`,
+    where `false` gives one network for all variables."""
+    forcing_scale: Scale | None = None
+    """The weights from a system's known forcing are uniform on ± this; 0 leaves the forcing out."""
+
+    @model_validator(mode="after")
+    def _units_in_range(self) -> Self:
+        return self  # They are checked once the defaults are known.
+
+    def complete(self, defaults: ReservoirDefaults) -> Reservoir:
+        """Return the network's settings, with absent fields taken from the defaults."""
+        fields: dict[str, Any] = {
+            "input_scale": defaults.input_scale,
+            "bias_scale": defaults.bias_scale,
+        }
+        if not self.weights:
+            fields["units"] = defaults.units
+            fields["gain"] = defaults.gain if self.spectral_radius is None else None
+        if defaults.local:
+            fields["local"] = Local(neighbours=defaults.local[0], shift=defaults.local[1])
+        fields |= {name: value for name, value in vars(self).items() if value is not None}
+        fields.pop("forcing_scale", None)
+        return Reservoir(**fields | {"local": fields.get("local") or None})
 
 
 class MemberReadout(Section):
@@ -62,9 +91,27 @@ class MemberReadout(Section):
 
     regularization: Regularization | None = None
     """The penalty on the squared weights, beside the summed squared error.
-    By default 5e-5, or 1e-3 with `data`."""
-    passes: Annotated[int, Field(ge=1, le=1000)] = 6
-    """With `data`: how often the training part is smoothed and the readout fitted to the result."""
+    By default the system's, or 1e-3 with `data`."""
+    features: FeatureNames = ("state",)
+    """What the readout is given: the units' `state`, its elements `squared`, and the `input`."""
+    passes: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """How often the training data is smoothed and the readout fitted to the result.
+    By default 6 with `data`, and 10 with `data_noise_var`."""
+
+
+def carried_state(reservoir: Reservoir, features: FeatureSet, shape: Shape) -> int:
+    """Return the length of the network's state in a member.
+
+    It is 0 for a network that has extensions, such as many sites, and no memory.
+    """
+    units_remember = shape.units and (reservoir.scaling[1] or reservoir.leak_rate < 1)
+    has_memory = units_remember or features.depth > 1
+    return shape.state if has_memory or not reservoir.extensions(features) else 0
+
+
+def initial_state_count(sites: int) -> int:
+    """Return how many states a surrogate keeps for its members to start from."""
+    return max(500, 5000 // sites)
 
 
 def smoother_members(variables: int) -> int:
@@ -75,9 +122,16 @@ class SurrogateSettings(NamedTuple):
     """All that a trained surrogate depends on. Trials that differ only in their filter share it."""
 
     twin: Twin
-    reservoir: Connectivity
+    reservoir: Reservoir
+    features: FeatureSet
+    forcing_scale: float
     regularization: float
     washout: int
     train_steps: int
     stride: int
     data_noise_var: float
+    passes: int
+
+    @property
+    def forcing_inputs(self) -> int:
+        return self.twin.forcing_inputs if self.forcing_scale else 0

@@ -7,13 +7,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from resweep_core.arrays import Floats
+from resweep_core.datasets.supervised import Scaling, moments
+from resweep_core.io.table import Tables
 from resweep_core.kernels.ensemble import Coupling
-from resweep_core.kernels.inputs import InputBlock
-from resweep_core.kernels.reservoir import feature_buffer, record
-from resweep_core.models.esn.lanes import at_rest, side_by_side
-from resweep_core.models.esn.network import Network, draw_network
-from resweep_core.models.filters.reservoirs import ReservoirForecast, covariance_root
-from resweep_core.models.filters.settings import SURROGATE_LIBRARY_ROWS, SurrogateSettings
+from resweep_core.models.esn.lanes import at_rest
+from resweep_core.models.esn.network import Network
+from resweep_core.models.filters.em import EmLoop
+from resweep_core.models.filters.reservoirs import (
+    Forcing,
+    ReservoirDynamics,
+    covariance_root,
+    draw_member_network,
+    drive,
+    with_forcing,
+)
+from resweep_core.models.filters.settings import SurrogateSettings, initial_state_count
 from resweep_core.models.ridge import Ridge, needs_qr
 from resweep_core.randomness import TrialSeed
 
@@ -23,48 +31,49 @@ _TRANSIENT_STEPS = 1000
 
 @dataclass(frozen=True)
 class Surrogate:
-    forecast: ReservoirForecast
+    dynamics: ReservoirDynamics
     fit_error: float
     """The root mean square residual of one step, in physical units."""
 
     @property
     def nbytes(self) -> int:
-        return self.forecast.nbytes
+        return self.dynamics.nbytes
 
 
-def fit_surrogate(settings: SurrogateSettings, seed: TrialSeed) -> Surrogate:
-    """Train a reservoir to forecast the system one step ahead."""
-    twin, samples = settings.twin, _samples(settings, seed)
-    mean, scale = samples.mean(axis=0), samples.std(axis=0)
-    inputs, size = (samples - mean) / scale, mean.size
-    network = draw_network(settings.reservoir, seed, size)
-    use_qr = needs_qr(settings.regularization, settings.train_steps, network.units + 1)
-    ridge = Ridge(network.units + 1, size, use_qr)
-    for features, targets in _blocks(network, inputs, settings.washout):
-        ridge.add(features, targets)
-    readout = ridge.solve(settings.regularization)
-
-    covariance = np.zeros((size, size))
-    library: list[Floats] = []
-    for features, targets in _blocks(network, inputs, settings.washout):
-        outputs = features @ readout.T
-        covariance += (outputs - targets).T @ (outputs - targets) / settings.train_steps
-        if len(library) * _BLOCK < SURROGATE_LIBRARY_ROWS:
-            library.append(np.hstack([mean + scale * outputs, features[:, :-1]]))
-    forecast = ReservoirForecast(
-        network,
-        Coupling(mean, scale, follow=np.zeros(size), carry=np.zeros(size)),
-        readout,
-        noise_root=None if twin.chaotic else covariance_root(covariance),
-        library=np.vstack(library),
-        prior=twin,
+def fit_surrogate(settings: SurrogateSettings, seed: TrialSeed, tables: Tables) -> Surrogate:
+    """Train a reservoir to forecast the system one step ahead: by EM if the samples are noisy."""
+    twin, skipped = settings.twin, math.ceil(_TRANSIENT_STEPS / settings.stride)
+    samples = _samples(settings, seed, skipped)
+    size, forcing = samples.shape[1], _forcing(settings, skipped)
+    scaling = Scaling(samples.mean(axis=0), samples.std(axis=0))
+    if settings.reservoir.local:
+        scaling = moments(samples, size)
+    scales = [settings.forcing_scale] * settings.forcing_inputs
+    network = draw_member_network(settings.reservoir, settings.features, seed, tables, size, scales)
+    if settings.data_noise_var:
+        known_var = settings.data_noise_var / scaling.scale**2
+        em = EmLoop(
+            *(network, scaling.apply(samples), (0,), settings.washout, settings.regularization),
+            *(known_var, seed, forcing, False),
+        )
+        dynamics = em.fit(settings.passes)[0]
+        assert dynamics.noise_root is not None
+        variances = np.sum(dynamics.noise_root**2, axis=1)
+    else:
+        dynamics, variances = _fit_ridge(settings, network, scaling.apply(samples), forcing)
+    states = dynamics.initial_states[:, :size]
+    states[:] = scaling.undo(states)
+    dynamics = replace(
+        dynamics,
+        coupling=dynamics.coupling._replace(mean=scaling.mean, scale=scaling.scale),
+        system=twin,
+        forcing=_forcing(settings, 0),
         repeats=twin.steps // settings.stride,
     )
-    return Surrogate(forecast, math.sqrt(np.mean(covariance.diagonal() * scale**2)))
+    return Surrogate(dynamics, math.sqrt(np.mean(variances * scaling.scale**2)))
 
 
-def _samples(settings: SurrogateSettings, seed: TrialSeed) -> Floats:
-    skipped = math.ceil(_TRANSIENT_STEPS / settings.stride)
+def _samples(settings: SurrogateSettings, seed: TrialSeed, skipped: int) -> Floats:
     count = skipped + settings.washout + settings.train_steps + 1
     twin = replace(settings.twin, steps=settings.stride)
     samples = twin.simulate(count, seed.stream("training data"))[skipped:]
@@ -72,23 +81,51 @@ def _samples(settings: SurrogateSettings, seed: TrialSeed) -> Floats:
     return samples + math.sqrt(settings.data_noise_var) * noise
 
 
-def _blocks(network: Network, inputs: Floats, washout: int) -> Iterator[tuple[Floats, Floats]]:
-    """Yield the features after the washout, each with the next input as its target."""
-    activity = at_rest(network.units, 0)
-    for first in range(0, washout, _BLOCK):
-        drive(network, activity, inputs[first : min(first + _BLOCK, washout)])
-    for first in range(washout, len(inputs) - 1, _BLOCK):
-        block = inputs[first : first + _BLOCK + 1]
-        yield drive(network, activity, block[:-1]), block[1:]
+def _forcing(settings: SurrogateSettings, skipped: int) -> Forcing | None:
+    if not settings.forcing_inputs:
+        return None
+    return lambda steps: settings.twin.forcing((skipped + steps) * settings.stride)
 
 
-def drive(network: Network, activity: Floats, inputs: Floats) -> Floats:
-    """Move `activity` on through inputs[steps, variables]; return each step's rates and a 1."""
-    lanes = side_by_side([network], [activity])
-    features = feature_buffer(lanes, len(inputs), network.units + 1)
-    record(
-        lanes, InputBlock(np.zeros(len(inputs), np.uint8), np.array(inputs, order="C")), features
-    )
-    activity[:] = lanes.activity[:, 0]
-    rates: Floats = features[0]
-    return rates
+def _fit_ridge(
+    settings: SurrogateSettings, network: Network, samples: Floats, forcing: Forcing | None
+) -> tuple[ReservoirDynamics, Floats]:
+    """Fit to clean, standardised samples. Return the model and the variance of its residuals."""
+    size, sites, count = samples.shape[1], network.shape.sites, network.shape.features + 1
+    rows, own = settings.train_steps * sites, size // sites
+    ar = float(bool(settings.reservoir.local or settings.features.ngrc))
+    ridge = Ridge(count, own, needs_qr(settings.regularization, rows, count))
+    targets = samples[1:] - ar * samples[:-1]
+    for steps, features, _ in _blocks(network, samples, forcing, settings.washout, 0):
+        ridge.add(features, targets[steps].reshape(-1, own))
+    readout = ridge.solve(settings.regularization)
+
+    covariance, initial = np.zeros((own, own)), []
+    sampled = initial_state_count(sites)
+    for steps, features, states in _blocks(network, samples, forcing, settings.washout, sampled):
+        outputs, wanted = features @ readout.T, targets[steps].reshape(-1, own)
+        covariance += (outputs - wanted).T @ (outputs - wanted) / rows
+        following = outputs.reshape(-1, size) + ar * samples[steps]
+        initial.append(np.hstack([following[: len(states)], states]))
+    coupling = Coupling(np.zeros(size), np.ones(size), np.zeros(size), np.full(size, ar))
+    noise_root = None if settings.twin.chaotic else covariance_root(covariance, sites)
+    dynamics = ReservoirDynamics(network, coupling, readout, noise_root, np.vstack(initial))
+    return dynamics, np.tile(covariance.diagonal(), sites)
+
+
+def _blocks(
+    network: Network, samples: Floats, forcing: Forcing | None, washout: int, sampled: int
+) -> Iterator[tuple[slice, Floats, Floats]]:
+    """Yield the steps after the washout in blocks, with their features [steps × sites, features].
+
+    The network's states come too, for the first `sampled` of those steps.
+    """
+    activity, inputs = at_rest(network.size, 0), with_forcing(samples[:-1], forcing, 2)
+    length = max(1, _BLOCK // network.shape.sites)
+    for first in range(0, washout, length):
+        drive(network, activity, inputs[first : min(first + length, washout)], np.arange(0))
+    for first in range(washout, len(inputs), length):
+        steps = slice(first, min(first + length, len(inputs)))
+        wanted = np.arange(min(steps.stop, washout + sampled) - first)
+        features, states = drive(network, activity, inputs[steps], wanted)
+        yield steps, features.reshape(-1, features.shape[2]), states
