@@ -78,3 +78,16 @@ def test_sections_that_candidates_switch_on_keep_their_defaults(space, params):
 def test_a_default_for_no_field_is_refused():
     with pytest.raises(SpecError, match=r"defaults.sal.step: .* did you mean sal.steps"):
         parse_spec({"experiment": NARMA, "defaults": {"sal.step": 1}})
+
+
+@pytest.mark.parametrize(
+    "experiment",
+    [
+        {"kind": "forecast", "data": {"system": "lorenz96"}},
+        {"kind": "assimilation", "system": "lorenz96", "model": "reservoir"},
+    ],
+)
+def test_candidates_may_switch_on_a_section_within_a_section(experiment):
+    space = {"reservoir.local.neighbours": {"values": [2, 3]}}
+    spec = parse_spec(resolved({"experiment": experiment, "space": space}))
+    assert spec.experiment_at({"reservoir.local.neighbours": 2}).reservoir.local.neighbours == 2

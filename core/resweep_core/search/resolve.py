@@ -29,6 +29,10 @@ def resolve(
                 defaults.setdefault(f"{section}.{name}", field.default)
         if section not in spec.experiment.model_fields_set and experiment[section] is None:
             del experiment[section]  # An explicit null would switch the section off.
+    for inner in {path.rpartition(".")[0] for path in set().union(*swept) if path.count(".") == 2}:
+        outer, _, name = inner.partition(".")
+        if not fields.is_set(spec.experiment, inner):
+            (experiment.get(outer) or {}).pop(name, None)  # The same holds within a section.
     nulled = {path for arm in spec.arms for path, axis in arm.items() if axis.values == [None]}
     for path, value in _implied_by_all(space, tables).items():
         section, _, name = path.rpartition(".")
