@@ -1,6 +1,6 @@
 """The filters' errors in twin experiments, measured by sweeps.
 
-Prints the first table of docs/methods/assimilation.md, and fails if a figure is out of bounds.
+Prints the table of filters in docs/methods/assimilation.md, and fails if a figure is out of bounds.
 """
 
 import math
@@ -40,23 +40,20 @@ ROWS = [
     (LEARNED | GAPS, SIR, 0.45, 0.80),
     (LEARNED, MERGING, 0.33, 0.46),
     (LEARNED, kalman(100, 1.01), 0.50, 0.65),
-    (LEARNED | {"data_noise_var": 0.01}, SIR, 0, math.inf),
-    (LEARNED | {"data_noise_var": 2}, SIR, 0, math.inf),
     (L96, kalman(40, 1.06), 0.19, 0.25),
     (L96, particles("sir", 1000, 0.5, 1.5), 0.36, 0.47),
     (L96, MERGING_L96 := particles("merging", 1000, 0.5, 1.0), 0, math.inf),
-    (L96 | LEARNED, kalman(40, 1.06), 0, math.inf),
     (KITAGAWA, particles("sir", 1000, 0.5, 0), 2.0, 2.6),
     (KITAGAWA, particles("merging", 1000, 0.5, 0), 2.0, 2.6),
     (KITAGAWA, kalman(1000, 1), 3.1, 3.8),
-    (KITAGAWA | LEARNED, particles("sir", 1000, 0.5, 0), 0, math.inf),
 ]
 
 
-def measure(client, task, tuning):
+def measure(client, task, tuning, seed=0):
     """Each metric's values over the trials. A trial that diverged is infinitely bad."""
     experiment = {"kind": "assimilation", **task, "filter": tuning}
-    sweep_id, _ = timed_sweep(client, {"experiment": experiment, "seeds": SEEDS, "confirm": None})
+    spec = {"experiment": experiment, "seed": seed, "seeds": SEEDS, "confirm": None}
+    sweep_id, _ = timed_sweep(client, spec)
     trials = [trial for trial in client.trials(sweep_id) if trial.phase == "search"]
     assert len(trials) == SEEDS
     return {

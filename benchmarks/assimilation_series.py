@@ -1,6 +1,6 @@
 """How close the default filter brings a noisy, gappy series to the clean one.
 
-Prints the second table of docs/methods/assimilation.md. Name further clean series as FILE:COLUMN.
+Prints the last table of docs/methods/assimilation.md. Name further clean series as FILE:COLUMN.
 """
 
 import sys
@@ -11,7 +11,9 @@ from scipy.signal import lfilter
 
 from benchmarks.harness import print_table, running_server, timed_sweep
 from resweep_core.datasets.systems import flow_of
+from resweep_core.io.options import DataOptions
 from resweep_core.io.reading import read_table
+from resweep_core.io.selection import select
 
 STEPS, NOISE, MISSING = 3000, 0.3, 0.3
 MARKERS = (-200, -99.99)
@@ -32,7 +34,8 @@ def made_up(rng):
 
 def read(argument):
     path, _, column = argument.rpartition(":")
-    return read_table(Path(path).read_bytes()).select([column], missing=MARKERS).values
+    table = read_table(Path(path).read_bytes())
+    return select(table, [column], DataOptions(missing=MARKERS)).values
 
 
 def interpolate(values):
@@ -42,14 +45,14 @@ def interpolate(values):
 
 def errors(client, clean, rng):
     """In standard deviations, on the last two fifths, which the reservoir was not trained on."""
-    scale = np.nanstd(clean, axis=0)
+    scale, trained = np.nanstd(clean, axis=0), 3 * len(clean) // 5
     seen = clean + NOISE * scale * rng.standard_normal(clean.shape)
     seen[rng.random(clean.shape) < MISSING] = np.nan
-    experiment = {"kind": "assimilation", "data": {"dataset": client.upload(seen).id}}
+    experiment = {"kind": "assimilation", "data": {"dataset": client.upload(seen[:trained]).id}}
     spec = {"experiment": experiment, "seeds": 1, "confirm": {"finalists": 1, "seeds": 1}}
     model = client.model(timed_sweep(client, spec)[0])
     return [
-        np.sqrt(np.nanmean(((estimate - clean) / scale)[3 * len(clean) // 5 :] ** 2))
+        np.sqrt(np.nanmean(((estimate - clean) / scale)[trained:] ** 2))
         for estimate in (seen, interpolate(seen), model.predict(seen), model.smooth(seen))
     ]
 
