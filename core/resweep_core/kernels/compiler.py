@@ -65,7 +65,7 @@ class _Kernel:
         self._is_loaded = False
         if str(function.__module__).startswith("resweep_core."):
             # numba watches only the function's own file, and names cache files after the function.
-            # This suffix retires them when a callee in another file changes too. It also keeps
+            # This suffix invalidates them when a callee in another file changes too. It also keeps
             # different CPUs that share a folder from racing for one file.
             key = _source_digest(function.__module__) + _target()
             function.__qualname__ += "_" + hashlib.sha256(key.encode()).hexdigest()[:16]

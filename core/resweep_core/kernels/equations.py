@@ -1,4 +1,4 @@
-"""The numbers by which kernels know the equations of the built-in systems."""
+"""The integer codes of the built-in systems' equations, for kernels."""
 
 LORENZ63, LORENZ96, ROSSLER, MACKEY_GLASS = range(4)
 

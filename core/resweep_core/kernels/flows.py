@@ -1,4 +1,4 @@
-"""The built-in chaotic systems, and the one Runge-Kutta step that moves them all.
+"""The built-in chaotic systems, and the Runge-Kutta integrator that they share.
 
 States are laid out as [variables, members], so that every loop runs across an ensemble.
 """
@@ -31,7 +31,7 @@ def _velocity(equations: int, s: Floats, ds: Floats) -> None:
             ds[1, m] = x + 0.2 * y
             ds[2, m] = 0.2 + z * (x - 5.7)
     else:
-        # Within one step the delayed value is a known line: it and its slope join the state.
+        # The delayed value is linear within a step, so it and its slope are part of the state.
         for m in range(members):
             x, delayed, slope = s[0, m], s[1, m], s[2, m]
             ds[0, m] = 0.2 * delayed / (1.0 + delayed**10) - 0.1 * x
@@ -48,10 +48,10 @@ def runge_kutta(equations: int, states: Floats, dt: float, steps: int) -> None:
         _velocity(equations, states, total)
         for i in range(s.size):
             p[i] = s[i] + 0.5 * dt * t[i]
-        for reach in (0.5 * dt, dt):
+        for offset in (0.5 * dt, dt):
             _velocity(equations, probe, slope)
             for i in range(s.size):
-                p[i] = s[i] + reach * k[i]
+                p[i] = s[i] + offset * k[i]
                 t[i] += 2.0 * k[i]
         _velocity(equations, probe, slope)
         for i in range(s.size):
@@ -60,7 +60,7 @@ def runge_kutta(equations: int, states: Floats, dt: float, steps: int) -> None:
 
 @kernel
 def record_flow(equations: int, state: Floats, dt: float, stride: int, out: Floats) -> None:
-    """Move state[variables, 1] on, and keep it after every `stride` steps as a row of `out`."""
+    """Integrate state[variables, 1], and record it in a row of `out` every `stride` steps."""
     for row in range(out.shape[0]):
         runge_kutta(equations, state, dt, stride)
         for i in range(out.shape[1]):
@@ -69,7 +69,10 @@ def record_flow(equations: int, state: Floats, dt: float, stride: int, out: Floa
 
 @kernel
 def record_delayed(equations: int, past: Floats, dt: float, stride: int, out: Floats) -> None:
-    """`past` is a ring of the latest floor(delay / dt) + 2 values, the oldest first."""
+    """Integrate a delay equation into `out`, recording every `stride` steps.
+
+    `past` is a ring buffer of the latest floor(delay / dt) + 2 values, the oldest first.
+    """
     size = past.size
     between = size - 1 - MACKEY_GLASS_DELAY / dt
     state = np.empty((3, 1))

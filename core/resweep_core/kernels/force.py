@@ -12,7 +12,7 @@ from resweep_core.kernels.rls import PENDING, correct, next_gain
 
 
 class Learners(NamedTuple):
-    """The fields of Force for each lane."""
+    """The FORCE state of each lane: the fields of `Force`, stacked."""
 
     readouts: Floats
     inverses: Floats
@@ -24,7 +24,7 @@ class Learners(NamedTuple):
 
 
 @inner
-def follow(
+def read_out_and_learn(
     lanes: Lanes,
     learners: Learners,
     lane: int,
@@ -33,7 +33,7 @@ def follow(
     learns: bool,
     out: Floats,
 ) -> None:
-    """After `copy_rates`: write the lane's outputs to `out`, then correct it if it learns."""
+    """Write a lane's outputs to `out`, then update its readout. Call `copy_rates` first."""
     readout, features = learners.readouts[lane], learners.features[lane]
     read_out(lanes, lane, readout, features[0])
     for k in range(out.size):
@@ -50,7 +50,7 @@ def follow(
 def learn_in_loop(
     lanes: Lanes, block: InputBlock, targets: Floats, learners: Learners, held: int, outputs: Floats
 ) -> int:
-    """Run a block, learning at its LEARN steps; returns the new `held`.
+    """Run a block, learning at its LEARN steps, and return the new `held`.
 
     `outputs` [lanes, T, M] receives each output from before its correction.
     """
@@ -59,7 +59,7 @@ def learn_in_loop(
         copy_rates(lanes, learners.features, 0)
         learns = block.flags[t] & LEARN != 0
         for lane in range(lanes.used):
-            follow(lanes, learners, lane, held, targets[t], learns, outputs[lane, t])
+            read_out_and_learn(lanes, learners, lane, held, targets[t], learns, outputs[lane, t])
         held = (held + learns) % PENDING
     return held
 

@@ -1,3 +1,3 @@
-"""The numbers by which kernels know the built-in activations and features."""
+"""The integer codes of the built-in activations and features, for kernels."""
 
 IDENTITY, TANH, RELU, SIGMOID, SIN, SQUARE = range(6)

@@ -62,7 +62,7 @@ def address_of(function: Callable[[Floats], Floats], compiled: bool) -> int:
 @cache
 def _callback(function: Callable[[Floats], Floats], compiled: bool) -> tuple[Any, Any]:
     """Return the C function and the owner of its code, which the cache keeps alive."""
-    # An error cannot pass through compiled code, so a faulty function is found out here.
+    # An exception cannot pass through compiled code, so the function is tried here first.
     probe = np.linspace(-1, 1, 8)
     if np.shape(function(probe)) != probe.shape:
         raise InputError(f"{function!r} must return an array of the shape that it is given")

@@ -4,8 +4,8 @@ For each site, and each of its layers in turn, with r⁻ the new rates of the la
 
     r ← r + leak_rate (f(W (gains ⊙ sources) + layer_scale V r⁻) − r)
 
-V is a part of the same matrix as W. These kernels are apart from `kernels.reservoir`, so that
-the default network neither runs nor compiles any of this.
+V is a part of the same matrix as W. These kernels are separate from `kernels.reservoir`, so that
+the default network neither runs nor compiles them.
 """
 
 import numpy as np
@@ -31,7 +31,7 @@ def _input(lanes: Lanes, lane: int, lag: int, column: int) -> float:
 
 @inner
 def _take_inputs(lanes: Lanes, block: InputBlock, t: int) -> None:
-    """Move the latest inputs back by a step, and put those of step t first."""
+    """Shift the input history by one step, and insert the inputs of step t at its front."""
     flag, width, outputs = block.flags[t], lanes.width, lanes.outputs
     if flag & RESET:
         for i in range(lanes.rates.size):
@@ -65,7 +65,7 @@ def _gather_sources(lanes: Lanes, block: InputBlock, t: int, site: int, rates: F
 
 @inner
 def step_general(lanes: Lanes, block: InputBlock, t: int) -> None:
-    """Move every site of every lane through step t of the block."""
+    """Advance every site of every lane by step t of the block."""
     _take_inputs(lanes, block, t)
     own, wiring, width, leak = (
         lanes.architecture,
@@ -91,7 +91,7 @@ def step_general(lanes: Lanes, block: InputBlock, t: int) -> None:
             apply(own.activation, drive)
             for i in range(size):
                 rates[i] = fma(leak[i], drive[i], (1.0 - leak[i]) * rates[i])
-            # This layer has no more use for its sources, so they now feed the next one.
+            # This layer's sources are no longer needed, so they now hold the next layer's input.
             sources = lanes.sources[first:]
             for i in range(size if layer + 1 < own.layers else 0):
                 sources[i] = own.layer_scale[i] * rates[i]

@@ -1,4 +1,4 @@
-"""What a reservoir is given at each step. Data is put in this form without loading numba."""
+"""The inputs of a reservoir at each step. Importing this module does not load numba."""
 
 from typing import NamedTuple
 
@@ -17,13 +17,13 @@ FREE = 4
 LEARN = 8
 """Correct the readout, where it learns step by step."""
 TRANSFERRED = 16
-"""The matrix holds the feedback loop already, so feed back only what differs from the output."""
+"""The matrix already holds the feedback loop, so feed back only the signal minus the output."""
 
 _NO_SIGNAL = np.empty((0, 0))
 
 
 class InputBlock(NamedTuple):
-    """The inputs and flags of T steps. All lanes get the same, but for the noise."""
+    """The inputs and flags of T steps. All lanes share them, except for the noise."""
 
     flags: NDArray[np.uint8]
     inputs: Floats

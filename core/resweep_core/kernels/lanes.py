@@ -1,4 +1,4 @@
-"""Up to eight networks that share the connections of one matrix, as the kernels take them."""
+"""The kernels' form of up to eight networks that share their connections, one per SIMD lane."""
 
 from typing import NamedTuple
 
@@ -28,14 +28,14 @@ class Architecture(NamedTuple):
     taps: Integers
     """[sites, inputs of a site]: the inputs that each site is given, or -1 for a 0."""
     features: Integers
-    """[features, 2]: whether each is of the state and not of the input, and its function."""
+    """[features, 2]: whether each is a function of the state or the input, and that function."""
     lags: Integers
     """The delays of the inputs in the polynomials, in steps."""
     centres: Floats
     slopes: Floats
     """For each input of a site, (input − centre) × slope lies within ±1 in training."""
     terms: Integers
-    """[terms, 2]: each polynomial is an earlier one, or 1 for -1, times an entry of `chebyshev`."""
+    """[terms, 2]: each term is an earlier term (or 1, for index -1) times a `chebyshev` entry."""
     chebyshev: Floats
     """[lags × inputs of a site, degree + 1]: working memory."""
     fits_increment: bool
@@ -43,7 +43,7 @@ class Architecture(NamedTuple):
 
 
 class Lanes(NamedTuple):
-    """Interleaved networks. The first `used` lanes are in use; the rest fill the vector."""
+    """Interleaved networks. The first `used` lanes are in use, and the rest are padding."""
 
     used: int
     width: int

@@ -23,7 +23,10 @@ def add_rates(rates: Floats, sums: Floats, squares: Floats) -> None:
 
 @kernel
 def log_growth(lanes: Lanes, block: InputBlock, direction: Floats) -> Floats:
-    """v ← v + h (−v + W ((1 − r²) ⊙ v)) before each step, scaled back to length 1."""
+    """Return the log growth of a perturbation v at each step of the block.
+
+    Before each step, v ← v + h (−v + W ((1 − r²) ⊙ v)), and v is scaled back to length 1.
+    """
     growth = np.empty(block.flags.size)
     sources, drive = np.zeros(lanes.sources.size), np.zeros(lanes.drive.size)
     for t in range(growth.size):

@@ -1,7 +1,7 @@
 """Internal FORCE (Sussillo and Abbott 2009): the recurrent weights follow the readout's error.
 
 Each unit is a readout of the units that feed it, with a P of its own. Its error is a fixed random
-mix of the outputs' errors, so that it learns what a feedback connection would have brought it.
+mix of the outputs' errors, so that it learns the input that a feedback connection would give it.
 """
 
 import math
@@ -11,7 +11,7 @@ import numpy as np
 
 from resweep_core.arrays import Floats, Integers
 from resweep_core.kernels.compiler import in_place_kernel, inner
-from resweep_core.kernels.force import Learners, follow
+from resweep_core.kernels.force import Learners, read_out_and_learn
 from resweep_core.kernels.inputs import LEARN, InputBlock
 from resweep_core.kernels.lanes import Lanes
 from resweep_core.kernels.reservoir import copy_rates, step
@@ -20,16 +20,16 @@ from resweep_core.kernels.sal import Adjustment, adjust_once, measure_norms
 
 
 class UnitLearners(NamedTuple):
-    """Units differ in how many feed them, so the arrays hold one unit's part after another's."""
+    """The RLS state of every unit, concatenated, since units differ in their number of inputs."""
 
     starts: Integers
     """[3, units + 1]: where each unit's part of the next three arrays starts."""
     slots: Integers
-    """Where its recurrent weights are."""
+    """The slots of each unit's recurrent weights."""
     inverses: Floats
     pending: Floats
     mixing: Floats
-    """[units, outputs], with the learning rate in it."""
+    """[units, outputs]: the mix of the outputs' errors, times the learning rate."""
     features: Floats
 
 
@@ -57,7 +57,7 @@ def _correct_units(
 
 
 @in_place_kernel
-def learn_throughout(
+def learn_recurrent(
     lanes: Lanes,
     block: InputBlock,
     targets: Floats,
@@ -67,14 +67,14 @@ def learn_throughout(
     units: UnitLearners,
     sal: Adjustment,
 ) -> int:
-    """`learn_in_loop` for one lane whose own weights move too, by the error and by SAL."""
+    """`learn_in_loop` for one lane whose recurrent weights learn too, by FORCE and by SAL."""
     for t in range(block.flags.size):
         step(lanes, block, t)
         copy_rates(lanes, learners.features, 0)
         measure_norms(lanes, sal)
         adjust_once(lanes, sal)
         learns = block.flags[t] & LEARN != 0
-        follow(lanes, learners, 0, held, targets[t], learns, outputs[0, t])
+        read_out_and_learn(lanes, learners, 0, held, targets[t], learns, outputs[0, t])
         if learns and units.slots.size:
             _correct_units(lanes, units, held, targets[t], outputs[0, t])
         held = (held + learns) % PENDING

@@ -21,7 +21,7 @@ from resweep_core.kernels.vectors import dot, fma, gather, store, zeros
 
 
 def feature_buffer(lanes: Lanes, steps: int, features: int) -> Floats:
-    """Make [lanes, steps × sites, features] for `run` to fill. A spare last feature is a 1."""
+    """Allocate [lanes, steps × sites, features] for `run`. An extra last feature is set to 1."""
     buffer = np.empty((lanes.used, steps * lanes.sites, features))
     buffer[:, :, -1:] = 1.0
     return buffer
@@ -55,7 +55,7 @@ def _gather_sources(lanes: Lanes, block: InputBlock, t: int) -> None:
 
 @inner
 def step(lanes: Lanes, block: InputBlock, t: int) -> None:
-    """Move every lane through step t of the block."""
+    """Advance every lane by step t of the block."""
     _gather_sources(lanes, block, t)
     drive, potentials, rates, leak = (
         lanes.drive,

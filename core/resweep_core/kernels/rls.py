@@ -33,7 +33,7 @@ def initial_inverse(features: int, regularization: float) -> Floats:
     return scaled_identity(features, 1 / regularization)
 
 
-def nothing_pending(features: int) -> Floats:
+def pending_buffer(features: int) -> Floats:
     """Allocate 16 rows for the deferred vectors v, and 16 more for their feature vectors r."""
     return aligned_zeros(2 * PENDING, padded(features))
 

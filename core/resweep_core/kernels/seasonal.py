@@ -120,7 +120,7 @@ def median_terms(
                 value = values[same] - means[same]
                 if season == 0:
                     out[lead, at, index] = unit * (value + shift)
-                # An insertion sort with no branches, which the CPU could not predict.
+                # An insertion sort without branches, since the CPU could not predict them.
                 for place in range(season):
                     ordered[place], value = min(ordered[place], value), max(ordered[place], value)
                 ordered[season] = value

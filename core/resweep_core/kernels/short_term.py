@@ -35,7 +35,7 @@ from resweep_core.kernels.tanh import tanh
 TEACHER_LEVEL = 0.8
 _INPUT_SLEW = 0.25
 _NEGLIGIBLE = 1e-150
-"""What decays is cut off here: over a long delay it would turn subnormal, and slow."""
+"""Decaying values are flushed to 0 below this, since subnormal numbers are slow."""
 
 _P, _Q, _KEPT_Q, _R = range(4)
 _STATE, _DRIVE, _SLOPE, _MOVED, _ERROR, _NEXT_ERROR = range(6)
@@ -86,8 +86,8 @@ def run_episodes(
 
 
 @inner
-def _coin(key: int, block: int) -> bool:
-    """A fair bit for each key and block, so that no episode's noise needs storing."""
+def _random_bit(key: int, block: int) -> bool:
+    """Return a random bit for each key and block, so that no episode's noise is stored."""
     return bool(_mix(_mix(np.uint64(key)) + np.uint64(block)) >> np.uint64(63))
 
 
@@ -112,7 +112,7 @@ def _move_inputs(x: Floats, episodes: Integers, index: int, step: int, noise_lev
         pulsed = episodes[index, SECOND_CUE]
     elif 0 <= step - DELAY_BEGINS - episodes[index, DELAY] < PULSE_STEPS:
         pulsed = TRIGGER
-    noisy = noise_level > 0 and _coin(episodes[index, NOISE_KEY], step // NOISE_BLOCK)
+    noisy = noise_level > 0 and _random_bit(episodes[index, NOISE_KEY], step // NOISE_BLOCK)
     moved = 0.0
     for channel in range(CONSTANT):
         goal = noise_level if channel == NOISE and noisy else 1.0 if channel == pulsed else 0.0
@@ -124,7 +124,7 @@ def _move_inputs(x: Floats, episodes: Integers, index: int, step: int, noise_lev
 
 @inner
 def _move_neurons(x: Floats, neurons: Floats, weights: Floats, leaks: Floats) -> float:
-    """One step of every neuron at once; return the sum of the hidden outputs' changes."""
+    """Advance all neurons by a step, and return the summed change of the hidden outputs."""
     targets, sources = weights.shape
     for target in range(targets):
         drive = 0.0
@@ -164,7 +164,10 @@ def _pass_errors_back(neurons: Floats, weights: Floats, backward: Floats) -> Non
 
 @inner
 def _update_traces(traces: Floats, x: Floats, neurons: Floats, leaks: Floats, gate: float) -> None:
-    """p follows c with time, q as anything moves, r as the target moves; q̃ is q while x > 0."""
+    """Move the traces towards c: p with time, q with any change, r with the target's change.
+
+    q̃ is the value that q last had while x > 0.
+    """
     for target in range(traces.shape[1]):
         slope, moved, leak = neurons[_SLOPE, target], neurons[_MOVED, target], leaks[target]
         for source in range(traces.shape[2]):
@@ -188,8 +191,8 @@ def _update_weights(
 ) -> None:
     targets, sources = weights.shape
     for target in range(targets):
-        push = rates[target] * neurons[_ERROR, target]
-        if push == 0:
+        scaled_error = rates[target] * neurons[_ERROR, target]
+        if scaled_error == 0:
             continue
         is_output = 1 if target == targets - 1 else 0
         for source in range(sources):
@@ -199,11 +202,11 @@ def _update_weights(
                 change += sums[is_output, is_hidden, trace] * traces[trace, target, source]
             if is_hidden:
                 share = weights[target, source] / WEIGHT_LIMIT
-                raw[target, source] += push * change * 0.5 * (1 - share * share)
+                raw[target, source] += scaled_error * change * 0.5 * (1 - share * share)
                 bounded = tanh(raw[target, source] / (2 * WEIGHT_LIMIT))
                 weights[target, source] = WEIGHT_LIMIT * bounded
             else:
-                raw[target, source] += push * change
+                raw[target, source] += scaled_error * change
                 if source == CONSTANT and not is_output:
                     raw[target, source] = min(raw[target, source], HIDDEN_BIAS_LIMIT)
                 weights[target, source] = raw[target, source]

@@ -13,7 +13,7 @@ FIRST_CUE, SECOND_CUE, ANSWER, DELAY, NOISE_KEY = range(5)
 """The columns of a schedule, which has a row for each episode."""
 
 WEIGHT_LIMIT = 4.0
-"""W, which a weight from a hidden neuron never reaches."""
+"""W, the bound on the magnitude of a weight from a hidden neuron."""
 HIDDEN_BIAS_LIMIT = -0.1
 
 Traces = Literal["full", "no_qr", "p_only"]

@@ -16,7 +16,7 @@ class Cost(NamedTuple):
 
 def network_cost(settings: Connectivity, inputs: int, outputs: int, units_learn: bool) -> Cost:
     units, connections = settings.units, settings.connections
-    # Each unit that learns has a P of its own, with the vectors that wait to be written to it.
+    # Each unit that learns has a P of its own, and a buffer of deferred updates to it.
     degree = connections / units
     squares = units * (units + outputs + units_learn * (degree + 4) * (degree + 68))
     return _cost(units, units, outputs, connections + units * inputs, squares)

@@ -9,13 +9,13 @@ from resweep_core.arrays import Floats
 from resweep_core.kernels.force import Learners
 from resweep_core.kernels.lanes import Lanes
 from resweep_core.kernels.reservoir import feature_buffer
-from resweep_core.kernels.rls import initial_inverse, nothing_pending
+from resweep_core.kernels.rls import initial_inverse, pending_buffer
 from resweep_core.kernels.vectors import aligned_zeros
 
 
 @dataclass
 class Force:
-    """A readout [outputs, features] in the middle of learning."""
+    """The state of FORCE learning for one readout [outputs, features]."""
 
     readout: Floats
     inverse: Floats
@@ -26,11 +26,11 @@ class Force:
     @classmethod
     def untrained(cls, outputs: int, features: int, regularization: float, rate: float) -> "Force":
         inverse = initial_inverse(features, regularization)
-        return cls(np.zeros((outputs, features)), inverse, nothing_pending(features), rate)
+        return cls(np.zeros((outputs, features)), inverse, pending_buffer(features), rate)
 
 
 def learners_for(lanes: Lanes, forces: Sequence[Force], feeds_corrected: bool) -> Learners:
-    """From here on the forces' arrays are views of the result's, and so follow its learning."""
+    """Stack the states into lanes. Their arrays become views of the result, and change with it."""
     learners = Learners(
         np.array([force.readout for force in forces]),
         _stacked([force.inverse for force in forces]),
@@ -47,5 +47,5 @@ def learners_for(lanes: Lanes, forces: Sequence[Force], feeds_corrected: bool) -
 
 def _stacked(arrays: Sequence[Floats]) -> Floats:
     if len(arrays) == 1:
-        return arrays[0][None]  # A large P comes alone, and is not worth a copy.
+        return arrays[0][None]  # A large P runs alone, so this saves copying it.
     return np.stack(arrays, out=aligned_zeros(len(arrays), *arrays[0].shape))

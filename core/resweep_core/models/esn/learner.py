@@ -9,7 +9,7 @@ from resweep_core.arrays import Floats
 from resweep_core.kernels.force import learn_in_general_loop, learn_in_loop
 from resweep_core.kernels.inputs import InputBlock, TrainingBlock
 from resweep_core.kernels.lanes import Lanes
-from resweep_core.kernels.recurrent_force import UnitLearners, learn_throughout
+from resweep_core.kernels.recurrent_force import UnitLearners, learn_recurrent
 from resweep_core.models.esn.force import Force, learners_for
 from resweep_core.models.esn.lanes import at_rest, side_by_side
 from resweep_core.models.esn.network import Network, uniform_weights
@@ -54,12 +54,12 @@ class Learner:
         return self.sal.steps if self.sal else 0
 
     @property
-    def weights_keep_moving(self) -> bool:
+    def learns_recurrent_weights(self) -> bool:
         """Whether the network's own weights change while the readout learns."""
         return self.recurrent_rate > 0 or (self.sal is not None and self.sal.during_training)
 
     def start(self) -> LearnerState:
-        is_plastic = self.sal is not None or self.weights_keep_moving
+        is_plastic = self.sal is not None or self.learns_recurrent_weights
         activity = at_rest(self.drawn.size, self.outputs)
         return LearnerState(activity, Plastic.of(self.drawn) if is_plastic else None)
 
@@ -68,7 +68,7 @@ class Learner:
     ) -> None:
         outputs = self.outputs // self.drawn.shape.sites
         learned.force = Force.untrained(outputs, features, regularization, rate)
-        if self.weights_keep_moving:
+        if self.learns_recurrent_weights:
             mixing = uniform_weights(self.seed, "feedback weights", self.drawn.units, self.outputs)
             learned.units = unit_learners(self.drawn, self.recurrent_rate * mixing, regularization)
 
@@ -85,7 +85,7 @@ class Learner:
         if plastic.radius is None:
             plastic.radius = self.network(learned).measure_radius()
         frozen = None
-        if self.sal is not None and not self.weights_keep_moving:
+        if self.sal is not None and not self.learns_recurrent_weights:
             frozen = float(np.mean(plastic.sensitivity > self.sal.target))
         return {
             "spectral_radius": plastic.radius,
@@ -133,7 +133,7 @@ def run_force(batch: Batch, blocks: Iterable[TrainingBlock], feeds_corrected: bo
         if learned.plastic and learned.units:
             sal = learner.sal if learner.sal and learner.sal.during_training else _MEASURE_ONLY
             adjustment = adjustment_for(lanes, [sal], [learned.plastic], freezes=False)
-            held = learn_throughout(
+            held = learn_recurrent(
                 lanes, block, targets, learners, held, outputs, learned.units, adjustment
             )
             keep_adjusted(lanes, adjustment, [learned.plastic])

@@ -1,8 +1,8 @@
 """Drawing a network's weights.
 
-One matrix holds them all. Its sources are the rates, the inputs, the outputs that are fed back,
-and a constant. It is drawn at unit scale, and a candidate's scales multiply the sources instead,
-so that all candidates of one seed share it.
+One matrix holds all the weights. Its columns, or sources, are the rates, the inputs, the outputs
+that are fed back, and a constant. It is drawn at unit scale, and a candidate's scales multiply the
+sources instead, so that all candidates of one seed share it.
 """
 
 import math
@@ -50,7 +50,7 @@ class Network:
     extent: Floats | None = None
     """[2, inputs]: the least and the greatest value of each input, which polynomials need."""
     drawn_radius: Callable[[], float] | None = None
-    """Returns the spectral radius before any learning. Candidates of one seed share its solve."""
+    """Returns the spectral radius before any learning. It is computed once for each seed."""
 
     @cached_property
     def shape(self) -> Shape:
@@ -67,15 +67,15 @@ class Network:
         return self.shape.state
 
     def matrix(self) -> csr_array:
-        """The weights from every source, before the gains."""
+        """Return the weights from every source, without the gains."""
         return self.wiring.matrix(self.units, self.gains.size - 1)
 
     def scaled_weights(self) -> Floats:
-        """The slots' weights with the gains in them: where learning starts."""
+        """Return the slots' weights times their gains, which is where learning starts."""
         return self.wiring.weights * self.gains[self.wiring.sources]
 
     def with_weights(self, weights: Floats) -> "Network":
-        """The same connections with weights that already hold their scale."""
+        """Return the network with new weights, which already include the gains."""
         wiring = self.wiring._replace(weights=weights)
         return replace(self, wiring=wiring, gains=np.ones_like(self.gains))
 
@@ -156,7 +156,7 @@ def draw_network(
 
 
 def uniform_weights(seed: TrialSeed, path: str, units: int, signals: int) -> Floats:
-    """[units, signals] on ±1. A further signal leaves the weights of the others as they were."""
+    """Draw [units, signals] uniformly on ±1. Adding a signal does not change the others."""
     return seed.stream(path).uniform(-1, 1, (signals, units)).T
 
 

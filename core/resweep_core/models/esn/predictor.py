@@ -31,7 +31,7 @@ class Predictor:
         """Bring the networks to the state that they have just before that row."""
         data = self.data
         if self.row < data.ends.train:
-            # Training was cut short, so a warm-up stands in for the rest of it.
+            # Training was cut short, so a warm-up replaces the rest of it.
             self.row = max(self.row, row - max(data.ends.washout, _WARM_UP))
         self.row = max(self.row, int(data.start_of(np.array(row))))
         for _ in self.predict(row):

@@ -19,7 +19,7 @@ _DENSE_ADVANTAGE = 2000
 
 
 def spectral_radius(matrix: csr_array) -> float:
-    """The same bits in every process; exactly 0 for a matrix with no cycle."""
+    """Compute the spectral radius reproducibly. It is exactly 0 for a matrix with no cycle."""
     if not np.isfinite(matrix.data).all():
         return math.nan
     # Only units on a cycle count. The others would add spurious eigenvalues by rounding.
@@ -29,7 +29,7 @@ def spectral_radius(matrix: csr_array) -> float:
         matrix = matrix[on_cycle][:, on_cycle]
     if not matrix.data.any():
         return 0.0
-    # With few connections to a unit, cycles stand apart and their eigenvalues tie.
+    # A very sparse matrix has isolated cycles, whose eigenvalues tie in magnitude.
     if matrix.shape[0] > _DENSE_UNITS and matrix.nnz > 1.5 * matrix.shape[0]:
         with suppress(ArpackError):
             return _by_arnoldi(matrix)
@@ -37,7 +37,7 @@ def spectral_radius(matrix: csr_array) -> float:
 
 
 def _by_arnoldi(matrix: csr_array) -> float:
-    """A random matrix's eigenvalues crowd at the rim; those of a high power stand well apart."""
+    """Run Arnoldi on a high power, which separates the tightly packed largest eigenvalues."""
     size = matrix.shape[0]
     scale = math.sqrt(matrix.data @ matrix.data / size)
     start = np.random.default_rng(0).standard_normal(size)

@@ -8,7 +8,7 @@ import numpy as np
 from resweep_core.arrays import Floats
 from resweep_core.kernels.inputs import InputBlock
 from resweep_core.kernels.lanes import Lanes
-from resweep_core.kernels.sal import Adjustment, adjust_through
+from resweep_core.kernels.sal import Adjustment, adjust_block
 from resweep_core.models.esn.lanes import interleave, side_by_side
 from resweep_core.models.esn.network import Network
 from resweep_core.models.esn.settings import Sal
@@ -21,7 +21,7 @@ class Plastic:
     weights: Floats
     sensitivity: Floats
     radius: float | None = None
-    """The spectral radius, while the weights stay as they were when it was measured."""
+    """The cached spectral radius, or None if the weights have changed since it was measured."""
 
     @classmethod
     def of(cls, network: Network) -> "Plastic":
@@ -32,14 +32,14 @@ def adjustment_for(
     lanes: Lanes, settings: Sequence[Sal], plastics: Sequence[Plastic], freezes: bool
 ) -> Adjustment:
     units = plastics[0].sensitivity.size
-    reach = units + (lanes.inputs + lanes.feedback if settings[0].weights == "all" else 0)
+    source_limit = units + (lanes.inputs + lanes.feedback if settings[0].weights == "all" else 0)
 
     def per_unit(values: list[float]) -> Floats:
         return np.tile(interleave(values, lanes.width), units + 1)
 
     sensitivity = interleave([np.append(each.sensitivity, 0.0) for each in plastics], lanes.width)
     return Adjustment(
-        reach,
+        source_limit,
         freezes,
         per_unit([each.target for each in settings]),
         per_unit([each.rate for each in settings]),
@@ -52,7 +52,7 @@ def adjustment_for(
 
 
 def keep_adjusted(lanes: Lanes, adjustment: Adjustment, plastics: Sequence[Plastic]) -> None:
-    """Copy what the lanes learned back to their owners."""
+    """Copy each lane's weights and sensitivities back to its `Plastic`."""
     for lane, plastic in enumerate(plastics):
         plastic.weights = lanes.wiring.weights[lane :: lanes.width].copy()
         plastic.sensitivity = adjustment.sensitivity[lane : -lanes.width : lanes.width].copy()
@@ -70,7 +70,7 @@ def adjust(
     learning = [n.with_weights(p.weights) for n, p in zip(networks, plastics, strict=True)]
     lanes = side_by_side(learning, activities)
     adjustment = adjustment_for(lanes, settings, plastics, freezes=True)
-    adjust_through(lanes, block, adjustment)
+    adjust_block(lanes, block, adjustment)
     keep_adjusted(lanes, adjustment, plastics)
     for lane, activity in enumerate(activities):
         activity[:] = lanes.activity[:, lane]

@@ -22,7 +22,7 @@ Scale = Annotated[float, Field(ge=0, le=1e6)]
 
 
 class Connectivity(Section):
-    """What every kind of network has. A kind's subclass sets its own defaults."""
+    """The settings that every kind of network has. A kind's subclass sets its own defaults."""
 
     default_scaling: ClassVar[tuple[str, float]] = ("spectral_radius", 0.9)
     scale_fields = frozenset({"spectral_radius", "gain", "input_scale", "bias_scale"})

@@ -12,7 +12,7 @@ from resweep_core.models.features import MAX_TERMS, FeatureSet
 
 
 class Shape(NamedTuple):
-    """A network that is not local has one site, which is given all inputs."""
+    """The sizes of a network. Unless it is local, it has one site, which gets all inputs."""
 
     sites: int
     units: int
@@ -26,7 +26,7 @@ class Shape(NamedTuple):
 
 
 def shape_of(settings: Reservoir, features: FeatureSet, inputs: int, outputs: int) -> Shape:
-    """Raises InputError if the settings do not suit so many inputs and outputs."""
+    """Compute the sizes. Raises InputError if the settings do not suit the inputs and outputs."""
     sites, own = 1, inputs
     if local := settings.local:
         sites, span = outputs, 2 * local.neighbours + 1
@@ -49,7 +49,7 @@ def shape_of(settings: Reservoir, features: FeatureSet, inputs: int, outputs: in
 
 
 def taps_of(settings: Reservoir, inputs: int, sites: int) -> Integers:
-    """Return the inputs of each site: its stretch of the field, then all that are not in it."""
+    """Return each site's inputs: its neighbourhood in the field, then all inputs outside it."""
     if not (local := settings.local):
         return np.arange(inputs)[None]
     near = np.arange(sites)[:, None] + np.arange(-local.neighbours, local.neighbours + 1)

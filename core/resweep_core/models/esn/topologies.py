@@ -26,7 +26,7 @@ class Topology(NamedTuple):
 
     draw: Callable[[int, float, Stream], Any]
     connections: Callable[[int], float] | None = None
-    """The number of connections for so many units, if `density` has no effect on it."""
+    """The number of connections for a given number of units, if `density` has no effect on it."""
     radius: float | None = None
     """The spectral radius, if it is always the same. If that is 0, `spectral_radius` multiplies
     the matrix as `gain` does."""
@@ -34,7 +34,7 @@ class Topology(NamedTuple):
 
 def _random(units: int, density: float, stream: Stream) -> _Entries:
     """Each entry exists with probability `density`, and is then N(0, 1 / (density × units))."""
-    # Drawing the gaps between entries costs their number, not the square of the units.
+    # Drawing the gaps between entries takes time linear in the entries, not in units².
     expected = density * units**2
     gaps = stream("connections").geometric(density, int(expected + 10 * math.sqrt(expected) + 20))
     places = np.cumsum(np.minimum(gaps, units**2 + 1)) - 1
@@ -52,21 +52,21 @@ def _line(units: int, density: float, stream: Stream) -> _Entries:
 
 
 def _small_world(units: int, density: float, stream: Stream) -> _Entries:
-    """Each unit hears its nearest ones on a ring, but a tenth of the sources are drawn anew.
+    """Connect each unit to its nearest ones on a ring, and rewire a tenth of the connections.
 
     This is a directed form of the graph of Watts and Strogatz (1998).
     """
-    reach, rng = max(1, round(density * units / 2)), stream("connections")
-    rows = np.arange(units).repeat(2 * reach)
-    columns = (rows + np.tile(np.r_[-reach:0, 1 : reach + 1], units)) % units
+    neighbours, rng = max(1, round(density * units / 2)), stream("connections")
+    rows = np.arange(units).repeat(2 * neighbours)
+    columns = (rows + np.tile(np.r_[-neighbours:0, 1 : neighbours + 1], units)) % units
     is_rewired = rng.random(rows.size) < _REWIRED_SHARE
     columns[is_rewired] = rng.integers(units, size=is_rewired.sum())
     weights = stream("recurrent weights").standard_normal(rows.size)
-    return weights / math.sqrt(2 * reach), (rows, columns)
+    return weights / math.sqrt(2 * neighbours), (rows, columns)
 
 
 def _orthogonal(units: int, density: float, stream: Stream) -> Floats:
-    """The signs make the matrix uniform over the orthogonal group (Mezzadri 2007)."""
+    """Draw a uniformly distributed orthogonal matrix, by QR with fixed signs (Mezzadri 2007)."""
     basis, triangle = np.linalg.qr(stream("recurrent weights").standard_normal((units, units)))
     return np.asarray(basis * np.sign(triangle.diagonal()))
 

@@ -34,10 +34,10 @@ from resweep_core.models.ridge import Ridge, needs_qr
 from resweep_core.randomness import TrialSeed
 
 _BLOCK = 256
-"""The rows that are fitted at once. Blocks lie at fixed rows, so no stop changes a sum's order."""
+"""The rows fitted at once. Blocks start at fixed rows, so sums do not depend on the stops."""
 _SAL_BLOCK = 1024
 _UNBOUNDED_FEATURE = 10
-"""The size that is assumed of features other than the rates of tanh units."""
+"""The magnitude that is assumed for features other than the rates of tanh units."""
 _BATCH_BYTES = 256 * 2**20
 """The memory for the fits of the networks that train together."""
 _LOOP_BYTES = 4 * 2**20
@@ -82,7 +82,7 @@ class EchoStateNetwork:
         self.uses_qr = needs_qr(readout.regularization_in_use, rows, size * self.features)
 
         is_force = readout.method == "force"
-        weights_move = is_force and self.learner.weights_keep_moving
+        weights_move = is_force and self.learner.learns_recurrent_weights
         self.learns_in_loop = weights_move or (is_force and feedback > 0)
         fit_bytes = (4 if is_force else 8) * self.features**2
         room = (_LOOP_BYTES if self.learns_in_loop else _BATCH_BYTES) // fit_bytes
