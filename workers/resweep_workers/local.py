@@ -36,7 +36,7 @@ class Worker(Child):
         self._entries: dict[tuple[str, str], registry.Entry] = {}
 
     def is_reusable(self) -> bool:
-        """Whether another run may use it. A script's code can import modules that change unseen."""
+        """Whether another run may use it. Not if it holds a script, whose imports may change."""
         is_loaded = all(each.plugin and each.plugin.digest for each in self._entries.values())
         return is_loaded and self._entries == registry.own_entries()
 
@@ -123,7 +123,7 @@ def _run_task(parent: Parent, name: Task, argument: Any) -> tuple[str, object]:
         return parent.receive()
 
     try:
-        # Here, so that the parent does not load the core, and hears of a library that is broken.
+        # Imported here, so that the parent does not load the core and is told of a broken library.
         from resweep_workers import task
 
         if name == "run_job_slice":

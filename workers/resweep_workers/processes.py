@@ -1,7 +1,7 @@
 """Child processes that exchange messages with their parent and never outlive it.
 
-loky spawns them, so a script needs no `__main__` guard. Its executor is not used: that waits for
-ever if a worker is killed while it sends a large result, where a plain pipe reports its end.
+loky spawns them, so a script needs no `__main__` guard. loky's executor is not used, since it hangs
+if a worker is killed while sending a large result. A plain pipe reports the end of file.
 """
 
 import os
@@ -68,9 +68,9 @@ class Child(Channel):
 
 @contextmanager
 def _protected_start() -> Iterator[None]:
-    """Keep Ctrl-C and the current folder's modules from Python processes that start meanwhile."""
+    """Shield processes started in this block from Ctrl-C and from the current folder's modules."""
     with _spawning, ExitStack() as undo:
-        # Python forbids a daemonic process children that it would orphan. Ours exit with it.
+        # Python forbids a daemon to have children, which it would orphan. Ours exit with it.
         undo.callback(setattr, current_process(), "daemon", current_process().daemon)
         current_process().daemon = False
         # loky's `env` would not reach the two resource trackers that start with the first child.
@@ -86,7 +86,7 @@ def _protected_start() -> Iterator[None]:
 
 def _run(main: Callable[[Parent], None], connection: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Only the parent acts on Ctrl-C.
-    # The path is the parent's. The user's folders go last, where their files hide no module.
+    # sys.path is the parent's. The user's folders go last, so that their files shadow no module.
     users_folders = Path.cwd(), Path(sys.argv[0]).resolve().parent
     sys.path.sort(key=lambda folder: Path(folder) in users_folders)
     main(Parent(connection))

@@ -32,7 +32,7 @@ _KNOWN_GOOD = {
 def run_job_slice(
     request: SliceRequest, fetch_dataset: Callable[[Any], bytes]
 ) -> tuple[SliceReport, list[bytes | None]]:
-    """Run a slice whose states are bytes. Return its report, and the large states apart."""
+    """Run a slice whose states are bytes. Return its report and, separately, the large states."""
     began = time.monotonic()
     _prepare()
     spec, tables = _open_sweep(request, fetch_dataset)
@@ -43,7 +43,7 @@ def run_job_slice(
     progress = run_slice(spec.seed, works, tables, request.seconds)
     large = [progress[position].state for position in request.large]
     for position in request.large:
-        # Empty bytes tell the dispatcher that there is a state, and that it travels apart.
+        # Empty bytes tell the dispatcher that there is a state, which is sent separately.
         progress[position].state = progress[position].state and b""
     sizes = [len(state or b"") for state in large]
     environment = describe_environment() | describe_plugins()
@@ -64,7 +64,7 @@ def check_worker(train: bool) -> None:
 @cache
 def _prepare() -> None:
     run_slice(0, [], {})
-    # Loading numba and a first kernel takes half a second, which the first slice is spared.
+    # Load numba and a first kernel now, to save the first slice half a second.
     narma(TrialSeed(0), "warm-up", steps=1)
     import_module("resweep_core.kinds.series.trial")
     gc.freeze()

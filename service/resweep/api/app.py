@@ -26,7 +26,7 @@ from resweep.api.model_requests import REQUESTS
 from resweep.api.problems import answer_problems, documented
 from resweep.results import Problem
 from resweep.store.database import Database
-from resweep.views.source import Readings
+from resweep.views.source import QueryCache
 from resweep.web.pages import serve_pages
 
 
@@ -61,7 +61,7 @@ def create_app(database: Database, token: str | None = None) -> FastAPI:
     app.state.stopping = Event()
     app.state.open_streams = 0
     app.state.heavy_work = CapacityLimiter(2)
-    app.state.readings = Readings()
+    app.state.query_cache = QueryCache()
     app.state.registry = CollectorRegistry()
     app.state.registry.register(metrics.StoreCollector(database))
     for routes in (

@@ -1,4 +1,4 @@
-"""Read request bodies, each no further than its size limit."""
+"""Read request bodies, and stop at each one's size limit."""
 
 from collections.abc import AsyncGenerator
 from typing import Any

@@ -1,4 +1,4 @@
-"""Routes that take in a user's series."""
+"""Routes that upload and describe a user's datasets."""
 
 from typing import Annotated
 
@@ -44,7 +44,7 @@ async def upload_dataset(
     content: Annotated[bytes, Depends(bodies.file_content)],
     options: Annotated[FileOptions, Depends(_file_options)],
 ) -> Dataset:
-    """Delimited text, which may be compressed, a workbook, .npy or Parquet.
+    """Upload delimited text, which may be compressed, a workbook, .npy or Parquet.
 
     The parameters are those of a spec's `data`. The same data and parameters get the same id.
     """
@@ -68,7 +68,7 @@ async def read_dataset(
     series: str | None = None,
     hold_out: HoldOut = "time",
 ) -> Dataset:
-    """What was read from the upload, given those fields of a spec's `data`."""
+    """Describe an upload as it is read with these fields of a spec's `data`."""
     options = DataOptions(missing=missing, real=real, time=time, series=series, hold_out=hold_out)
 
     def read() -> Dataset:

@@ -44,5 +44,5 @@ async def no_unknown_parameter(request: Request) -> None:
 
 
 async def heavy(request: Request, work: Callable[[], Result]) -> Result:
-    """Run work that takes much memory or time in a short queue of its own, apart from queries."""
+    """Run slow or memory-hungry work in a small pool of its own, so that queries never wait."""
     return await to_thread.run_sync(work, limiter=request.app.state.heavy_work)

@@ -42,7 +42,7 @@ _EVENT = {
     },
 )
 def follow_sweep(request: Request, store: Store, sweep_id: str) -> StreamingResponse:
-    """The sweep as `progress` events, twice a second, and as an `end` event once it has ended."""
+    """Stream the sweep as `progress` events, twice a second, and then as one `end` event."""
     events = _events(store, read_sweep(store, sweep_id), request.app.state)
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return StreamingResponse(events, headers=headers, media_type=_MEDIA_TYPE)

@@ -28,7 +28,7 @@ class Guard:
     def _refusal(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
         host = headers.get("host", "")
-        # A site can point its own name at this machine, but it cannot know the token.
+        # DNS rebinding lets a site point its name at this machine, but not learn the token.
         if not self._token and not is_loopback(_host_name(host)):
             return refusal(403, "a server with no token answers only as localhost")
         if not scope["path"].startswith(_PRIVATE):
@@ -47,7 +47,7 @@ def _from_another_site(headers: Headers, host: str) -> bool:
         return False
     if (origin := headers.get("origin")) is not None:
         return origin.lower() not in (f"http://{host.lower()}", f"https://{host.lower()}")
-    # An image or a frame sends no Origin. A link that the user follows is welcome.
+    # An image or a frame sends no Origin. A link that the user follows is allowed.
     return site in ("cross-site", "same-site") and headers.get("sec-fetch-dest") != "document"
 
 

@@ -1,4 +1,4 @@
-"""Routes that hand over the trained winner, or use it. No request leaves a state for the next."""
+"""Routes that download or use the trained winner. They keep no state between requests."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,7 +42,7 @@ def _takes(body: type[DataRequest]) -> dict[str, Any]:
 
 @router.get("/model", response_class=ModelFile)
 def download_model(store: Store, sweep_id: str) -> ModelFile:
-    """The winner as a file for `resweep.load_model`, once the sweep has succeeded."""
+    """Download the winner as a file for `resweep.load_model`, once the sweep has succeeded."""
     return ModelFile(read_model(store, sweep_id), headers=attachment(f"{sweep_id}.npz"))
 
 
@@ -55,7 +55,7 @@ def download_model(store: Store, sweep_id: str) -> ModelFile:
 async def predict(
     request: Request, store: Store, sweep_id: str, content: _Body, format: _Format = "json"
 ) -> Prediction | Response:
-    """The winner's outputs for some inputs, or its forecast."""
+    """Return the winner's outputs for some inputs, or its forecast."""
 
     def answer() -> Prediction | Response:
         asked = PredictionRequest.parse(content)
@@ -75,7 +75,7 @@ async def predict(
 async def backtest(
     request: Request, store: Store, sweep_id: str, content: _Body, format: _Format = "json"
 ) -> Backtest | Response:
-    """Forecasts of the last windows of the data, each by a fit to the rows before it."""
+    """Forecast the last windows of the data, each with a fit to the rows before it."""
 
     def answer() -> Backtest | Response:
         asked = BacktestRequest.parse(content)
@@ -94,7 +94,7 @@ async def backtest(
 async def detect(
     request: Request, store: Store, sweep_id: str, content: _Body, format: _Format = "json"
 ) -> Prediction | Response:
-    """The readings that lie outside the interval predicted for them a step before."""
+    """List the readings that lie outside their one-step prediction interval."""
 
     def answer() -> Prediction | Response:
         asked = DetectionRequest.parse(content)
@@ -112,7 +112,7 @@ async def detect(
     openapi_extra=_takes(DataRequest),
 )
 async def update(request: Request, store: Store, sweep_id: str, content: _Body) -> ModelFile:
-    """The file of a model that was fitted again with newer data. The sweep keeps its own model."""
+    """Refit the model with newer data, and return its file. The sweep keeps its own model."""
 
     def answer() -> ModelFile:
         asked = DataRequest.parse(content)
@@ -127,7 +127,7 @@ async def update(request: Request, store: Store, sweep_id: str, content: _Body) 
 def _model_and_data(
     store: Database, sweep_id: str, asked: DataRequest, needs_data: bool = False
 ) -> Iterator[tuple[Model, Any]]:
-    """Within it, a refusal of the data names the field of the request that gave the data."""
+    """Load the model and the data. Errors about the data are attached to its request field."""
     model = Model.from_bytes(read_model(store, sweep_id))
     inputs, rows = asked.data(store)
     if needs_data and inputs is None:

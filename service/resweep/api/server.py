@@ -23,7 +23,7 @@ class Server(uvicorn.Server):
                 access_log=False,
                 lifespan="off",
                 ws="none",
-                # Longer than clients keep a connection idle, so none sends into a closing one.
+                # Longer than clients' idle timeouts, so that none uses a closing connection.
                 timeout_keep_alive=75,
                 timeout_graceful_shutdown=_GRACE_SECONDS,
             )
@@ -36,7 +36,7 @@ class Server(uvicorn.Server):
 
 
 class _BackgroundServer(Server):
-    """Stops as soon as its requests have ended, where uvicorn's own timers would add 0.2 s."""
+    """A server that stops as soon as its requests end. uvicorn's own timers would add 0.2 s."""
 
     def __init__(self, app: FastAPI) -> None:
         super().__init__(app)

@@ -15,7 +15,7 @@ router = APIRouter(tags=["service"])
 
 @router.get("/healthz")
 async def check_health() -> dict[str, str]:
-    """Tell whether the API is alive. `/v1/cluster` tells of the database and the workers."""
+    """Report whether the API is alive. `/v1/cluster` reports on the database and the workers."""
     return {"status": "ok"}
 
 

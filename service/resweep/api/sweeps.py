@@ -58,13 +58,13 @@ def delete_sweep(store: Store, sweep_id: str) -> None:
 
 @router.post("/{sweep_id}/cancel", responses=documented(404, 409))
 def cancel_sweep(store: Store, sweep_id: str) -> Sweep:
-    """End the sweep for good. Finished results stay."""
+    """End the sweep permanently. Finished results are kept."""
     return sweeps.cancel(store, sweep_id)
 
 
 @router.post("/{sweep_id}/pause", responses=documented(404, 409))
 def pause_sweep(store: Store, sweep_id: str) -> Sweep:
-    """Free the sweep's CPUs. Its results will be those of an unbroken run."""
+    """Free the sweep's CPUs. Pausing does not change its results."""
     return sweeps.pause(store, sweep_id)
 
 

@@ -27,8 +27,8 @@ def read_view(
     name: ViewName,
     options: Annotated[ViewOptions, Query()],
 ) -> View | Response:
-    """Charts of the sweep, ready to draw. Those of a running sweep may be two seconds old."""
+    """Return charts of the sweep, ready to draw. While it runs they may be two seconds old."""
     from resweep.views.catalogue import build_view  # Most commands draw nothing.
 
-    source = Source(store, request.app.state.readings, read_sweep(store, sweep_id), options)
+    source = Source(store, request.app.state.query_cache, read_sweep(store, sweep_id), options)
     return build_view(name, source) or Response(status_code=202, headers={"Retry-After": "1"})

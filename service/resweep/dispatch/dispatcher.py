@@ -49,9 +49,9 @@ class Dispatcher:
         self._scheduler = Scheduler(link, self.nodes, self._states, job_timeout)
         self._deciders = ThreadPoolExecutor(_DECIDING_THREADS, "decide")
         self._workloads: dict[str, Workload] = {}
-        self._passed_over: dict[str, list[list[str]]] = {}
-        self._uncharged: dict[Workload, tuple[float, float]] = {}
-        self._charged_at = time.monotonic()
+        self._unmet_requirements: dict[str, list[list[str]]] = {}
+        self._unrecorded: dict[Workload, tuple[float, float]] = {}
+        self._recorded_at = time.monotonic()
         self._poll_at = self._heartbeat_at = self._retry_at = 0.0
         self._outage: str | None = None
         self._stopping = False
@@ -89,7 +89,7 @@ class Dispatcher:
             actions.append(self._inbox.get(timeout=max(0, wait)))
             while True:
                 actions.append(self._inbox.get_nowait())
-        self._charge()
+        self._record_time()
         for action in actions:
             with self._surviving_outage():
                 action()
@@ -111,11 +111,11 @@ class Dispatcher:
             self._outage = None
 
     def _send(self) -> None:
-        self._charge()
+        self._record_time()
         self._scheduler.send([each for each in self._workloads.values() if self._can_send(each)])
 
     def _can_send(self, workload: Workload) -> bool:
-        """Share the workload's datasets. If they find no room, only this workload waits."""
+        """Share the workload's datasets, and return whether its jobs can be sent now."""
         if workload.deciding or not workload.waiting:
             return False
         try:
@@ -165,7 +165,7 @@ class Dispatcher:
         self._states.keep_owners(survey.unfinished | owners)
         if not self.nodes.usable:  # A sweep's first stage is decided while its workers start.
             return
-        # After an outage our own leases may have lapsed; they stand until someone else claims them.
+        # After an outage our leases may have expired. They stay ours until another claims them.
         free = (id for id in survey.free_sweeps if id not in owners and self._has_code_of(id))
         for sweep_id in islice(free, _CLAIMS_PER_POLL):
             if lease := leases.claim(self._database, sweep_id):
@@ -174,11 +174,11 @@ class Dispatcher:
             self._admit(ReplayRun(self._database, replay))
 
     def _has_code_of(self, sweep_id: str) -> bool:
-        """Whether this process has the plugins or the function of a sweep. If not, that waits."""
-        known = self._passed_over.pop(sweep_id, None)
+        """Whether this process has a sweep's plugins or function. If not, the sweep waits."""
+        known = self._unmet_requirements.pop(sweep_id, None)
         requirements = known or requirements_of(self._database, sweep_id)
         if lack := describe_unmet(requirements):
-            self._passed_over[sweep_id] = requirements
+            self._unmet_requirements[sweep_id] = requirements
             if known is None:
                 level = logging.INFO if requirements[0][0] == "functions" else logging.WARNING
                 logger.log(level, "Sweep %s waits for a dispatcher that has %s", sweep_id, lack)
@@ -192,21 +192,21 @@ class Dispatcher:
     def _drop(self, workload: Workload) -> None:
         self._scheduler.abandon(workload)
         self._workloads.pop(workload.lease.token, None)
-        self._uncharged.pop(workload, None)
+        self._unrecorded.pop(workload, None)
         self.workload_ended.set()
 
-    def _charge(self) -> None:
-        """Count each workload's wall time, and the time of its CPUs and its share of idle ones."""
+    def _record_time(self) -> None:
+        """Add the elapsed wall time and CPU time to each workload, with its share of idle CPUs."""
         now = time.monotonic()
-        elapsed, self._charged_at = now - self._charged_at, now
+        elapsed, self._recorded_at = now - self._recorded_at, now
         if not self.nodes.ready and not any(w.running_slices for w in self._workloads.values()):
             return  # A time budget is not spent on waiting for workers.
         idle = sum(node.free_cpus for node in self.nodes.ready) / max(1, len(self._workloads))
         for workload in self._workloads.values():
-            wall, offered = self._uncharged.pop(workload, (0.0, 0.0))
+            wall, offered = self._unrecorded.pop(workload, (0.0, 0.0))
             wall, offered = wall + elapsed, offered + elapsed * (workload.running_slices + idle)
             if workload.deciding:  # The deciding thread is using its tally.
-                self._uncharged[workload] = wall, offered
+                self._unrecorded[workload] = wall, offered
             else:
                 workload.tally.wall_seconds += wall
                 workload.tally.offered_seconds += offered

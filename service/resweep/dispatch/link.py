@@ -44,7 +44,7 @@ Callback = Callable[[Call], None]
 
 
 class Link(Protocol):
-    """A way to reach workers. It puts the callback of each call that has ended in `inbox`."""
+    """A connection to workers. It puts the callback of each finished call in `inbox`."""
 
     inbox: Inbox
 

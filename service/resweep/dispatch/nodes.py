@@ -29,7 +29,7 @@ class Node:
     busy_bytes: int = 0
     jobs_done: int = 0
     faults: set[object] = field(default_factory=set)
-    """Its failures since its last good slice, on jobs that another node then completed."""
+    """Its failures since its last successful slice, on jobs that another node then completed."""
     failed_checks: int = 0
     check: Call | None = None
     due: float = 0.0
@@ -53,13 +53,13 @@ class Node:
 
 
 class Nodes:
-    """A node gets jobs once it passes a check, and is checked again whenever one goes wrong."""
+    """The known nodes. Each is checked before its first job, and again after any failure."""
 
     def __init__(self, link: Link, states: States, absence: float) -> None:
-        """For `absence` seconds after a machine has left, jobs that need its memory wait for it."""
+        """After a machine leaves, jobs that need its memory wait `absence` seconds for it."""
         self._link, self._states, self._absence = link, states, absence
         self._nodes: dict[str, Node] = {}
-        # By memory size, until when such a machine is expected. At first, any size may yet join.
+        # Until when a machine of each memory size is expected. At first, any size may yet join.
         self._expected: dict[float, float] = {math.inf: time.monotonic() + absence}
 
     @property

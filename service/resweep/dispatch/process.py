@@ -1,4 +1,4 @@
-"""The life of a dispatcher that has a process to itself, on local workers or on a cluster."""
+"""Run a dispatcher in a process of its own, on local workers or on a cluster."""
 
 import gc
 import logging

@@ -20,7 +20,7 @@ from resweep_workers.messages import SliceRequest
 
 logger = logging.getLogger(__name__)
 
-# Ray queues tasks by their exact needs, so needs are stated coarsely.
+# Ray keeps a queue for each distinct resource request, so memory is rounded to this unit.
 _MEMORY_UNIT = 256 << 20
 _SILENT_HEAD_SECONDS = 30
 _DATASET_SECONDS = 10
@@ -59,7 +59,7 @@ class RayLink:
         Thread(target=self._watch, name="nodes", daemon=True).start()
 
     def machines(self) -> list[Machine]:
-        """Also free unused datasets. Raises ConnectionError if the head has long been silent."""
+        """List the machines, and free unused datasets. Raises ConnectionError for a silent head."""
         if time.monotonic() - self._heard_at > _SILENT_HEAD_SECONDS:
             raise ConnectionError("the head of the cluster does not answer")
         stale = time.monotonic() - _DATASET_SECONDS

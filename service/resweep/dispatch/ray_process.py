@@ -25,7 +25,7 @@ def main(settings: Settings, scratch: Path) -> None:
 
     from resweep_workers.cluster import node
 
-    # Ray mostly waits while it starts, which is time enough to load everything else.
+    # Ray mostly waits while it starts, so everything else is imported meanwhile.
     loader = Thread(target=import_module, args=["resweep.dispatch.process"])
     loader.start()
     # Ray's driver needs a node on its machine. One without CPUs lets the dispatcher run anywhere.

@@ -20,11 +20,11 @@ from resweep_workers.messages import SliceReport, SliceRequest
 logger = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 2.0
-"""An unwanted slice may end by itself within this time, which spares its worker."""
+"""A slice that is no longer wanted gets this long to end before its worker is killed."""
 _OVERRUN_SECONDS = 0.5
 _FAILURES = 3
 _MOST_FAILURES = 8
-_SUSPECT_PARTS = 8
+_CRASH_SPLIT_PARTS = 8
 
 
 @dataclass(eq=False)
@@ -45,27 +45,29 @@ class Scheduler:
 
     def send(self, workloads: Collection[Workload]) -> None:
         """Give each free CPU to the workload with the fewest, or else the least time so far."""
-        asking = [workload for workload in workloads if not workload.deciding and workload.waiting]
+        pending = [workload for workload in workloads if not workload.deciding and workload.waiting]
         ready = self._nodes.ready
-        while asking and any(node.free_cpus for node in ready):
-            workload = min(asking, key=lambda workload: (workload.running_slices, workload.served))
+        while pending and any(node.free_cpus for node in ready):
+            workload = min(pending, key=lambda workload: (workload.running_slices, workload.served))
             job = workload.waiting[0]
             memory = workload.memory_bytes(job)
-            able = [node for node in ready if node.machine.memory_bytes >= memory]
+            eligible = [node for node in ready if node.machine.memory_bytes >= memory]
             failed_on = {failure.node for failure in job.failures}
-            able = [node for node in able if node not in failed_on] or able
-            roomy = [node for node in able if node.free_bytes >= memory]
-            if free := [node for node in roomy if node.free_cpus]:
+            eligible = [node for node in eligible if node not in failed_on] or eligible
+            with_memory = [node for node in eligible if node.free_bytes >= memory]
+            if free := [node for node in with_memory if node.free_cpus]:
                 node = max(free, key=lambda node: node.free_cpus)
                 self._launch(workload, workload.waiting.popleft(), node, memory)
             elif not self._make_fit(workload, memory):
-                asking.remove(workload)
-                if able and not roomy:  # Smaller jobs must not keep taking the room it waits for.
-                    ready = [node for node in ready if node is not able[0]]
+                pending.remove(workload)
+                if (
+                    eligible and not with_memory
+                ):  # Reserve a node, or smaller jobs would starve this one.
+                    ready = [node for node in ready if node is not eligible[0]]
                 continue
             if not workload.waiting:
-                asking.remove(workload)
-        for workload in asking:
+                pending.remove(workload)
+        for workload in pending:
             if not workload.running_slices:
                 self._oversubscribe(workload)
 
@@ -204,11 +206,11 @@ class Scheduler:
                 self._states.discard(workload.owner, request)
             return
         spec = workload.context.spec
-        worth = loss(outcome.metrics.get(spec.metric), spec.direction) if outcome else None
+        trial_loss = loss(outcome.metrics.get(spec.metric), spec.direction) if outcome else None
         if stored is None:
-            saved = Saved(progress.state, len(progress.state), IN_DISPATCHER, worth, request)
+            saved = Saved(progress.state, len(progress.state), IN_DISPATCHER, trial_loss, request)
         else:
-            saved = Saved(*stored, running.node.place, worth, request)
+            saved = Saved(*stored, running.node.place, trial_loss, request)
         self._states.put(workload.owner, saved)
 
     def _credit(self, job: Job, node: Node, finished: bool) -> None:
@@ -223,10 +225,11 @@ class Scheduler:
     def _retry_of_failed(
         self, running: _RunningSlice, failed: list[tuple[TrialRequest, Outcome]]
     ) -> Job | None:
-        """Return a job that retries failed trials, or None once the error counts as theirs."""
+        """Return a job that retries failed trials, or None if their failure is final."""
         job, reason = running.job, failed[0][1].reason or ""
         failures = (*job.failures, Failure(running.node, reason, crashed=False, blamed=True))
-        if running.workload.context.is_function:  # Its exceptions are results, and calls are dear.
+        # A function's exceptions are results, and its calls are expensive.
+        if running.workload.context.is_function:
             return None
         if self._is_trials_fault(failures):
             logger.warning("%s: %d trials have failed: %s", running.workload, len(failed), reason)
@@ -246,13 +249,13 @@ class Scheduler:
             self._replace(workload, job, [(job.requests[0], outcome)], [])
             return
         self._nodes.suspect(node)
-        # One crash is most often chance, and no reason to break up a batch.
-        parts = batching.divide(job.requests, _SUSPECT_PARTS if job.failures else 1)
+        # A single crash is usually chance, so the batch is split only after a second.
+        parts = batching.divide(job.requests, _CRASH_SPLIT_PARTS if job.failures else 1)
         retry = replace(job, attempt=job.attempt + 1, failures=failures)
         self._replace(workload, job, [], [replace(retry, requests=part) for part in parts])
 
     def _is_trials_fault(self, failures: Sequence[Failure]) -> bool:
-        """Count the failures on the last one's node, and on nodes that have passed a check."""
+        """Whether a trial has failed often enough, here or on healthy nodes, to be at fault."""
         last, ready = failures[-1], set(self._nodes.ready)
         nodes = [f.node for f in failures if f.blamed and (f.node is last.node or f.node in ready)]
         needed = _FAILURES if ready <= set(nodes) else _MOST_FAILURES
@@ -296,7 +299,8 @@ class Scheduler:
             part.id = next(workload.job_ids)
         if [part.row for part in rest] != [job.row]:
             workload.finish_job(job, ended, rest)
-        # Going first keeps few states alive; taking turns makes the last jobs end together.
+        # Resuming at once keeps few states in memory. Taking turns makes the last jobs end
+        # together.
         if batching.is_ending(len(workload.waiting), self._nodes.cpus):
             workload.waiting.extend(rest)
         else:
@@ -306,5 +310,5 @@ class Scheduler:
 def _lengthen_slices(job: Job, asked: float, took: float, finished: bool) -> None:
     """Lengthen a job's slices if the set-up that each one repeats takes most of their time."""
     job.overruns = job.overruns + 1 if took > 2 * asked + 0.25 and not finished else 0
-    if job.overruns >= 2:  # Once may be the compiler.
+    if job.overruns >= 2:  # A single overrun may be due to compiling.
         job.least_slice, job.overruns = 4 * took, 0

@@ -1,4 +1,4 @@
-"""Training states between slices and stages. This is only a cache: what is lost is replayed."""
+"""A cache of training states between slices and stages. A trial with no state is replayed."""
 
 import heapq
 import itertools
@@ -35,7 +35,7 @@ class Saved:
 
 
 class States:
-    """Past a place's budget, the owner that holds most there gives up its worst-scoring state."""
+    """States by owner. Over budget, the owner that holds most loses its worst-scoring state."""
 
     def __init__(self) -> None:
         self._saved: dict[Hashable, dict[_Trial, Saved]] = defaultdict(dict)
@@ -68,7 +68,7 @@ class States:
         self._remove(owner, (request.candidate, request.trial))
 
     def keep_for(self, owner: Hashable, requests: Iterable[TrialRequest]) -> None:
-        """Drop an owner's states but those that these requests go on from."""
+        """Drop an owner's states, except those from which these requests resume."""
         for trial in self._saved[owner].keys() - {
             (each.candidate, each.trial) for each in requests
         }:

@@ -73,7 +73,7 @@ class Workload(ABC):
         self.job_ids = itertools.count()
         self.running_slices = 0
         self.served = 0.0
-        """The worker seconds that it has had. A new workload starts level with the least served."""
+        """The worker seconds it has used. A new workload starts at the others' minimum."""
         self.longest_slice = 0.0
         self.deciding = False
         self.done = False

@@ -1,4 +1,4 @@
-"""Read a stored file of any size."""
+"""Read a binary column of any size."""
 
 from sqlalchemy import Column, ColumnElement, Connection, LargeBinary, func, select
 

@@ -39,7 +39,7 @@ def list_candidates(
                 for name in summary.metrics
             },
         }
-        rows = _of(sweep_id).where(*(condition(fields, text) for text in query.where))
+        rows = _candidates_of(sweep_id).where(*(condition(fields, text) for text in query.where))
         best_first = "score" if summary.direction == "min" else "-score"
         if query.sort in ("rank", "-rank", best_first):
             order = Ordering(BEST_FIRST, descending=query.sort == "-rank")
@@ -65,7 +65,9 @@ def candidate_batches(database: Database, sweep_id: str) -> Iterator[list[Candid
 def read_candidate(database: Database, sweep_id: str, candidate_id: int) -> Candidate:
     with database.read() as connection:
         find_sweep(connection, sweep_id)
-        row = connection.execute(_of(sweep_id).where(candidates.c.id == candidate_id)).first()
+        row = connection.execute(
+            _candidates_of(sweep_id).where(candidates.c.id == candidate_id)
+        ).first()
     if row is None:
         raise MissingError(f"sweep {sweep_id} has no candidate {candidate_id}")
     return _candidate(row)
@@ -98,7 +100,7 @@ def read_best(database: Database, sweep_id: str) -> Best:
         sweep = find_sweep(connection, sweep_id)
         verdict = sweep.verdict or {}
         if verdict:
-            query = _of(sweep_id).where(candidates.c.id == verdict["winner"])
+            query = _candidates_of(sweep_id).where(candidates.c.id == verdict["winner"])
         elif sweep.summary["has_winner"]:
             query = _leader(sweep_id)
         else:
@@ -136,10 +138,10 @@ def leading_score(connection: Connection, sweep_id: str) -> float | None:
 
 def _leader(sweep_id: str) -> Select[*tuple[Any, ...]]:
     can_win = (candidates.c.status == "completed") & candidates.c.score.is_not(None)
-    return _of(sweep_id).where(can_win).order_by(*BEST_FIRST).limit(1)
+    return _candidates_of(sweep_id).where(can_win).order_by(*BEST_FIRST).limit(1)
 
 
-def _of(sweep_id: str) -> Select[*tuple[Any, ...]]:
+def _candidates_of(sweep_id: str) -> Select[*tuple[Any, ...]]:
     return select(candidates).where(candidates.c.sweep_id == sweep_id)
 
 

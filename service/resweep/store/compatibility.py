@@ -1,4 +1,4 @@
-"""Check that this release computes for a stored sweep what the release that stored it would."""
+"""Check that this release gives a stored sweep the same results as the release that stored it."""
 
 from typing import Any
 
@@ -38,7 +38,7 @@ def requirements_of(database: Database, sweep_id: str) -> list[list[str]]:
 
 
 def end_incompatible_paused_sweeps(database: Database) -> None:
-    """Fail those that could not be resumed. Other sweeps are checked when they are claimed."""
+    """Fail the paused sweeps that cannot be resumed. Others are checked when they are claimed."""
     with database.read() as connection:
         paused = connection.execute(select(sweeps).where(sweeps.c.status == "paused")).all()
     for sweep in paused:

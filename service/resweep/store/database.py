@@ -66,7 +66,7 @@ class Database:
             self.engine = _sqlite_engine(parsed) if self._is_sqlite else _postgresql_engine(parsed)
         except (exc.ArgumentError, ValueError) as error:
             raise StoreError(f"the database URL is not valid: {_first_line(error)}") from error
-        # SQLite waits for its write lock by polling, which starves threads that could queue.
+        # SQLite polls for its write lock, which can starve a thread. This lock queues them.
         self._write_lock: AbstractContextManager[Any] = (
             threading.Lock() if self._is_sqlite else nullcontext()
         )
@@ -91,7 +91,7 @@ class Database:
             yield connection
 
     def close(self) -> None:
-        """Close for good. An SQLite database is then one whole file, which may be copied."""
+        """Close the pool permanently. An SQLite database is then a single file, safe to copy."""
         with self._write_lock:
             try:
                 if self._is_sqlite:
@@ -254,9 +254,9 @@ def _sqlite_engine(url: URL) -> Engine:
 def _checkpoint(connection: Connection) -> None:
     """Move the write-ahead log into the database file, and empty it.
 
-    SQLite does so itself only when the last connection closes, and of two processes that close
-    at once neither may count as the last. A process that blocks this for long is still at work,
-    and makes a checkpoint of its own when it stops.
+    SQLite does this itself only when the last connection closes, and if two processes close at
+    once, neither may count as the last. A process that blocks the checkpoint for long is still
+    running, and makes its own checkpoint when it stops.
     """
     connection.exec_driver_sql("PRAGMA busy_timeout = 0")
     deadline = time.monotonic() + _CHECKPOINT_SECONDS
@@ -268,7 +268,7 @@ def _checkpoint(connection: Connection) -> None:
 
 
 def _enter_wal_mode(connection: sqlite3.Connection) -> None:
-    """Retry by hand, since SQLite ignores its timeout when processes race to convert a new file."""
+    """Enable WAL with retries, since SQLite ignores its timeout when processes race to do so."""
     deadline = time.monotonic() + _WAIT_SECONDS
     while True:
         try:
@@ -282,7 +282,7 @@ def _enter_wal_mode(connection: sqlite3.Connection) -> None:
 
 
 def _postgresql_engine(url: URL) -> Engine:
-    # A broken connection must become an error, where by default it would block for many minutes.
+    # Make a broken connection raise an error. By default it would block for many minutes.
     timeouts = {
         "connect_timeout": "10",
         "keepalives_idle": "5",

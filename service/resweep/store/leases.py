@@ -88,7 +88,7 @@ def claim(database: Database, sweep_id: str) -> Lease | None:
 def fence(
     connection: Connection, lease: Lease, stage_index: int | None = None, **values: Any
 ) -> None:
-    """Lock the sweep's row, renew the lease and set `values`. Raises StaleError."""
+    """Lock the sweep's row, renew the lease and set `values`. Raise StaleError if it is lost."""
     ours = update(sweeps).where(
         sweeps.c.id == lease.sweep_id, sweeps.c.lease == lease.token, sweeps.c.status == "running"
     )

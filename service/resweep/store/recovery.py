@@ -1,4 +1,4 @@
-"""What a dispatcher reads to go on with a sweep."""
+"""Read the stored state from which a dispatcher resumes a sweep."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
@@ -34,7 +34,7 @@ class Checkpoint:
 
 
 def read_checkpoint(database: Database, sweep_id: str) -> Checkpoint:
-    """Raises InputError if this release cannot go on with the sweep unchanged."""
+    """Read a sweep's state. Raises InputError if this release cannot resume it unchanged."""
     with database.read() as connection:
         sweep = connection.execute(select(sweeps).where(sweeps.c.id == sweep_id)).first()
         if sweep is None:
@@ -70,7 +70,7 @@ def read_earlier(
 
     Those in `known` are not read again.
     """
-    # Finding one id beyond the limit for each of `current` keeps every query on its index.
+    # Reading len(current) extra ids, and filtering here, lets every query use its index.
     ids = (
         select(candidates.c.id)
         .where(candidates.c.sweep_id == sweep_id)

@@ -69,7 +69,7 @@ def read_records(
             candidates.c.score.is_not(None),
             candidates.c.scored_after.is_not(None),
         )
-        # From the best down, a record is one that came before every better score.
+        # A score is a record if it came before every better score.
         earliest = func.min(candidates.c.scored_after).over(order_by=BEST_FIRST, rows=(None, -1))
         rows = query.add_columns(earliest.label("earliest")).subquery()
         is_record = rows.c.earliest.is_(None) | (rows.c.scored_after < rows.c.earliest)

@@ -6,7 +6,7 @@ from resweep.store.errors import StoreError
 from resweep.store.tables import metadata
 
 REVISION = "0003"
-"""The latest migration. Naming it here spares most commands the import of Alembic."""
+"""The latest migration. It is named here so that most commands need not import Alembic."""
 
 _MIGRATION_LOCK = int.from_bytes(b"resweep")
 _versions = Table(
@@ -17,7 +17,7 @@ _versions = Table(
 
 
 def prepare_schema(connection: Connection) -> None:
-    """Run within a write transaction, which on SQLite already excludes other processes."""
+    """Create or migrate the schema. Call it in a write transaction, which is SQLite's lock."""
     if connection.dialect.name == "postgresql":
         _check_postgresql(connection)
         connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))

@@ -52,7 +52,7 @@ def find_sweep(
     """Return the sweep's row. Raises MissingError."""
     query = select(sweeps).where(sweeps.c.id == sweep_id)
     query = query.with_for_update() if lock else query
-    # PostgreSQL takes a NUL character for an error, and no id holds one.
+    # PostgreSQL refuses a NUL character, and no id holds one.
     if "\0" in sweep_id or (row := connection.execute(query).first()) is None:
         raise MissingError(f"there is no sweep {sweep_id!r}")
     return row

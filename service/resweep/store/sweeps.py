@@ -38,7 +38,7 @@ def list_sweeps(database: Database, status: Sequence[SweepStatus], window: Windo
 
 
 def cancel(database: Database, sweep_id: str) -> Sweep:
-    """End the sweep for good. Raises StateError if it has succeeded or failed."""
+    """End the sweep permanently. Raises StateError if it has succeeded or failed."""
     with database.write() as connection:
         row = find_sweep(connection, sweep_id, lock=True)
         if row.status != "cancelled":

@@ -66,7 +66,7 @@ sweeps = Table(
     Column("created_at", Double, nullable=False),
     Column("started_at", Double),
     Column("ended_at", Double),
-    Column("lease", Text),  # Drawn anew by each claim; fences the owner's writes.
+    Column("lease", Text),  # A new token for each claim, checked by every write of the owner.
     _counter("lease_expires_at", Double),
     Column("stage_index", Integer),  # The index of its latest row in `stages`.
     Column("verdict", _Json),

@@ -1,4 +1,4 @@
-"""Ask for a trial to be replayed, and fetch what it did."""
+"""Request the trace of a trial, and fetch it once a worker has replayed the trial."""
 
 from sqlalchemy import and_, delete, select
 
@@ -16,7 +16,7 @@ def request_trace(
     """Return the trace, or None while a worker has yet to replay it.
 
     Raises MissingError for a trial that has not run. Raises StateError if the replay failed or is
-    refused: only the winner is shown on test data, so that no choice is made by it.
+    refused: only the winner is shown on test data, so that test data cannot influence a choice.
     """
     key = {"sweep_id": sweep_id, "candidate": candidate, "trial": trial}
     its_trial = and_(*(trials.c[name] == value for name, value in key.items()))
@@ -37,7 +37,7 @@ def request_trace(
             connection.execute(upsert(connection, traces).values(key).on_conflict_do_nothing())
         return None
     if row.status == "failed":
-        with database.write() as connection:  # Asking again tries again.
+        with database.write() as connection:  # Delete it, so that the next request retries.
             connection.execute(delete(traces).where(its_trace, traces.c.status == "failed"))
         raise StateError(f"the trial has no trace: {row.reason}")
     return Trace.model_validate(row.trace) if row.status == "ready" else None

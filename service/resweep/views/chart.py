@@ -1,4 +1,4 @@
-"""The options of a view, and the description of charts that it gives a renderer to draw."""
+"""The options of a view, and the chart descriptions that a view returns to a renderer."""
 
 from typing import Annotated, Literal
 
@@ -117,12 +117,12 @@ class View(Result):
 
     title: str = ""
     caption: str
-    """How to read it and what it leaves out; or, with no charts, why there are none."""
+    """How to read the view and what it leaves out, or why it has no charts."""
     charts: list[Chart] = Field(default_factory=list)
     stacked: bool = False
     """The charts share their x axis, one above another. Otherwise they share their y axis."""
     notes: list[str] = Field(default_factory=list)
-    """What calls for the user's attention."""
+    """Warnings for the user."""
     stage: int | None = None
     """The stage at which its candidates are compared."""
     parameters: list[str] = Field(default_factory=list)

@@ -60,8 +60,8 @@ class Comparison:
         return f"{self.metric}{partial}"
 
     @property
-    def fair(self) -> list[Entry]:
-        """The random sample alone. The best candidates that were added would bias statistics."""
+    def unbiased(self) -> list[Entry]:
+        """The random sample alone, since the best candidates added to it would bias statistics."""
         return [each for each in self.entries if each.candidate.id not in self.sample.extra]
 
     def loss(self, entry: Entry) -> float:
@@ -74,18 +74,23 @@ class Comparison:
             return None
         return next((each for each in self.entries if each.candidate.id == best.candidate.id), None)
 
-    def axis(self, *, fenced: bool = True, spreads: bool = False) -> ScoreAxis:
+    def axis(self, *, trim_outliers: bool = True, spreads: bool = False) -> ScoreAxis:
         ends = [each.spread for each in self.entries if spreads and each.spread]
         return fit_axis(
-            self.title, self._scores, self.low_is_best, self.scale, spreads=ends, fenced=fenced
+            self.title,
+            self._scores,
+            self.low_is_best,
+            self.scale,
+            spreads=ends,
+            trim_outliers=trim_outliers,
         )
 
     @property
     def scale(self) -> Literal["linear", "log"] | None:
         """The scale to force on the axis, if any.
 
-        A metric other than the objective may be no error, so it is linear unless most values are
-        low.
+        A metric other than the objective need not be an error, so its axis is linear unless most
+        values are low.
         """
         if (asked := self.source.options.scale) or self.metric == self.source.sweep.objective:
             return asked
@@ -95,13 +100,13 @@ class Comparison:
     def _scores(self) -> list[float]:
         return [each.score for each in self.entries if each.score is not None]
 
-    def caption(self, *reading: str | None, fair: bool = False) -> str:
+    def caption(self, *reading: str | None, unbiased: bool = False) -> str:
         """Say what is drawn and at which stage, followed by the sentences in `reading`."""
         stages = self.source.sweep.progress.stages
-        shown = len(self.fair if fair else self.entries)
+        shown = len(self.unbiased if unbiased else self.entries)
         which = "fully trained" if self.stage == stages else f"as of stage {self.stage} of {stages}"
         better = "Lower" if self.low_is_best else "Higher"
-        what = f"{counted_sample(shown, self.sample.total, fair)}, {which}, on validation data."
+        what = f"{counted_sample(shown, self.sample.total, unbiased)}, {which}, on validation data."
         return sentences(what, f"{better} is better.", *reading)
 
     def marks(
@@ -184,10 +189,12 @@ def metric_of(source: Source) -> str:
     return metric
 
 
-def counted_sample(shown: int, total: int, fair: bool = False) -> str:
+def counted_sample(shown: int, total: int, unbiased: bool = False) -> str:
     if shown == total:
         return counted(total, "candidate")
-    return f"{shown:,} of {total:,} candidates ({'a' if fair else 'the best and a'} random draw)"
+    return (
+        f"{shown:,} of {total:,} candidates ({'a' if unbiased else 'the best and a'} random draw)"
+    )
 
 
 def nothing_scored(sweep: Sweep, what: str = "a score") -> NothingToDrawError:
@@ -206,7 +213,7 @@ def _stage(source: Source, metric: str) -> int:
         return asked
     if not (finishers := source.finishers()):
         raise nothing_scored(source.sweep)
-    # The latest stage that most have finished: later ones would not show the poor regions.
+    # Take the latest stage that most have finished, since later ones lack the poor regions.
     return sum(2 * count > finishers[0] for count in finishers)
 
 

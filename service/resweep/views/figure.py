@@ -75,7 +75,7 @@ def _figure(view: View, size: tuple[float, float] | None) -> Figure:
     if view.stacked:
         figure.align_ylabels()
     if legend:
-        names = [_plain(name) for name, _ in legend]
+        names = [_escape_math(name) for name, _ in legend]
         across = _legend_columns(names, figure.get_figwidth())
         figure.legend([*legend.values()], names, loc="outside upper center", ncols=across)
     return figure
@@ -97,7 +97,7 @@ def _legend_columns(names: list[str], inches: float) -> int:
 
 
 def _draw_chart(axes: Axes, chart: Chart, legend: dict[tuple[str, str], Artist]) -> None:
-    axes.set_title(_plain(chart.title))
+    axes.set_title(_escape_math(chart.title))
     axes.set(xscale="log" if chart.x.log else "linear", yscale="log" if chart.y.log else "linear")
     if chart.x.range:
         axes.set_xlim(chart.x.range)
@@ -115,9 +115,9 @@ def _draw_chart(axes: Axes, chart: Chart, legend: dict[tuple[str, str], Artist])
 
 
 def _label(axis: Axis, scale: Scale) -> None:
-    axis.set_label_text(_plain(scale.title))
+    axis.set_label_text(_escape_math(scale.title))
     if scale.ticks is not None:
-        labels = [_plain(tick.label) for tick in scale.ticks]
+        labels = [_escape_math(tick.label) for tick in scale.ticks]
         axis.set_ticks([tick.at for tick in scale.ticks], labels)
         axis.set_minor_formatter(NullFormatter())
 
@@ -132,7 +132,7 @@ def _draw_series(axes: Axes, series: Series) -> Artist:
             axes.vlines(x, low, high, color=TONES["ink"], linewidth=0.8)
         else:
             axes.vlines(x, low, high, color=colour, alpha=0.6, linewidth=0.7)
-    texts = [_plain(text or "") for text in series.text or ()]
+    texts = [_escape_math(text or "") for text in series.text or ()]
     match series.mark:
         case "bars":
             bars = axes.barh(y, x, height=0.6, color=colour)
@@ -152,10 +152,10 @@ def _draw_series(axes: Axes, series: Series) -> Artist:
                     size=6.5,
                     path_effects=halo,
                 )
-    return axes.plot(x, y, color=colour, **_look(series))[0]
+    return axes.plot(x, y, color=colour, **_line_style(series))[0]
 
 
-def _look(series: Series) -> dict[str, Any]:
+def _line_style(series: Series) -> dict[str, Any]:
     dots = {"linestyle": "none", "marker": "o", "markeredgewidth": 0}
     match series.mark:
         case "points":
@@ -183,6 +183,6 @@ def _draw_cells(axes: Axes, cells: Cells) -> None:
     _label(bar.ax.yaxis, cells.scale)
 
 
-def _plain(text: str) -> str:
+def _escape_math(text: str) -> str:
     """Escape dollar signs, between which matplotlib reads text as mathematics."""
     return text.replace("$", r"\$")

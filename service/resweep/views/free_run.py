@@ -1,4 +1,4 @@
-"""What to say about a model that runs on its own output: its valid time, and its climate."""
+"""Notes for the user on a model's free run: its valid time and its climate."""
 
 from typing import Any
 

@@ -54,9 +54,9 @@ def heatmap(source: Source) -> View:
     if len(source.options.parameter) > 2:
         raise InputError("a heat map takes two parameters", "parameter")
     comparison = compare(source)
-    x, y = (_side(each, len(comparison.fair)) for each in _pair(source, comparison))
+    x, y = (_side(each, len(comparison.unbiased)) for each in _pair(source, comparison))
     losses: dict[tuple[int, int], list[float]] = defaultdict(list)
-    for entry in comparison.fair:
+    for entry in comparison.unbiased:
         column, row = x.index(entry.candidate), y.index(entry.candidate)
         if column is not None and row is not None:
             losses[column, row].append(comparison.loss(entry))
@@ -84,7 +84,7 @@ def heatmap(source: Source) -> View:
         caption=comparison.caption(
             "A cell is the median of its candidates; a blank one has none.",
             None if all(map(axis.shows, scores.values())) else "The darkest go beyond the scale.",
-            fair=True,
+            unbiased=True,
         ),
         charts=[Chart(x=x.scale(), y=y.scale(), cells=cells, series=series)],
         stage=comparison.stage,

@@ -1,4 +1,4 @@
-"""Parameter importance: how much worse an additive model predicts the ranks without each."""
+"""Parameter importance: how much worse an additive model predicts the ranks without each one."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ _PENALTIES = (0.03, 0.3, 3.0)
 def importance(source: Source) -> View:
     drawn = parameters_of(source.sweep, source.options.parameter)
     comparison = compare(source)
-    if len(comparison.fair) < _FEWEST:
+    if len(comparison.unbiased) < _FEWEST:
         raise NothingToDrawError(f"This takes {_FEWEST} candidates that have finished one stage.")
     explained, shares = importances(comparison, drawn)
     order = sorted(range(len(drawn)), key=lambda index: shares[index])
@@ -42,7 +42,7 @@ def importance(source: Source) -> View:
         f"A sum of one curve for each parameter explains {explained:.0%} of the variance in rank",
         "of candidates left out of its fit; a bar is what is lost without that parameter.",
         "What parameters do only jointly is not counted.",
-        fair=True,
+        unbiased=True,
     )
     return View(caption=caption, charts=[chart], stage=comparison.stage)
 
@@ -51,7 +51,7 @@ def importances(
     comparison: Comparison, parameters: Sequence[Parameter]
 ) -> tuple[float, list[float]]:
     """Return the share of the variance in rank that all parameters explain, and each one adds."""
-    entries = comparison.fair
+    entries = comparison.unbiased
     losses = [comparison.loss(each) for each in entries]
     # Equal scores share the middle of their ranks.
     rising = np.sort(losses)

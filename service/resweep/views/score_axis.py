@@ -1,4 +1,4 @@
-"""The axis that scores are drawn on, which leaves outliers off so that the rest can be seen."""
+"""The axis that scores are drawn on. It leaves out outliers, so that the rest can be seen."""
 
 import math
 from collections.abc import Iterable
@@ -13,8 +13,8 @@ from resweep.views.wording import number
 from resweep_core.errors import InputError
 
 _LOG_FROM_RATIO = 5
-_FENCE = 4
-"""The axis ends this many times as far from the best score as the third quartile is."""
+_OUTLIER_FACTOR = 4
+"""The axis ends at this multiple of the distance from the best score to the third quartile."""
 _FEW = 12
 _MARGIN = 0.06
 _LARGEST = 1e100
@@ -86,17 +86,17 @@ def fit_axis(
     scale: Literal["linear", "log"] | None,
     *,
     spreads: Iterable[tuple[float, float]] = (),
-    fenced: bool = True,
+    trim_outliers: bool = True,
 ) -> ScoreAxis:
     """Fit an axis to one or more scores. It widens for `spreads`, by at most its own length."""
     values = np.clip(np.fromiter(scores, float), -_LARGEST, _LARGEST)
     if scale == "log" and values.min() <= 0:
         raise InputError("a log axis needs scores above 0", "scale")
     sign = 1 if low_is_best else -1
-    if fenced and len(values) > _FEW:
+    if trim_outliers and len(values) > _FEW:
         may_be_log = scale != "linear" and values.min() > 0
         losses = sign * (np.log10(values) if may_be_log else values)
-        span = _FENCE * (np.quantile(losses, 0.75) - losses.min())
+        span = _OUTLIER_FACTOR * (np.quantile(losses, 0.75) - losses.min())
         values = values[losses <= losses.min() + span] if span else values
     # A log axis spreads out the low scores, which helps only where those are the good ones.
     is_wide = low_is_best and 0 < _LOG_FROM_RATIO * values.min() < values.max()

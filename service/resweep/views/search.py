@@ -25,7 +25,7 @@ def progress(source: Source) -> View:
     if not (stage := len(source.finishers())):
         raise nothing_scored(sweep)
     comparison = compare(_of_the_objective(source), stage)
-    # A candidate that has just finished a later stage has only the time of that score.
+    # Leave out candidates at a later stage, whose stored time is that of the later score.
     here = [each for each in comparison.entries if each.candidate.stage == stage]
     axis, now = comparison.axis(), sweep.usage.wall_seconds
     seconds, unit = next((size, name) for least, size, name in _UNITS if now >= least)

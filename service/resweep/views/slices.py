@@ -37,7 +37,7 @@ class _Curve:
 
 
 def curves(source: Source) -> View:
-    """Each arm of a grid along one parameter, with a curve for each setting of the others.
+    """Draw each arm of a grid along one parameter, with a curve for each setting of the others.
 
     Arms that run along different parameters share the axis, as λ and SAL's target do.
     """
@@ -56,7 +56,7 @@ def curves(source: Source) -> View:
         raise NothingToDrawError(
             f"This grid has {len(found):,} curves, too many to tell apart: see its heat map."
         )
-    axis = comparison.axis(fenced=False, spreads=comparison.draws_spread)
+    axis = comparison.axis(trim_outliers=False, spreads=comparison.draws_spread)
     series = []
     for index, (curve, name) in enumerate(zip(found, _names(found), strict=True)):
         x = curve.along.coordinate
@@ -80,14 +80,14 @@ def curves(source: Source) -> View:
 
 
 def _curves_of(arm: list[Entry], choices: list[Parameter]) -> list[_Curve]:
-    def merit(parameter: Parameter) -> tuple[bool, bool, int]:
+    def suitability(parameter: Parameter) -> tuple[bool, bool, int]:
         count = len({parameter.position(each.candidate) for each in arm})
         return count > 1, parameter.dimension.ordered, count
 
     present = [each for each in choices if each.path in arm[0].candidate.params]
     if not present:
         return []
-    along = max(present, key=merit)
+    along = max(present, key=suitability)
     found: dict[Any, _Curve] = {}
     for entry in arm:
         held = {path: value for path, value in entry.candidate.params.items() if path != along.path}

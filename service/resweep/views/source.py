@@ -14,14 +14,14 @@ from resweep.store.database import Database
 from resweep.store.errors import MissingError
 from resweep.views.chart import ViewOptions
 
-Reading = TypeVar("Reading")
+_Result = TypeVar("_Result")
 
 _FRESH_SECONDS = 2
 _KEPT_SECONDS = 300
 _KEPT_CANDIDATES = 25_000
 
 
-class Readings:
+class QueryCache:
     """A cache of queries. They run one at a time, so that charts never slow a sweep down."""
 
     def __init__(self) -> None:
@@ -33,17 +33,17 @@ class Readings:
         )
         self._lock = threading.Lock()
 
-    def get(self, sweep: Sweep, key: Hashable, read: Callable[[], Reading]) -> Reading:
+    def get(self, sweep: Sweep, key: Hashable, read: Callable[[], _Result]) -> _Result:
         cache = self._ended if sweep.status in ENDED else self._running
         key = (sweep.id, sweep.status, len(sweep.stages), key)
         with self._lock:
-            if (reading := cache.get(key)) is None:
-                reading = cache[key] = read()
-        return cast(Reading, reading)
+            if (result := cache.get(key)) is None:
+                result = cache[key] = read()
+        return cast(_Result, result)
 
 
-def _size(reading: object) -> int:
-    return 100 + (len(reading.candidates) if isinstance(reading, samples.Sample) else 0)
+def _size(result: object) -> int:
+    return 100 + (len(result.candidates) if isinstance(result, samples.Sample) else 0)
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Source:
     """A sweep's data, filtered by the options of one request."""
 
     database: Database
-    readings: Readings
+    query_cache: QueryCache
     sweep: Sweep
     options: ViewOptions
 
@@ -74,8 +74,8 @@ class Source:
     def best_name(self) -> str:
         return "winner" if self.sweep.status == "succeeded" else "best so far"
 
-    def _read(self, read: Callable[..., Reading], *details: int) -> Reading:
+    def _read(self, read: Callable[..., _Result], *details: int) -> _Result:
         arguments = (self.sweep.id, self.options.where, *details)
-        return self.readings.get(
+        return self.query_cache.get(
             self.sweep, (read, arguments), lambda: read(self.database, *arguments)
         )

@@ -6,7 +6,7 @@ from resweep.views.chart import Scale, Tick
 
 _MOST = 6
 _STEPS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def scale_between(title: str, low: float, high: float, log: bool) -> Scale:
@@ -30,11 +30,11 @@ def _log_ticks(low: float, high: float) -> list[Tick] | None:
     return [
         Tick(
             at=step * 10.0**power,
-            label=f"{step * 10.0**power:g}" if is_short else _raised(step, power),
+            label=f"{step * 10.0**power:g}" if is_short else _scientific(step, power),
         )
         for step, power in found
     ]
 
 
-def _raised(step: float, power: int) -> str:
-    return f"{'' if step == 1 else f'{step:g}×'}10{str(power).translate(_RAISED)}"
+def _scientific(step: float, power: int) -> str:
+    return f"{'' if step == 1 else f'{step:g}×'}10{str(power).translate(_SUPERSCRIPTS)}"

@@ -1,4 +1,4 @@
-"""What candidates' trials do over time."""
+"""The view of what candidates' trials do over time."""
 
 from resweep.results import Candidate
 from resweep.store.candidates import Query, list_trials, read_candidate
@@ -68,7 +68,7 @@ def _origin(source: Source, candidate: Candidate, trial: int) -> str:
 
 def _chart(trace: Trace, panel: Panel, title: str, names: list[str]) -> Chart:
     """Chart one panel. `names` collects the lines of all panels, so that each keeps one hue."""
-    # Observations are dots behind a line, unless they are all that there is.
+    # Observations are dots behind the lines, unless the panel has nothing else.
     dots = [line for line in panel.lines if line.role == "observation"]
     dots = dots if len(dots) < len(panel.lines) else []
     targets = [line for line in panel.lines if line.role == "target"]
@@ -80,7 +80,7 @@ def _chart(trace: Trace, panel: Panel, title: str, names: list[str]) -> Chart:
         lines = [each.model_copy(update={"name": None}) for each in lines]
     target_series = [_series(trace, line, "ink", thin=False) for line in targets]
     observed = [_series(trace, line, "muted", thin=True) for line in dots]
-    # One output would hide behind a target that it matches, and a target behind many.
+    # Draw a few outputs above the target, which would hide them, and many outputs below it.
     series = (
         [*observed, *lines, *target_series] if is_crowded else [*observed, *target_series, *lines]
     )

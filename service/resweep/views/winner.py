@@ -96,7 +96,7 @@ def _edge_notes(sweep: Sweep, best: Candidate) -> Iterator[str]:
 
 
 def _is_allowed(sweep: Sweep, params: dict[str, Any]) -> bool:
-    # The kinds bring numba with them, which no other view waits for.
+    # Imported here, since no other view needs the kinds.
     from resweep_core.search.spec import Spec
 
     try:

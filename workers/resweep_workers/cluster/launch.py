@@ -9,7 +9,7 @@ from resweep_workers.environment import SINGLE_THREADED
 
 _SMALLEST_STORE = 75 << 20  # Ray refuses a smaller one.
 SILENCE_SECONDS = 10
-"""After this long without an answer, a machine and the head each take the other for dead."""
+"""After this long without an answer, a node and the head each treat the other as dead."""
 
 
 def ray_variables(scratch: Path, token: str) -> dict[str, str]:

@@ -23,8 +23,8 @@ from ray.exceptions import AuthenticationError
 from resweep_workers.cluster.launch import SILENCE_SECONDS, object_store_bytes
 from resweep_workers.cluster.reaper import READY_FILE
 
-# Four checks in a row must fail: 2 s for a dead machine. Ray would wait 65 s for a silent one,
-# but one that is dropped by mistake only starts again.
+# Four failed checks in a row mark a node dead: 2 s if it has crashed. Ray would wait 65 s for a
+# silent node, but a short wait is safe, since a node dropped by mistake just restarts.
 _HEALTH_CHECKS = {
     "health_check_initial_delay_ms": 1000,
     "health_check_period_ms": 500,
@@ -37,7 +37,7 @@ _HEALTH_CHECKS = {
 def _disable_unused_services() -> None:
     """Skip Ray's autoscaler, log forwarder and usage reporter, which add seconds to a start.
 
-    Ray has no switch for the last. Should it rename these methods, the three merely run again.
+    Ray has no switch for the last. If it renames these methods, the services just run again.
     """
     for start in ("start_monitor", "start_log_monitor", "start_api_server"):
         setattr(Node, start, lambda *_, **__: None)
@@ -61,7 +61,7 @@ def join(scratch: Path, cpus: int | None, head: str, address: str | None = None)
 
 
 def exit_with(node: Node) -> NoReturn:
-    """End this process when one of Ray's ends, so that the supervisor starts all of them anew."""
+    """Exit when any of Ray's processes ends, so that the supervisor restarts all of them."""
     began = time.monotonic()
     while not (ended := node.dead_processes()):  # type: ignore[no-untyped-call]
         time.sleep(0.2)

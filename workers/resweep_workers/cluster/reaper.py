@@ -67,7 +67,7 @@ class Reaped:
         return (self._scratch.path / READY_FILE).exists()
 
     def stop(self) -> None:
-        """Return once nothing is left. This repeats the reaper's work, in case it was killed."""
+        """Stop all the command's processes. This repeats the reaper's work, in case it died."""
         with suppress(subprocess.TimeoutExpired):
             self._reaper.communicate(timeout=_GRACE_SECONDS + 3)
         _kill_session(self._reaper.pid)

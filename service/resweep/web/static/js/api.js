@@ -20,7 +20,7 @@ export const token = {
 
 export const sweepPath = (id) => `sweeps/${encodeURIComponent(id)}`;
 
-/** The response, if it is a success. An array in `query` repeats its parameter. */
+/** Return the response, or throw on an error. An array in `query` repeats its parameter. */
 export async function send(path, { query = {}, headers = {}, ...options } = {}) {
   const pairs = Object.entries(query).flatMap(([name, given]) =>
     [given]
@@ -40,7 +40,7 @@ export async function send(path, { query = {}, headers = {}, ...options } = {}) 
 
 export const read = async (path, options) => (await send(path, options)).json();
 
-/** Yield the data of each server-sent event. EventSource is no use: it cannot send a token. */
+/** Yield the data of each server-sent event. EventSource cannot send a token. */
 export async function* events(path, signal) {
   const reader = (await send(path, { signal })).body
     .pipeThrough(new TextDecoderStream())

@@ -1,4 +1,4 @@
-// The OpenAPI page. Left on, its validator would send the document's address to another host.
+// The OpenAPI page. Its validator is off, since it would send the document's URL to another host.
 SwaggerUIBundle({
   url: "openapi.json",
   dom_id: "#docs",

@@ -29,7 +29,7 @@ export function sleep(ms, signal) {
 /** Repeat `work` until it returns true or the signal aborts, and retry after an outage.
  * With a `leastMs` of 0 it never waits between calls. */
 export async function repeat(work, leastMs, signal) {
-  // The first time includes loading, and says nothing of the times after it.
+  // The first call includes loading, so its duration does not set the wait.
   for (let weight = 0; !signal.aborted; weight = REST) {
     let rest = RETRY_MS;
     try {

@@ -1,4 +1,4 @@
-// The marks that Chart.js has none of its own for: cells, spreads, stars and labels.
+// The marks that Chart.js lacks: cells, spreads, stars and labels.
 
 export const COLOUR_BAR_WIDTH = 92;
 

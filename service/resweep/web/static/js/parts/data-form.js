@@ -1,4 +1,4 @@
-// From an uploaded series to a sweep, with no spec to write.
+// A form that starts a sweep from an uploaded file, with no spec to write.
 
 import { read } from "../api.js";
 import { h } from "../dom.js";

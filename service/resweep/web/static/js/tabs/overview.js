@@ -1,4 +1,4 @@
-// How the search goes, and what it has found.
+// The overview tab: the progress of the search, and its best result.
 
 import { read, sweepPath } from "../api.js";
 import { fill, h } from "../dom.js";
