@@ -1,1 +1,1 @@
-"""The science and the search of resweep, free of Ray and SQL."""
+"""The data, models and search of resweep, as a library that uses neither Ray nor SQL."""

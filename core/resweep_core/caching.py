@@ -1,4 +1,4 @@
-"""One cache per process for what many trials read: matrices and data."""
+"""A per-process cache of the matrices and data that many trials read."""
 
 from collections.abc import Callable, Hashable
 from threading import RLock

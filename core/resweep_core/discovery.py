@@ -1,4 +1,4 @@
-"""Find and import plugins. Only whoever starts a process chooses them."""
+"""Find and import plugins. They are chosen only by whoever starts the process."""
 
 import hashlib
 import os

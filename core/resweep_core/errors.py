@@ -1,8 +1,8 @@
-"""What the core raises on purpose."""
+"""The exceptions that the core raises on purpose."""
 
 
 class InputError(ValueError):
-    """Something a user sent cannot be used. `path` is the dotted field at fault, if one is."""
+    """A user's input is invalid. `path` is the dotted path of the field at fault, if any."""
 
     def __init__(self, message: str, path: str = "") -> None:
         super().__init__(message, path)
@@ -14,4 +14,4 @@ class InputError(ValueError):
 
 
 class DivergenceError(ArithmeticError):
-    """A trial's numbers are beyond use. That is a result of its candidate, not a fault."""
+    """A trial diverged. This is a result of its candidate, and not a fault of the program."""

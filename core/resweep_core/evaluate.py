@@ -1,4 +1,4 @@
-"""One trial in this process, with no service."""
+"""Evaluating one trial in this process, with no service."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -13,7 +13,7 @@ class TrialSeed(NamedTuple):
     trial: int = 0
 
     def stream(self, name: str, *position: int) -> np.random.Generator:
-        """A fresh generator for one use; `position` tells blocks or episodes of that use apart."""
+        """Return a new generator for one use. `position` tells its blocks or episodes apart."""
         key = (self.trial, zlib.crc32(name.encode()), *position)
         return np.random.Generator(
             np.random.SFC64(np.random.SeedSequence(self.sweep, spawn_key=key))

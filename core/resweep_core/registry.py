@@ -71,7 +71,7 @@ class Requirement(NamedTuple):
 
 _groups: dict[str, dict[str, Entry]] = defaultdict(dict)
 on_change: list[Callable[[], object]] = []
-"""Functions that clear the caches which know entries by name. They run when one is replaced."""
+"""Functions that clear the caches keyed by an entry's name. They run when an entry is replaced."""
 _holders: list[tuple[str, str]] = []
 _recorded: ContextVar[set[Requirement] | None] = ContextVar("recorded", default=None)
 
@@ -90,7 +90,7 @@ def register(group: str, name: str, value: object, plugin: Plugin | None = None)
 
 @contextmanager
 def registered(group: str, name: str, value: object, plugin: Plugin) -> Iterator[None]:
-    """Add an entry until this block has ended, and any other that adds the same name."""
+    """Register an entry until every block that registers this name has ended."""
     register(group, name, value, plugin)
     _holders.append((group, name))
     try:
@@ -131,7 +131,7 @@ class Registry(Mapping[str, _Value]):
 
 @dataclass(frozen=True, eq=False)
 class NameIn:
-    """Annotates a `str` field that takes the names that a registry has when the field is read."""
+    """Annotates a `str` field whose value must be in a registry at the time of validation."""
 
     registry: Registry[Any]
     is_allowed: Callable[[Any], object] = lambda _: True
@@ -188,7 +188,7 @@ def recording() -> Iterator[set[Requirement]]:
 
 
 def describe_unmet(requirements: Iterable[Iterable[str]]) -> str | None:
-    """Say what this process lacks of the requirements, or return None if it meets them all."""
+    """Describe the first requirement that this process lacks, or return None if it has all."""
     for group, name, plugin in requirements:
         if name in Registry(group):
             continue

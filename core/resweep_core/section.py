@@ -7,15 +7,16 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Section(BaseModel):
-    """Immutable settings that refuse unknown names. A docstring under a field is its reference."""
+    """Immutable settings that refuse unknown names. Field docstrings appear in the docs."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
 
     scale_fields: ClassVar[frozenset[str]] = frozenset()
-    """Numbers whose size, while above 0, changes a trial's results and nothing else: not its
-    cost, the shape of its arrays, or which other fields apply. All other fields are structural."""
+    """Numeric fields whose magnitude, while above 0, changes only a trial's results: not its cost,
+    the shape of its arrays, or which other fields apply. All other fields are structural.
+    """
 
     def structure(self) -> Hashable:
         """Return a key that is equal for settings that differ only in the size of their scales."""

@@ -1,4 +1,4 @@
-"""Holding BLAS to one thread."""
+"""Limiting BLAS to one thread."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """On several threads BLAS sums in another order, and is slower for small matrices."""
+    """Limit BLAS to one thread. With more it rounds differently, and is slower when small."""
     with _thread_pools().limit(limits=1):
         yield
 

@@ -33,5 +33,5 @@ class Trace(BaseModel):
 
 
 def finite_values(values: Floats) -> list[float | None]:
-    """A line's values, with gaps where JSON has no number."""
+    """Convert an array to a line's values, with None for NaN and infinity, which JSON lacks."""
     return [value if math.isfinite(value) else None for value in values.tolist()]

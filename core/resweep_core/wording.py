@@ -10,12 +10,12 @@ _CELL_WIDTH = 70
 
 
 def quoted(text: str) -> str:
-    """A user's text, cut short and with its control characters spelt out."""
+    """Quote a user's text, shortened and with its control characters escaped."""
     return repr(text if len(text) <= _CELL_WIDTH else text[:_CELL_WIDTH] + "…")
 
 
 def listed(items: Iterable[str], total: int, shown: int = _SHOWN) -> str:
-    """The first few of `total` items."""
+    """Join the first few of `total` items, and say how many more there are."""
     text = ", ".join(islice(items, shown))
     return text if total <= shown else f"{text} and {total - shown:,} more"
 
@@ -25,5 +25,5 @@ def counted(count: int, noun: str) -> str:
 
 
 def place(lines: Integers, row: int) -> str:
-    """Where a user finds a row: lines of text count from 1, the rows of an array from 0."""
+    """Name a row for a message: by its line from 1 in text, or by its index from 0 in an array."""
     return f"line {lines[row]}" if len(lines) else f"row {row}"

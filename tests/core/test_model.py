@@ -9,11 +9,11 @@ import pytest
 
 from resweep_core.datasets.systems import flow_of
 from resweep_core.errors import InputError
-from resweep_core.io.building import table_from_array
 from resweep_core.models.base import Model
 from tests.core.equations import ridge_by_svd, run_reservoir, with_intercept
 from tests.core.test_series import waves
 from tests.core.trials import dataset, outcomes, trained
+from tests.data.tables import table_from_array
 
 SMALL = {"units": 40, "density": 0.2, "spectral_radius": 0.5, "leak_rate": 0.9, "input_scale": 0.5}
 

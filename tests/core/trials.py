@@ -4,9 +4,9 @@ import numpy as np
 
 from resweep_core.execution.requests import TrialRequest
 from resweep_core.execution.slices import Work, run_slice
-from resweep_core.io.building import table_from_array
 from resweep_core.randomness import TrialSeed
 from resweep_core.search.parsing import parse_experiment
+from tests.data.tables import table_from_array
 
 
 def dataset(values, names=None, **options):

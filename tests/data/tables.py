@@ -3,12 +3,20 @@
 import numpy as np
 
 from resweep_core.io import description, selection
+from resweep_core.io.building import build_table, numbers
 from resweep_core.io.options import DataOptions
 from resweep_core.io.reading import read_table
 
 
 def read(text, **options):
     return read_table(text if isinstance(text, bytes) else text.encode(), DataOptions(**options))
+
+
+def table_from_array(values, names=None):
+    """A table of an array [rows] or [rows, columns]."""
+    columns = np.atleast_2d(np.asarray(values, np.float64).T)
+    names = names or [""] * len(columns)
+    return build_table([numbers(*pair) for pair in zip(names, columns, strict=True)])
 
 
 def select(table, columns=None, **options):

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from resweep_core.io.building import table_from_array
 from resweep_core.models.base import Model
 from tests.api.stored import lorenz_model
+from tests.data.tables import table_from_array
 
 VALUES = np.array([[1.5, 20.0], [2.5, 10.0], [0.5, 30.0]])
 

@@ -8,11 +8,10 @@ import pytest
 from pydantic import ValidationError
 
 from resweep_core.errors import InputError
-from resweep_core.io.building import table_from_array
 from resweep_core.io.markers import suspects
 from resweep_core.io.reading import read_table
 from resweep_core.io.source import DataSource
-from tests.data.tables import describe, select
+from tests.data.tables import describe, select, table_from_array
 
 RANDOM = np.random.default_rng(0)
 NOISE = RANDOM.normal(size=600).round(2)

@@ -16,10 +16,10 @@ from resweep.dispatch.local_link import LocalLink
 from resweep.store.database import open_database
 from resweep.store.submission import submit
 from resweep_core.execution.requests import TrialRequest
-from resweep_core.io.building import table_from_array
 from resweep_workers.messages import SliceRequest
 from resweep_workers.processes import Child
 from tests.cli.commands import resweep
+from tests.data.tables import table_from_array
 from tests.dispatch.serving import Service, alive, is_busy, local_workers, wait_for
 from tests.dispatch.sweeps import endless, flat, sweep_row
 

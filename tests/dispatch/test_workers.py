@@ -15,10 +15,10 @@ from resweep.dispatch import ray_link
 from resweep.store.database import open_database
 from resweep.store.datasets import store_dataset
 from resweep.store.submission import submit
-from resweep_core.io.building import table_from_array
 from resweep_workers import local
 from resweep_workers.cluster import launch
 from resweep_workers.cluster.build import BUILD, check_build
+from tests.data.tables import table_from_array
 from tests.dispatch.bench import Bench
 from tests.dispatch.serving import wait_for
 from tests.dispatch.sweeps import finish, flat, run, sweep_row

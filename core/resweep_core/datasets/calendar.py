@@ -1,4 +1,4 @@
-"""The calendar of a dataset: a grid of times without end, on which each step has a position."""
+"""The calendar of a dataset: an unbounded grid of times, on which each step has a position."""
 
 import re
 from dataclasses import asdict, dataclass, replace
@@ -20,7 +20,7 @@ SLACK = 0.25
 
 _UNITS = {"year": YEAR, "month": MONTH, "week": WEEK, "day": DAY, "hour": HOUR, "minute": 60}
 _DAY_NAMES = ("Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed")
-"""From 1 January 1970 on."""
+"""The weekdays in order from 1 January 1970, a Thursday."""
 _ISO = {"D": "%Y-%m-%d", "s": "%Y-%m-%dT%H:%M:%S", "us": "%Y-%m-%dT%H:%M:%S.%f"}
 _DIRECTIVES = {
     "%-d": "{0.day}",
@@ -37,7 +37,7 @@ _DIRECTIVES = {
 
 @dataclass(frozen=True)
 class Calendar:
-    """A cycle that repeats for ever, with a step at each of its slots.
+    """A regular grid of times, described as a repeating cycle with one step at each slot.
 
     Hourly data has a cycle of an hour and one slot. Working days have a cycle of a week and five
     slots. Position 0 is the first slot of the cycle that starts at `origin`.
@@ -77,7 +77,7 @@ class Calendar:
         return f"{count} steps a week ({', '.join(dict.fromkeys(days))})"
 
     def seasons(self) -> tuple[float, ...]:
-        """The steps in a day, a week and a year, for those that hold two steps or more."""
+        """Return the steps in a day, a week and a year, leaving out periods under two steps."""
         periods = [YEAR / self.interval]
         if not self.offset:
             days = len({(self.origin + slot) // DAY for slot in self.slots})
@@ -119,7 +119,7 @@ class Calendar:
         return "us" if np.any(seconds % 1) else "s" if self.zone or np.any(seconds % DAY) else "D"
 
     def shifted(self, seconds: float) -> Self:
-        """The same grid, that much later."""
+        """Return the same grid, later by the given seconds."""
         if self.offset:
             return replace(self, slots=tuple(slot + seconds for slot in self.slots))
         return replace(self, origin=self.origin + seconds)

@@ -1,4 +1,4 @@
-"""The task: two cues, a delay, and a trigger that asks for a function of the cues."""
+"""The delayed recognition task: two cues, a delay, and a trigger that asks for the answer."""
 
 from typing import Literal
 
@@ -39,7 +39,7 @@ _ORDERS = ((CUE_A, CUE_B), (CUE_B, CUE_A)) * 2
 
 
 def schedule(function: Function, patterns: ArrayLike, delays: ArrayLike, key: int) -> Integers:
-    """Episodes of those patterns and delays. Their noise keys count up from `key`."""
+    """Build episodes of the given patterns and delays. Their noise keys count up from `key`."""
     chosen = np.asarray(patterns)
     episodes = np.empty((len(chosen), 5), np.int64)
     episodes[:, :ANSWER] = np.array(_ORDERS if function == "order" else _BITS)[chosen]
@@ -54,7 +54,7 @@ def steps_of(delay: int) -> int:
 
 
 def shortfalls(episodes: Integers, peaks: Floats) -> Floats:
-    """How far each episode's output is from correct, given its leak and its response."""
+    """Measure how far each episode is from correct, from its peaks before and after the trigger."""
     leak, response = peaks.T
     wanted: Flags = episodes[:, ANSWER] == 1
     missed = np.where(wanted, YES_LIMIT - response, response - NO_LIMIT)

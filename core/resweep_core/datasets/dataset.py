@@ -15,7 +15,7 @@ Categories = Mapping[str, tuple[str, ...]]
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Its arrays are shared between callers, and are never written."""
+    """One or more series. The arrays are shared between callers, and are never changed."""
 
     names: tuple[str, ...]
     values: Floats
@@ -32,12 +32,13 @@ class Dataset:
     """[steps]: steps with equal positions are simultaneous. With a calendar they lie on its grid.
     None if the data has no times, and so nothing relates one series to another."""
     shifts: Floats | None = None
-    """[series]: the seconds by which each lies off the grid, as weeks that start on another day do.
-    None if all lie on it."""
+    """[series]: each series' offset from the grid in seconds, as for weeks that start on another
+    day. None if all lie on the grid.
+    """
     categories: Categories = field(default_factory=dict)
     """The labels of each text column. Each label has a column of 0 and 1, named by `indicator`."""
     notes: tuple[str, ...] = ()
-    """What was chosen, skipped and rearranged."""
+    """Notes for the user on what was chosen, skipped and rearranged while reading."""
 
     @cached_property
     def lengths(self) -> tuple[int, ...]:
@@ -75,7 +76,7 @@ class Dataset:
 
 
 def source_columns(names: Iterable[str], categories: Categories) -> tuple[str, ...]:
-    """Name the file's columns that those of a dataset come from."""
+    """Map the columns of a dataset back to the columns of its file."""
     texts = {indicator(name, label): name for name in categories for label in categories[name]}
     firsts = {indicator(name, labels[0]) for name, labels in categories.items()}
     return tuple(texts.get(name, name) for name in names if name not in texts or name in firsts)

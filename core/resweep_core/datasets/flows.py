@@ -28,7 +28,7 @@ class Flow(ABC):
 
     @abstractmethod
     def sample(self, rng: np.random.Generator, steps: int, dt: float) -> Floats:
-        """Return [steps, variables] on the attractor. A longer run starts with the shorter.
+        """Return [steps, variables] on the attractor. A shorter run is a prefix of a longer one.
 
         Raises InputError if the system cannot be sampled at this `dt`.
         """
@@ -84,7 +84,7 @@ class UserFlow(Flow):
 
 
 class MackeyGlassFlow(Flow):
-    """Integrated at steps of 0.1 or less that divide dt."""
+    """The Mackey-Glass delay equation, integrated at steps of 0.1 or less that divide dt."""
 
     def sample(self, rng: np.random.Generator, steps: int, dt: float) -> Floats:
         from resweep_core.kernels.flows import record_delayed

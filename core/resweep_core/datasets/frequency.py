@@ -1,4 +1,4 @@
-"""Finding the calendar that a dataset's times lie on, although some of them are skipped."""
+"""Inferring the calendar of a dataset from its times, which may have gaps."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -65,26 +65,26 @@ def usual_step(times: Floats, follows: Flags) -> float:
     intervals = intervals[intervals > 0]
     if not len(intervals):
         return 0.0
-    # Dates are rounded to microseconds, and far from 1970 a float blurs the last of those.
+    # Dates are rounded to microseconds, but far from 1970 a float cannot hold those exactly.
     step = float(np.quantile(intervals, 0.5, method="lower"))
     return round(step, 6) if np.abs(times).max() > 1e6 else step
 
 
 def _mode(values: Floats) -> float:
-    """The most common value, and of several the last to occur."""
+    """Return the most common value. A tie goes to the one that occurs last."""
     distinct, last, counts = np.unique(values[::-1], return_index=True, return_counts=True)
     return float(distinct[np.lexsort((-last, counts))[-1]])
 
 
 def _fixed(times: Floats, step: float) -> Calendar:
-    """A fixed interval, in phase with most of the latest times."""
+    """Build a calendar with a fixed interval, in phase with most of the latest times."""
     latest = times[-100:]
     behind = np.round(latest - latest[-1] - np.round((latest - latest[-1]) / step) * step, 6)
     return Calendar(round(float(latest[-1]) + _mode(behind), 6), step)
 
 
 def _patterns(times: Floats) -> Iterator[Calendar]:
-    """Daily and weekly patterns, such as opening hours and working days."""
+    """Yield calendars with daily or weekly patterns, such as opening hours and working days."""
     if np.any(times % 1):
         return
     for cycle in (DAY, WEEK):
@@ -94,7 +94,7 @@ def _patterns(times: Floats) -> Iterator[Calendar]:
             continue
         calendar = Calendar(_MONDAY, cycle, tuple(slots.tolist()))
         size = np.ptp(calendar.locate(times[[0, -1]], False)) + 1
-        # A time that never occurs is no slot, unless random gaps would often leave one empty.
+        # Times that never occur are left out only if random gaps would be unlikely to explain them.
         possible, gap_rate = cycle // finest, 1 - len(times) / (size + 1)
         by_chance = possible * gap_rate**cycles
         if gap_rate < 0.3 and possible - len(slots) >= max(10 * by_chance, possible / 10):
@@ -102,7 +102,7 @@ def _patterns(times: Floats) -> Iterator[Calendar]:
 
 
 def _monthly(seconds: Floats, step: float) -> Iterator[Calendar]:
-    """Half months, months, quarters and years, on a fixed day or by a rule of weekdays."""
+    """Yield calendars of half months, months, quarters or years, by date or by weekday."""
     import pandas as pd
 
     times, months = as_times(seconds), max(1, round(step / MONTH))

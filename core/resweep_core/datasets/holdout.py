@@ -13,7 +13,7 @@ def usual_length(lengths: Integers) -> int:
 
 
 def default_steps(lengths: Integers, seasons: tuple[float, ...]) -> int:
-    """Return two short seasons, one of a middling length, or a quarter of a long one."""
+    """Return the default horizon: two short seasons, one medium one, or a quarter of a long one."""
     period = seasons[0] if seasons else 6
     steps = round(2 * period if period < 12 else period if period <= 48 else period / 4)
     return min(steps, max(1, usual_length(lengths) // 8))

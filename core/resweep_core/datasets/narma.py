@@ -6,7 +6,7 @@ from resweep_core.arrays import Floats
 from resweep_core.randomness import TrialSeed
 
 _LIMIT = 1.5
-"""An output past this is running away: bounded stretches peak a little above 1."""
+"""An output above this is diverging. Bounded stretches peak a little above 1."""
 _REDRAWN = 50
 
 
@@ -15,8 +15,8 @@ def narma(seed: TrialSeed, name: str, steps: int, order: int = 10) -> tuple[Floa
 
         y[t] = 0.3 y[t−1] + 0.05 y[t−1] (y[t−1] + … + y[t−10]) + 1.5 x[t−10] x[t−1] + 0.1
 
-    Some inputs make y run away. Whenever it passes 1.5, the last 50 inputs are drawn again from
-    a stream of their own, and 50 more each time that this does not get any further.
+    Some inputs make y diverge. Whenever it passes 1.5, the last 50 inputs are drawn again from a
+    separate stream, and 50 more each time that y diverges no later than before.
     """
     from resweep_core.kernels.narma import respond
 

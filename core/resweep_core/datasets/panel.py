@@ -52,7 +52,7 @@ class Panel:
 
     @cached_property
     def is_training(self) -> Flags:
-        """Which rows may be learned from. A series' first value always may, to give its size."""
+        """Which rows are for training. A series' first value always is, since it sets the scale."""
         is_first = (self.staleness == 0) & ((self.age == 0) | (np.roll(self.staleness, 1) < 0))
         return np.asarray(is_first | (self.age < self.training[self.series]))
 

@@ -30,9 +30,9 @@ class PartEnds(NamedTuple):
 class Layout(NamedTuple):
     """The order in which a model with memory runs through a dataset: one part after another.
 
-    Where a part begins in the middle of a series that is not the one before it in this order,
-    the earlier steps of that series are run again first, and are not scored. Within a part the
-    series are mixed, so that its first rows are a fair sample of them.
+    Where a part begins in the middle of a series, and the steps just before it are from another
+    series, the earlier steps of that series are run again first, unscored. Within a part the series
+    are shuffled, so that its first rows are a fair sample of them.
     """
 
     rows: Integers
@@ -49,7 +49,7 @@ class Split:
     washout: int
     """The steps at the start of each series that are neither fitted nor scored."""
     ends: Integers
-    """[series, 4]: the steps from a series' start at which its three parts and it end."""
+    """[series, 4]: the steps at which training, validation, test and the series end."""
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -76,7 +76,7 @@ class Split:
         )
 
     def training_rows(self, series: int) -> int:
-        """The rows of the layout that it takes to train on that many series, or on all."""
+        """Count the layout's training rows of the first `series` series."""
         part, _, _, _, stop = self._pieces
         return int(stop[part == 0][:series].sum())
 
@@ -85,7 +85,7 @@ class Split:
         """Each run of steps in the layout: its part, series, start, first scored step and stop."""
         begins = np.pad(self.ends[:, :3], ((0, 0), (1, 0)))
         exists = self.ends > begins
-        exists[-1, 3] = True  # A model is left at the end of the last series.
+        exists[-1, 3] = True  # So that a model's final state is at the end of the last series.
         order = np.argsort(np.arange(len(exists)) * _GOLDEN_RATIO % 1)
         order = np.append(order[order != len(order) - 1], len(order) - 1)
         part, turn = np.nonzero(exists[order].T)

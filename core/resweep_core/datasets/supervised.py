@@ -1,4 +1,4 @@
-"""Inputs and targets as a model is given them: laid out by a split, scaled, with no input gaps."""
+"""Inputs and targets for a model: ordered by a split, scaled, and with input gaps filled."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -66,7 +66,7 @@ class SupervisedData:
         return self.starts[np.searchsorted(self.starts, rows, "right") - 1]
 
     def sample(self, rows: Integers, most: int) -> Integers:
-        """Keep at most that many of the rows: those that come first in each of many series."""
+        """Keep at most `most` of the rows, taking the first ones of each of many series."""
         _, first, series = np.unique(self.start_of(rows), return_index=True, return_inverse=True)
         quota = max(_LEAST_RUN, most // len(first))
         return rows[np.arange(len(rows)) - first[series] < quota][:most]
@@ -111,9 +111,9 @@ def prepare(
 ) -> SupervisedData:
     """Lay out and scale the signals. Only the training part sets the scaling.
 
-    The first `shared` inputs are earlier values of the targets, and are scaled like them. Rows
-    past the end of the split belong to the last series, and are not scored. The targets of a field
-    all get one scaling, as do as many of its first inputs.
+    The first `shared` inputs are earlier values of the targets, and are scaled like them. Rows past
+    the end of the split belong to the last series, and are not scored. With `is_field`, all targets
+    share one scaling, and so do the same number of leading inputs.
     """
     rows, is_scored, starts = split.layout()
     extra = np.arange(split.ends[:, 3].sum(), len(signals.inputs))

@@ -93,9 +93,11 @@ class KitagawaTwin(Twin):
         return states**2 / 20
 
 
-_TURN = 0.95 * np.array([[math.cos(0.3), -math.sin(0.3)], [math.sin(0.3), math.cos(0.3)]])
+_DAMPED_ROTATION = 0.95 * np.array(
+    [[math.cos(0.3), -math.sin(0.3)], [math.sin(0.3), math.cos(0.3)]]
+)
 
 
 class LinearTwin(Twin):
     def advance(self, members: Floats, cycle: int, rng: np.random.Generator) -> None:
-        members[:] = _TURN @ members + 0.5 * rng.standard_normal(members.shape)
+        members[:] = _DAMPED_ROTATION @ members + 0.5 * rng.standard_normal(members.shape)

@@ -10,7 +10,7 @@ Shape = Literal["sine", "triangle", "four_sines"]
 
 
 def built_in(shape: Shape, steps: int) -> Floats:
-    """[steps, 1]; step j, from 1, lies at the phase 2πj / steps."""
+    """Sample one cycle as [steps, 1]. Step j, counted from 1, lies at the phase 2πj / steps."""
     phase = 2 * np.pi * np.arange(1, steps + 1)[:, None] / steps
     if shape == "sine":
         return np.sin(phase)
@@ -21,6 +21,6 @@ def built_in(shape: Shape, steps: int) -> Floats:
 
 
 def resampled(samples: Floats, steps: int) -> Floats:
-    """A user's cycle [samples, outputs], evenly spread over the period, at each of its steps."""
+    """Interpolate a user's evenly spaced cycle [samples, outputs] at each step of the period."""
     known, wanted = (np.arange(1, count + 1) / count for count in (len(samples), steps))
     return np.column_stack([np.interp(wanted, known, column, period=1) for column in samples.T])

@@ -1,1 +1,1 @@
-"""Running trials: what is requested, how requests are batched, and time slices."""
+"""Trial requests, their batching into jobs, and running a job in time slices."""

@@ -1,4 +1,4 @@
-"""How requests become jobs, and in what turn jobs run. All is pure, so it can be simulated."""
+"""Batching trial requests into jobs. These functions are pure, so they can be simulated."""
 
 import math
 from collections import defaultdict
@@ -16,11 +16,11 @@ _LEAST_JOB_SECONDS = 0.02
 _REQUEST_SECONDS = 1e-4
 _LONGEST_SLICE_SECONDS = 3.0
 _SECONDS_PER_CPU = 0.01
-"""One dispatcher keeps up with slices that take this long for each CPU of the cluster."""
+"""Slices last at least this long per CPU of the cluster, so that one dispatcher keeps up."""
 _STORING_SECONDS = 1.5e-4
-"""What the dispatcher spends on each state in Ray's object store."""
+"""The time that the dispatcher spends on each state in Ray's object store."""
 _STATE_BYTES_PER_SECOND = 20e6
-"""A slice lasts a second for this much state, which takes about a tenth of that to hand on."""
+"""A slice lasts a second per this many bytes of state, whose transfer takes about a tenth."""
 _SURVIVING_SHARE = 1 / 3
 LARGE_STATE_BYTES = 100 << 10
 """Ray returns smaller objects to the dispatcher in any case."""
@@ -34,7 +34,7 @@ class Item(NamedTuple):
     key: Hashable
     """The experiment's batch key."""
     start: int = 0
-    """The step that the trial is expected to go on from."""
+    """The step at which the trial is expected to resume."""
 
     @property
     def seconds(self) -> float:
@@ -43,7 +43,7 @@ class Item(NamedTuple):
 
 
 def batch(items: Sequence[Item], cpus: int, bytes_per_cpu: float) -> list[list[TrialRequest]]:
-    """The jobs of one stage, in the order to run them.
+    """Group the requests of one stage into jobs, in the order to run them.
 
     A job holds one trial number and one batch key. Jobs take up to a slice. The first ones grow,
     so that results reach the dispatcher in a steady stream, and the last ones shrink, so that all
@@ -54,9 +54,9 @@ def batch(items: Sequence[Item], cpus: int, bytes_per_cpu: float) -> list[list[T
         alike[item.request.trial, item.request.stop, item.request.part, item.key].append(item)
     groups = [(sum(item.seconds for item in group) / len(group), group) for group in alike.values()]
     seconds_left = sum(seconds * len(group) for seconds, group in groups)
-    # Lanes are given up only where full ones would leave workers with nothing.
+    # A job has fewer than LANES trials only if full jobs would leave workers idle.
     least = min(LANES, math.ceil(len(items) / cpus))
-    longest, busy = max(SLICE_SECONDS, _paced_seconds(cpus) / 2), min(cpus, len(items))
+    longest, busy = max(SLICE_SECONDS, _shortest_slice_seconds(cpus) / 2), min(cpus, len(items))
     jobs: list[list[TrialRequest]] = []
     for seconds, group in sorted(groups, key=lambda each: -each[0]):
         most = _most_requests([item.plan for item in group], bytes_per_cpu)
@@ -67,7 +67,7 @@ def batch(items: Sequence[Item], cpus: int, bytes_per_cpu: float) -> list[list[T
         while start < len(group):
             growth = min(1, (len(jobs) + 1) / cpus)
             target = max(_LEAST_JOB_SECONDS, growth * min(longest, seconds_left / (2 * cpus)))
-            size = _whole_lanes(min(most, max(least, int(target / seconds))))
+            size = _round_down_to_lanes(min(most, max(least, int(target / seconds))))
             jobs.append(requests[start : start + size])
             seconds_left -= seconds * len(jobs[-1])
             start += size
@@ -75,7 +75,7 @@ def batch(items: Sequence[Item], cpus: int, bytes_per_cpu: float) -> list[list[T
 
 
 def divide(requests: list[TrialRequest], parts: int) -> list[list[TrialRequest]]:
-    """About that many equal jobs, in whole lanes where there are enough requests."""
+    """Split requests into about `parts` equal jobs, in multiples of LANES where possible."""
     size = math.ceil(len(requests) / parts)
     if size > LANES:
         size = LANES * math.ceil(size / LANES)
@@ -88,29 +88,31 @@ def is_ending(waiting: int, cpus: int) -> bool:
 
 
 def slice_seconds(state_bytes: Sequence[int], waiting: int, cpus: int) -> float:
-    """For a job whose requests have states of those sizes.
+    """Choose the length of a slice for a job whose states have the given sizes.
 
-    Short near a stage's end, when the next turn or a division could fill an idle worker, but long
-    enough that handing the states on stays a small part of the work.
+    Slices are short near the end of a stage, when work could be moved to an idle worker. They stay
+    long enough that transferring the states is a small part of the work.
     """
     may_rebalance = cpus > 1 and is_ending(waiting, cpus) and (waiting > 0 or len(state_bytes) > 1)
-    handing_on = min(_LONGEST_SLICE_SECONDS, sum(state_bytes[:LANES]) / _STATE_BYTES_PER_SECOND)
+    transfer_seconds = min(
+        _LONGEST_SLICE_SECONDS, sum(state_bytes[:LANES]) / _STATE_BYTES_PER_SECOND
+    )
     usual = _LAST_SLICE_SECONDS if may_rebalance else SLICE_SECONDS
-    return max(usual, handing_on, _paced_seconds(cpus))
+    return max(usual, transfer_seconds, _shortest_slice_seconds(cpus))
 
 
 def memory_bytes(plans: Sequence[Plan]) -> int:
-    """A job's peak: the trials that run at once, and every state going in and coming out."""
+    """Estimate a job's peak memory: its concurrent trials, and its states in and out."""
     running = min(len(plans), LANES) * max(plan.memory_bytes for plan in plans)
     return running + 2 * sum(plan.state_bytes for plan in plans)
 
 
-def _paced_seconds(cpus: int) -> float:
+def _shortest_slice_seconds(cpus: int) -> float:
     return min(_LONGEST_SLICE_SECONDS, cpus * _SECONDS_PER_CPU)
 
 
 def _replay_is_quicker(item: Item, busy_cpus: int) -> bool:
-    """Whether workers would wait longer for the dispatcher to note states than replay takes."""
+    """Whether replaying a trial is quicker than waiting for the dispatcher to store its state."""
     if not item.request.keep_state or item.plan.state_bytes <= LARGE_STATE_BYTES:
         return False
     replay = _SURVIVING_SHARE * item.request.stop * item.plan.step_seconds
@@ -125,5 +127,5 @@ def _most_requests(plans: Sequence[Plan], bytes_per_cpu: float) -> int:
     return most
 
 
-def _whole_lanes(size: int) -> int:
+def _round_down_to_lanes(size: int) -> int:
     return size if size < LANES else size - size % LANES

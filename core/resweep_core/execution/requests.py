@@ -1,4 +1,4 @@
-"""What is asked of a trial, and what comes back."""
+"""The request for a trial, and its outcome."""
 
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
@@ -18,13 +18,13 @@ class TrialRequest(NamedTuple):
     stop: int
     part: Part = "validation"
     keep_state: bool = False
-    """A later request may go on from here, so the state is worth caching."""
+    """Whether to cache the final state, because a later request may resume from it."""
     wants_model: bool = False
     wants_trace: bool = False
 
 
 class Outcome(NamedTuple):
-    """The end of a request. Its metrics are finite or None; without them there is a reason."""
+    """The result of a request: metrics that are finite or None, or else the reason for none."""
 
     status: Literal["completed", "diverged", "failed"]
     metrics: Metrics = {}  # noqa: RUF012  Outcomes are only read.

@@ -1,4 +1,4 @@
-"""Run a job's requests for a limited time, and hand on what is unfinished."""
+"""Running a job's requests for a limited time, and returning the states of unfinished ones."""
 
 import math
 import pickle
@@ -19,11 +19,11 @@ from resweep_core.terms import Metrics
 from resweep_core.threads import one_thread
 
 _STRIDE_SECONDS = 0.25
-"""How long training runs between looks at the clock."""
+"""How long training runs between two checks of the deadline."""
 
 
 class Work(NamedTuple):
-    """A request with what it takes to run. Without a state, the trial starts from its seed."""
+    """A request with its experiment and state. Without a state, the trial starts from its seed."""
 
     request: TrialRequest
     experiment: Experiment
@@ -37,7 +37,7 @@ class Progress:
     outcome: Outcome | None = None
     """None while unfinished."""
     state: bytes | None = None
-    """Set if unfinished or asked for; None too if the slice never reached this request."""
+    """The state, if the request is unfinished or asked to keep it. None if it was not started."""
     steps: int = 0
     """Training steps run in this slice."""
 
@@ -67,7 +67,7 @@ def run_slice(
 
 
 def _groups(seed: int, running: list[_Running], tables: Tables) -> Iterator[list[_Running]]:
-    """Requests that can advance together, each group set up only when its turn comes."""
+    """Yield groups of requests that can advance together, setting each up only when needed."""
     alike: dict[Hashable, list[_Running]] = defaultdict(list)
     for entry in running:
         request = entry.work.request
@@ -96,12 +96,12 @@ def _set_up(seed: int, entry: _Running, tables: Tables) -> None:
     if work.state is None:
         entry.step, entry.state = 0, entry.trial.start()
     else:
-        # Only ever bytes that this module wrote: a state never comes from a user.
+        # This is safe: states are written only by this module, and never come from a user.
         entry.step, entry.state = pickle.loads(work.state)
 
 
 def _run_or_isolate(seed: int, group: list[_Running], tables: Tables, deadline: float) -> None:
-    """Run a group; if it raises, run its members alone, so that only the culprit ends."""
+    """Run a group. If it raises, run each member alone, so that only the faulty one fails."""
     try:
         _run(group, tables, deadline)
     except Exception as error:
@@ -125,7 +125,10 @@ def _run(group: list[_Running], tables: Tables, deadline: float) -> None:
 
 
 def _train(group: list[_Running], tables: Tables, deadline: float) -> bool:
-    """Whether all reached their stop. Strides follow the measured speed; results do not."""
+    """Train until the deadline, and return whether every trial reached its stop.
+
+    The strides adapt to the measured speed, which does not affect the results.
+    """
     stop = group[0].work.request.stop
     step_seconds = group[0].work.experiment.plan(tables).step_seconds * len(group)
     while behind := [entry for entry in group if entry.step < stop]:

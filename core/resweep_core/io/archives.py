@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from resweep_core.errors import InputError
 from resweep_core.io import limits
-from resweep_core.io.binary import as_damage
+from resweep_core.io.binary import reporting_damage
 from resweep_core.io.limits import check_bytes
 from resweep_core.io.options import FileOptions
 from resweep_core.wording import listed, quoted
@@ -29,7 +29,7 @@ _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 def unpacked(content: bytes) -> bytes:
     """Return the one file that is compressed in the content, or else the content itself."""
     codec = next((name for magic, name in _CODECS.items() if content.startswith(magic)), None)
-    with as_damage("compressed", *_ERRORS):
+    with reporting_damage("compressed", *_ERRORS):
         if codec:
             packed = pa.BufferReader(content)
             with lzma.open(packed) if codec == "xz" else pa.input_stream(packed, codec) as file:

@@ -1,4 +1,4 @@
-"""From Arrow's arrays to numpy's."""
+"""Helpers that convert between Arrow arrays and numpy arrays."""
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ _FIRST_CELLS = 200
 
 
 def matches(cells: pa.Array, pattern: str) -> Flags:
-    """Tell which cells match a pattern. An empty cell does not."""
+    """Flag the cells that match a pattern. An empty cell does not match."""
     found = pc.match_substring_regex(cells, pattern).fill_null(False)
     return np.array(found.to_numpy(zero_copy_only=False))
 
@@ -23,7 +23,7 @@ def floats_of(cells: pa.Array) -> Floats:
 def cast_whole(cells: pa.Array, held: pa.DataType) -> pa.Array | None:
     """Convert cells to a type, or return None if any of them does not fit it."""
     try:
-        # Arrow is slow to fail on a long column, so its first cells go ahead.
+        # Arrow is slow to fail on a long column, so its first cells are tried first.
         cells[:_FIRST_CELLS].cast(held)
         return cells.cast(held)
     except pa.ArrowInvalid:
@@ -31,5 +31,5 @@ def cast_whole(cells: pa.Array, held: pa.DataType) -> pa.Array | None:
 
 
 def by_row(values: Floats, encoded: pa.DictionaryArray) -> Floats:
-    """Spread the values of a dictionary's cells over its rows, with NaN for an empty one."""
+    """Expand one value per dictionary entry to one per row, with NaN for an empty cell."""
     return np.asarray(np.append(values, np.nan)[encoded.indices.fill_null(-1).to_numpy()])

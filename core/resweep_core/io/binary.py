@@ -24,26 +24,26 @@ _PARQUET_OPTIONS = {"page_checksum_verification": True, "coerce_int96_timestamp_
 def read_npy(content: bytes, options: FileOptions) -> Table:
     file = io.BytesIO(content)
     # numpy hands the header to Python's own parser, which raises errors of many kinds.
-    with as_damage(".npy", Exception):
+    with reporting_damage(".npy", Exception):
         first_version = npy.read_magic(file) == (1, 0)
         read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
         shape, _, dtype = read_header(file, max_header_size=_MAX_HEADER_BYTES)
     check_array(shape, dtype)
     if np.prod(shape) * dtype.itemsize > len(content) - file.tell():
         raise InputError(f"the .npy file is cut short: it lacks part of its {shape} values")
-    with as_damage(".npy", Exception):
+    with reporting_damage(".npy", Exception):
         array = np.load(io.BytesIO(content), allow_pickle=False, max_header_size=_MAX_HEADER_BYTES)
     return read_arrow(as_arrow(array), options)
 
 
 def read_parquet(content: bytes, options: FileOptions) -> Table:
-    with as_damage("Parquet", pa.ArrowException, OSError, UnicodeError):
+    with reporting_damage("Parquet", pa.ArrowException, OSError, UnicodeError):
         file = pq.ParquetFile(pa.BufferReader(content), **_PARQUET_OPTIONS)
         check_shape(file.metadata.num_rows, file.metadata.num_columns)
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         check_bytes(sum(group.total_byte_size for group in groups), "unpacked, the file")
         table = _unpack(content, file)
-        table.validate(full=True)  # Arrow takes a file's word that its text is UTF-8.
+        table.validate(full=True)  # Arrow does not check that a file's text is UTF-8.
     skipped = [field for field in file.schema_arrow if not is_usable(field.type)]
     return read_arrow(table, options, skipped)
 
@@ -59,7 +59,7 @@ def parquet_content(data: object) -> bytes:
 
 
 @contextmanager
-def as_damage(format_name: str, *errors: type[Exception]) -> Iterator[None]:
+def reporting_damage(format_name: str, *errors: type[Exception]) -> Iterator[None]:
     try:
         yield
     except errors as error:
@@ -68,7 +68,7 @@ def as_damage(format_name: str, *errors: type[Exception]) -> Iterator[None]:
 
 
 def _unpack(content: bytes, file: pq.ParquetFile) -> pa.Table:
-    """Read the usable columns. Recurring text is measured, since the file counts it only once."""
+    """Read the usable columns, checking the unpacked size of dictionary-encoded text too."""
     usable = _usable_columns(file)
     texts = {index for index, held in usable.items() if is_text(held)}
     groups = map(file.metadata.row_group, range(file.num_row_groups))
@@ -95,7 +95,7 @@ def _unpack(content: bytes, file: pq.ParquetFile) -> pa.Table:
 
 
 def _usable_columns(file: pq.ParquetFile) -> dict[int, pa.DataType]:
-    """Map their positions to their types. A name such as `a.b` could also mean a part of `a`."""
+    """Map the usable columns' positions to their types, since a name like `a.b` is ambiguous."""
     usable, index = {}, 0
     for field in file.schema_arrow:
         if is_usable(field.type):

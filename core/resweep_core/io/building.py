@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from resweep_core.arrays import Floats, Integers
 from resweep_core.errors import InputError
@@ -30,18 +29,10 @@ def numbers(name: str, values: Floats) -> Parsed:
     return Parsed(column, np.where(np.isinf(values), np.nan, values))
 
 
-def table_from_array(values: ArrayLike, names: Sequence[str] | None = None) -> Table:
-    """Make a table of an array [rows] or [rows, columns]."""
-    array = np.asarray(values, np.float64)
-    columns = array[None, :] if array.ndim == 1 else array.T
-    names = names or [""] * len(columns)
-    return build_table([numbers(*pair) for pair in zip(names, columns, strict=True)])
-
-
 def build_table(
     parsed: Sequence[Parsed], lines: Integers = NO_LINES, notes: Sequence[str] = ()
 ) -> Table:
-    """Give each column a name of its own, and tell measurements from times and counters."""
+    """Give each column a unique name, and classify it as a measurement, date or counter."""
     if not parsed or not len(parsed[0].values):
         raise InputError("the file has no rows")
     notes = [*notes, *(note for entry in parsed for note in entry.notes)]

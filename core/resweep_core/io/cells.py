@@ -1,4 +1,4 @@
-"""From columns of text to numbers, dates and labels."""
+"""Parsing columns of text into numbers, dates and labels."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,12 +22,12 @@ _SAMPLE = 2000
 _GROUPED = r"^[-+−]?[1-9]\d{0,2}[.,]\d{3}$"
 """1,234 and 1.234 are fractions or thousands, by the file's decimal mark."""
 _DECORATED = r"^\W*\d[\d.,]*\W*$"
-"""Cells such as (2.5) and <0.1 are no numbers, but do not make a column one of text."""
-_KEPT_OF_A_STRAY = 100
+"""Cells such as (2.5) and <0.1 are not numbers, but do not make their column a text column."""
+_STRAY_CELL_WIDTH = 100
 
 
 class _Marks(NamedTuple):
-    """How many cells make sense with only one decimal mark."""
+    """The counts of cells that are numbers only with a decimal point, or only with a comma."""
 
     point: int
     comma: int
@@ -40,7 +40,7 @@ def parse_cells(
     options: FileOptions,
     is_typed: bool = False,
 ) -> list[Parsed]:
-    """Read each column as what most of its cells are. `is_typed` means a frame's strings."""
+    """Parse each column as the type of most of its cells. `is_typed` marks a frame's strings."""
     columns = [_without_empty_words(cells) for cells in texts]
     marks = [_count_marks(cells) for cells in columns]
     in_file = _Marks(sum(count.point for count in marks), sum(count.comma for count in marks))
@@ -51,7 +51,7 @@ def parse_cells(
         if entry is None:
             comma = options.decimal == "," if options.decimal else own.comma > own.point
             if not (options.decimal or any(own)):
-                comma = _borrow_mark(cells, in_file, lines)
+                comma = _infer_decimal_comma(cells, in_file, lines)
             entry = _numbers_or_text(name, cells, comma)
         if entry.column.kind == "text":
             # Among labels, NA and None may well be a region and a category.
@@ -72,7 +72,7 @@ def as_text(name: str, cells: pa.Array) -> Parsed:
 
 
 def are_long_ids(cells: pa.Array) -> bool:
-    """Tell recurring whole numbers that have more digits than a float keeps, and are no times."""
+    """Whether the cells are repeated ids with more digits than a float keeps, and not times."""
     is_long = matches(
         cells[:_SAMPLE].cast(pa.string()), r"^\d{13,}(?:[1-9]\d\d|\d[1-9]\d|\d\d[1-9])$"
     )
@@ -86,22 +86,22 @@ def _without_empty_words(cells: pa.Array) -> pa.Array:
 
 
 def _count_marks(cells: pa.Array) -> _Marks:
-    """Count over a sample. A rare cell with the other mark is later reported as no number."""
+    """Count the marks in a sample. A rare cell with the other mark is later reported as invalid."""
     cells = cells.drop_null()
     sample = cells.take(np.arange(0, len(cells), len(cells) // _SAMPLE + 1))
     point, comma = matches(sample, f"^{WITH_POINT}$"), matches(sample, f"^{WITH_COMMA}$")
     return _Marks(int(np.sum(point & ~comma)), int(np.sum(comma & ~point)))
 
 
-def _borrow_mark(cells: pa.Array, in_file: _Marks, lines: Integers) -> bool:
-    """Whether the decimal mark is a comma, for a column whose own cells do not tell."""
+def _infer_decimal_comma(cells: pa.Array, in_file: _Marks, lines: Integers) -> bool:
+    """Decide from the other columns whether an ambiguous column has a decimal comma."""
     is_settled = bool(in_file.point) != bool(in_file.comma)
     comma = is_settled and in_file.comma > 0
     grouped = matches(cells, _GROUPED)
     if not grouped.any():
         return comma
     with_comma = matches(cells, ",")[grouped].any()
-    # Three decimals throughout are ordinary, but 1.046 beside 955 is hardly a fraction.
+    # Three decimals throughout are common, but 1.046 beside 955 is unlikely to be a fraction.
     is_unlikely = with_comma == comma and matches(cells, r"^-?[1-9]\d\d$").any()
     if is_unlikely or (with_comma and not is_settled):
         row = int(grouped.argmax())
@@ -130,7 +130,7 @@ def _numbers_or_text(name: str, cells: pa.Array, decimal_comma: bool) -> Parsed:
     few_strays = 2 * len(stray_rows) <= len(cells) - cells.null_count or is_word.mean() <= 0.5
     if not few_strays or (len(distinct) and is_stray.all()):
         return as_text(name, cells)
-    strays = pc.utf8_slice_codeunits(cells.take(stray_rows), 0, _KEPT_OF_A_STRAY).to_pylist()
+    strays = pc.utf8_slice_codeunits(cells.take(stray_rows), 0, _STRAY_CELL_WIDTH).to_pylist()
     column = Column(name, stray_rows=tuple(stray_rows.tolist()), stray_cells=tuple(strays))
     return Parsed(column, by_row(np.where(is_stray, np.nan, values), encoded))
 

@@ -34,12 +34,12 @@ class Clock(NamedTuple):
 def find_clock(
     table: Table, time: int | None, series: int | None, rows: Integers, follows: Flags
 ) -> Clock | None:
-    """Return the times of the column `time`, or else the finest that the table has.
+    """Return the times of the column `time`, or else of the table's most likely time column.
 
     `rows` are grouped by series, and `follows` tells which are in the series of the row before.
     """
 
-    def merit(clock: Clock) -> tuple[object, ...]:
+    def plausibility(clock: Clock) -> tuple[object, ...]:
         changes, column = np.diff(clock.times[rows])[follows], table.columns[clock.column]
         rises, falls = np.sum(changes > 0), np.sum(changes < 0)
         is_ordered = rises + falls > 0 and min(rises, falls) <= 0.1 * len(rows)
@@ -63,7 +63,7 @@ def find_clock(
             "`date_format`, such as %d.%m.%Y",
             "time",
         )
-    best = clocks[0] if len(clocks) == 1 else max(clocks, key=merit, default=None)
+    best = clocks[0] if len(clocks) == 1 else max(clocks, key=plausibility, default=None)
     if best and np.isnan(best.times).any():
         raise InputError(
             f"{table.place(int(np.isnan(best.times).argmax()))} has no date that can be read, "
@@ -74,7 +74,7 @@ def find_clock(
 
 
 def _clocks(table: Table, time: int | None, series: int | None) -> Iterator[Clock]:
-    """Yield each way to tell the time: whole dates, their parts, and plain numbers."""
+    """Yield each possible source of times: whole dates, date parts, and plain numbers."""
     parts: dict[str, Clock] = {}
     dates: list[Clock] = []
     for at, column in enumerate(table.columns):
@@ -103,7 +103,7 @@ def _clocks(table: Table, time: int | None, series: int | None) -> Iterator[Cloc
     if "year" in parts:
         day = value.get("day" if "month" in parts else "day of year", 1)
         seconds = midnight(value["year"], value.get("month", 3 * value.get("quarter", 1) - 2), day)
-        # Years such as 1, 2 and 3 only count.
+        # Years such as 1, 2 and 3 are a counter, not dates.
         is_dated = np.nanmin(value["year"]) >= 1000
         style = "%Y" if parts.keys() == {"year"} else None
         dates.append(

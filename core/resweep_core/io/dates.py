@@ -1,4 +1,4 @@
-"""Reading columns of dates and of times of day, with their zone and the style of their spelling."""
+"""Parsing columns of dates and of times of day, with their time zone and format."""
 
 import re
 import zoneinfo
@@ -40,7 +40,9 @@ def parse_dates(
     """
     first = cells.drop_null()[:_SAMPLE]
     sample = pc.utf8_lower(first)
-    is_given = date_format and 2 * np.isfinite(_as_given(first, date_format)[0]).sum() > len(first)
+    is_given = date_format and 2 * np.isfinite(
+        _parse_with_format(first, date_format)[0]
+    ).sum() > len(first)
     marks = r"^\d+(:|\.\d\d\.)" if after_dates or matches(sample, _ONLY_A_TIME).any() else r"^\d+:"
     is_time = not is_given and _mostly(sample, f"^{TIME}$") and _mostly(sample, marks)
     if not (is_given or is_time or _mostly(sample, rf"^{DATE}(,?[ t_]+{TIME})?$")):
@@ -50,7 +52,7 @@ def parse_dates(
     if is_time:
         seconds, offsets = _times(pc.utf8_lower(distinct))
     elif date_format and is_given:
-        seconds, offsets = _as_given(distinct, date_format)
+        seconds, offsets = _parse_with_format(distinct, date_format)
     elif (iso := cast_whole(distinct, pa.timestamp("us"))) is not None:
         seconds, offsets, orders = seconds_of(iso), np.full(len(iso), np.nan), _ORDERS[:1]
     else:
@@ -69,9 +71,9 @@ def parse_dates(
                 f"The offsets in column {quoted(name)} change. Its zone is taken as {zone}."
             )
     words = [", ".join(_WORDS[each[1].lower()] for each in order.split()) for order in orders]
-    if rivals := [order for order in words if order != words[0]]:
+    if others := [order for order in words if order != words[0]]:
         notes.append(
-            f"The dates of column {quoted(name)} are read as {words[0]}, though {rivals[0]} fits "
+            f"The dates of column {quoted(name)} are read as {words[0]}, though {others[0]} fits "
             "as well. To be sure, give the `date_format`."
         )
     style = date_format if is_given else _style(distinct, seconds, orders[0], zone)
@@ -83,7 +85,7 @@ def _mostly(cells: pa.Array, pattern: str) -> bool:
     return bool(2 * matches(cells, pattern).sum() > len(cells))
 
 
-def _as_given(cells: pa.Array, date_format: str) -> tuple[Floats, Floats]:
+def _parse_with_format(cells: pa.Array, date_format: str) -> tuple[Floats, Floats]:
     """Return the seconds on the local clock and their offsets from UTC, which may be NaN."""
     texts = cells.to_pandas()
     if re.search("%[VWU]", date_format) and not re.search("%[aAuw]", date_format):
@@ -112,7 +114,7 @@ def _in_century(times: "pd.Series[pd.Timestamp]", date_format: str) -> Floats:
 
 
 def _days(cells: pa.Array) -> tuple[Floats, list[str]]:
-    """Read days in the order that fits most cells most evenly. Return all orders that tie."""
+    """Parse dates in the field order that fits best, and return all orders that tie with it."""
     encoded = cells.dictionary_encode()
     texts = pc.replace_substring_regex(encoded.dictionary, f"^{WEEKDAY}", "")
     for quarter in range(4):
@@ -126,13 +128,15 @@ def _days(cells: pa.Array) -> tuple[Floats, list[str]]:
         for order in _ORDERS
         if pd.to_datetime(texts[:_SAMPLE], format=order, errors="coerce").notna().any()
     }
-    faults = {order: _faults(seconds) for order, seconds in readings.items()}
-    orders = [order for order in faults if faults[order] == min(faults.values())]
+    irregularities = {order: _irregularities(seconds) for order, seconds in readings.items()}
+    orders = [
+        order for order in irregularities if irregularities[order] == min(irregularities.values())
+    ]
     return by_row(readings[orders[0]], encoded) if orders else np.zeros(0), orders
 
 
-def _faults(seconds: Floats) -> tuple[int, int, int]:
-    """Count the dates that are unread, that run against the rest, and that are unevenly spaced."""
+def _irregularities(seconds: Floats) -> tuple[int, int, int]:
+    """Count the dates that are unreadable, that are out of order, and that are unevenly spaced."""
     days = np.diff(seconds[~np.isnan(seconds)]) / DAY
     # Months differ in length.
     days = np.where(np.abs(days) >= 28, np.round(days / 30.44) * 30.44, days)
@@ -170,7 +174,7 @@ def _zone(seconds: Floats, offsets: Floats) -> str:
 
 
 def _style(cells: pa.Array, seconds: Floats, order: str, zone: str | None) -> str | None:
-    """Work out the directives that write a time as these cells do, if there are any."""
+    """Infer the `strftime` format of these cells, or return None if none reproduces them."""
     rows = np.flatnonzero(~np.isnan(seconds))
     rows = np.unique(np.append(rows[:_SAMPLE], rows[:: len(rows) // _SAMPLE + 1]))
     texts = cells.take(rows).to_pylist()

@@ -30,7 +30,7 @@ from resweep_core.io.table import Table
 from resweep_core.wording import counted, listed, quoted
 
 _HEAD_LINES = 300
-"""The table must begin within so many lines, comments aside."""
+"""The table must begin within this many lines, not counting comments."""
 _SAMPLE_LINES = 60
 _MAX_LINE_BYTES = 100_000
 _EMPTY_ROW = r"^[\s,;|]*$|^\s*\"\"([\s,;|]+\"\")+[\s,;|]*$|^[-=+|\s]{3,}$"
@@ -92,7 +92,7 @@ def read_delimited(content: bytes, options: FileOptions) -> Table:
 def _with_blank_rows(
     cells: pa.Array, lines: Integers, is_comment: Flags
 ) -> tuple[pa.Array, Integers]:
-    """In a single column, a blank line is a missing value, unless one follows every row."""
+    """In a single column, make each blank line a missing value, unless one follows every row."""
     apart = np.diff(np.cumsum(~is_comment)[lines - 1])
     places = np.append(0, np.cumsum(apart // apart.min() if len(apart) > 1 else apart))
     rows = np.searchsorted(places, np.arange(places[-1] + 1), "right") - 1

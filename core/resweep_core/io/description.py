@@ -10,14 +10,14 @@ from resweep_core.datasets.dataset import Dataset
 from resweep_core.datasets.holdout import default_steps, forecast_split
 from resweep_core.datasets.splits import PARTS, Split
 from resweep_core.errors import InputError
-from resweep_core.io.markers import Declared, screen, worded
+from resweep_core.io.markers import Declared, describe_doubts, screen
 from resweep_core.io.options import NO_OPTIONS, DataOptions
 from resweep_core.io.roles import numeric_dates
 from resweep_core.io.table import NAMES_SHOWN, Table
 from resweep_core.io.timeline import arrange
 
 IN_DOUBT = "Counted as missing here, and refused by a sweep"
-"""How the note on a value in doubt begins."""
+"""The start of the note on a value that may be a marker of a missing one."""
 
 
 def describe(
@@ -39,7 +39,7 @@ def describe(
         )
         columns.append(_summary(table, at, values))
         doubts += found
-    notes = [*table.notes, *(f"{IN_DOUBT}: {text}." for text in worded(doubts))]
+    notes = [*table.notes, *(f"{IN_DOUBT}: {text}." for text in describe_doubts(doubts))]
     description = {"rows": table.rows, "columns": columns, "notes": notes}
     try:
         steps = arrange(table, options.series, options.time).steps
@@ -83,7 +83,7 @@ def _parts(steps: Dataset, split: Split) -> list[dict[str, Any]]:
 
 
 def _span(steps: Dataset, begin: Integers, stop: Integers) -> dict[str, Any]:
-    """The first and last time of those steps of each series, or else their numbers from 1."""
+    """Return the first and last time of the given ranges of steps, or their numbers from 1."""
     begin, stop, starts = (np.asarray(each)[stop > begin] for each in (begin, stop, steps.starts))
     if steps.calendar is None or steps.positions is None:
         return {"first": int(begin.min()) + 1, "last": int(stop.max())}

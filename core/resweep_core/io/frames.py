@@ -1,4 +1,4 @@
-"""Reading data that says what its columns hold: DataFrames, Arrow tables and arrays."""
+"""Reading typed data: DataFrames, Arrow tables and arrays."""
 
 import json
 import re
@@ -66,7 +66,7 @@ def check_array(shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
 
 
 def _decoded(column: pa.ChunkedArray) -> pa.Array:
-    """Return one array with no dictionary and no string views, which much of Arrow lacks."""
+    """Return one array without dictionaries or string views, which many Arrow functions refuse."""
     cells = column.combine_chunks()
     if pa.types.is_dictionary(cells.type):
         return _decoded(pa.chunked_array([cells.dictionary])).take(cells.indices)
@@ -99,7 +99,7 @@ def _from_pandas(frame: pd.DataFrame) -> pa.Table:
 
 
 def read_arrow(table: pa.Table, options: FileOptions, skipped: Sequence[pa.Field] = ()) -> Table:
-    """Read the columns of numbers, times and text. `skipped` are others, left out already."""
+    """Read the columns of numbers, times and text. `skipped` lists those already left out."""
     check_shape(table.num_rows, table.num_columns)
     parsed, skipped = [], [*skipped, *(each for each in table.schema if not is_usable(each.type))]
     for field, cells in zip(table.schema, table.columns, strict=True):

@@ -1,4 +1,4 @@
-"""Reading new data as a model's training data was read."""
+"""Reading new data in the same way as a model's training data."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -67,7 +67,7 @@ class Reader(NamedTuple):
         return replace(dataset, names=tuple(names), calendar=self.calendar and dataset.calendar)
 
     def _options_for(self, table: Table) -> DataOptions:
-        """New data may lack the columns of series and times, as one series' next values do."""
+        """Drop the series and time options if the new data lacks those columns, as it may."""
         folded = [name.casefold() for name in (*table.names, "none")]
         lacking = [
             name
@@ -78,7 +78,7 @@ class Reader(NamedTuple):
         return self.options.model_copy(update=dict.fromkeys(lacking))
 
     def _with_known_date_order(self, table: Table) -> Table:
-        """A few rows seldom tell days from months, so read them in the training data's order."""
+        """Use the training data's order of day and month, which a few rows seldom reveal."""
         known = ((self.calendar and self.calendar.style) or "").replace("%-", "%")[:5]
         for at, column in enumerate(table.columns):
             style = (column.style or "").replace("%-", "%")

@@ -1,4 +1,4 @@
-"""Where the table lies in a text file: its separator, its header, and its first and last rows."""
+"""Locating the table in a text file: its separator, its header, and its first and last rows."""
 
 import csv
 import re
@@ -33,7 +33,7 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Shape:
-    """What a row of data looks like."""
+    """The separator and the columns of a row of data."""
 
     separator: str
     width: int
@@ -86,7 +86,7 @@ def find_shape(head: Sequence[Line], sample: Sequence[Line], separators: Sequenc
     ranked = []
     for separator in (*separators, ONE_COLUMN):
         rows = [split(text, separator) for text in texts]
-        # Titles and footers are many in a short file, so rows weigh as much as their values.
+        # Titles and footers are a large share of a short file, so rows are weighted by values.
         widths: dict[int, float] = defaultdict(float)
         for cells in rows:
             widths[len(cells)] += _share_of_values(cells, separator)
@@ -114,7 +114,7 @@ def find_shape(head: Sequence[Line], sample: Sequence[Line], separators: Sequenc
 
 
 def _holds_cells(cell: str) -> bool:
-    """Tell a cell that is itself a row of values, with commas or blanks between them."""
+    """Whether a cell is itself a row of values, with commas or blanks between them."""
     if not cell or is_value(cell):
         return False
     return any(map(is_value, cell.split(","))) or all(map(is_value, cell.split()))
@@ -157,7 +157,7 @@ def find_start(head: Sequence[Line], shape: Shape) -> tuple[int, Line | None]:
 def _is_damaged_row(
     head: Sequence[Line], rows: Sequence[Sequence[str]], index: int, shape: Shape
 ) -> bool:
-    """Whether the line above the data is data too, which must be reported and not dropped."""
+    """Whether a line above the data is a damaged row, which must be reported and not dropped."""
     cells, adjoins = rows[index], head[index].adjoins(head[index + 1])
     if shape.width == 1:
         under_a_name = index > 0 and head[index - 1].adjoins(head[index])
@@ -171,7 +171,7 @@ def _is_damaged_row(
 
 
 def _is_numbered_header(cells: Sequence[str], following: Sequence[str], index: int) -> bool:
-    """Tell a header such as `time,1,2,3`, or the `0,1,2` that pandas gives to unnamed columns."""
+    """Detect a header such as `time,1,2,3`, or the `0,1,2` that pandas gives unnamed columns."""
     first, rest = cells[0], cells[1:]
     if index > 0 or not rest:
         return False

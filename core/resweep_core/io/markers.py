@@ -1,4 +1,4 @@
-"""Values that stand for "missing": those a user declared, and those that look the part."""
+"""Markers of missing values: those that a user declared, and those that are only suspected."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from resweep_core.io.table import Table
 from resweep_core.wording import counted, listed, quoted
 
 ANY_TEXT = "text"
-"""The marker that counts every cell that is no number as missing."""
+"""The marker that counts every non-numeric cell as missing."""
 _INTEGER_LIMITS = {2.0**bits + offset for bits in (15, 16, 31, 32) for offset in (-1, 0)}
 _MOST_MARKERS = 3
 """More round numbers in a row than this are readings of a coarse scale."""
@@ -24,7 +24,7 @@ _FILL_VALUE = 1e20
 
 @dataclass(frozen=True)
 class Declared:
-    """What a user said about markers."""
+    """The values that a user declared as missing or as real."""
 
     numbers: frozenset[float]
     words: frozenset[str]
@@ -47,15 +47,15 @@ class Screened(NamedTuple):
 
 
 class Doubt(NamedTuple):
-    """What the user has yet to settle."""
+    """A suspicious value in a column, which the user must declare as missing or as real."""
 
     column: str
     finding: str
     remedy: str
 
 
-def worded(doubts: Sequence[Doubt]) -> list[str]:
-    """Those with one remedy are told once: the first in full, and the others by their column."""
+def describe_doubts(doubts: Sequence[Doubt]) -> list[str]:
+    """Write one message for each remedy, with the first finding and the other columns' names."""
     alike: dict[str, list[Doubt]] = {}
     for doubt in doubts:
         alike.setdefault(doubt.remedy, []).append(doubt)
@@ -68,7 +68,7 @@ def worded(doubts: Sequence[Doubt]) -> list[str]:
 
 
 def screen(table: Table, position: int, declared: Declared) -> Screened:
-    """One column of numbers without its markers."""
+    """Replace a numeric column's markers by NaN, and report those that were not declared."""
     column, values = table.columns[position], table.values[:, position].copy()
     values[among(values, declared.numbers)] = np.nan
     doubts = []
@@ -89,7 +89,7 @@ def screen(table: Table, position: int, declared: Declared) -> Screened:
     for marker in suspects(values[~among(values, declared.real)]):
         rows = np.flatnonzero(values == marker)
         values[rows] = np.nan
-        shown = _spelling(marker)
+        shown = _format_value(marker)
         finding = (
             f"holds {shown} in {counted(len(rows), 'cell')} (first at {table.place(rows[0])}), "
             "which looks like a marker for a missing value"
@@ -101,19 +101,19 @@ def screen(table: Table, position: int, declared: Declared) -> Screened:
 
 @np.errstate(over="ignore")
 def suspects(values: Floats) -> list[float]:
-    """The values of a series that look like markers: of a marker's shape, and out of place."""
+    """Find the values that look like markers: typical marker numbers that are also outliers."""
     values = values[~np.isnan(values)]
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) < 2:
         return [float(value) for value in distinct if value <= -99 and _has_marker_shape(value)]
-    # A file may use several markers, so each is judged against the values that are none.
+    # A file may use several markers, so each is compared with the values that are not markers.
     low, high = 0, len(distinct)
     while low < high - 1 and (_has_marker_shape(distinct[low]) and distinct[low] < 0):
         low += 1
     low = 1 if low > _MOST_MARKERS else low
     while low < high - 1 and _has_marker_shape(distinct[high - 1]):
         high -= 1
-    while low > 0 and not _lies_below(values, distinct[low - 1 : high], counts[low - 1 : high]):
+    while low > 0 and not _is_low_outlier(values, distinct[low - 1 : high], counts[low - 1 : high]):
         low -= 1
     span = distinct[high - 1] - distinct[low]
     while high < len(distinct) and distinct[high] - distinct[high - 1] <= span:
@@ -124,16 +124,16 @@ def suspects(values: Floats) -> list[float]:
 
 
 def _has_marker_shape(value: float) -> bool:
-    """-1, -200, -9.99, -7777, 999.9, 32767, 1e30 and their like."""
+    """Whether a value is a typical marker, such as -1, -200, -9.99, -7777, 999.9, 32767 or 1e30."""
     if abs(value) >= _FILL_VALUE or abs(value) in _INTEGER_LIMITS:
         return True
-    digits = _spelling(abs(value)).replace(".", "").lstrip("0")
+    digits = _format_value(abs(value)).replace(".", "").lstrip("0")
     if value > 0:
         return value >= 99 and re.fullmatch("9+", digits) is not None
     return value == -1 or re.fullmatch(r"9+|99+[0-8]|(\d)\1\1+|\d00+", digits) is not None
 
 
-def _lies_below(values: Floats, distinct: Floats, counts: Integers) -> bool:
+def _is_low_outlier(values: Floats, distinct: Floats, counts: Integers) -> bool:
     """Whether the least of the distinct values is apart from the others."""
     least, following, greatest = distinct[0], distinct[1], distinct[-1]
     if least == -greatest and len(distinct) <= 3:
@@ -142,7 +142,7 @@ def _lies_below(values: Floats, distinct: Floats, counts: Integers) -> bool:
         return bool(following - least > (greatest - following) / 2)
     if following - least > 1 or counts[0] > 2 * counts[1]:
         return True
-    # A real -1 is the tail of the readings, and the series comes to it by way of its low values.
+    # A real -1 is in the tail of the distribution, so its neighbours in time are low too.
     at = np.flatnonzero(values == least)
     beside = values[np.clip(np.concatenate([at - 1, at + 1]), 0, len(values) - 1)]
     beside, rest = beside[beside != least], values[values != least]
@@ -151,7 +151,7 @@ def _lies_below(values: Floats, distinct: Floats, counts: Integers) -> bool:
 
 
 def _spikes(distinct: Floats, counts: Integers) -> list[int]:
-    """Negative values that recur far more often than their neighbours, and like a marker."""
+    """Find marker-like negative values that occur far more often than the nearest other values."""
     if len(distinct) < 10:
         return []
     padded = np.pad(counts, 1)
@@ -164,13 +164,13 @@ def _spikes(distinct: Floats, counts: Integers) -> list[int]:
 
 
 def among(values: Floats, markers: frozenset[float]) -> Flags:
-    """A file in single precision holds -99.99 as the nearest number that it can."""
+    """Flag the values that equal a marker, also in single precision, where -99.99 is inexact."""
     exact = np.array(list(markers), np.float64)
     with np.errstate(over="ignore"):
         return np.isin(values, np.concatenate([exact, exact.astype(np.float32)]))
 
 
-def _spelling(value: float) -> str:
+def _format_value(value: float) -> str:
     with np.errstate(over="ignore"):
         single = np.float32(value)
     return str(single if float(single) == value else value).removesuffix(".0")

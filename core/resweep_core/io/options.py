@@ -1,4 +1,4 @@
-"""The options that settle what a user's file leaves open."""
+"""The options for reading a user's file."""
 
 from collections.abc import Mapping
 from typing import Any, Literal, Self
@@ -36,7 +36,7 @@ class FileOptions(Section):
             raise InputError(fault["msg"], str(fault["loc"][0])) from None
 
     def for_file(self) -> dict[str, Any]:
-        """Return those of the options of a file that are given."""
+        """Return the file options that are set."""
         return self.model_dump(include=set(FileOptions.model_fields), exclude_none=True)
 
 

@@ -1,4 +1,4 @@
-"""From a user's file or frame to a table."""
+"""Reading a user's file or frame into a table."""
 
 from dataclasses import replace
 from os import PathLike
@@ -24,7 +24,7 @@ def read_data(data: object, options: FileOptions = NO_OPTIONS) -> Table:
     if isinstance(data, bytes):
         return read_table(data, options)
     if not isinstance(data, str | PathLike):
-        return _settled(read_arrow(as_arrow(data), options), options)
+        return _with_options(read_arrow(as_arrow(data), options), options)
     path = Path(data).expanduser()
     try:
         check_bytes(path.stat().st_size)
@@ -58,10 +58,10 @@ def read_table(content: bytes, options: FileOptions = NO_OPTIONS) -> Table:
         table = replace(table, notes=(remark, *table.notes)) if remark else table
     else:
         table = read_delimited(content, options)
-    return _settled(table, options)
+    return _with_options(table, options)
 
 
-def _settled(table: Table, options: FileOptions) -> Table:
+def _with_options(table: Table, options: FileOptions) -> Table:
     if options.date_format and all(each.style != options.date_format for each in table.columns):
         raise InputError(f"no column holds dates written as {options.date_format}", "date_format")
     return replace(table, options=options.for_file())

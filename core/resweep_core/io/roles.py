@@ -1,4 +1,4 @@
-"""Telling measurements from the columns of numbers that are dates, times or row numbers."""
+"""Classifying numeric columns as measurements, dates, times or row numbers."""
 
 import re
 
@@ -39,15 +39,15 @@ def number_kind(name: str, values: Floats, position: int) -> ColumnKind:
         return "date" if np.median(changes) > 0 else "counter"
     if len(changes) < 2:
         return "number"
-    if re.fullmatch(_ROW_NAME, name) and (_one_way(changes) or _even(changes)):
+    if re.fullmatch(_ROW_NAME, name) and (_is_monotonic(changes) or _is_even(changes)):
         return "counter"
     # Without such a name, a ramp is a counter only if it counts in ones or is the first column.
-    counts = np.all(steps == 1) or (position == 0 and _one_way(changes) and _even(changes))
+    counts = np.all(steps == 1) or (position == 0 and _is_monotonic(changes) and _is_even(changes))
     return "counter" if counts and len(changes) >= 5 else "number"
 
 
 def date_part(name: str, values: Floats) -> str | None:
-    """Tell which part of a date a column is, by its name or else by how its values count."""
+    """Return the part of a date that a column holds, judging by its name or else its values."""
     values = values[~np.isnan(values)]
     if not len(values) or np.any(values % 1):
         return None
@@ -55,7 +55,7 @@ def date_part(name: str, values: Floats) -> str | None:
     for part, (names, low, high) in _DATE_PARTS.items():
         if re.fullmatch(names, name.casefold()) and low <= least and greatest <= high:
             return part
-    if _in_years(values) and len(changes) and _one_way(changes) and _even(changes):
+    if _in_years(values) and len(changes) and _is_monotonic(changes) and _is_even(changes):
         # A countdown looks the same as falling years, unless each year has several rows.
         is_year = np.median(changes) == 1 or 2 * len(changes) < len(values)
         return "year" if is_year and np.median(np.abs(changes)) == 1 else None
@@ -87,13 +87,15 @@ def numeric_dates(
             return seconds, _PACKED[: digits - 2], False
     is_date = re.fullmatch(_DATE_NAME, name) is not None
     is_named = is_time or is_date or re.fullmatch(_TIME_NAME, name)
-    if (is_date and greatest < 80_000) or (is_named and greatest < 50_000 and _day_shares(known)):
+    if (is_date and greatest < 80_000) or (
+        is_named and greatest < 50_000 and _is_spreadsheet_time(known)
+    ):
         return np.round((values - _SPREADSHEET_1970) * DAY), None, False
     for unit in (1, 1e3, 1e6, 1e9):
         if (1e8 if is_date else 1e9) * unit <= least and greatest < (
             4e9 if is_date else 2.2e9
         ) * unit:
-            return (values / unit, None, True) if is_named or _ticks(known / unit) else None
+            return (values / unit, None, True) if is_named or _is_unix_time(known / unit) else None
     return None
 
 
@@ -105,36 +107,38 @@ def midnight(year: Floats, month: Floats | int, day: Floats | int) -> Floats:
 
 
 def is_decimal_year(name: str, values: Floats) -> bool:
-    """Tell dates such as 1958.208 by a date's name, or else by rising in even steps."""
+    """Detect dates such as 1958.208, by the column's name or else by their even rise."""
     changes = _changes(values)
     if not len(changes) or not _in_years(values):
         return False
-    rises = len(changes) >= 5 and changes.min() > 0 and _even(changes)
+    rises = len(changes) >= 5 and changes.min() > 0 and _is_even(changes)
     return rises or re.fullmatch(_DATE_NAME, name) is not None
 
 
 def is_plain_time(name: str, values: Floats) -> bool:
-    """Tell a column of elapsed time, which has a time's name and moves steadily."""
+    """Detect a column of elapsed time, which is named like a time and changes steadily."""
     if not re.fullmatch(_TIME_NAME, name) or not len(changes := _changes(values)):
         return False
     # `T` is a temperature as often as a time.
-    return _even(changes, 0.7) or (len(name) > 1 and len(changes) >= 3 and _one_way(changes))
+    return _is_even(changes, 0.7) or (
+        len(name) > 1 and len(changes) >= 3 and _is_monotonic(changes)
+    )
 
 
-def _ticks(seconds: Floats) -> bool:
-    """Tell Unix times from a large total: they rise, or else fall by a round interval."""
+def _is_unix_time(seconds: Floats) -> bool:
+    """Distinguish Unix times from a large total: times rise, or fall by a round interval."""
     changes = _changes(seconds)
     if len(changes) < 5 or np.ptp(seconds) > seconds.min() / 2:
         return False
     step = np.median(np.abs(changes))
     is_round = step < 1 or 0 in (DAY % step, step % DAY)
-    return bool(changes.min() > 0 or (_one_way(changes) and is_round))
+    return bool(changes.min() > 0 or (_is_monotonic(changes) and is_round))
 
 
-def _day_shares(values: Floats) -> bool:
-    """Tell a spreadsheet's times from elapsed ones, by steps such as 1/24 for an hour."""
+def _is_spreadsheet_time(values: Floats) -> bool:
+    """Distinguish a spreadsheet's times from elapsed ones, by intervals like 1/24 for an hour."""
     changes = np.abs(_changes(values))
-    # One row can only be newer data, which goes by its date if the model has a calendar.
+    # A single row can only be new data for a model, so it is read as a date.
     seconds = DAY * np.median(changes) if len(changes) else 3600 * (len(values) == 1)
     return bool(np.isclose(seconds, [60, 300, 600, 900, 1800, 3600], rtol=0, atol=1).any())
 
@@ -148,11 +152,11 @@ def _in_years(values: Floats) -> bool:
     return bool(np.nanmin(values) >= 1600 and np.nanmax(values) <= 2200)
 
 
-def _one_way(changes: Floats) -> bool:
+def _is_monotonic(changes: Floats) -> bool:
     return bool(np.all(changes > 0) or np.all(changes < 0))
 
 
-def _even(changes: Floats, share: float = 0.9) -> bool:
-    """Whether that share of the changes is alike, allowing for rounding and for months' lengths."""
+def _is_even(changes: Floats, share: float = 0.9) -> bool:
+    """Whether that share of the changes is equal, allowing for rounding and month lengths."""
     usual = np.median(changes)
     return bool(np.mean(np.abs(changes - usual) <= 0.12 * abs(usual)) >= share)

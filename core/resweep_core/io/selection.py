@@ -11,7 +11,7 @@ from resweep_core.datasets.calendar import Calendar
 from resweep_core.datasets.dataset import Categories, Dataset, indicator
 from resweep_core.errors import InputError
 from resweep_core.io.limits import check_shape
-from resweep_core.io.markers import Declared, Doubt, screen, worded
+from resweep_core.io.markers import Declared, Doubt, describe_doubts, screen
 from resweep_core.io.options import NO_OPTIONS, DataOptions
 from resweep_core.io.table import NAMES_SHOWN, Table
 from resweep_core.io.timeline import SKIPPED, Timeline, arrange
@@ -51,7 +51,7 @@ def _select(
     steps, rows, _ = timeline = arrange(table, options.series, options.time, calendar)
     notes: list[str] = []
     columns = columns or _measurements(table, declared, timeline, notes)
-    names, blocks, holes, doubts = [], [], [], list[Doubt]()
+    names, blocks, missing_counts, doubts = [], [], [], list[Doubt]()
     given, categories = dict(known or ()), {}
     for wanted in columns:
         at = table.find(wanted)
@@ -70,13 +70,17 @@ def _select(
             raise InputError(f"column {quoted(column.name)} holds {held}, not numbers")
         blocks.append(np.where((rows == SKIPPED)[:, None], np.nan, block[rows]))
         if count := np.isnan(blocks[-1][:, 0]).sum():
-            holes.append(f"{count:,} in {quoted(column.name)}")
-    if texts := worded(doubts):
+            missing_counts.append(f"{count:,} in {quoted(column.name)}")
+    if texts := describe_doubts(doubts):
         more = len(texts) - _DOUBTS_SHOWN
         rest = [f"{more:,} more of this kind"] if more > 0 else []
         raise InputError(". Also, ".join(texts[:_DOUBTS_SHOWN] + rest), "missing")
     notes += steps.notes
-    notes += [f"Missing values: {listed(holes, len(holes), NAMES_SHOWN)}."] if holes else []
+    notes += (
+        [f"Missing values: {listed(missing_counts, len(missing_counts), NAMES_SHOWN)}."]
+        if missing_counts
+        else []
+    )
     values = np.hstack(blocks)
     values.setflags(write=False)
     return replace(
@@ -135,7 +139,7 @@ def _measurements(
 
 
 def _counts_steps(values: Floats, rows: Integers, starts: tuple[int, ...]) -> bool:
-    """Tell a column that rises by one at each step of every series."""
+    """Whether a column rises by one at each step of every series."""
     changes = np.diff(np.where(rows == SKIPPED, np.nan, values[rows]), prepend=np.nan)
     changes[list(starts)] = np.nan
     return bool(np.sum(changes == 1) == np.isfinite(changes).sum() >= 5)

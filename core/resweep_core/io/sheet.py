@@ -1,7 +1,7 @@
 """A program that prints a sheet of the workbook on its standard input, with tabs between cells.
 
-calamine fills the whole rectangle around a sheet's cells, and aborts if memory runs out. So a
-small workbook could end the process that reads it, which is why this one is apart and limited.
+calamine allocates the whole rectangle around a sheet's cells, and aborts if memory runs out. A
+small workbook could thus kill its reader, so this runs as a separate process with limited memory.
 """
 
 import csv

@@ -5,7 +5,7 @@ import re
 EMPTY_WORDS = frozenset({"", "na", "n/a", "nan", "-nan", "null", "none", "<na>", "#n/a", "nat"})
 """What programs write for a missing value, in lower case."""
 GROUPING = " '’\xa0\u202f"
-"""What stands between thousands, beside the point or the comma."""
+"""The characters that may separate thousands, other than the point and the comma."""
 
 
 def _number(decimal: str, grouping: str) -> str:

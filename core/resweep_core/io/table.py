@@ -1,4 +1,4 @@
-"""A user's file once it is read: named columns of numbers."""
+"""A user's file in memory, as named columns of numbers."""
 
 import hashlib
 import io
@@ -89,7 +89,7 @@ class Table:
         return isinstance(other, Table) and self.id == other.id
 
     def __getstate__(self) -> dict[str, Any]:
-        # The id travels along, so that no worker has to work it out again.
+        # The id is pickled too, so that no worker has to compute it again.
         return {**vars(self), "id": self.id}
 
     def to_bytes(self) -> bytes:
@@ -109,7 +109,7 @@ class Table:
             return cls(columns, arrays["values"], arrays["lines"], notes, options)
 
     def place(self, row: int) -> str:
-        """Say where a user finds a row in their file."""
+        """Name a row as a user finds it in their file, for a message."""
         return place(self.lines, row)
 
     def find(self, column: int | str, path: str = "") -> int:

@@ -1,4 +1,4 @@
-"""From the rows of a table to steps in time: grouped by series, oldest first, evenly spaced."""
+"""Arranging a table's rows as steps in time: grouped by series, oldest first, evenly spaced."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from resweep_core.io.table import Table
 from resweep_core.wording import counted, quoted
 
 SKIPPED = -1
-"""In place of a row, for a time that the file skips."""
+"""The row number of a step whose time the file skips."""
 _MOST_SKIPPED = 10_000
 
 
@@ -47,7 +47,7 @@ def arrange(
     named = None if time is None or is_unordered else table.find(time, "time")
     if not is_unordered:
         clock = find_clock(table, named, at, rows, np.diff(keys[rows]) == 0)
-        notes += [] if clock else _doubts_of_order(table, at)
+        notes += [] if clock else _notes_on_order(table, at)
     if clock and named is None and sum(column.in_seconds for column in table.columns) > 1:
         used = quoted(table.names[clock.column])
         notes.append(f"Of the columns of dates, {used} is the time. For another, give the `time`.")
@@ -57,7 +57,7 @@ def arrange(
     starts = np.flatnonzero(np.diff(keys, prepend=-1))
     steps = Dataset((), np.empty((len(rows), 0)), tuple(starts.tolist()), None, labels, name)
     if clock:
-        steps, rows = _spaced(table, clock, steps, rows, known, notes)
+        steps, rows = _fill_skipped_times(table, clock, steps, rows, known, notes)
     rows.setflags(write=False)
     return Timeline(replace(steps, notes=tuple(notes)), rows, (at, named))
 
@@ -80,12 +80,12 @@ def _series(
     return at, tuple(labels[each] for each in order), np.argsort(order)[codes]
 
 
-def _doubts_of_order(table: Table, series: int | None) -> Iterator[str]:
-    """Without times the file's order stands. Point out any column that hints at another."""
+def _notes_on_order(table: Table, series: int | None) -> Iterator[str]:
+    """Yield a note for each column that suggests another order than the file's."""
     for at, column in enumerate(table.columns):
         name, values = quoted(column.name), table.values[:, at]
         if column.kind == "counter" and np.all(np.diff(values) < 0):
-            yield _unordered(name, "counts down")
+            yield _file_order_note(name, "counts down")
         elif at != series and len(column.labels) > 1:
             is_balanced = np.ptp(np.unique(values, return_counts=True)[1]) == 0
             if re.search(r"\b(19|20)\d\d", column.labels[0]):
@@ -97,7 +97,7 @@ def _doubts_of_order(table: Table, series: int | None) -> Iterator[str]:
                 yield f"If column {name} tells recordings apart, give it as the series."
 
 
-def _unordered(name: str, finding: str) -> str:
+def _file_order_note(name: str, finding: str) -> str:
     return (
         f"Column {name} {finding}, but holds no dates, so rows are taken in the file's order. "
         "To order them by it, give it as the time."
@@ -107,13 +107,13 @@ def _unordered(name: str, finding: str) -> str:
 def _in_order(
     table: Table, clock: Clock, keys: Integers, rows: Integers, notes: list[str]
 ) -> tuple[Integers, Clock | None]:
-    """Sort each series by time and settle repeated times. Drop a clock that gives no steps."""
+    """Sort each series by time and resolve repeated times. Drop the clock if it is unusable."""
     name = quoted(table.names[clock.column])
     changes = np.diff(clock.times[rows]) * (np.diff(keys[rows]) == 0)
     rises, falls = np.sum(changes > 0), np.sum(changes < 0)
     if falls > rises:
         if clock.kind == "elapsed":
-            notes.append(_unordered(name, "counts down"))
+            notes.append(_file_order_note(name, "counts down"))
             return rows, None
         notes.append("The newest row comes first, so the rows are taken in reverse.")
         rows = rows[np.lexsort((-rows, keys[rows]))]
@@ -133,23 +133,25 @@ def _in_order(
     one, other = table.values[later][:, compared], table.values[earlier][:, compared]
     differs = ((one != other) & ~(np.isnan(one) & np.isnan(other))).any(axis=1)
     if differs.any():
-        culprit = _series_column(table, clock.times, keys)
+        id_name = _series_column(table, clock.times, keys)
         counts = np.unique(times, return_counts=True)[1]
         is_even = np.mean(np.abs(counts - np.median(counts)) <= 1) >= 0.8
         is_even |= table.columns[clock.column].is_numeric
         is_coarse = clock.kind == "elapsed" or (is_even and 2 * len(repeats) > len(rows))
-        if clock.kind == "elapsed" and rises and falls and not culprit:
-            notes.append(_unordered(name, "is out of order"))
+        if clock.kind == "elapsed" and rises and falls and not id_name:
+            notes.append(_file_order_note(name, "is out of order"))
             return np.argsort(keys, kind="stable"), None
-        if culprit or (rises and falls) or not is_coarse:
-            raise _repeated(table, clock, earlier[differs][0], later[differs][0], culprit)
+        if id_name or (rises and falls) or not is_coarse:
+            raise _repeated_time_error(
+                table, clock, earlier[differs][0], later[differs][0], id_name
+            )
         notes.append(f"Several rows share each time of column {name}; each row is one step.")
         return rows, None
     is_repeat = np.isin(np.arange(table.rows), later)
     rows, ordered = rows[~is_repeat[rows]], ordered[~is_repeat[ordered]]
     if np.any(rows != ordered):
         if clock.kind == "elapsed":
-            notes.append(_unordered(name, "is out of order"))
+            notes.append(_file_order_note(name, "is out of order"))
             return np.argsort(keys, kind="stable"), None
         place = table.place(rows[np.argmax(rows != ordered)])
         notes.append(f"Rows are out of order (first at {place}), and are sorted by time.")
@@ -160,14 +162,14 @@ def _in_order(
 
 
 def _clocks_went_back(times: Floats, repeats: Integers) -> Flags:
-    """Tell the repeated times that lie in the hour which an autumn Sunday's night has twice."""
+    """Flag the repeated times that lie in the hour repeated when daylight saving time ends."""
     is_hourly = 0 < usual_step(times, np.diff(times) > 0) <= HOUR
     is_rare = 2 * len(repeats) < len(times) - 2 and not np.any(np.diff(repeats) == 1)
     return np.asarray(_clocks_may_change(times[repeats]) & is_hourly & is_rare)
 
 
 def _clocks_may_change(times: Floats) -> Flags:
-    """Tell the local times that lie in the night of a Sunday in spring or autumn."""
+    """Flag the local times that lie in the night of a Sunday in spring or autumn."""
     when = as_times(times)
     is_night = (when.day_of_week == 6) & np.isin(when.hour, (1, 2, 3))
     return np.asarray(is_night & np.isin(when.month, (3, 4, 9, 10, 11)))
@@ -192,15 +194,17 @@ def _series_column(table: Table, times: Floats, keys: Integers) -> str | None:
     return None
 
 
-def _repeated(table: Table, clock: Clock, one: int, other: int, culprit: str | None) -> InputError:
+def _repeated_time_error(
+    table: Table, clock: Clock, one: int, other: int, id_name: str | None
+) -> InputError:
     time = table.cell(clock.column, float(table.values[one, clock.column]))
     if clock.kind == "dates":
         style = clock.style or "%Y-%m-%d" + " %H:%M:%S" * bool(clock.times[one] % DAY or clock.zone)
         [time] = written(as_times([clock.times[one]], clock.zone), style)
     first, second = map(table.place, sorted((one, other)))
     finding = f"{second} has the same time as {first} ({time}), but other values"
-    if culprit:
-        remedy = f"Give the column that tells them apart, probably {quoted(culprit)}, as the series"
+    if id_name:
+        remedy = f"Give the column that tells them apart, probably {quoted(id_name)}, as the series"
         return InputError(f"{finding}: the file seems to hold several series. {remedy}", "series")
     return InputError(
         f"{finding}. Remove one of them, give the column that tells several series apart as the "
@@ -209,7 +213,7 @@ def _repeated(table: Table, clock: Clock, one: int, other: int, culprit: str | N
     )
 
 
-def _spaced(
+def _fill_skipped_times(
     table: Table,
     clock: Clock,
     steps: Dataset,
@@ -234,8 +238,8 @@ def _spaced(
     whole = np.maximum(1, np.round(apart))
     is_off = np.abs(apart - whole) >= SLACK
     if calendar and np.any(np.diff(times)[follows] <= 0):
-        # Where the hour that recurs gives steps, filling the one that clocks skip would add an
-        # hour each year, and shift the daily season.
+        # If the hour repeated in autumn counts as steps, filling the hour skipped in spring would
+        # add an hour each year, and shift the daily season.
         is_hour = np.isclose((whole - 1) * calendar.interval, HOUR)
         whole[is_hour & _clocks_may_change(times[:-1] + calendar.interval)] = 1
     skipped, within = whole.sum() + 1 - len(rows), apart[follows]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -18,9 +18,6 @@ from resweep_core.io.table import Table
 from resweep_core.models.file import pack, reporting_damage, unpack
 from resweep_core.models.labelled import Backtest, Labelled, Levels, as_levels
 from resweep_core.registry import Registry, describe_unmet, own_entries, recording
-
-if TYPE_CHECKING:
-    pass
 
 Data: TypeAlias = "ArrayLike | Table | PathLike[str]"
 """An array [steps, columns], or what is read as a file is: a path, a frame or a Series."""

@@ -1,4 +1,4 @@
-"""What a spec must meet beyond the types of its fields."""
+"""The checks of a spec that go beyond the types of its fields."""
 
 from collections.abc import Callable, Iterator
 
@@ -14,17 +14,19 @@ from resweep_core.search.strategy import discard_of, sampler_of
 
 
 def check(spec: Spec) -> None:
-    """Raises SpecError. Each group of checks relies on those before it."""
+    """Raise SpecError if the spec is invalid. Each group of checks relies on those before it."""
     refuse([*_metric_problems(spec), *_axis_problems(spec), *_default_problems(spec)])
     refuse(_average_problems(spec))
     space = spec.search_space()
     refuse(_sampler_problems(spec, space))
     refuse(impossible_values(spec, space, space.settle))
-    refuse([*_idle_axes(spec, space), *_absent_metrics(spec, space), *_task_problems(spec, space)])
+    refuse(
+        [*_unused_axes(spec, space), *_absent_metrics(spec, space), *_task_problems(spec, space)]
+    )
 
 
 def swept_task_fields(space: Space) -> list[str]:
-    """The fields that differ between candidates and change the task. They rule out a winner."""
+    """List the swept fields that change the task. A sweep that has any has no winner."""
     examples = list(space.examples())
     return [
         path
@@ -36,14 +38,14 @@ def swept_task_fields(space: Space) -> list[str]:
 def impossible_values(
     spec: Spec, space: Space, attempt: Callable[[Params], object]
 ) -> list[Problem]:
-    """Values for which `attempt` raises InputError, whatever the other fields are.
+    """Find the values for which `attempt` raises InputError, whatever the other fields are.
 
-    A value that fails in some combinations only is left to fail those candidates.
+    A value that fails only in some combinations is accepted, and those candidates fail later.
     """
     problems = []
     for where, arm in zip(_arm_paths(spec), space.arms, strict=True):
         if errors := _errors_if_all_fail(attempt, iter(arm.sample)):
-            problems += [_placed(problem, where, arm) for problem in errors]
+            problems += [_at_spec_path(problem, where, arm) for problem in errors]
             continue
         for each in arm.dimensions:
             for value in each.extremes:
@@ -68,8 +70,8 @@ def _errors_if_all_fail(
     return problems
 
 
-def _placed(problem: Problem, where: str, arm: Arm) -> Problem:
-    """Move a problem to the path in the spec that gave the experiment its value."""
+def _at_spec_path(problem: Problem, where: str, arm: Arm) -> Problem:
+    """Attach a problem to the path in the spec that gave the experiment its value."""
     path, message = problem
     for each in arm.dimensions:
         if fields.covers(each.path, path):
@@ -110,7 +112,7 @@ def _axis_problems(spec: Spec) -> Iterator[Problem]:
         return
     for where, arm in zip(_arm_paths(spec), spec.arms, strict=True):
         for path, axis in arm.items():
-            if message := _path_fault(spec, path, arm) or _axis_fault(spec, path, axis):
+            if message := _path_error(spec, path, arm) or _axis_error(spec, path, axis):
                 yield Problem(f"{where}.{path:.200}", message)
 
 
@@ -127,7 +129,7 @@ def _average_problems(spec: Spec) -> Iterator[Problem]:
         yield Problem("confirm.average", "the models of this experiment cannot be averaged")
 
 
-def _path_fault(spec: Spec, path: str, arm: dict[str, Axis]) -> str | None:
+def _path_error(spec: Spec, path: str, arm: dict[str, Axis]) -> str | None:
     experiment = spec.experiment
     if path == "kind":
         return "cannot be swept: run one sweep for each kind"
@@ -141,7 +143,7 @@ def _path_fault(spec: Spec, path: str, arm: dict[str, Axis]) -> str | None:
     return None
 
 
-def _axis_fault(spec: Spec, path: str, axis: Axis) -> str | None:
+def _axis_error(spec: Spec, path: str, axis: Axis) -> str | None:
     options = set(fields.types_at(type(spec.experiment), path))
     if axis.values is None and not options & {int, float}:
         return "is not a number, so it takes values and not a range"
@@ -170,20 +172,20 @@ def _sampler_problems(spec: Spec, space: Space) -> Iterator[Problem]:
                 yield Problem(path, f"only a grid takes sections, and the sampler is {sampler}")
 
 
-def _idle_axes(spec: Spec, space: Space) -> Iterator[Problem]:
+def _unused_axes(spec: Spec, space: Space) -> Iterator[Problem]:
     """Refuse axes that are ignored at every point of their arm."""
     for where, arm in zip(_arm_paths(spec), space.arms, strict=True):
-        idle = {each.path: "its section is null" for each in arm.dimensions}
+        unused = {each.path: "its section is null" for each in arm.dimensions}
         for params, experiment in space.settled_examples(arm):
             ignored = experiment.ignored_fields().items()
-            idle = {
+            unused = {
                 path: next((why for outer, why in ignored if fields.covers(outer, path)), reason)
-                for path, reason in idle.items()
+                for path, reason in unused.items()
                 if path not in params
             }
-            if not idle:
+            if not unused:
                 break
-        for path, reason in idle.items():
+        for path, reason in unused.items():
             yield Problem(f"{where}.{path}", f"does nothing here: {reason}")
 
 

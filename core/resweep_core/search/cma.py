@@ -11,7 +11,7 @@ from resweep_core.search.history import HISTORY_LIMIT
 _LEAST_POPULATION = 6
 _ELITE_SHARE = 0.25
 _START_WIDTH = 0.05
-"""Added to the spread of the points that the replay starts from, as a share of each range."""
+"""This share of each range is added to the spread of the points that the replay starts from."""
 
 
 def draw(
@@ -21,7 +21,7 @@ def draw(
     per_round: int,
     rng: np.random.Generator,
 ) -> Positions | None:
-    """None until one generation is known. Like CMA-ES itself, it uses only the order of points.
+    """Draw positions from the ranks of earlier points, or return None before a full generation.
 
     A generation is a round, or several small ones. The oldest that the history still holds gives
     the starting distribution, and each later one updates it.

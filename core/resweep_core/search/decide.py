@@ -1,4 +1,4 @@
-"""The search of one sweep: what to train next, given what has ended."""
+"""The search of one sweep, which decides from the finished stages what to train next."""
 
 import statistics
 from collections.abc import Hashable, Iterator, Sequence
@@ -31,12 +31,14 @@ class Search:
     """A stateless search: the same history always gets the same decision."""
 
     def __init__(self, spec: Spec, tables: Tables) -> None:
-        """Raises InputError if the data does not fit the spec, or the sweep is past a limit."""
+        """Raise InputError if the data does not fit the spec, or the sweep exceeds a limit."""
         self._spec, self._tables = spec, tables
         self._space = space = spec.search_space()
         self._strategy = strategy = strategy_of(spec.search, space)
         limits.check_counts(spec, strategy)
-        refuse(checks.impossible_values(spec, space, lambda p: self._fit(space.settle(p)[1])))
+        refuse(
+            checks.impossible_values(spec, space, lambda p: self._checked_plan(space.settle(p)[1]))
+        )
         plans = list(self._plans(space.examples()))
         self._rungs = rungs = rungs_of(strategy.discard, plans)
         self._scales = frozenset(fields.scale_paths(type(spec.experiment)))
@@ -57,7 +59,7 @@ class Search:
         """The candidates of all rounds. Fewer are drawn if some points are the same experiment."""
         steps = (round_steps(strategy.candidates, rungs, strategy.discard, plan) for plan in plans)
         self.expected_steps = round(statistics.fmean(steps) * spec.seeds * self.rounds)
-        """An estimate of the search's training, as is `confirm_steps` of the confirmation's."""
+        """The estimated training steps of the search. `confirm_steps` is for the confirmation."""
         confirm = spec.confirm if self.has_winner else None
         trials = min(confirm.finalists, self.candidates) * confirm.seeds if confirm else 0
         self.confirm_steps = round(statistics.fmean(plan.steps for plan in plans) * trials)
@@ -73,7 +75,7 @@ class Search:
         return self._sizing(self.experiment(params))
 
     def assess(self, stage: Stage, candidate: Candidate, outcomes: Sequence[Outcome]) -> Candidate:
-        """Update a candidate from the outcomes of its trials in a `search` stage, by trial."""
+        """Update a candidate from a `search` stage's outcomes, given in trial order."""
         return self._discard_rule.assess(stage.number, candidate, outcomes)
 
     def decide(self, history: History) -> Decision:
@@ -86,9 +88,9 @@ class Search:
             return self._confirmation.conclude(history)
         if history.out_of_time:
             return self._stop_early(stage, history)
-        going_on, discarded = self._discard_rule.cut(history.candidates)
-        if going_on:
-            plans = {candidate.id: self._plan(candidate.params) for candidate in going_on}
+        survivors, discarded = self._discard_rule.cut(history.candidates)
+        if survivors:
+            plans = {candidate.id: self._plan(candidate.params) for candidate in survivors}
             decision = self._request_stage(
                 Stage("search", stage.round, stage.number + 1), plans, discarded
             )
@@ -109,7 +111,7 @@ class Search:
                 return replace(decision, full_steps=full_steps, sizings=sizings)
             if not drawn:
                 break
-        decision = self._end(ended, known + new, hurried=False)
+        decision = self._end(ended, known + new, out_of_time=False)
         return replace(decision, candidates=[*new, *decision.candidates])
 
     def _draw(
@@ -121,7 +123,7 @@ class Search:
         drawn: list[Candidate] = []
         sizings: dict[int, Sizing] = {}
         sized: dict[Hashable, tuple[Params, Sizing]] = {}
-        # Where a section is swept too, a value out of range may have passed unread at submission.
+        # If a scale's whole section is swept too, submission may not have checked its values.
         scales = frozenset(
             path for path in self._scales if path.rpartition(".")[0] not in self.axes
         )
@@ -174,22 +176,22 @@ class Search:
             decision = self._confirmation.rescue(stage.round, scored[0])
         else:
             known = [changed.get(candidate.id, candidate) for candidate in _known(history)]
-            decision = self._end(stage.round, known, hurried=True)
+            decision = self._end(stage.round, known, out_of_time=True)
         return replace(decision, candidates=list(changed.values()))
 
-    def _end(self, round: int, known: list[Candidate], hurried: bool) -> Decision:
+    def _end(self, round: int, known: list[Candidate], out_of_time: bool) -> Decision:
         if self.has_winner:
-            return self._confirmation.begin(round, known, hurried)
+            return self._confirmation.begin(round, known, out_of_time)
         note = f"Sweeping {', '.join(self._task_fields)} changes the task, so there is no winner."
         return Decision(verdict=Verdict(None, note))
 
     def _plan(self, params: Params) -> Plan:
-        return self._fit(self.experiment(params))
+        return self._checked_plan(self.experiment(params))
 
     def _sizing(self, experiment: Experiment) -> Sizing:
-        return Sizing(self._fit(experiment), experiment.batch_key())
+        return Sizing(self._checked_plan(experiment), experiment.batch_key())
 
-    def _fit(self, experiment: Experiment) -> Plan:
+    def _checked_plan(self, experiment: Experiment) -> Plan:
         plan = experiment.plan(self._tables)
         limits.check_trial(plan)
         return plan
@@ -197,7 +199,7 @@ class Search:
     def _plans(self, experiments: Iterator[Experiment]) -> Iterator[Plan]:
         for experiment in experiments:
             try:
-                yield self._fit(experiment)
+                yield self._checked_plan(experiment)
             except InputError:
                 continue
 
@@ -207,7 +209,7 @@ def _known(history: History) -> list[Candidate]:
 
 
 def _key(params: Params, scales: frozenset[str] = frozenset()) -> Hashable:
-    """Equal for equal points, or for points that differ only in the size of those scales."""
+    """Return a hashable key of a point, which ignores the magnitude of the given scales."""
     return frozenset(
         [
             (path, 1.0 if path in scales and _is_positive(value) else identity(value))

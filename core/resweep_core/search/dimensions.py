@@ -32,7 +32,7 @@ class Range:
 
     @property
     def values(self) -> Sequence[Any]:
-        """All values, which only a range of whole numbers has."""
+        """All values of the range, which must be one of whole numbers."""
         return range(int(self.low), int(self.high) + 1)
 
     @property
@@ -55,7 +55,7 @@ class Range:
 
     @cached_property
     def _ends(self) -> tuple[float, float]:
-        # Half a step more at each end gives the outermost whole numbers their fair share.
+        # Widening each end by 0.5 makes the outermost whole numbers as likely as the others.
         start, end = self.low - self.whole / 2, self.high + self.whole / 2
         return (math.log(start), math.log(end)) if self.log else (start, end)
 
@@ -107,7 +107,7 @@ def dimension(path: str, axis: Axis, whole: bool) -> Dimension:
         if axis.points is None:
             return Range(path, axis.low, axis.high, axis.log, whole)
         spaced = (np.geomspace if axis.log else np.linspace)(axis.low, axis.high, axis.points)
-        # Twelve digits make 0.30000000000000004 the 0.3 that was meant.
+        # Rounding to twelve digits turns 0.30000000000000004 into 0.3.
         values = [round(value) if whole else float(f"{value:.12g}") for value in spaced.tolist()]
     if whole:
         values = [int(value) if is_number(value) and value % 1 == 0 else value for value in values]

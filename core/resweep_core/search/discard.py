@@ -21,7 +21,7 @@ class DiscardRule:
     discard: Discard | None
 
     def assess(self, stage: int, candidate: Candidate, outcomes: Sequence[Outcome]) -> Candidate:
-        """Update a candidate from the outcomes of its trials in a stage, by trial."""
+        """Update a candidate from a stage's outcomes, given in trial order."""
         metric, direction = self.spec.metric, self.spec.direction
         failure = _first_reason(outcomes, "failed")
         score = None if failure else self._aggregated(outcomes, metric)
@@ -50,7 +50,7 @@ class DiscardRule:
         )
 
     def cut(self, candidates: Sequence[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
-        """Split the candidates still running into those that go on and those that are cut."""
+        """Split the running candidates into those that go on and those that are discarded."""
         passed = ranked((c for c in candidates if c.status == "running"), self.spec.direction)
         count = kept(len(candidates), self.discard)
         reason = f"not among the best {count} of the {len(candidates)} in its stage"

@@ -21,7 +21,7 @@ _PARENTS = (4, 32)
 _OPTIONS = 64
 """Each candidate of a later round is the most promising of this many draws."""
 _ALL_OPTIONS = 2048
-_WIDER = (2, 4, 8)
+_WIDTH_FACTORS = (2, 4, 8)
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class RoundSampler:
         positions = self._adaptive(arm, round, earlier, rng)
         if positions is not None:
             yield from arm.at(positions)
-            for factor in _WIDER:
+            for factor in _WIDTH_FACTORS:
                 width = factor * scatter.width_in(round)
                 spread = rng.random(positions.shape)
                 yield from arm.at(scatter.around(positions, spread, width, arm.dimensions))
@@ -78,10 +78,10 @@ class RoundSampler:
     def _adaptive(
         self, arm: Arm, round: int, earlier: Sequence[Candidate], rng: np.random.Generator
     ) -> Positions | None:
-        """Draw in the light of earlier scores, or return None if there are none."""
+        """Draw positions guided by earlier scores, or return None if there are none."""
         if all(candidate.score is None for candidate in earlier):
             return None
-        count, best_first = self.strategy.candidates, sorted(earlier, key=self._merit)
+        count, best_first = self.strategy.candidates, sorted(earlier, key=self._sort_key)
         if self.strategy.sampler in ("random", "sobol"):
             return self._around_survivors(arm, round, best_first, rng)
         if self.strategy.sampler == "tpe":
@@ -94,6 +94,6 @@ class RoundSampler:
         points = arm.positions([candidate.params for candidate in best_first], rng)
         return cma.draw(count, points, [candidate.id for candidate in best_first], count, rng)
 
-    def _merit(self, candidate: Candidate) -> tuple[bool, bool, int, float, int]:
+    def _sort_key(self, candidate: Candidate) -> tuple[bool, bool, int, float, int]:
         """Like `rank`, but a candidate that diverged or missed a requirement goes last."""
         return not can_win(candidate), candidate.score is None, *rank(candidate, self.direction)

@@ -11,7 +11,7 @@ from resweep_core.section import Section
 
 
 def alternatives(annotation: Any) -> list[Any]:
-    """The types that an annotation allows, None aside."""
+    """List the types that an annotation allows, other than None."""
     origin = get_origin(annotation)
     if origin is Annotated:
         return alternatives(get_args(annotation)[0])
@@ -29,13 +29,13 @@ def field_names(options: list[Any]) -> list[str]:
 
 
 def field_types(options: list[Any], name: str) -> list[Any]:
-    """What the field `name` may hold, in any section among `options`."""
+    """List the types that the field `name` may have, in any section among `options`."""
     fields = (option.model_fields.get(name) for option in options if is_section(option))
     return [each for field in fields if field for each in alternatives(field.annotation)]
 
 
 def types_at(model: type[BaseModel], path: str) -> list[Any]:
-    """Empty if there is no such field."""
+    """List the types of the field at a path. The list is empty if there is no such field."""
     options: list[Any] = [model]
     for name in path.split("."):
         options = field_types(options, name)
@@ -58,7 +58,7 @@ def scale_paths(model: type[Section]) -> Iterator[str]:
 
 
 def value_at(section: BaseModel, path: str) -> Any:
-    """None if a section on the way is absent."""
+    """Return the value at a path, or None if a section on that path is absent."""
     value: Any = section
     for name in path.split("."):
         value = getattr(value, name, None)
@@ -80,7 +80,7 @@ def covers(outer: str, path: str) -> bool:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """The end of a message that names what was probably meant; empty if nothing is near."""
+    """Return a "did you mean" ending for a message, or "" if no known name is close."""
     known = list(known)
     last = name.rpartition(".")[2]
     near = [path for path in known if path.rpartition(".")[2] == last]

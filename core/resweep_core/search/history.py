@@ -14,10 +14,10 @@ CandidateStatus = Literal[
 Phase = Literal["search", "confirm", "final"]
 
 HISTORY_LIMIT = 500
-"""Of earlier candidates, the search sees this many each of the best, best completed and latest."""
+"""The search sees this many each of the best, the best completed and the latest candidates."""
 
 
-@dataclass(slots=True)  # Not frozen, which would triple the cost of the many that are made.
+@dataclass(slots=True)  # Not frozen, since many are made and that would triple the cost.
 class Summary:
     """A metric over the `n` trials that gave it a value."""
 
@@ -72,7 +72,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class History:
-    """The stage that has just ended; all defaults for a sweep that has not begun."""
+    """The stage that has just ended. Before the first stage, every field has its default."""
 
     stage: Stage | None = None
     candidates: Sequence[Candidate] = ()
@@ -86,7 +86,7 @@ class History:
     verdict: Verdict | None = None
     """The latest verdict, if any decision has had one."""
     out_of_time: bool = False
-    """The time budget is spent, and a `search` stage may have been cut short: go on to a winner."""
+    """Whether the time budget is spent. If so, a `search` stage may be incomplete."""
 
 
 class Sizing(NamedTuple):

@@ -1,4 +1,4 @@
-"""What is wrong with a spec, as paths and messages that its author can act on."""
+"""Validation errors of a spec, as paths and messages that its author can act on."""
 
 import math
 import re
@@ -38,13 +38,13 @@ class SpecError(InputError):
 
 
 def refuse(problems: Iterable[Problem]) -> None:
-    """Raise them, if there are any."""
+    """Raise SpecError with the problems, if there are any."""
     if found := list(problems):
         raise SpecError(found)
 
 
 def unstorable(document: object) -> Iterator[Problem]:
-    """What JSON or a database cannot hold, and sizes that no spec needs."""
+    """Find values that JSON or a database cannot hold, and documents that are too large."""
     pending: list[tuple[tuple[object, ...], object]] = [((), document)]
     items = 0
     while pending:
@@ -68,7 +68,7 @@ def unstorable(document: object) -> Iterator[Problem]:
 
 
 def explain(error: ValidationError, annotation: Any) -> list[Problem]:
-    """One problem for each path at which pydantic refused a document of this type."""
+    """Convert a pydantic error into one problem for each path that it refused."""
     messages: dict[str, str] = {}
     for details in error.errors(include_url=False)[: 10 * _MAX_PROBLEMS]:
         for path, message in _explain(details, annotation):
@@ -115,7 +115,7 @@ def _explain(details: ErrorDetails, annotation: Any) -> list[Problem]:
 
 
 def _locate(location: tuple[int | str, ...], annotation: Any) -> tuple[list[object], list[Any]]:
-    """The location without the tags by which pydantic names members of unions; and its parent."""
+    """Return an error's path without pydantic's union tags, and the types of its parent."""
     path: list[object] = []
     parent: list[Any] = []
     options = fields.alternatives(annotation)

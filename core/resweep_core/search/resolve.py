@@ -73,7 +73,7 @@ def _sections_of_candidates(base: Experiment, swept: set[str]) -> dict[str, Any]
 
 
 def _implied_by_all(space: Space, tables: Tables) -> Params:
-    """Find the fields that every candidate leaves null, and fills with the same value."""
+    """Find the fields that are null in every candidate and imply the same value in all."""
     try:
         first, *others = (
             {
@@ -83,7 +83,7 @@ def _implied_by_all(space: Space, tables: Tables) -> Params:
             }
             for experiment in space.examples()
         )
-    except InputError:  # Filling in a field could make a candidate valid that is not.
+    except InputError:  # Filling in a field could make an invalid candidate valid.
         return {}
     return {
         path: value

@@ -24,7 +24,7 @@ def sobol(count: int, columns: int, rng: np.random.Generator) -> Positions:
 
 
 def width_in(round: int) -> float:
-    """How far from a survivor a later round is drawn, as a share of each range."""
+    """Return the standard deviation of draws around a survivor, as a share of each range."""
     return float(_FIRST_WIDTH / (round - 1) ** _NARROWING)
 
 
@@ -38,9 +38,9 @@ def parents(best_first: Positions, count: int) -> Positions:
 def around(
     centres: Positions, spread: Positions, width: float, dimensions: Sequence[Dimension]
 ) -> Positions:
-    """Turn evenly spread positions into a Gaussian about each centre, cut off at the ends.
+    """Turn evenly spread positions into a truncated Gaussian about each centre.
 
-    Values with no order have no near and far: one is drawn afresh with a chance of 2 × width.
+    Unordered values have no distance, so each is drawn again with a probability of 2 × width.
     """
     from scipy.special import ndtr, ndtri
 

@@ -13,7 +13,7 @@ from resweep_core.terms import Direction, Metrics
 def aggregated(
     outcomes: Sequence[Outcome], metric: str, direction: Direction, how: Aggregate
 ) -> float | None:
-    """A trial with no value counts as infinitely bad. None if that decides the result."""
+    """Aggregate a metric, counting a missing value as infinitely bad. Return None if infinite."""
     worst = math.inf if direction == "min" else -math.inf
     values = [outcome.metrics.get(metric) for outcome in outcomes]
     combine = _mean if how == "mean" else _median
@@ -21,13 +21,13 @@ def aggregated(
 
 
 def best_of(outcomes: Sequence[Outcome], metric: str, direction: Direction) -> int:
-    """The index of the best trial."""
+    """Return the index of the best trial."""
     losses = [loss(outcome.metrics.get(metric), direction) for outcome in outcomes]
     return losses.index(min(losses))
 
 
 def summaries(trials: Sequence[Metrics]) -> dict[str, Summary]:
-    """Each metric over the trials that gave it a value."""
+    """Summarise each metric over the trials that gave it a value."""
     if len(trials) == 1:
         return {name: Summary(v, v, None, int(v is not None)) for name, v in trials[0].items()}
     found: dict[str, list[float]] = {}

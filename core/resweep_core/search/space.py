@@ -36,7 +36,7 @@ class Arm:
         return math.prod(float(each.size) for each in self.dimensions)
 
     def points(self) -> Iterator[Params]:
-        """All of them; the size must be finite."""
+        """Yield every point of the arm, whose size must be finite."""
         paths = [each.path for each in self.dimensions]
         for values in itertools.product(*(each.values for each in self.dimensions)):
             yield dict(zip(paths, values, strict=True))
@@ -67,7 +67,7 @@ class Arm:
         return self.at(rng.permuted(strata, axis=1).T)
 
     def around(self, path: str, value: Any) -> Iterator[Params]:
-        """The sample, with one field held at a value."""
+        """Yield the points of the sample, with one field held at a value."""
         return ({**point, path: value} for point in self.sample)
 
 
@@ -91,7 +91,7 @@ class Space:
         return sum(arm.size for arm in self.arms)
 
     def experiment(self, params: Params) -> Experiment:
-        """Raises SpecError, with paths under the experiment, if the combination is invalid."""
+        """Build a point's experiment, or raise SpecError with paths relative to the experiment."""
         if isinstance(self.base, Function):
             return self.base.model_copy(update={"params": params})
         document = self._given.copy()
@@ -101,7 +101,7 @@ class Space:
             default: object = self.base
             for section in sections:
                 default = getattr(default, section, None)
-                opened = _opened(parent.get(section, default))
+                opened = _as_dict(parent.get(section, default))
                 parent[section] = opened
                 parent = opened
             parent[name] = params[path]
@@ -162,7 +162,7 @@ def _given_fields(section: BaseModel) -> dict[str, Any]:
     return {name: getattr(section, name) for name in section.model_fields_set}
 
 
-def _opened(section: object) -> dict[str, Any]:
+def _as_dict(section: object) -> dict[str, Any]:
     """Copy a section as a dict. Sections that stay models are not validated again."""
     if isinstance(section, dict):
         return section.copy()

@@ -58,7 +58,7 @@ class Spec(Section):
     """Seconds after which the search stops, and the best candidate so far is confirmed."""
 
     @model_validator(mode="after")
-    def _follow_the_budget_of_the_kind(self) -> Self:
+    def _fill_in_kind_defaults(self) -> Self:
         """Fill in the kind's own defaults, without marking those fields as given."""
         budget = self.experiment.budget()
         if "seeds" not in self.model_fields_set:
@@ -70,7 +70,7 @@ class Spec(Section):
         return self
 
     @model_validator(mode="after")
-    def _measure_what_is_named(self) -> Self:
+    def _enable_named_metrics(self) -> Self:
         for metric in self.named_metrics.values():
             vars(self)["experiment"] = self.experiment.measuring(metric)
         return self

@@ -34,7 +34,7 @@ def discard_of(settings: SearchSettings, sampler: Sampler) -> Discard | None:
 
 
 def strategy_of(settings: SearchSettings, space: Space) -> Strategy:
-    """For a checked spec. A finite space caps the counts."""
+    """Fill in the defaults of a checked spec. A finite space caps the counts."""
     sampler = sampler_of(settings, space)
     discard = discard_of(settings, sampler)
     if sampler == "grid":

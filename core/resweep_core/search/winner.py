@@ -20,17 +20,17 @@ class Confirmation:
     discard_rule: DiscardRule
     plan: Callable[[Params], Plan]
 
-    def begin(self, round: int, candidates: Sequence[Candidate], hurried: bool) -> Decision:
-        """Request the finalists' new trials. In a hurry, only the best candidate is a finalist."""
+    def begin(self, round: int, candidates: Sequence[Candidate], out_of_time: bool) -> Decision:
+        """Request the finalists' new trials. If time is up, the best candidate is the only one."""
         confirm = self.spec.confirm
-        count = confirm.finalists if confirm and not hurried else 1
+        count = confirm.finalists if confirm and not out_of_time else 1
         finalists = ranked(filter(can_win, candidates), self.spec.direction)[:count]
         if not finalists:
-            return Decision(verdict=Verdict(None, self._why_none(candidates)))
+            return Decision(verdict=Verdict(None, self._no_winner_note(candidates)))
         if confirm is None:
             return self._export(round, finalists[0])
         stage = self._stage("confirm", round)
-        if hurried or not (average := self._average(round, candidates, confirm.average)):
+        if out_of_time or not (average := self._average(round, candidates, confirm.average)):
             return Decision(stage=stage, requests=self._requests(finalists, self._new_trials))
         return Decision([average], stage, self._requests([finalists[0], average], self._new_trials))
 
@@ -49,21 +49,23 @@ class Confirmation:
         return Decision(stage=self._stage("confirm", round), requests=requests)
 
     def choose(self, round: int, history: History) -> Decision:
-        """After the `confirm` stage, send the best finalist on the new seeds to the test."""
+        """After the `confirm` stage, test the finalist that scored best on the new seeds."""
         assessed = []
         for each in (c for c in history.candidates if c.status == "running"):
             # An average took no part in the search, so it has only the new trials.
             is_searched = (each.id, 0) in history.outcomes
-            own = _of(history, each, range(self.spec.seeds) if is_searched else self._new_trials)
+            own = _outcomes_of(
+                history, each, range(self.spec.seeds) if is_searched else self._new_trials
+            )
             assessed.append(self.discard_rule.assess(len(self.discard_rule.rungs), each, own))
-        # An average wins unless it fails: the best single score is the most flattered by chance.
+        # An average wins unless it fails, since the best single score is biased by selection.
         finalists = list(filter(can_win, assessed)) or list(filter(can_win, history.candidates))
         if not finalists:
-            decision = Decision(verdict=Verdict(None, self._why_none(assessed)))
+            decision = Decision(verdict=Verdict(None, self._no_winner_note(assessed)))
         elif self.spec.confirm is None:
             decision = self._export(round, finalists[0])
         else:
-            outcomes = {c.id: _of(history, c, self._new_trials) for c in finalists}
+            outcomes = {c.id: _outcomes_of(history, c, self._new_trials) for c in finalists}
             finalists = ranked(finalists, self.spec.direction)
             winner = min(finalists, key=lambda finalist: self._sort_key(outcomes[finalist.id]))
             decision = self._test(round, winner, outcomes[winner.id])
@@ -114,8 +116,8 @@ class Confirmation:
         if lost == len(outcomes):
             note = f"No finalist had a score on any new seed: {reason}."
             return Decision(verdict=Verdict(None, note))
-        doubt = f"The winner had no score on {lost} of {len(trials)} new seeds: {reason}."
-        verdict = Verdict(winner.id, doubt if lost else None, self._score(outcomes))
+        warning = f"The winner had no score on {lost} of {len(trials)} new seeds: {reason}."
+        verdict = Verdict(winner.id, warning if lost else None, self._score(outcomes))
         if not self.spec.experiment.has_test:
             return Decision(verdict=verdict)
         best = trials[scoring.best_of(outcomes, self.spec.metric, self.spec.direction)]
@@ -129,7 +131,7 @@ class Confirmation:
         )
 
     def _sort_key(self, outcomes: Sequence[Outcome]) -> tuple[float, int, float]:
-        """Lower is better. Among finalists with no score, the one that diverged least wins."""
+        """Return a key, lowest first. Without a score, fewer diverged trials rank better."""
         scored, direction = self._scored(outcomes), self.spec.direction
         rest = self._score(scored) if scored else None
         return loss(self._score(outcomes), direction), -len(scored), loss(rest, direction)
@@ -152,11 +154,11 @@ class Confirmation:
             }
         return baselines
 
-    def _why_none(self, candidates: Sequence[Candidate]) -> str:
+    def _no_winner_note(self, candidates: Sequence[Candidate]) -> str:
         note = f"No candidate completed with a finite {self.spec.metric}."
         best = ranked(candidates, self.spec.direction)[0]
         return f"{note} The furthest was candidate {best.id} ({best.status}): {best.reason}."
 
 
-def _of(history: History, candidate: Candidate, trials: range) -> list[Outcome]:
+def _outcomes_of(history: History, candidate: Candidate, trials: range) -> list[Outcome]:
     return [history.outcomes[candidate.id, trial] for trial in trials]

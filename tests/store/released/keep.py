@@ -18,7 +18,7 @@ from resweep.store.candidates import read_best, read_model
 from resweep.store.database import open_database
 from resweep.store.datasets import store_dataset
 from resweep.store.submission import submit
-from resweep_core.io.building import table_from_array
+from tests.data.tables import table_from_array
 from tests.dispatch.bench import Bench, SilenceError, machine
 from tests.dispatch.serving import wait_for
 from tests.dispatch.sweeps import finish, narma, rows

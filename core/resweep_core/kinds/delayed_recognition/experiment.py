@@ -1,4 +1,4 @@
-"""The `delayed_recognition` kind: learn to keep two cues in mind until an answer is asked for."""
+"""The `delayed_recognition` kind: learn to remember two cues until an answer is asked for."""
 
 from typing import Any
 
@@ -9,14 +9,15 @@ from resweep_core.kinds.delayed_recognition.settings import DelayedRecognitionSe
 from resweep_core.randomness import TrialSeed
 
 _EARLIEST_CUT = 300
-"""Before most good trials have learned, a lukewarm output ranks above one that is on its way."""
+"""Before this epoch, an undecided output outscores most of the trials that go on to learn."""
 
 
 class DelayedRecognition(DelayedRecognitionSettings):
     """A small recurrent network, trained online by traces that each connection keeps itself.
 
-    `cost` ranks trials: under 1 if the answers hold at 100 times the delay, under 2 if they are
-    correct without that, each the lower the sooner it was learned; else 2 plus the `shortfall`.
+    `cost` ranks trials. It is under 1 if the answers are still correct at 100 times the delay, and
+    under 2 if they are correct only at the trained delays; within each band, faster learning is
+    lower. Otherwise it is 2 plus the `shortfall`.
     """
 
     metrics = {  # noqa: RUF012

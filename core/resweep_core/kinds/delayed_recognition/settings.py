@@ -16,7 +16,7 @@ from resweep_core.kernels.short_term_constants import (
 from resweep_core.kinds.base import Experiment
 
 _MAX_EPISODE_SIZE = 20_000_000
-"""Connections times steps. An episode cannot be interrupted, so it must end within seconds."""
+"""The limit on connections times steps. An episode cannot be interrupted, so it must be short."""
 
 
 class DelayedRecognitionSettings(Experiment):
@@ -44,17 +44,17 @@ class DelayedRecognitionSettings(Experiment):
     eta_output: float = Field(2.0, ge=0)
     """The learning rate of weights into the output neuron."""
     max_epochs: int = Field(2000, ge=1, le=10_000_000)
-    """The most training. An epoch shows each of the four patterns once."""
+    """The most epochs of training. An epoch shows each of the four patterns once."""
     stop_early: bool = True
     """End training at the first check in which every answer is correct."""
     init_self: float = Field(3.8, gt=-WEIGHT_LIMIT, lt=WEIGHT_LIMIT)
-    """A hidden neuron's first weight onto itself. Above 2 it can hold a memory."""
+    """The initial weight of a hidden neuron onto itself. Above 2 it can hold a memory."""
     init_bias: float = Field(-0.65, le=HIDDEN_BIAS_LIMIT)
-    """A hidden neuron's first bias."""
+    """The initial bias of a hidden neuron."""
     init_cue: float = 0.4
-    """The first weight from a cue: 0.2 more into even hidden neurons, 0.2 less into odd ones."""
+    """The initial weight from a cue: 0.2 more into even hidden neurons, 0.2 less into odd ones."""
     init_jitter: float = Field(0.1, ge=0, lt=2)
-    """First weights, but for biases and self-weights, are off by a uniform draw from ± this."""
+    """Initial weights other than biases and self-weights get uniform noise on ± this."""
 
     @model_validator(mode="after")
     def _delays_fit(self) -> Self:

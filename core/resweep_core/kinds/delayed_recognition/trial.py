@@ -1,4 +1,4 @@
-"""Training epoch by epoch, with a check after every tenth."""
+"""A `delayed_recognition` trial, trained epoch by epoch and checked after every tenth."""
 
 import time
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ from resweep_core.trace import MAX_POINTS, Line, Panel, Trace
 
 CHECK_EVERY = 10
 _BLOCK_EPOCHS = 100
-"""Episodes are drawn for so many epochs at once, whatever the stops."""
+"""Episodes are drawn for this many epochs at once, so they do not depend on the stops."""
 _HALF_COST_EPOCHS = 200
 _SCORE_SECONDS = 1.0
 _TRACED_UNITS = 10
@@ -107,7 +107,7 @@ class RecognitionTrial(Trial[Training]):
         }
 
     def trace(self, state: Training, part: Part) -> Trace:
-        """The four patterns in turn, at the longest delay that fits."""
+        """Record the four patterns in turn, at the longest delay that fits in a trace."""
         delay = min(self._experiment.delay_max, MAX_POINTS // PATTERNS - episodes.steps_of(0))
         activity = record(state.network, self._rule, self._tests(state, part, [delay])).T.tolist()
         channels = ["start", "trigger", "A", "B", "noise"][: 5 if self._rule.noise_level else 4]
@@ -146,7 +146,7 @@ class RecognitionTrial(Trial[Training]):
         )
 
     def _tests(self, state: Training, part: Part, delays: list[int], skip: int = 0) -> Integers:
-        """Every pattern at each delay, with noise that belongs to this epoch and part."""
+        """Schedule every pattern at each delay, with noise specific to this epoch and part."""
         patterns = list(range(PATTERNS)) * len(delays)
         key = self._keys[part] + PATTERNS * ((2 + len(HOLD_FACTORS)) * state.epochs + skip)
         return schedule(self._experiment.function, patterns, np.repeat(delays, PATTERNS), key)
@@ -161,7 +161,7 @@ class RecognitionTrial(Trial[Training]):
         return self._shortfalls(state, self._tests(state, part, delays))
 
     def _holds(self, state: Training, part: Part) -> list[bool] | None:
-        """Whether the answers survive each longer delay; None if there is more to do."""
+        """Test the answers at each longer delay. Return None if time ran out before the end."""
         delays = [times * self._experiment.delay_max for times in HOLD_FACTORS]
         tests, held = self._tests(state, part, delays, skip=2), state.held.setdefault(part, [])
         deadline = time.monotonic() + _SCORE_SECONDS

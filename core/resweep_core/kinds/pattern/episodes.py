@@ -1,4 +1,4 @@
-"""Test episodes, eight at a time through one matrix, and how closely they keep together."""
+"""Running test episodes in batches of eight, and measuring their consistency."""
 
 import math
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from resweep_core.terms import Metrics
 
 SIDE_BY_SIDE = 8
 _CHUNK = 8
-"""Steps between two summings-up: few enough for their rates to stay in the cache."""
+"""The steps run before the rates are summed: few enough for the rates to stay in the CPU cache."""
 
 
 def fresh_activity(rng: np.random.Generator, readout: Floats) -> Floats:
@@ -28,13 +28,13 @@ def fresh_activity(rng: np.random.Generator, readout: Floats) -> Floats:
 
 
 def drive_noise(variance: float, time_step: float) -> float:
-    """The sd in a unit's drive that adds a variance of 0.1 × `variance` × h to its potential."""
+    """Return the sd of a drive that adds a variance of 0.1 × `variance` × h to the potential."""
     return math.sqrt(0.1 * variance / time_step)
 
 
 @dataclass(frozen=True)
 class PatternGenerator:
-    """A trained network with its weights frozen, and the episode that it is put through."""
+    """A trained network with frozen weights, and the inputs of its test episode."""
 
     network: Network
     readout: Floats
@@ -44,7 +44,7 @@ class PatternGenerator:
     def run_episodes(
         self, rng: np.random.Generator, count: int
     ) -> Iterator[tuple[slice, Floats, Floats]]:
-        """Up to eight episodes from fresh states: steps, rates [count, T, units], outputs."""
+        """Run up to eight episodes, yielding chunks of steps, rates [count, T, units], outputs."""
         activities = [fresh_activity(rng, self.readout) for _ in range(count)]
         lanes = side_by_side([self.network] * count, activities)
         readouts = np.array([self.readout] * count)
@@ -72,9 +72,9 @@ class Ensemble:
     """Sums over the episodes so far, for each step."""
 
     sums: Floats
-    """[steps, units]: of the rates."""
+    """[steps, units]: the sum of the rates."""
     squares: Floats
-    """[steps]: of their squares, over the units too."""
+    """[steps]: the sum of the squared rates, over the units too."""
     errors: list[float] = field(default_factory=list)
 
     @classmethod

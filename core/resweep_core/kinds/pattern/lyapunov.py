@@ -17,7 +17,10 @@ _MEASURED_CYCLES = 10
 def conditional_lyapunov(
     network: Network, schedule: Schedule, rng: np.random.Generator
 ) -> float | None:
-    """Per unit of time; None if a perturbation vanishes outright. The readout plays no part."""
+    """Return the exponent per unit of time, or None if the perturbation vanishes entirely.
+
+    The target is fed back, so the readout has no effect.
+    """
     cycles = _SETTLING_CYCLES + _MEASURED_CYCLES
     block, targets = schedule.driven(cycles)
     silent = np.zeros((targets.shape[1], network.units))

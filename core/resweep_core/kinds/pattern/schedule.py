@@ -1,4 +1,4 @@
-"""What a pattern network is shown, step by step, in training and in an episode."""
+"""The inputs and targets of a pattern network at each step of training and of an episode."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -49,12 +49,12 @@ class Schedule:
         return Episode(block, targets, self.rest, slice(first, len(targets)))
 
     def driven(self, cycles: int) -> TrainingBlock:
-        """Cycles in a row with no rest, the target fed back in place of the output."""
+        """Return cycles in a row with no rest, with the target fed back in place of the output."""
         block, targets = self._inputs_and_targets(0, 1, 0)
         targets = np.tile(targets, (cycles, 1))
         flags = np.full(len(targets), TEACH, np.uint8)
         teacher = _previous(targets)
-        # The first step of a pulse follows a cycle, but is fed nothing.
+        # No target is fed back during a pulse, not even at its first step, which follows a cycle.
         teacher[np.isnan(targets)] = 0
         return TrainingBlock(
             InputBlock(flags, np.tile(block.inputs, (cycles, 1)), teacher), targets

@@ -70,9 +70,9 @@ class PatternSettings(Experiment):
     noise_var: Scale = 0.0
     """The variance σ² of the noise current in test episodes."""
     train_noise_var: Scale | None = None
-    """The same in training; by default equal to `noise_var`."""
+    """The noise variance in training; by default equal to `noise_var`."""
     train_cycles: Cycles = 20
-    """Cycles of learning; 0 leaves the readout silent."""
+    """Cycles of learning; 0 leaves the readout at zero."""
     episodes: Annotated[int, Field(ge=2, le=1_000_000)] = 16
     """Test episodes, each from a fresh state with noise of its own."""
     rest: Duration = 20.0

@@ -27,9 +27,9 @@ def transfer_dense(generator: PatternGenerator) -> PatternGenerator:
 def transfer_sparse(
     generator: PatternGenerator, steps: slice, rng: np.random.Generator
 ) -> PatternGenerator:
-    """Each unit imitates its feedback by least squares, from the units that already feed it.
+    """Fit each unit's existing incoming weights to its feedback, by least squares.
 
-    The fit is to the rates at those steps of a few nearly noiseless episodes.
+    The fit uses the rates at the given steps of a few nearly noiseless episodes.
     """
     sampler = replace(generator, noise_var=_SAMPLING_NOISE_VAR)
     chunks = [rates.copy() for _, rates, _ in sampler.run_episodes(rng, _SAMPLED_EPISODES)]
@@ -47,7 +47,7 @@ def transfer_sparse(
 
 
 def _weights(generator: PatternGenerator) -> tuple[csr_array, Floats]:
-    """The matrix at its true scale, and its feedback columns b."""
+    """Return the scaled matrix and its feedback columns b."""
     network = generator.network
     matrix = network.with_weights(network.scaled_weights()).matrix()
     first = network.units + network.inputs

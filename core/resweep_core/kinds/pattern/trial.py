@@ -1,4 +1,4 @@
-"""One pattern network: trained a cycle at a time, then put through its episodes."""
+"""A `pattern` trial, trained one cycle at a time and then scored on test episodes."""
 
 import math
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ class _Scoring:
 class PatternState:
     learned: LearnerState
     step: int = 0
-    """SAL's steps, then those of the training cycles."""
+    """The steps done, counting those of SAL and then those of the training cycles."""
     train_error: float | None = None
     scoring: _Scoring | None = None
 
@@ -79,14 +79,14 @@ class PatternTrial(Trial[PatternState]):
         return state.step
 
     def _sal_blocks(self, state: PatternState, first: int) -> Iterator[InputBlock]:
-        """Training cycles with a silent readout, the last one cut short."""
+        """Yield the inputs of training cycles for SAL, cutting the last one short."""
         length = len(self.cycle.targets)
         for start in range(first, state.step, length):
             block = self._begin_cycle(state, "sal", start // length)
             yield block._replace(flags=block.flags[: state.step - start])
 
     def _begin_cycle(self, state: PatternState, phase: str, cycle: int) -> InputBlock:
-        """Set a fresh state where the task has one, and draw the cycle's noise."""
+        """Draw the cycle's noise, and a random initial state if the task calls for one."""
         experiment, block = self.experiment, self.cycle.block
         rng = self.seed.stream(phase, cycle)
         if cycle == 0 or self.schedule.triggered:
