@@ -13,9 +13,9 @@ def report(cli, service, tmp_path):
     values = flow_of("lorenz63").sample(np.random.default_rng(0), 2000, 0.02)
     np.save(tmp_path / "lorenz.npy", values)
 
-    def run(degree, free_run, **units):
+    def run(terms, free_run, **units):
         experiment = {"kind": "forecast", "data": {"file": "lorenz.npy", **units}}
-        experiment |= {"reservoir": None, "ngrc": {"delays": 1, "degree": degree}}
+        experiment |= {"reservoir": None, "ngrc": {"delays": 1, "degree": 12, "max_terms": terms}}
         experiment |= {"free_run": free_run, "readout": {"regularization": 1e-16}}
         spec = {"experiment": experiment, "seeds": 1, "confirm": {"seeds": 2}}
         (tmp_path / "spec.json").write_text(json.dumps(spec))
@@ -25,15 +25,16 @@ def report(cli, service, tmp_path):
 
 
 def test_a_valid_time_at_the_cap_is_a_lower_bound_with_its_unit(report):
-    said = report(5, 30)
+    said = report(60, 30)
     assert "valid_time at least 30 " in said
     assert "valid for at least 30 steps. Of the runs, 100% were still valid after all 30" in said
     assert "The ngrc baseline too is valid to the end of every free run." in said
 
 
 def test_a_valid_time_below_the_cap_is_in_lyapunov_times_beside_the_climate(report):
-    said = report(3, 380, dt=0.02, lyapunov=0.9056)
+    said = report(20, 380, dt=0.02, lyapunov=0.9056)
     assert "at least" not in said
+    assert "polynomials are of degree 3, on the inputs of 1 step." in said
     assert " Lyapunov times." in said
     assert "Its largest Lyapunov exponent is 0." in said
     assert "and the data's 0.906." in said

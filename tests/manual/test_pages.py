@@ -80,6 +80,18 @@ def _your_data(reader):
     np.testing.assert_allclose(left["week"].sales, planned[left["week"].index], rtol=0.15)
 
 
+@walk("docs/models.md")
+def _models(reader):
+    left = reader.python("model.states(")
+    assert (left["states"].shape, left["radius"]) == ((600, 40), pytest.approx(0.9))
+
+
+@walk("docs/chaos.md")
+def _chaos(reader):
+    assert "at least 1.05 Lyapunov times" in reader.shell("resweep tune")
+    assert resweep.load_model("rossler.npz").about["climate"]["lyapunov"] > 0.04
+
+
 @walk("docs/files.md")
 def _files(reader):
     Path("sensors.csv").write_text("T,RH\n13.6,48.9\n-200,47.7\n11.9,54.0\n")

@@ -10,6 +10,7 @@ from resweep.results import ENDED, Best, Candidate, Summary, Sweep
 from resweep.views.baselines import standing
 from resweep.views.free_run import climate_note, share_at_cap, valid_time_note
 from resweep.views.wording import scored_steps
+from resweep_core.wording import counted
 
 _LEADERS = 5
 _STUDY_ROWS = 100
@@ -37,7 +38,7 @@ def print_report(client: Client, sweep: Sweep) -> None:
             _print_edges(client, sweep)
             _print_test(sweep, best)
             _print_errors_by_lead(client, sweep)
-            _print_climate(client, sweep)
+            _print_free_run(client, sweep)
     if sweep.note:
         say()
         say(f"{sweep.note[0].upper()}{sweep.note[1:].rstrip('.')}.", "yellow")
@@ -222,13 +223,16 @@ def _print_errors_by_lead(client: Client, sweep: Sweep) -> None:
         say("It runs on its own output.")
 
 
-def _print_climate(client: Client, sweep: Sweep) -> None:
+def _print_free_run(client: Client, sweep: Sweep) -> None:
     if not (sweep.has_model and sweep.resolved_spec["experiment"].get("free_run")):
         return
     from resweep_core.models.base import read_about
 
-    if climate := read_about(client.download(sweep, "model")).get("climate"):
-        say()
+    about = read_about(client.download(sweep, "model"))
+    if ngrc := about.get("ngrc"):
+        steps = counted(ngrc["delays"], "step")
+        say(f"The model's polynomials are of degree {ngrc['degree']}, on the inputs of {steps}.")
+    if climate := about.get("climate"):
         say(climate_note(climate), "yellow" if climate["escapes_at"] else "")
 
 

@@ -6,7 +6,6 @@ from resweep.results import Best, Sweep
 from resweep.views.free_run import share_at_cap
 
 _SIGNIFICANCE = 0.05
-_UNTESTED = ("valid_time", "capacity")
 
 
 class Standing(NamedTuple):
@@ -47,8 +46,8 @@ def standing(sweep: Sweep, best: Best, metric: str) -> Standing | None:
         remark = "" if sweep.is_direct else ": this reservoir alone adds nothing"
         text = f"The {_named(name)} baseline {does} ({scores}){also}{remark}."
         return Standing("behind", text)
-    # The paired test is of errors, and says nothing about a valid time or a capacity.
-    p_values = baseline_scores(best, "p_value") if metric not in _UNTESTED else {}
+    # The paired test is of errors, and says nothing about a valid time.
+    p_values = baseline_scores(best, "p_value") if metric != "valid_time" else {}
     if p_values and p_values[closest := max(p_values, key=p_values.__getitem__)] > _SIGNIFICANCE:
         return Standing(
             "level",

@@ -29,6 +29,9 @@ def export(
     rows = len(data.inputs)
     washout = data.ends.washout - schema.memory
     about = about | {"steps": rows, "washout": washout, "runs_free": layout is None}
+    if ngrc := esn.settings.features.ngrc:
+        inputs = esn.learner.drawn.shape.inputs
+        about["ngrc"] = {"degree": ngrc.degree_for(inputs), "delays": ngrc.delays_for(inputs)}
     model = _at_rest(esn, state, schema, about)
     if part == "test" and (residuals := leads.test_residuals(model, data, schema)) is not None:
         counts = np.sum(~np.isnan(residuals), axis=0)
