@@ -120,3 +120,10 @@ def test_the_weights_of_an_average_use_no_later_reading():
     first, second = (model.labelled(each[300:], level=80).values for each in (frame, changed))
     np.testing.assert_allclose(first[:40], second[:40], rtol=1e-9)
     np.testing.assert_allclose(first[39], model.labelled(frame[:340], steps=7, level=80).values[0])
+
+
+def test_a_forecast_after_a_long_history_is_that_of_a_run_through_all_of_it():
+    frame = dated("h", y=20 + 5 * daily(3000) + noise(3000))
+    model = tuned(frame[:1000], search=False, steps=3, reservoir={"leak_rate": 0.5})
+    through = model.labelled(frame[1000:]).values[-1]
+    np.testing.assert_allclose(model.forecast(3, frame)[0], through, rtol=1e-12)

@@ -6,6 +6,9 @@ from resweep_core.arrays import Integers
 from resweep_core.datasets.dataset import Dataset
 from resweep_core.datasets.splits import HoldOut, Split, split_dataset
 
+LEAST_TRAINING = 4
+"""The fewest steps that training needs besides one window."""
+
 
 def usual_length(lengths: Integers) -> int:
     """Return the median length of the series, where longer ones count for more."""
@@ -27,7 +30,10 @@ def held_out_steps(lengths: Integers, steps: int) -> tuple[int, int]:
     """
     usual = usual_length(lengths)
     validation = min(max(steps, usual // 5), usual // 3)
-    return max(2, validation), max(2, min(max(steps, usual // 10), usual // 4))
+    test = min(max(steps, usual // 10), usual // 4)
+    # A short series must keep one whole window to train on.
+    share = min(1, (usual - steps - LEAST_TRAINING) / max(1, validation + test))
+    return max(2, int(share * validation)), max(2, int(share * test))
 
 
 def forecast_split(

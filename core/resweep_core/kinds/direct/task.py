@@ -8,7 +8,7 @@ import numpy as np
 
 from resweep_core.arrays import Integers
 from resweep_core.datasets.dataset import Dataset
-from resweep_core.datasets.holdout import default_steps, forecast_split, usual_length
+from resweep_core.datasets.holdout import LEAST_TRAINING, default_steps, forecast_split, usual_length
 from resweep_core.datasets.panel import Panel
 from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.seasons import find_seasons
@@ -20,7 +20,6 @@ from resweep_core.models.direct.settings import ForecastTask, MemberSettings
 from resweep_core.models.direct.windows import Windows
 from resweep_core.terms import Part
 
-_LEAST_TRAINING = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +53,12 @@ class DirectTask:
         natural = dataset.calendar.seasons() if dataset.calendar else ()
         count = steps or lead or default_steps(lengths, seasons or natural)
         field = "horizon" if lead else "steps"
-        if lengths.max() < count + _LEAST_TRAINING + 4:
+        if lengths.max() < count + LEAST_TRAINING + 4:
             raise InputError(
                 f"is too far ahead for series of at most {lengths.max():,} steps", field
             )
         split = forecast_split(_observed(dataset, lengths), count, hold_out, sizes)
-        if (training := int(split.ends[:, 0].max())) < count + _LEAST_TRAINING:
+        if (training := int(split.ends[:, 0].max())) < count + LEAST_TRAINING:
             raise InputError(
                 f"forecasting {count:,} steps ahead needs a training part of more than that, and "
                 f"this one has {training:,} steps. Ask for fewer, or give more data",

@@ -225,15 +225,14 @@ class Features:
         if self.network is None:
             return np.empty((origins.size, 0))
         panel, units = self.panel, self.network.units
-        last = np.full(len(panel.ids), -1)
-        last[panel.series[origins]] = origins
         # Origins that come after those of the last call go on from its state.
         if self._lanes is None or origins[0] < self._next_row:
             self._lanes = side_by_side([self.network], [at_rest(self.network.size, 0)])
             self._next_row = 0
         rows = np.arange(self._next_row, origins[-1] + 1)
-        rows, lanes = rows[rows <= last[panel.series[rows]]], self._lanes
-        self._next_row = int(origins[-1]) + 1
+        following = origins[np.searchsorted(origins, rows)]
+        is_needed = (panel.first[following] <= rows) & (following - rows < _memory(self.network))
+        rows, lanes, self._next_row = rows[is_needed], self._lanes, int(origins[-1]) + 1
         places, states = np.searchsorted(rows, origins), np.empty((origins.size, units))
         buffer = feature_buffer(lanes, _CHUNK, units)
         for first in range(0, rows.size, _CHUNK):
@@ -252,6 +251,14 @@ class Features:
             self.inputs[rows],
         ]
         return InputBlock(is_first.astype(np.uint8), np.clip(np.column_stack(inputs), -10, 10))
+
+
+def _memory(network: Network) -> float:
+    """Return the steps after which a reservoir has forgotten its state, to within rounding."""
+    settings = network.settings
+    field, radius = settings.scaling
+    decay = settings.leak_rate * (1 - radius)
+    return 50 * settings.layers / decay if field == "spectral_radius" and decay > 0 else np.inf
 
 
 def lower_limit(panel: Panel, origins: Integers) -> Floats:

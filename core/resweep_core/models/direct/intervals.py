@@ -104,7 +104,9 @@ def _terms(
 
     span = max(period, task.steps, 8)
     size = average(np.abs(values), 1, 20 * span)[column]
-    unit = np.maximum(average(changes, 1, 20 * span)[column], 1e-6 * size)
+    # One or two values say little of a series' volatility, so a share of its size stands in.
+    least = np.maximum(0.2 * 0.25 ** np.minimum(panel.age[column], 10), 1e-6) * size
+    unit = np.maximum(average(changes, 1, 20 * span)[column], least)
     unit = np.where(unit > 0, unit, 1)
     leads = np.arange(1, forecasts.values.shape[1] + 1)
     same_phase = panel.earlier(origins, steps_to_same_phase(leads, period))
@@ -112,7 +114,8 @@ def _terms(
     lead = np.log(
         np.minimum(leads + np.maximum(panel.staleness[column], 0), task.steps) / task.steps
     )
-    volatility, error = average(changes, 1, 2 * span)[column], forecasts.recent_errors[:, None]
+    volatility = np.maximum(average(changes, 1, 2 * span)[column], least)
+    error = forecasts.recent_errors[:, None]
     terms = [
         np.ones(1),
         np.log(np.where(error > 0, error, volatility) / unit + 0.05),
