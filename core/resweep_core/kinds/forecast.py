@@ -16,7 +16,7 @@ from resweep_core.datasets.supervised import Signals
 from resweep_core.errors import InputError
 from resweep_core.io.table import Tables
 from resweep_core.kinds.base import Budget, Plan, Trial
-from resweep_core.kinds.direct.space import AUTO_SPACE, BUDGET
+from resweep_core.kinds.direct.space import AUTO_SPACE, BUDGET, ONE_LEAD_BUDGET, ONE_LEAD_SPACE
 from resweep_core.kinds.direct.task import DirectTask
 from resweep_core.kinds.series import free_run_space
 from resweep_core.kinds.series.description import describe_choice, describe_model
@@ -170,7 +170,9 @@ class Forecast(SourcedExperiment):
     def budget(self) -> Budget:
         if self.free_run and self.reservoir_in_use.local:
             return free_run_space.FIELD_BUDGET
-        return BUDGET if self.is_direct else super().budget()
+        if not self.is_direct:
+            return super().budget()
+        return ONE_LEAD_BUDGET if self.horizon else BUDGET
 
     @classmethod
     def average_of(cls, experiments: Sequence[Self]) -> dict[str, Any]:
@@ -178,7 +180,9 @@ class Forecast(SourcedExperiment):
         return {"members": [member.model_dump(mode="json") for member in members]}
 
     def auto_space(self) -> dict[str, dict[str, Any]]:
-        return AUTO_SPACE if self.is_direct else super().auto_space()
+        if not self.is_direct:
+            return super().auto_space()
+        return ONE_LEAD_SPACE if self.horizon else AUTO_SPACE
 
     def batch_key(self) -> Hashable:
         return None if self.is_direct else super().batch_key()

@@ -21,5 +21,12 @@ AUTO_SPACE: dict[str, dict[str, Any]] = {
     "reservoir.bias_scale": {"values": [1]},
     "reservoir.input_scale": {"low": 0.03, "high": 1, "log": True},
     "reservoir.leak_rate": {"low": 0.1, "high": 1, "log": True},
-    "readout.regularization": {"low": 1e-4, "high": 3, "log": True},
+    "readout.regularization": {"low": 1e-7, "high": 3, "log": True},
+}
+
+# One lead is mostly asked of data with little noise, which rewards a larger, barely penalised fit.
+ONE_LEAD_BUDGET = Budget(candidates=16, rounds=4, seeds=1, confirm_seeds=1, average=8)
+ONE_LEAD_SPACE = AUTO_SPACE | {
+    "reservoir.units": {"values": [200]},
+    "readout.regularization": {"low": 1e-10, "high": 3, "log": True},
 }

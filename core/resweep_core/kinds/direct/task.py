@@ -8,7 +8,12 @@ import numpy as np
 
 from resweep_core.arrays import Integers
 from resweep_core.datasets.dataset import Dataset
-from resweep_core.datasets.holdout import LEAST_TRAINING, default_steps, forecast_split, usual_length
+from resweep_core.datasets.holdout import (
+    LEAST_TRAINING,
+    default_steps,
+    forecast_split,
+    usual_length,
+)
 from resweep_core.datasets.panel import Panel
 from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.seasons import find_seasons
@@ -19,7 +24,6 @@ from resweep_core.models.direct.history import Roles, Series, series_of
 from resweep_core.models.direct.settings import ForecastTask, MemberSettings
 from resweep_core.models.direct.windows import Windows
 from resweep_core.terms import Part
-
 
 
 @dataclass(frozen=True, eq=False)
