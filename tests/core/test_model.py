@@ -136,7 +136,7 @@ def test_further_inputs_are_needed_past_the_reach():
     model = Model.from_bytes(
         exported(values[:600], ["a", "b"], columns=["a"], inputs=["b"], horizon=2)
     )
-    assert model.forecast(model.max_horizon).shape == (model.max_horizon, 1)
+    assert model.forecast(model.reach).shape == (model.reach, 1)
     with pytest.raises(InputError, match="next 198 values of b"):
         model.forecast(200)
     with pytest.raises(InputError, match="next 4 values of b"):
@@ -199,7 +199,7 @@ def test_with_free_run_the_model_runs_on_its_own_output_and_keeps_the_climate():
     assert climate["lyapunov"] == pytest.approx(climate["data_lyapunov"], abs=0.06)
     assert max(climate["distribution_distance"], climate["spectrum_distance"]) < 0.2
     assert np.max(model.about["forecast_rmse"]) < 0.1
-    assert model.max_horizon == 1
+    assert model.reach == 1
     np.testing.assert_allclose(model.forecast(100), values[3000:], atol=0.1)
 
 
@@ -221,7 +221,7 @@ def test_a_runaway_is_refused_with_its_step():
     model.direct.weights[:], model.direct.scored[:] = 0, False
     model.direct.weights[:, 0, 0] = 2
     model.window = np.ones_like(model.window)
-    sane = 3 * model.max_horizon
+    sane = 3 * model.reach
     assert model.forecast(sane).shape == (sane, 1)
     with pytest.raises(InputError, match=f"runs away at step {sane + 1},.*at most {sane} steps"):
         model.forecast(1000)

@@ -86,6 +86,9 @@ SPECS = {
     "forecast of three series": _few(
         {"kind": "forecast", "data": {"dataset": THREE.id, "series": "site"}, "reservoir": SMALL}
     ),
+    "direct forecast of three series": _few(
+        {"kind": "forecast", "data": {"dataset": THREE.id, "series": "site"}, "steps": 5}
+    ),
     "regression": _few({"kind": "regression", **FILE, "targets": "load"}),
     "periodic pattern": _grid(PATTERN, transfer=["none", "dense", "sparse"]),
     "noisy triggered pattern": _grid(

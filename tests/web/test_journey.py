@@ -42,7 +42,7 @@ def test_a_user_uploads_a_file_follows_its_sweep_and_takes_the_results(page, tmp
     progress = page.evaluate("progress")
     assert progress[0] < progress[-1] == 1
     columns = in_chart(page.locator("[data-view=winner] canvas"), "chart.scales.x.ticks")
-    assert {tick["label"][0] for tick in columns} == {"winner", "linear", "persistence"}
+    assert {tick["label"][0] for tick in columns} >= {"winner", "linear", "persistence", "mean"}
     expect(page.locator("[data-view=progress] .legend")).to_contain_text("winner")
 
     page.get_by_role("link", name=re.compile("Open candidate")).click()

@@ -64,7 +64,7 @@ class ReservoirModel(RecurrentModel):
         return len(self.ahead)
 
     @property
-    def max_horizon(self) -> int:
+    def reach(self) -> int:
         """How many steps it forecasts before it runs on its own output."""
         return max(self.horizon, len(self.direct.weights))
 
@@ -136,7 +136,7 @@ class ReservoirModel(RecurrentModel):
         if not self.horizon:
             raise InputError("this model maps inputs to targets and cannot forecast; use predict")
         own, horizon = len(self.output_names), self.horizon
-        stride = self.max_horizon if future is None or self.with_future else horizon
+        stride = self.reach if future is None or self.with_future else horizon
         given = 0 if future is None else min(len(future), steps)
         needed = (steps - 1) // stride * stride
         coming = np.zeros((max(needed, given), len(self.input_names)))
@@ -147,7 +147,7 @@ class ReservoirModel(RecurrentModel):
                 raise InputError(
                     f"forecasting {steps} steps needs the next {needed} values of "
                     f"{', '.join(self.input_names[own:])}; without them the model reaches "
-                    f"{self.max_horizon} ahead",
+                    f"{self.reach} ahead",
                     "future",
                 )
             coming[:, own:] = 0 if future is None else future[:given]
@@ -248,15 +248,15 @@ class ReservoirModel(RecurrentModel):
             raise ValueError("the readout does not fit the network")
         window = floats(arrays["window"], -1, inputs)
         ahead = floats(arrays["ahead"], len(arrays["ahead"]), outputs)
-        max_horizon, _, features = arrays["lead_weights"].shape
-        if not len(window) or (max_horizon and not 0 < features - window.size <= network.units + 1):
+        reach, _, features = arrays["lead_weights"].shape
+        if not len(window) or (reach and not 0 < features - window.size <= network.units + 1):
             raise ValueError("the direct readouts do not fit the network")
         with_future = None
         if _FUTURE_ARRAYS[0] in arrays:
             widths = features, FUTURE_FEATURES * (inputs - outputs)
             with_future = FutureReadouts(
                 *(
-                    floats(arrays[name], max_horizon, outputs, width)
+                    floats(arrays[name], reach, outputs, width)
                     for name, width in zip(_FUTURE_ARRAYS, widths, strict=True)
                 )
             )
@@ -264,8 +264,8 @@ class ReservoirModel(RecurrentModel):
             network,
             readout,
             DirectReadouts(
-                floats(arrays["lead_weights"], max_horizon, outputs, features),
-                arrays["lead_scored"].astype(bool).reshape(max_horizon, outputs),
+                floats(arrays["lead_weights"], reach, outputs, features),
+                arrays["lead_scored"].astype(bool).reshape(reach, outputs),
             ),
             Scaling(*floats(arrays["input_scaling"], 2, inputs)),
             Scaling(*floats(arrays["output_scaling"], 2, outputs)),

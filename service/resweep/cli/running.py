@@ -1,7 +1,7 @@
 """Commands that run a sweep to its end."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Context, Option
 
@@ -9,9 +9,6 @@ from resweep.cli import options
 from resweep.cli.following import follow
 from resweep.cli.options import Cpus, DataFile, Home, Json, Missing, Real, Series, Server, SweepId
 from resweep_core.errors import InputError
-
-if TYPE_CHECKING:
-    pass
 
 _Columns = list[str] | None
 

@@ -16,6 +16,8 @@ def number(value: float) -> str:
 
 def scored_steps(experiment: dict[str, Any]) -> str:
     """Say which steps ahead a forecast is scored on."""
+    if free_run := experiment.get("free_run"):
+        return f"1 step ahead and in a free run of {free_run:,}"
     if (steps := experiment.get("steps") or 0) > 1:
         return f"1 to {steps:,} steps ahead"
     return f"exactly {counted(steps or experiment.get('horizon') or 1, 'step')} ahead"

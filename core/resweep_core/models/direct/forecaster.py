@@ -66,7 +66,7 @@ class Forecaster:
     _variants: dict[tuple[int, Roles], "Forecaster"] = field(default_factory=dict, init=False)
 
     @property
-    def max_horizon(self) -> int:
+    def reach(self) -> int:
         """The most steps ahead that get a readout of their own."""
         return max(self.recipe.task.steps, min(_MOST_LONG_STEPS, int(self.steps.max()) // 3))
 
@@ -92,14 +92,12 @@ class Forecaster:
         task, roles = self.recipe.task, self.recipe.roles
         if knows_inputs:
             roles = Roles(roles.targets, 0, roles.inputs + roles.known)
-        if roles.known and steps > self.max_horizon:
-            raise InputError(
-                f"with known inputs the model reaches {self.max_horizon:,} steps", "steps"
-            )
+        if roles.known and steps > self.reach:
+            raise InputError(f"with known inputs the model reaches {self.reach:,} steps", "steps")
         observed = np.array([each.max(initial=0) + 1 for each in origins])
         forecasts = self._variant(task.steps, roles)._forecast(series, origins, observed, steps)
-        if steps > task.steps < self.max_horizon:
-            far = self._variant(self.max_horizon, roles)._forecast(series, origins, observed, steps)
+        if steps > task.steps < self.reach:
+            far = self._variant(self.reach, roles)._forecast(series, origins, observed, steps)
             forecasts = [_followed_by(*both) for both in zip(forecasts, far, strict=True)]
         columns = []
         for panel, ensemble, own in zip(

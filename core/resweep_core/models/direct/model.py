@@ -42,8 +42,8 @@ class DirectModel(Model):
         return self.forecaster.recipe.lead or 1
 
     @property
-    def max_horizon(self) -> int:
-        return self.forecaster.max_horizon
+    def reach(self) -> int:
+        return self.forecaster.reach
 
     @property
     def memory(self) -> int:
@@ -260,14 +260,12 @@ class DirectModel(Model):
         observed = [roles.observed_steps(each) for each in series]
         with naming_field("future"):
             extended, knows_inputs = self._extend(
-                series, observed, min(steps, self.max_horizon), future, notes
+                series, observed, min(steps, self.reach), future, notes
             )
         origins = [np.array([each - 1]) for each in observed]
         values = self.forecaster.predict(extended, origins, steps, levels, knows_inputs)
-        if steps > self.max_horizon:
-            notes.append(
-                f"Past step {self.max_horizon:,} the forecast only repeats its last season."
-            )
+        if steps > self.reach:
+            notes.append(f"Past step {self.reach:,} the forecast only repeats its last season.")
         which = np.arange(len(series)).repeat(steps)
         rows = (np.array(observed)[:, None] + np.arange(steps)).ravel()
         table = label_rows(
