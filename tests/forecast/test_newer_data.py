@@ -108,3 +108,8 @@ def test_the_forecast_and_its_interval_follow_a_collapse_of_the_level():
     np.testing.assert_allclose(found[:, 0], 2, atol=0.4)
     assert (found[:, 1] <= 2).all()
     assert (found[:, 2] >= 2).all()
+
+
+def test_data_with_no_step_to_check_gives_an_empty_table(model):
+    assert model.detect(OLD[:1]).dataframe().empty
+    assert model.labelled(OLD[-5:]).dataframe().empty

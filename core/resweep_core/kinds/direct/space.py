@@ -26,7 +26,8 @@ AUTO_SPACE: dict[str, dict[str, Any]] = {
 
 # One lead is mostly asked of data with little noise, which rewards a larger, barely penalised fit.
 ONE_LEAD_BUDGET = Budget(candidates=16, rounds=4, seeds=1, confirm_seeds=1, average=8)
-ONE_LEAD_SPACE = AUTO_SPACE | {
+ONE_LEAD_SPACE: dict[str, dict[str, Any]] = {
+    **AUTO_SPACE,
     "reservoir.units": {"values": [200]},
     "readout.regularization": {"low": 1e-10, "high": 3, "log": True},
 }

@@ -90,6 +90,8 @@ class Forecaster:
         With `knows_inputs`, the further inputs are used at the step that they are for.
         """
         task, roles = self.recipe.task, self.recipe.roles
+        if not any(map(len, origins)):
+            return np.empty((0, steps, roles.targets, 1 + 2 * len(levels)))
         if knows_inputs:
             roles = Roles(roles.targets, 0, roles.inputs + roles.known)
         if roles.known and steps > self.reach:

@@ -138,17 +138,3 @@ def _undated(old: Series, new: Series) -> Series:
     # A series that is exactly periodic may start again in the same way and still be new.
     is_repeat = is_repeat and len(new.values) >= len(old.values)
     return old._replace(start=old.start if is_repeat else old.stop, values=new.values)
-
-
-def with_future(series: Series, observed: int, future: Series | None, steps: int) -> Series:
-    """Keep the observed steps and `steps` more, whose last columns are taken from `future`."""
-    values = np.full((observed + steps, series.values.shape[1]), np.nan)
-    kept = series.values[: len(values)]
-    values[: len(kept)] = kept
-    if future is not None:
-        rows = np.arange(len(future.values)) + (
-            future.start - series.start if future.calendar else observed
-        )
-        is_inside = (observed <= rows) & (rows < len(values))
-        values[rows[is_inside], -future.values.shape[1] :] = future.values[is_inside]
-    return series._replace(values=values)

@@ -1,18 +1,19 @@
 """A direct forecaster as users take it away: it forecasts, backtests, updates and detects."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from resweep_core.arrays import Arrays, Floats
-from resweep_core.datasets.dataset import Dataset, source_columns
+from resweep_core.datasets.dataset import Dataset
 from resweep_core.errors import InputError
 from resweep_core.models.base import Data, Model, naming_field
 from resweep_core.models.direct.backtest import run_backtest
+from resweep_core.models.direct.detection import find_outliers
 from resweep_core.models.direct.forecaster import Forecaster
-from resweep_core.models.direct.history import Joined, Series, join, series_of, with_future
+from resweep_core.models.direct.future import extend, with_future
+from resweep_core.models.direct.history import Joined, Series, join, series_of
 from resweep_core.models.direct.remarks import change_remarks, series_error_remarks, stale_remarks
 from resweep_core.models.direct.storage import (
     forecaster_from_arrays,
@@ -152,44 +153,24 @@ class DirectModel(Model):
 
     def detect(self, data: Data, level: float = 99) -> Labelled:
         joined, notes = self._join(data, "data")
-        levels, targets = as_levels(level)[:1], len(self.output_names)
+        levels = as_levels(level)[:1]
         series = [each.series for each in joined]
-        rows = [
-            np.arange(
-                max(each.given, min(self.memory, len(each.series.values) // 2), 1),
-                len(each.series.values),
-            )
-            for each in joined
-        ]
-        which = np.repeat(np.arange(len(series)), [len(each) for each in rows])
-        actual = np.vstack(
-            [each.values[own, :targets] for each, own in zip(series, rows, strict=True)]
+        which, steps, table, is_outside = find_outliers(
+            self.forecaster, joined, self.memory, levels[0]
         )
-        masked = [each._replace(values=each.values.copy()) for each in series]
-        # The second pass leaves out what the first found, which would mislead the next forecasts.
-        for _ in range(2):
-            expected = self.forecaster.predict(masked, [own - 1 for own in rows], 1, levels)[:, 0]
-            is_outside = (actual < expected[:, :, 1]) | (actual > expected[:, :, 2])
-            is_first = is_outside & ~np.roll(is_outside, 1, axis=0)
-            for row, column, step in zip(
-                *np.nonzero(is_first), np.concatenate(rows)[is_first.nonzero()[0]], strict=True
-            ):
-                masked[which[row]].values[step, column] = np.nan
-        found, names = (
-            is_outside.any(axis=1),
-            ["", "_expected", *(f"_{each}" for each in bound_names(levels))],
-        )
+        names = ["", "_expected", *(f"_{each}" for each in bound_names(levels))]
         columns = [output + name for output in self.output_names for name in names]
-        values = np.dstack([actual, expected]).reshape(len(actual), -1)[found]
+        found, readings = is_outside.any(axis=1), np.isfinite(table[:, :, 0]).sum()
+        values = table.reshape(len(table), len(columns))[found]
         notes.append(
-            f"{counted(int(is_outside.sum()), 'reading')} of {np.isfinite(actual).sum():,} outside "
+            f"{counted(int(is_outside.sum()), 'reading')} of {readings:,} outside "
             f"the {levels[0]:g}% interval. Chance alone puts {100 - levels[0]:g}% there."
         )
         return label_rows(
             self.about,
             series,
             which[found],
-            np.concatenate(rows)[found],
+            steps[found],
             columns,
             values,
             notes,
@@ -238,11 +219,8 @@ class DirectModel(Model):
         ]
         series = [with_future(each.series, len(each.series.values), None, lead) for each in joined]
         columns, rows = self._columns(levels), np.concatenate(origins)
-        values = np.empty((0, len(columns)))
-        if rows.size:
-            values = self.forecaster.predict(series, origins, lead, levels)[:, -1].reshape(
-                rows.size, -1
-            )
+        values = self.forecaster.predict(series, origins, lead, levels)[:, -1]
+        values = values.reshape(rows.size, len(columns))
         which = np.repeat(np.arange(len(series)), [len(each) for each in origins])
         return label_rows(self.about, series, which, rows + lead, columns, values, notes, firsts)
 
@@ -259,9 +237,10 @@ class DirectModel(Model):
             raise InputError(f"the forecast would have over {_MOST_VALUES:,} values", "steps")
         observed = [roles.observed_steps(each) for each in series]
         with naming_field("future"):
-            extended, knows_inputs = self._extend(
-                series, observed, min(steps, self.reach), future, notes
+            extended, knows_inputs, note = extend(
+                self, self.forecaster.recipe, series, min(steps, self.reach), future
             )
+        notes += note
         origins = [np.array([each - 1]) for each in observed]
         values = self.forecaster.predict(extended, origins, steps, levels, knows_inputs)
         if steps > self.reach:
@@ -272,54 +251,6 @@ class DirectModel(Model):
             self.about, series, which, rows, columns, values.reshape(rows.size, -1), notes, observed
         )
         return table._replace(history=self._recent(series[:_SHOWN_SERIES], observed, steps))
-
-    def _extend(
-        self,
-        series: Sequence[Series],
-        observed: Sequence[int],
-        steps: int,
-        future: "Data | None",
-        notes: list[str],
-    ) -> tuple[list[Series], bool]:
-        """Add the coming steps, with the future's values. Also tell whether it has the inputs."""
-        roles, given = self.forecaster.recipe.roles, None
-        further = self.input_names[roles.targets :]
-        if future is not None:
-            if not further:
-                raise InputError("this model takes no further inputs")
-            if roles.inputs and roles.known:
-                with suppress(InputError):
-                    given = self.reader.read(future, further)
-            given = given or self.reader.read(future, further[roles.inputs :] or further)
-        coming = {str(each.label): each for each in series_of(given)} if given else {}
-        # A future with no series column, such as a list of holidays, is for every series.
-        shared = coming.get("None") or (
-            next(iter(coming.values())) if len(coming) == 1 and series[0].label is None else None
-        )
-        needed = given.names if given else further[roles.inputs :]
-        extended = [
-            with_future(
-                each,
-                count,
-                coming.get(str(each.label), shared),
-                max(steps, self.forecaster.recipe.task.steps),
-            )
-            for each, count in zip(series, observed, strict=True)
-        ]
-        names, gaps = ", ".join(source_columns(needed, self.reader.categories)), 0
-        for each, count in zip(extended, observed, strict=True) if needed else ():
-            is_gap = np.isnan(each.values[count : count + steps, -len(needed) :])
-            # Inputs that were declared as seen only up to the present may lack the last step.
-            if is_gap[0].all() or is_gap[max(0, steps - 2) if not roles.known else -1].all():
-                start = f", from {each.time(each.start + count)} on" if each.calendar else ""
-                what = each.named(f"values of {names}")
-                raise InputError(f"forecasting needs the next {steps:,} {what}{start}")
-            gaps += int(is_gap.any(axis=1).sum())
-        if gaps:
-            notes.append(
-                f"The future lacks {names} at {counted(gaps, 'step')}, where the mean is taken."
-            )
-        return extended, len(needed) > roles.known
 
     def _recent(self, series: Sequence[Series], observed: Sequence[int], steps: int) -> Labelled:
         """Return the last observed steps, to draw a forecast after."""

@@ -60,6 +60,7 @@ def change_remarks(
             origins = panel.bounds[which + place * len(series)] + np.concatenate(steps)
             windows = Windows.at(panel, task, origins, panel.lengths)
             scaled = (forecasts[:, column, None] - windows.targets) / windows.naive_errors
+            scaled = scaled.clip(-1e100, 1e100)
             counts = np.bincount(which, ~np.isnan(scaled[:, 0]))
             errors = np.sqrt(np.bincount(which, np.nan_to_num(scaled[:, 0]) ** 2) / counts.clip(1))
             usual = max(ensemble.calibration.one_step_error, 1e-6)
