@@ -21,6 +21,7 @@ _BUILT_IN = {
         "narma": "kinds.narma:Narma",
         "regression": "kinds.regression:Regression",
         "forecast": "kinds.forecast:Forecast",
+        "classification": "kinds.classification.experiment:Classification",
         "memory_capacity": "kinds.memory_capacity:MemoryCapacity",
         "pattern": "kinds.pattern.experiment:Pattern",
         "assimilation": "kinds.assimilation.experiment:Assimilation",
@@ -49,6 +50,7 @@ _BUILT_IN = {
     "models": {
         "reservoir": "models.forecaster:ReservoirModel",
         "direct": "models.direct.model:DirectModel",
+        "classifier": "models.classifier.model:ClassifierModel",
         "filter": "models.filters.model:FilterModel",
     },
 }

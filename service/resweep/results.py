@@ -230,6 +230,9 @@ class Prediction(Result):
     its step, from 1 for the first new one."""
     series: list[str | int | float | None] | None = None
     """The series of each row, if the data names them."""
+    labels: list[str | int | float | None] | None = None
+    """A classifier's label for each row. A row is then a case: its outputs are the probabilities of
+    the classes, and there are no times."""
     notes: list[str]
     """What was missing or left out, and how far to trust a forecast."""
 
@@ -240,6 +243,7 @@ class Prediction(Result):
             outputs=found.cells(),
             times=found.stamps(),
             series=list(found.series) if found.series_name else None,
+            labels=list(found.labels) if found.label_name else None,
             notes=list(found.notes),
         )
 

@@ -44,6 +44,8 @@ _TITLES = {
     "MemberReadout": "`readout` of `assimilation`",
     "ForecasterSettings": "`forecaster`",
     "MemberSettings": "A member",
+    "RingBank": "`reservoir` of `classification`",
+    "CasesForTest": "`test`",
     "FilterSettings": "`filter`",
 }
 _METRICS_PAGES = {
@@ -51,6 +53,7 @@ _METRICS_PAGES = {
     "Regression": "your-data.md#how-the-score-stays-honest",
     "Forecast": "your-data.md#how-the-score-stays-honest",
     "MemoryCapacity": "methods/reservoir.md",
+    "Classification": "classification.md#the-score",
     "Pattern": "methods/pattern.md#metrics",
     "Assimilation": "methods/assimilation.md",
     "DelayedRecognition": "methods/delayed-recognition.md#metrics",

@@ -92,6 +92,15 @@ def _chaos(reader):
     assert resweep.load_model("rossler.npz").about["climate"]["lyapunov"] > 0.04
 
 
+@walk("docs/classification.md")
+def _classification(reader):
+    reader.shell('to_csv("machines.csv"')
+    assert "Confusion matrix" in reader.shell("resweep tune")
+    assert Path("labels.csv").read_text().splitlines()[2].startswith("1,worn,")
+    assert reader.python("resweep.tune(")["labels"].tolist() == ["fast", "slow"]
+    reader.leave("x_i(t)", because="it is an equation")
+
+
 @walk("docs/files.md")
 def _files(reader):
     Path("sensors.csv").write_text("T,RH\n13.6,48.9\n-200,47.7\n11.9,54.0\n")

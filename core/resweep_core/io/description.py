@@ -68,6 +68,11 @@ def describe(
     }
 
 
+def describe_columns(table: Table) -> list[dict[str, Any]]:
+    """Return the `columns` of `describe`, with every number taken as it stands."""
+    return [_summary(table, at, values) for at, values in enumerate(table.values.T)]
+
+
 def _sentence(error: InputError) -> str:
     return f"{error.message[0].upper()}{error.message[1:]}."
 

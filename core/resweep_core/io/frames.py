@@ -15,6 +15,7 @@ from resweep_core.datasets.calendar import seconds_of
 from resweep_core.errors import InputError
 from resweep_core.io.arrow import floats_of
 from resweep_core.io.building import NO_LINES, Parsed, build_table, numbers
+from resweep_core.io.case_tables import is_labelled_pair, long_columns
 from resweep_core.io.cells import are_long_ids, as_text, parse_cells
 from resweep_core.io.limits import check_shape
 from resweep_core.io.options import FileOptions
@@ -26,8 +27,10 @@ _MIXED = ("mixed", "mixed-integer")
 
 
 def as_arrow(data: Any) -> pa.Table:
-    """Convert a frame or series of any library, or an array, to an Arrow table."""
+    """Convert a frame or series of any library, an array, or cases `(X, y)` to an Arrow table."""
     try:
+        if is_labelled_pair(data):
+            return _from_pandas(pd.DataFrame(long_columns(*data)))
         if isinstance(data, pd.DataFrame | pd.Series):
             return _from_pandas(pd.DataFrame(data))
         if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):

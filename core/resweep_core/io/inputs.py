@@ -40,15 +40,7 @@ class Reader(NamedTuple):
         """
         is_frame = hasattr(data, "iloc") or hasattr(data, "__arrow_c_stream__")
         if is_frame or isinstance(data, str | PathLike):
-            from resweep_core.io.reading import read_data
-
-            try:
-                data = read_data(data, self.options)
-            except InputError as error:
-                if error.path == "sheet" or not self.options.for_file():
-                    raise
-                # Newer data need not be saved in the way that the training file was.
-                data = read_data(data)
+            data = self.table(data)
         if not isinstance(data, Table):
             return self._array(data, tuple(names))
         columns = source_columns(names, self.categories)
@@ -63,10 +55,22 @@ class Reader(NamedTuple):
             if name in self.categories
         }
         table = self._with_known_date_order(data)
-        dataset = select(table, wanted, self._options_for(table), categories or None, self.calendar)
+        dataset = select(table, wanted, self.options_for(table), categories or None, self.calendar)
         return replace(dataset, names=tuple(names), calendar=self.calendar and dataset.calendar)
 
-    def _options_for(self, table: Table) -> DataOptions:
+    def table(self, data: object) -> Table:
+        """Read a path or a frame. A table is returned as it is."""
+        from resweep_core.io.reading import read_data
+
+        try:
+            return data if isinstance(data, Table) else read_data(data, self.options)
+        except InputError as error:
+            if error.path == "sheet" or not self.options.for_file():
+                raise
+            # Newer data need not be saved in the way that the training file was.
+            return read_data(data)
+
+    def options_for(self, table: Table) -> DataOptions:
         """Drop the series and time options if the new data lacks those columns, as it may."""
         folded = [name.casefold() for name in (*table.names, "none")]
         lacking = [

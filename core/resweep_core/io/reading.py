@@ -10,6 +10,7 @@ from numpy.lib.format import MAGIC_PREFIX
 from resweep_core.errors import InputError
 from resweep_core.io.archives import is_workbook, sheet_as_text, unpacked
 from resweep_core.io.binary import read_npy, read_parquet
+from resweep_core.io.case_tables import is_ts, read_ts
 from resweep_core.io.delimited import read_delimited
 from resweep_core.io.frames import as_arrow, read_arrow
 from resweep_core.io.limits import check_bytes
@@ -47,6 +48,8 @@ def read_table(content: bytes, options: FileOptions = NO_OPTIONS) -> Table:
         table = read_npy(content, options)
     elif content.startswith(b"PAR1") and b"\0" in content:
         table = read_parquet(content, options)
+    elif is_ts(content):
+        table = read_ts(content, options)
     elif is_workbook(content):
         text, remark = sheet_as_text(content, options)
         try:

@@ -8,9 +8,9 @@ from pydantic import Field, model_validator
 from resweep_core.datasets.dataset import Dataset
 from resweep_core.datasets.systems import SYSTEMS, flow_of
 from resweep_core.errors import InputError
-from resweep_core.io.options import NO_OPTIONS, DataOptions
+from resweep_core.io.options import NO_OPTIONS, DataOptions, FileOptions
 from resweep_core.io.selection import select
-from resweep_core.io.table import Tables
+from resweep_core.io.table import Table, Tables
 from resweep_core.registry import NameIn
 
 SystemName = Annotated[str, NameIn(SYSTEMS, lambda system: system.flow)]
@@ -51,16 +51,22 @@ class DataSource(DataOptions):
         self, tables: Tables, columns: Sequence[int | str] | None, field: str = ""
     ) -> Dataset:
         """Select the columns that the spec names in `field`. Only inputs may hold text."""
-        if self.dataset is None:
-            raise InputError("upload the file, and give its id as data.dataset", "data.file")
-        if self.dataset not in tables:
-            raise InputError(f"there is no dataset {self.dataset!r}", "data.dataset")
-        table = tables[self.dataset]
-        for name, value in self.for_file().items():
-            if str(table.options.get(name)) != str(value):
-                message = f"the dataset was read without it. Upload the file with ?{name}={value}"
-                raise InputError(message, f"data.{name}")
+        table = uploaded(tables, self.dataset, self, "data")
         try:
             return select(table, columns, self, {} if field in ("inputs", "known") else None)
         except InputError as error:
             raise InputError(error.message, f"data.{error.path}" if error.path else field) from None
+
+
+def uploaded(tables: Tables, dataset: str | None, options: FileOptions, section: str) -> Table:
+    """Return the table that a section of a spec names, if it was read with the same options."""
+    if dataset is None:
+        message = f"upload the file, and give its id as {section}.dataset"
+        raise InputError(message, f"{section}.file")
+    if dataset not in tables:
+        raise InputError(f"there is no dataset {dataset!r}", f"{section}.dataset")
+    for name, value in options.for_file().items():
+        if str(tables[dataset].options.get(name)) != str(value):
+            message = f"the dataset was read without it. Upload the file with ?{name}={value}"
+            raise InputError(message, f"{section}.{name}")
+    return tables[dataset]

@@ -41,6 +41,10 @@ class Labelled(NamedTuple):
     """In a backtest, the last time that each row's model had seen."""
     history: "Labelled | None" = None
     """Before a forecast, the last readings of its first few series."""
+    label_name: str | None = None
+    """For a classifier, the column of labels. Each row is then a case, and has no time."""
+    labels: tuple[Label, ...] = ()
+    """With a `label_name`, the likeliest label of each row. Its values are probabilities."""
 
     @property
     def label(self) -> str:
@@ -70,6 +74,11 @@ class Labelled(NamedTuple):
         keys: dict[str, Sequence[object]] = (
             {self.series_name: self.series} if self.series_name else {}
         )
+        if self.label_name:
+            cases = zip(self.series, self.labels, self.cells(), strict=True)
+            header: list[object] = [*keys, self.label_name, *self.columns]
+            body: list[list[object]] = [[case, label, *cells] for case, label, cells in cases]
+            return [header, *body]
         if self.cutoffs is not None:
             keys["cutoff"] = self.cutoff_stamps()
         rows = zip(*keys.values(), self.stamps(), self.cells(), strict=True)
@@ -80,6 +89,10 @@ class Labelled(NamedTuple):
         import pandas as pd
 
         levels = [pd.Index(self.series, name=self.series_name)] if self.series_name else []
+        if self.label_name:
+            frame = pd.DataFrame(self.values, levels[0], list(self.columns))
+            frame.insert(0, self.label_name, list(self.labels), allow_duplicates=True)
+            return frame
         if self.cutoffs is not None:
             levels.append(pd.Index(self.cutoffs, name="cutoff"))
         index = pd.Index(self.times, name=self.label)

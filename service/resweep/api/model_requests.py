@@ -26,7 +26,8 @@ _UPLOAD_OF = {"inputs": "dataset", "future": "future_dataset"}
 class DataRequest(Section):
     inputs: Rows | None = None
     """The steps that follow the series that the model was tuned on. Records may give their dates
-    and series. For a filter, observations that may start anywhere: it starts afresh."""
+    and series. For a filter, observations that may start anywhere: it starts afresh. For a
+    classifier, cases: records, or a list for each case with its only channel."""
     dataset: str | None = None
     """The id of an upload, in place of `inputs`."""
 

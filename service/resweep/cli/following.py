@@ -64,6 +64,9 @@ def _suggest_next(
     ):
         if is_there:
             tell(f"{what:12} {command(*words, server=server, home=home)}", "dim")
+    if sweep.has_model and sweep.kind in ("classification", "regression"):
+        words = ["predict", str(saved or f"{sweep.id}.npz"), "FILE"]
+        tell(f"{'To use it:':12} {command(*words, server=None, home=None)}", "dim")
     if sweep.has_model and sweep.kind == "forecast":
         words = [
             "predict",

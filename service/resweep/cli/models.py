@@ -82,7 +82,7 @@ def predict(
     output: _Table = None,
     plugin: options.Plugins = None,
 ) -> None:
-    """Predict or forecast with a model file, as CSV with the time that each row is for."""
+    """Predict, forecast or classify with a model file, as CSV with each row's time or case."""
     if file is None and steps is None:
         raise BadParameter("give a FILE to predict from, or --steps to forecast")
     if future and steps is None:
@@ -95,6 +95,8 @@ def predict(
         found = model.labelled(file, steps=steps, future=future, level=level)
         if file and series and not found.series_name:
             raise InputError(f"{file} has no column {series!r}", "series")
+        if plot and found.label_name:
+            raise InputError("draws a forecast, and this model is a classifier", "plot")
         if plot:
             from resweep.views.forecast import render_forecast
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from resweep.cli.classes import print_cases
 from resweep.cli.terminal import print_table, say
 from resweep.results import Sweep
 from resweep.views.wording import scored_steps
@@ -44,12 +45,19 @@ def print_parts(description: dict[str, Any]) -> None:
 
 
 def print_choice(sweep: Sweep) -> None:
-    """For a forecast of a user's data."""
+    """Print what `tune` has read, and the question that it will answer."""
     assert sweep.data is not None
     # The report of a direct forecaster gives the parts beside its errors.
     print_description(sweep.data | {"parts": ()} if sweep.is_direct else sweep.data)
     experiment, targets = sweep.resolved_spec["experiment"], sweep.data["targets"]
     further = [name for name in sweep.data["inputs"] if name not in targets]
+    if sweep.kind == "classification":
+        print_cases(sweep)
+    elif sweep.kind == "regression":
+        say(f"Predicting {', '.join(targets)} at each step, from {', '.join(further)} up to it.")
+    if sweep.kind != "forecast":
+        say()
+        return
     also = f", also from {', '.join(further)}" if further else ""
     say(f"Forecasting {', '.join(targets)}, {scored_steps(experiment)}{also}.")
     if sweep.steps_ahead and "steps" not in sweep.spec["experiment"]:

@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+from resweep.cli.classes import print_confusion
 from resweep.cli.reading import print_parts
 from resweep.cli.terminal import cell, print_table, say
 from resweep.client.client import Client
@@ -39,6 +40,7 @@ def print_report(client: Client, sweep: Sweep) -> None:
             _print_test(sweep, best)
             _print_errors_by_lead(client, sweep)
             _print_free_run(client, sweep)
+            print_confusion(client, sweep)
     if sweep.note:
         say()
         say(f"{sweep.note[0].upper()}{sweep.note[1:].rstrip('.')}.", "yellow")

@@ -90,6 +90,23 @@ def tune(
     free_run: Annotated[
         int | None, Option(metavar="STEPS", help="Tune for running on its own output this long.")
     ] = None,
+    targets: Annotated[
+        _Columns,
+        Option("--target", metavar="COLUMN", help="Predict it from the other columns. Repeatable."),
+    ] = None,
+    label: Annotated[
+        str | None, Option(metavar="COLUMN", help="Classify each series by this column.")
+    ] = None,
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Never train and score on cases of one group.")
+    ] = None,
+    test: Annotated[
+        Path | None,
+        Option(metavar="FILE", exists=True, dir_okay=False, help="Cases to score the winner on."),
+    ] = None,
+    balanced: Annotated[
+        bool | None, Option("--balanced", help="Let rare classes count as much as common ones.")
+    ] = None,
     missing: Missing = None,
     real: Real = None,
     series: Series = None,
@@ -115,13 +132,13 @@ def tune(
     server: Server = None,
     json: Json = False,
 ) -> None:
-    """Find a forecaster for a series, with no spec to write."""
+    """Find a forecaster, a regression or a classifier for a file, with no spec to write."""
     from resweep.cli.reading import print_choice
     from resweep.client.connection import connect
     from resweep.client.errors import InvalidInputError
     from resweep.client.tuning import start_tuning
 
-    options.check_apart(output, file)
+    options.check_apart(output, file, test)
     given = {name: value for name, value in context.params.items() if value not in ((), [])}
     with connect(server, home=home, cpus=cpus, workers=True) as client:
         try:
@@ -135,5 +152,5 @@ def tune(
 
 
 def _flag(option: str) -> str:
-    singular = {"columns": "column", "inputs": "input"}
+    singular = {"columns": "column", "inputs": "input", "targets": "target"}
     return option if "." in option else options.flag(singular.get(option, option))

@@ -1,9 +1,9 @@
-"""Find a forecaster for some data, with no spec to write."""
+"""Find a forecaster, a regression or a classifier for some data, with no spec to write."""
 
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from resweep.addresses import usual_server
 from resweep.client.client import Client
@@ -13,9 +13,12 @@ from resweep.client.inputs import Data
 from resweep.client.run import wait_for_success
 from resweep.results import FieldError, Sweep
 from resweep_core.errors import InputError
+from resweep_core.io.case_tables import CASE, LABEL, channel_names
 from resweep_core.io.options import DataOptions
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from resweep_core.models.base import Model
 
 Columns = int | str | Sequence[int | str] | None
@@ -28,11 +31,18 @@ _FIELDS = {
     "horizon": "experiment",
     "season": "experiment",
     "free_run": "experiment",
+    **dict.fromkeys(("targets", "label", "group", "test", "balanced"), "experiment"),
     "units": "experiment.reservoir",
     **dict.fromkeys(("dt", "lyapunov", *DataOptions.model_fields), "experiment.data"),
     **dict.fromkeys(("name", "time_budget", "seed"), ""),
 }
 """The section of the spec that each option of `tune` goes in."""
+_OWN_OPTIONS = {
+    "classification": ("label", "group", "test", "balanced"),
+    "regression": ("targets",),
+    "forecast": ("columns", "known", "steps", "horizon", "season", "free_run"),
+}
+"""The options that only one kind takes."""
 
 
 def tune(
@@ -44,6 +54,8 @@ def tune(
     input: Columns = None,
     inputs: Columns = None,
     known: Columns = None,
+    target: Columns = None,
+    label: "int | str | ArrayLike | None" = None,
     series: int | str | None = None,
     season: float | Sequence[float] | None = None,
     output: str | PathLike[str] | None = None,
@@ -55,6 +67,9 @@ def tune(
 ) -> "Model":
     """Tune a forecaster of `steps` steps on a file, frame or array, and return it.
 
+    With `target` it tunes a regression, and with `label` a classifier. `label` is a column, or the
+    labels of `data` that is an array or a list of cases.
+
     It takes the options of `resweep tune`, with `_` for `-`. Raises ResweepError.
     """
     from resweep_core.models.base import Model
@@ -64,6 +79,11 @@ def tune(
     options |= {"steps": steps, "known": known, "series": series, "season": season}
     options["columns"] = column if columns is None else columns
     options["inputs"] = input if inputs is None else inputs
+    options.setdefault("targets", target)
+    if label is None or isinstance(label, int | str):
+        options["label"] = label
+    else:
+        data, options["label"] = cast("Data", (data, label)), LABEL
     server = server or usual_server(home)
     with connect(server, home=home, cpus=cpus, workers=True) as client:
         sweep = wait_for_success(
@@ -83,28 +103,43 @@ def start_tuning(client: Client, data: Data, options: dict[str, Any]) -> Sweep:
     if isinstance(data, str | PathLike):
         given.setdefault("name", Path(data).name)
     try:
-        dataset = client.upload(data, **DataOptions.among(given).for_file())
+        reading = DataOptions.among(given).for_file()
+        dataset = client.upload(data, **reading)
     except InputError as error:
         raise _refusal([FieldError(path=error.path, message=error.message)]) from None
     names = [each.name for each in dataset.columns]
-    spec: dict[str, Any] = {
-        "experiment": {
-            "kind": "forecast",
-            "data": {"dataset": dataset.id},
-            "method": "recursive" if given.get("free_run") else "direct",
-        },
-        "space": "auto",
-    }
+    experiment = {"kind": _kind(given, names), "data": {"dataset": dataset.id}}
+    spec: dict[str, Any] = {"experiment": experiment, "space": "auto"}
+    if experiment["kind"] == "forecast":
+        experiment["method"] = "recursive" if given.get("free_run") else "direct"
+    if "test" in given:
+        given["test"] = {"dataset": client.upload(given["test"], **reading).id}
+    if given.get("balanced"):
+        spec["objective"] = "balanced_accuracy"
     for name, value in given.items():
         section = spec
         for part in filter(None, _FIELDS[name].split(".")):
             section = section.setdefault(part, {})
-        section[name] = _columns(value, names) if name in ("columns", "inputs", "known") else value
+        is_columns = name in ("columns", "inputs", "known", "targets")
+        section[name] = _columns(value, names) if is_columns else value
     try:
         return client.submit(spec)
     except InvalidInputError as error:
         faults = [each.model_copy(update={"path": _option(each.path)}) for each in error.errors]
         raise _refusal(faults) if faults else error from None
+
+
+def _kind(given: dict[str, Any], names: list[str]) -> str:
+    """Tell the kind from the options. With none, a `.ts` file is classified."""
+    asked = {
+        kind: name for kind, own in _OWN_OPTIONS.items() for name in own[::-1] if name in given
+    }
+    holds_cases = names == [CASE, *channel_names(len(names) - 2 or 1), LABEL]
+    kind, *others = asked or ["classification" if holds_cases else "forecast"]
+    if others:
+        message = f"belongs to a {others[0]}, but {asked[kind]} asks for a {kind}"
+        raise _refusal([FieldError(path=asked[others[0]], message=message)])
+    return kind
 
 
 def _columns(given: Any, names: Sequence[str]) -> list[int | str]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from resweep.views.chart import NothingToDrawError, View
+from resweep.views.confusion import confusion
 from resweep.views.heatmap import heatmap
 from resweep.views.importance import importance
 from resweep.views.names import ViewName
@@ -22,6 +23,7 @@ _VIEWS: dict[ViewName, tuple[str, Callable[[Source], View | None]]] = {
     "parallel": ("Parallel coordinates", parallel),
     "importance": ("Which parameters matter", importance),
     "winner": ("Test score against the baselines", winner),
+    "confusion": ("Confusion matrix", confusion),
     "trace": ("Trace", trace),
 }
 

@@ -11,6 +11,7 @@ ViewName = Literal[
     "parallel",
     "importance",
     "winner",
+    "confusion",
     "trace",
 ]
 Format = Literal["png", "svg", "pdf"]

@@ -20,7 +20,8 @@ export function overviewTab(element, sweep, signal) {
   const isGrid = axes.length > 0 && axes.every((axis) => axis.values);
   const isStaged = sweep.progress.stages > 1;
   const curves = isGrid && curvesCard(sweep, signal);
-  const names = [sweep.has_winner && "progress", isStaged && "stages"];
+  const hasClasses = sweep.has_winner && sweep.kind === "classification";
+  const names = [sweep.has_winner && "progress", isStaged && "stages", hasClasses && "confusion"];
   const views = [curves, ...names.map((name) => name && viewCard(sweep, name, signal))].filter(
     Boolean,
   );

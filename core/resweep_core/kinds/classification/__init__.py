@@ -1,0 +1,1 @@
+"""The `classification` kind: one label for each whole series."""

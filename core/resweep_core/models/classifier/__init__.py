@@ -1,0 +1,1 @@
+"""A classifier of whole series: a bank of dilated rings, pooling, and a ridge readout."""
