@@ -21,13 +21,13 @@ def resweep(*arguments):
 
 
 def import_everything():
-    """Fails on a dependency that only the tests or resweep[cluster] bring along."""
+    """Fails on a dependency that only the tests or the extras bring along."""
     assert not any(map(find_spec, ("ray", "psycopg")))
     for package in ("resweep", "resweep_core", "resweep_workers"):
         assert files(package).is_relative_to(sys.prefix)
         assert (files(package) / "py.typed").is_file()
         for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
-            if not re.search(r"__main__$|_workers\.cluster\.|\.ray_link$", module.name):
+            if not re.search(r"__main__$|_workers\.cluster\.|\.(ray_link|sklearn)$", module.name):
                 import_module(module.name)
 
 

@@ -1,10 +1,15 @@
-"""Limiting BLAS to one thread."""
+"""Limit BLAS to one thread, and run independent work on several."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 @contextmanager
@@ -12,6 +17,14 @@ def one_thread() -> Iterator[None]:
     """Limit BLAS to one thread. With more it rounds differently, and is slower when small."""
     with _thread_pools().limit(limits=1):
         yield
+
+
+def map_in_threads(
+    function: Callable[[_Item], _Result], items: Iterable[_Item], threads: int
+) -> Iterator[_Result]:
+    """Yield the results in order. One thread is the caller's own, which Ctrl-C stops at once."""
+    with one_thread(), ThreadPoolExecutor(threads) as pool:
+        yield from (pool.map if threads > 1 else map)(function, items)
 
 
 @cache

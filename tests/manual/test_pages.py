@@ -101,6 +101,12 @@ def _classification(reader):
     reader.leave("x_i(t)", because="it is an equation")
 
 
+@walk("docs/scikit-learn.md")
+def _scikit_learn(reader):
+    left = reader.python("resweep.sklearn")
+    assert min(left["accuracies"].min(), left["r2"]) > 0.95
+
+
 @walk("docs/files.md")
 def _files(reader):
     Path("sensors.csv").write_text("T,RH\n13.6,48.9\n-200,47.7\n11.9,54.0\n")

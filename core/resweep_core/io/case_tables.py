@@ -1,10 +1,10 @@
 """Making a long table of the cases in a `.ts` file or in arrays."""
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from resweep_core.arrays import Floats, Integers
 from resweep_core.datasets.cases import stacked
@@ -14,8 +14,8 @@ from resweep_core.io.options import FileOptions
 from resweep_core.io.table import Column, Table
 from resweep_core.wording import quoted
 
-CASE, LABEL = "case", "label"
-"""The first and last columns of such a table. Between them are `dim_0`, `dim_1` and so on."""
+CASE, LABEL, GROUP = "case", "label", "group"
+"""Such a table has the case, the channels `dim_0`, `dim_1` and so on, and any label and group."""
 
 _TS_START = re.compile(rb"(\xef\xbb\xbf)?(\s*[#%].*\n)*+\s*@(problemname|timestamps)\b", re.I)
 
@@ -24,9 +24,13 @@ def channel_names(count: int) -> tuple[str, ...]:
     return tuple(f"dim_{at}" for at in range(count))
 
 
+def channels_of(table: Table) -> tuple[str, ...]:
+    return tuple(name for name in table.names[1:] if name not in (LABEL, GROUP))
+
+
 def holds_cases(table: Table) -> bool:
     """Tell a table that was made here. Its rows are in order, and all its numbers are readings."""
-    channels = table.names[1 : len(table.names) - (table.names[-1] == LABEL)]
+    channels = channels_of(table)
     return (
         table.names[0] == CASE
         and channels == channel_names(len(channels) or 1)
@@ -36,7 +40,9 @@ def holds_cases(table: Table) -> bool:
     )
 
 
-def case_table(values: Floats, bounds: Integers, labels: Sequence[Any] | None) -> Table:
+def case_table(
+    values: Floats, bounds: Integers, labels: ArrayLike | None, groups: Integers | None = None
+) -> Table:
     """Make the table of cases that lie end to end. Labels are all numbers, or else text."""
     columns = [Column(CASE, "counter"), *map(Column, channel_names(values.shape[1]))]
     lengths = np.diff(bounds)
@@ -49,6 +55,9 @@ def case_table(values: Floats, bounds: Integers, labels: Sequence[Any] | None) -
             texts, codes = np.unique(codes.astype(str), return_inverse=True)
             columns.append(Column(LABEL, "text", tuple(texts.tolist())))
         blocks.append(np.repeat(codes, lengths))
+    if groups is not None:
+        columns.append(Column(GROUP))
+        blocks.append(np.repeat(groups, lengths))
     return Table(tuple(columns), np.column_stack(blocks), np.zeros(0, np.int64))
 
 

@@ -9,7 +9,7 @@ from resweep_core.arrays import Integers
 from resweep_core.datasets.cases import Cases
 from resweep_core.datasets.dataset import Label
 from resweep_core.errors import InputError
-from resweep_core.io.case_tables import CASE, LABEL, holds_cases
+from resweep_core.io.case_tables import CASE, channels_of, holds_cases
 from resweep_core.io.inputs import Reader
 from resweep_core.io.options import DataOptions
 from resweep_core.io.selection import select
@@ -28,7 +28,7 @@ def read_cases(
     if taken := [name for name in names if name in apart]:
         raise InputError(f"{quoted(taken[0])} describes whole cases, and cannot be a channel")
     if holds_cases(table) and not options.missing and options.series in (None, CASE):
-        names = names or tuple(name for name in table.names[1:] if name not in (*apart, LABEL))
+        names = names or tuple(name for name in channels_of(table) if name not in apart)
         starts = np.flatnonzero(np.diff(table.values[:, 0], prepend=-np.inf))
         values = np.ascontiguousarray(table.values[:, list(map(table.find, names))])
         ids = [table.cell(0, each) for each in table.values[starts, 0].tolist()]
@@ -55,7 +55,7 @@ def read_new_cases(
     """Read cases as the training data was read. Those of `.ts` files and arrays go by position."""
     options, wanted = reader.options_for(table), channels
     if holds_cases(table):
-        wanted = [name for name in table.names[1:] if name != LABEL]
+        wanted = channels_of(table)
         if set(channels) < set(wanted):
             wanted = channels
         elif len(wanted) != len(channels):

@@ -99,6 +99,14 @@ def screen(table: Table, position: int, declared: Declared) -> Screened:
     return Screened(values, doubts)
 
 
+def lookalikes(values: Floats) -> list[float]:
+    """Find what must be declared as real, for no value in [rows, columns] to be suspected."""
+    real: frozenset[float] = frozenset()
+    while found := {each for column in values.T for each in suspects(column[~among(column, real)])}:
+        real |= found
+    return sorted(real)
+
+
 @np.errstate(over="ignore")
 def suspects(values: Floats) -> list[float]:
     """Find the values that look like markers: typical marker numbers that are also outliers."""

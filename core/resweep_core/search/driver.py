@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 from resweep_core.execution.batching import Item, batch
 from resweep_core.execution.requests import Outcome, TrialRequest
-from resweep_core.execution.slices import Work, run_slice
+from resweep_core.execution.slices import Progress, Work, run_slice
 from resweep_core.io.table import Tables
 from resweep_core.search.decide import Search
 from resweep_core.search.history import HISTORY_LIMIT, Candidate, Decision, History, Stage, Verdict
 from resweep_core.search.ranking import ranked
 from resweep_core.search.spec import Spec
+from resweep_core.threads import map_in_threads
 
 _STATE_BYTES = 512 << 20
 """The most training state that is kept between stages. Other trials are replayed."""
@@ -22,8 +23,9 @@ _TrialId = tuple[int, int]
 class LocalSweep:
     """A sweep held in memory. It gives the same results as the service, to the last bit."""
 
-    def __init__(self, spec: Spec, tables: Tables) -> None:
+    def __init__(self, spec: Spec, tables: Tables, threads: int = 1) -> None:
         self.spec, self.tables, self.search = spec, tables, Search(spec, tables)
+        self.threads = threads
         self.candidates: dict[int, Candidate] = {}
         self.decisions: list[Decision] = []
         self.verdict: Verdict | None = None
@@ -78,17 +80,22 @@ class LocalSweep:
         experiments = {id: self.search.experiment(self.candidates[id].params) for id in ids}
         sizings = {id: (e.plan(self.tables), e.batch_key()) for id, e in experiments.items()}
         earlier, self._states, room = self._states, {}, _STATE_BYTES
-        outcomes = {}
-        for job in batch([Item(each, *sizings[each.candidate]) for each in requests], 1, math.inf):
+        items = [Item(each, *sizings[each.candidate]) for each in requests]
+
+        def run(job: list[TrialRequest]) -> list[tuple[_TrialId, Progress]]:
             if (seconds := self.seconds_left() if is_search else math.inf) <= 0:
-                break
+                return []
             trials = [(each.candidate, each.trial) for each in job]
             works = [
                 Work(request, experiments[request.candidate], earlier.pop(trial, None))
                 for request, trial in zip(job, trials, strict=True)
             ]
             done = run_slice(self.spec.seed, works, self.tables, seconds)
-            for trial, progress in zip(trials, done, strict=True):
+            return list(zip(trials, done, strict=True))
+
+        outcomes = {}
+        for done in map_in_threads(run, batch(items, self.threads, math.inf), self.threads):
+            for trial, progress in done:
                 self.train_steps += progress.steps if is_search else 0
                 if progress.outcome is None:
                     continue
@@ -106,8 +113,8 @@ class LocalSweep:
         return [self.candidates[id] for id in sorted({candidate.id for candidate in chosen})]
 
 
-def run_sweep(spec: Spec, tables: Tables | None = None) -> LocalSweep:
+def run_sweep(spec: Spec, tables: Tables | None = None, threads: int = 1) -> LocalSweep:
     """Run a sweep to its end. `tables` holds the datasets that its spec names, by id."""
-    sweep = LocalSweep(spec, tables or {})
+    sweep = LocalSweep(spec, tables or {}, threads)
     sweep.run()
     return sweep

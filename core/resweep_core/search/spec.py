@@ -46,8 +46,8 @@ class Spec(Section):
     objective: str | None = None
     """The metric that candidates are ranked by. If absent, the kind chooses."""
     seeds: int = Field(2, ge=1)
-    """Trials for each candidate. A `direct` forecast has smaller defaults for this, and for
-    `search` and `confirm`."""
+    """Trials for each candidate. A `direct` forecast and a classification have smaller defaults
+    for this, and for `search` and `confirm`."""
     aggregate: Aggregate = "mean"
     """How the objective of a candidate's trials becomes its score."""
     seed: int = Field(0, ge=0, le=2**63 - 1)

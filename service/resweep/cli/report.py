@@ -194,7 +194,8 @@ def _print_test(sweep: Sweep, best: Best) -> None:
     ahead = ""
     if sweep.kind == "forecast":
         ahead = f", {scored_steps(sweep.resolved_spec['experiment'])}"
-    say(f"On test data{ahead} (mean ± sd over {test[sweep.objective].n} seeds)", "bold")
+    seeds = test[sweep.objective].n
+    say(f"On test data{ahead}" + f" (mean ± sd over {seeds} seeds)" * (seeds > 1), "bold")
     own = {name: _mean_and_spread(test[name]) for name in names}
     if share_at_cap(best):
         own["valid_time"] = f"at least {cell(test['valid_time'].mean)}"

@@ -114,8 +114,6 @@ def start_tuning(client: Client, data: Data, options: dict[str, Any]) -> Sweep:
         experiment["method"] = "recursive" if given.get("free_run") else "direct"
     if "test" in given:
         given["test"] = {"dataset": client.upload(given["test"], **reading).id}
-    if given.get("balanced"):
-        spec["objective"] = "balanced_accuracy"
     for name, value in given.items():
         section = spec
         for part in filter(None, _FIELDS[name].split(".")):

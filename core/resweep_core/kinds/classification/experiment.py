@@ -27,6 +27,13 @@ from resweep_core.wording import quoted
 _MOST_CLASSES = 1000
 _TEST_SHARE = 0.2
 
+WIDE_SPACE: dict[str, dict[str, Any]] = {
+    "reservoir.spectral_radius": {"low": 0.5, "high": 1.0},
+    "reservoir.input_scale": {"low": 0.03, "high": 2.0, "log": True},
+    "reservoir.dilation": {"low": 0.02, "high": 0.4, "log": True},
+}
+"""Ranges that `auto` leaves out, since a search of them needs many cases."""
+
 
 class CasesForTest(FileOptions):
     """A file of cases that only the winner is scored on. It has the columns of `data`."""
@@ -62,7 +69,7 @@ class Classification(Experiment):
     test_share: float | None = Field(None, ge=0, le=0.9)
     """The share of `data` that is held out for the test. Absent: 0.2, or 0 with a `test` file."""
     balanced: bool = False
-    """Predict as if all classes were equally common, which suits `balanced_accuracy`."""
+    """Predict as if all classes were equally common, and rank by `balanced_accuracy`."""
     reservoir: RingBank = RingBank()
 
     @model_validator(mode="before")
@@ -86,8 +93,12 @@ class Classification(Experiment):
     def datasets(self) -> tuple[str, ...]:
         return tuple(each.dataset for each in (self.data, self.test) if each and each.dataset)
 
+    @property
+    def default_objective(self) -> str:
+        return "balanced_accuracy" if self.balanced else "accuracy"
+
     def budget(self) -> Budget:
-        return Budget(candidates=8, rounds=2, seeds=1, confirm_seeds=2)
+        return Budget(candidates=8, rounds=2, seeds=1, confirm_seeds=1)
 
     def auto_space(self) -> dict[str, dict[str, Any]]:
         return {"reservoir.scaling": {"values": ["channel", "case"]}}

@@ -1,7 +1,6 @@
 """The trained classifier that users take away."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from typing import Any, Self
 
@@ -20,7 +19,7 @@ from resweep_core.models.classifier.calibration import Calibration
 from resweep_core.models.classifier.readout import Readout
 from resweep_core.models.classifier.settings import RingBank
 from resweep_core.models.labelled import Labelled
-from resweep_core.threads import one_thread
+from resweep_core.threads import map_in_threads
 
 
 class ClassifierModel(Model):
@@ -75,8 +74,7 @@ class ClassifierModel(Model):
         def scores(chosen: NDArray[Any]) -> Floats:
             return self.readout.scores(self.bank.features(cases.take(chosen)))
 
-        with one_thread(), ThreadPoolExecutor(threads) as pool:
-            found = np.vstack(list(pool.map(scores, blocks(np.arange(len(cases))))))
+        found = np.vstack(list(map_in_threads(scores, blocks(np.arange(len(cases))), threads)))
         return np.exp(self.calibration.log_probabilities(found))
 
     def _cases(self, data: Any) -> Cases:
