@@ -38,3 +38,9 @@ def test_a_valid_time_below_the_cap_is_in_lyapunov_times_beside_the_climate(repo
     assert " Lyapunov times." in said
     assert "Its largest Lyapunov exponent is 0." in said
     assert "and the data's 0.906." in said
+
+
+def test_the_datas_exponent_is_estimated_if_none_is_given(report):
+    said = report(60, 30, dt=0.02)
+    estimate = float(said.split("and the data's roughly ")[1].split(",")[0])
+    assert estimate == pytest.approx(0.9056, rel=0.35)

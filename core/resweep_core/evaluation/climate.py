@@ -7,6 +7,7 @@ import numpy as np
 from resweep_core.arrays import Floats
 from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.supervised import SupervisedData
+from resweep_core.evaluation.lyapunov import largest_exponent
 from resweep_core.kernels.inputs import FREE, InputBlock
 from resweep_core.kernels.reservoir import respond
 from resweep_core.models.esn.lanes import side_by_side
@@ -19,7 +20,8 @@ _SEPARATION = 1e-7
 _BOUND = 100.0
 """A run has escaped once it is this many standard deviations from where the data has been."""
 _QUANTILES = np.linspace(0.005, 0.995, 100)
-_SEGMENT = 512
+_SEGMENT, _LEAST_SEGMENTS = 512, 16
+"""The spectrum of a few segments is so noisy that even the true system would seem far from it."""
 
 
 def climate(model: ReservoirModel, data: SupervisedData, schema: DataSchema) -> dict[str, Any]:
@@ -35,7 +37,8 @@ def climate(model: ReservoirModel, data: SupervisedData, schema: DataSchema) -> 
     run, truth = run[_SETTLING:] / data.target_sd, data.inputs[data.is_scored] / data.target_sd
     values = data.targets[known] / data.target_sd if known.any() else truth
     distances = np.quantile(run, _QUANTILES, axis=0) - np.quantile(values, _QUANTILES, axis=0)
-    segment = min(_SEGMENT, len(truth))
+    segment = min(_SEGMENT, max(16, len(truth) // _LEAST_SEGMENTS), len(truth))
+    estimate = None if schema.lyapunov else largest_exponent(truth)
     overlap = np.sqrt(_spectrum(run, segment) * _spectrum(truth, segment)).sum(axis=0)
     return {
         "steps": steps,
@@ -44,6 +47,7 @@ def climate(model: ReservoirModel, data: SupervisedData, schema: DataSchema) -> 
         "spectrum_distance": float(np.sqrt(np.maximum(1 - overlap, 0)).mean()),
         "lyapunov": exponent / schema.dt if np.isfinite(exponent) else None,
         "data_lyapunov": schema.lyapunov,
+        "estimated_data_lyapunov": None if estimate is None else estimate / schema.dt,
     }
 
 

@@ -48,5 +48,9 @@ def climate_note(climate: dict[str, Any]) -> str:
     )
     if climate["lyapunov"] is None:
         return note
-    theirs = f", and the data's {number(known)}" if (known := climate["data_lyapunov"]) else ""
+    theirs = ""
+    if known := climate["data_lyapunov"]:
+        theirs = f", and the data's {number(known)}"
+    elif (estimate := climate.get("estimated_data_lyapunov")) is not None:
+        theirs = f", and the data's roughly {estimate:.2g}, judged by its nearest neighbours"
     return f"{note} Its largest Lyapunov exponent is {number(climate['lyapunov'])}{theirs}."
