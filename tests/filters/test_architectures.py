@@ -43,14 +43,16 @@ def test_local_members_follow_their_equation(gain):
 
 
 def test_members_with_delays_and_no_network_follow_their_equation():
-    model, (u, r), (new_u, _) = advanced(stride=25, reservoir=None, ngrc={"degree": 1})
+    ngrc = {"delays": 2, "degree": 1}
+    model, (u, r), (new_u, _) = advanced(stride=25, reservoir=None, ngrc=ngrc)
     terms = chebvander(np.vstack([u, r[:3]]) / 3, 1)[..., 1]
     increment = model.readout[:, :-1] @ terms + model.readout[:, -1:]
     np.testing.assert_allclose(new_u, u + increment, atol=1e-10)
 
 
-def test_local_reservoirs_filter_lorenz96():
-    measured = metrics(LEARNED | {"system": "lorenz96", "cycles": 200, "burn_in": 50})
+@pytest.mark.parametrize("fields", [{}, {"reservoir": None, "ngrc": {}}])
+def test_local_members_filter_lorenz96(fields):
+    measured = metrics(LEARNED | {"system": "lorenz96", "cycles": 200, "burn_in": 50} | fields)
     assert measured["rmse_analysis"] < 0.3
     assert measured["spread"] == pytest.approx(measured["rmse_analysis"], rel=0.3)
 
@@ -61,7 +63,7 @@ def test_local_reservoirs_filter_lorenz96():
         {"reservoir": {"layers": 2, "units": 50}},
         {"reservoir": {"topology": "small_world", "activation": "sin"}},
         {"readout": {"features": ["state", "squared", "input"]}},
-        {"reservoir": None, "ngrc": {"delays": 1, "degree": 4}},
+        {"reservoir": None, "ngrc": {}},
         {"ngrc": {}},
     ],
 )
@@ -86,6 +88,7 @@ def test_local_reservoirs_clean_a_measured_field_and_are_saved(gain):
     outcome = winner(*on(observations, reservoir=reservoir, readout={"passes": 2}))
     model = Model.from_bytes(outcome.model)
     assert np.ptp(model.scaling.mean) == 0
+    assert model.states(observations[:5]).shape == (5, 12 * 20 if gain else 0)
     assert distance(model.predict(observations)[20:], truth[20:]) < 0.35
     assert distance(model.smooth(observations), truth) < 0.25
 

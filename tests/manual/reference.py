@@ -38,6 +38,7 @@ _TITLES = {
     "Local": "`reservoir.local`",
     "MatrixSource": "`reservoir.weights`",
     "Ngrc": "`ngrc`",
+    "MemberNgrc": "`ngrc` of `assimilation`",
     "Sal": "`sal`",
     "Readout": "`readout` of a series kind",
     "PatternReadout": "`readout` of `pattern`",

@@ -20,6 +20,9 @@ class ReservoirDefaults(NamedTuple):
     forcing_scale: float = 0.0
     regularization: float = 5e-5
     train_steps: int = 5000
+    delays: int = 1
+    degree: int = 4
+    """The delays and the degree of NG-RC, if a spec asks for it."""
     local: tuple[int, int] | None = None
     """The neighbours and the shift of a local reservoir. The other defaults then need one."""
     inflation: float | None = None

@@ -20,11 +20,12 @@ from resweep_core.kinds.series.sourced import Columns
 from resweep_core.models.esn.cost import Cost, esn_cost
 from resweep_core.models.esn.settings import MAX_UNITS, EsnSettings, Reservoir
 from resweep_core.models.esn.shape import shape_of, sized
-from resweep_core.models.features import FeatureSet, Ngrc, feature_set
+from resweep_core.models.features import FeatureSet, feature_set
 from resweep_core.models.filters.settings import (
     LAG,
     PATHS,
     FilterSettings,
+    MemberNgrc,
     MemberReadout,
     MemberReservoir,
     SurrogateSettings,
@@ -53,7 +54,7 @@ _RESERVOIR_FIELDS = (
     "data_noise_var",
 )
 # A measured series shows only part of its state, so the network needs a longer memory.
-_DATA_DEFAULTS = ReservoirDefaults(gain=0.9, regularization=1e-3)
+_DATA_DEFAULTS = ReservoirDefaults(gain=0.9, regularization=1e-3, delays=2, degree=2)
 
 
 class Assimilation(Experiment):
@@ -91,7 +92,7 @@ class Assimilation(Experiment):
     """Its first cycles, which are not scored. By default the system's."""
     reservoir: MemberReservoir | None = MemberReservoir()
     """Null is no network: the readout is given `ngrc`, or without that the inputs."""
-    ngrc: Ngrc | None = None
+    ngrc: MemberNgrc | None = None
     readout: MemberReadout = MemberReadout()
     washout: LeadIn | None = None
     """Steps that only drive the reservoir: 100, or a tenth of a series if that is less."""
@@ -154,7 +155,8 @@ class Assimilation(Experiment):
 
     @property
     def _features(self) -> FeatureSet:
-        return feature_set(self.readout.features, bool(self.reservoir), self.ngrc, False)
+        ngrc = self.ngrc.complete(self._defaults) if self.ngrc else None
+        return feature_set(self.readout.features, bool(self.reservoir), ngrc, False)
 
     @property
     def _forcing_scale(self) -> float:
@@ -226,6 +228,8 @@ class Assimilation(Experiment):
             scaled_by, scale = reservoir.scaling
             implied[f"reservoir.{scaled_by}"] = scale
             implied["readout.regularization"] = self._regularization
+            if ngrc := self._features.ngrc:
+                implied |= {"ngrc.delays": ngrc.delays, "ngrc.degree": ngrc.degree}
         return implied | {f"filter.{name}": value for name, value in tuning._asdict().items()}
 
     def auto_space(self) -> dict[str, dict[str, Any]]:

@@ -55,7 +55,8 @@ class FilterModel(RecurrentModel):
     def states(self, inputs: Data) -> Floats:
         """Return the members' mean of the network's state [steps, state] after each row.
 
-        The model itself stays as it was.
+        That is the units' rates, or with no network the latest inputs. A member with no memory has
+        none. The model itself stays as it was.
         """
         model = copy.copy(self)
         series = self._scaled(model._enter(self._one(inputs), "inputs")[0])
@@ -65,7 +66,8 @@ class FilterModel(RecurrentModel):
         for state, observation in zip(states, series, strict=True):
             ensemble_filter.assimilate(ensemble, observation, scratch, 0)
             state[:] = ensemble.members[len(ensemble.members) - state.size :] @ ensemble.weights
-        return states
+        shape = self.dynamics.network.shape
+        return states[:, : shape.sites * shape.units or None]
 
     def reset(self, to: Literal["end", "rest"] = "end") -> None:
         """Go back to the end of the data that it was tuned on, or to the filter's prior."""

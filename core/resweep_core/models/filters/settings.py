@@ -9,7 +9,7 @@ from resweep_core.datasets.state_space import Method, Tuning
 from resweep_core.datasets.twins import ReservoirDefaults, Twin
 from resweep_core.models.esn.settings import Local, Reservoir, Scale, Units
 from resweep_core.models.esn.shape import Shape
-from resweep_core.models.features import FeatureNames, FeatureSet
+from resweep_core.models.features import FeatureNames, FeatureSet, Ngrc
 from resweep_core.models.readout import Regularization
 from resweep_core.section import Section
 
@@ -84,6 +84,24 @@ class MemberReservoir(Reservoir):
         fields |= {name: value for name, value in vars(self).items() if value is not None}
         fields.pop("forcing_scale", None)
         return Reservoir(**fields | {"local": fields.get("local") or None})
+
+
+class MemberNgrc(Ngrc):
+    """Polynomials of the present and earlier inputs as features (NG-RC). A system's whole state is
+    an input, so it needs no earlier ones, and they would amplify the filter's corrections."""
+
+    delays: Annotated[int, Field(ge=1, le=1000)] | None = None  # type: ignore[assignment]
+    """How many steps of the inputs are used, the present one included: 1, or 2 with `data`."""
+    degree: Annotated[int, Field(ge=1, le=50)] | None = None  # type: ignore[assignment]
+    """The highest degree of their products: 4, or 2 with `data`."""
+
+    def complete(self, defaults: ReservoirDefaults) -> Ngrc:
+        """Return the settings, with absent fields taken from the defaults."""
+        filled = {
+            "delays": self.delays or defaults.delays,
+            "degree": self.degree or defaults.degree,
+        }
+        return Ngrc(**vars(self) | filled)
 
 
 class MemberReadout(Section):
