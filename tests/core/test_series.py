@@ -186,3 +186,11 @@ def test_a_baseline_has_a_small_p_value_only_where_the_winner_is_better():
 def test_memory_capacity_is_not_compared_with_a_model_that_is_handed_the_past():
     document = {"kind": "memory_capacity", "reservoir": SMALL, "train_steps": 300}
     assert outcomes([document], part="test")[0].baselines == {}
+
+
+def test_memory_capacity_reaches_as_far_back_as_ngrc_does():
+    document = {"kind": "memory_capacity", "reservoir": None, "train_steps": 300}
+    for delays in (3, 5):
+        ngrc = {"delays": delays, "spacing": 100, "degree": 1}
+        measured = metrics(document | {"ngrc": ngrc, "validation_steps": 5000})
+        assert measured["capacity"] == pytest.approx(delays - 1, abs=0.25)

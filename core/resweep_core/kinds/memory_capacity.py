@@ -14,6 +14,8 @@ from resweep_core.models.esn.settings import NETWORK_METRICS
 from resweep_core.models.esn.shape import sized
 from resweep_core.randomness import TrialSeed
 
+_MAX_DELAY = 30_000
+
 
 class MemoryCapacity(SeriesExperiment):
     """`capacity` sums, over the delays from 1, the squared correlation of the delayed input with
@@ -23,12 +25,15 @@ class MemoryCapacity(SeriesExperiment):
     task_fields = SPLIT_FIELDS | {"max_delay"}
 
     kind: Literal["memory_capacity"]
-    max_delay: Annotated[int, Field(ge=1, le=30_000)] | None = None
-    """The longest delay to recall. By default one and a half times the units."""
+    max_delay: Annotated[int, Field(ge=1, le=_MAX_DELAY)] | None = None
+    """The longest delay to recall. By default one and a half times the sum of the units and the
+    earlier steps that `ngrc` reaches."""
 
     def _delays(self, tables: Tables) -> int:
         reservoir = sized(self.reservoir_in_use, tables)
-        return self.max_delay or (3 * reservoir.units * reservoir.layers + 1) // 2
+        units = reservoir.units * reservoir.layers if self.reservoir else 0
+        memory = units + self.features(horizon=0).depth - 1
+        return self.max_delay or min(max(1, (3 * memory + 1) // 2), _MAX_DELAY)
 
     def implied_fields(self, tables: Tables) -> dict[str, object]:
         return super().implied_fields(tables) | {"max_delay": self._delays(tables)}

@@ -225,10 +225,11 @@ class SeriesExperiment(Experiment):
 
 
 def _task_key(experiment: SeriesExperiment, tables: Tables) -> tuple[Hashable, ...]:
-    """A schema may depend on the units, as memory capacity's does, but on no other setting."""
+    """A schema may depend on the model's memory, as memory capacity's does, but on nothing else."""
     own = [value for name, value in vars(experiment).items() if name not in _MODEL_FIELDS]
-    reservoir = experiment.reservoir_in_use
-    return reservoir.units, reservoir.layers, reservoir.weights, *own, *tables
+    reservoir, ngrc = experiment.reservoir, experiment.ngrc
+    network = reservoir and (reservoir.units, reservoir.layers, reservoir.weights)
+    return network, ngrc and (ngrc.delays, ngrc.spacing), *own, *tables
 
 
 @cached(LRUCache(256), _task_key, Lock())
