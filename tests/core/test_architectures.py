@@ -7,6 +7,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 from numpy.polynomial.chebyshev import chebval
+from scipy.sparse import csr_array
 
 from resweep_core.datasets.systems import flow_of
 from resweep_core.errors import InputError
@@ -288,3 +289,12 @@ def test_what_makes_no_sense_is_refused_by_name(fields, refusal):
 def test_with_no_network_auto_leaves_out_its_fields():
     spec = parse_spec({"experiment": {"kind": "narma", "reservoir": None}, "space": "auto"})
     assert list(spec.arms[0]) == ["readout.regularization"]
+
+
+def test_a_users_matrix_may_be_sparse():
+    matrix = np.eye(9, k=1) / 2
+    dense, sparse = (
+        evaluate({"kind": "narma", **SHORT, "reservoir": {"weights": {"file": each}}})
+        for each in (matrix, csr_array(matrix))
+    )
+    assert dense == sparse

@@ -42,6 +42,9 @@ def as_arrow(data: Any) -> pa.Table:
                     [*map(_decoded, cells.flatten())], [each.name for each in cells.type]
                 )
             return pa.table([_decoded(cells)], [getattr(data, "name", "")])
+        if hasattr(data, "toarray"):  # A sparse matrix of SciPy's.
+            check_array(data.shape, data.dtype)
+            return as_arrow(data.toarray())
         array = np.ma.filled(data.astype(float), np.nan) if np.ma.isMA(data) else np.asarray(data)
         if not array.shape:
             raise TypeError("it is no table or array. If it is lazy, collect it first")

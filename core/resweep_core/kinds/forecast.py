@@ -128,6 +128,8 @@ class Forecast(SourcedExperiment):
     def _other_method(self) -> str:
         if self.is_direct:
             return "belongs to the recursive method, which takes horizon in place of steps"
+        if self.free_run:
+            return "belongs to the direct method, and a free run uses the recursive one"
         return "belongs to the direct method, which takes steps"
 
     @property
