@@ -178,3 +178,58 @@ def test_a_model_file_names_the_plugin_that_it_needs():
     assert "needs the plugin mine, which registers 'atan'" in command(*words, status=2).stderr
     printed = command(*words, "--plugin", "mine.py").stdout
     assert float(printed.split(",")[-1]) == pytest.approx(model.predict([0.1, 0.3, 0.2])[-1, 0])
+
+
+@pytest.mark.parametrize("decorate", [plugins.kernel, lambda function: function])
+def test_an_activation_that_raises_ends_the_trial_and_says_so_once(decorate, caplog):
+    def picky(drive):
+        if drive[0] > drive[-1]:
+            raise ValueError("out of order")
+        return drive
+
+    plugins.register_activation("picky")(decorate(picky))
+    with pytest.raises(ArithmeticError):
+        resweep.evaluate(NARMA | {"reservoir": {"units": 10, "activation": "picky"}})
+    assert caplog.text.count("picky failed, and gave NaN: ValueError: out of order") == 1
+
+
+def test_a_feature_may_rely_on_the_number_of_inputs():
+    plugins.register_feature("first_squared", of="input")(lambda u: np.array([u[0] ** 2]))
+    plugins.register_feature("all_squared", of="input")(np.square)
+    first, every = (
+        resweep.evaluate(NARMA | {"readout": {"features": ["state", name]}})
+        for name in ("first_squared", "all_squared")
+    )
+    assert first == pytest.approx(every)
+
+
+def test_a_fault_in_a_plugin_is_named():
+    @plugins.register_metric("faulty")
+    def faulty(outputs, targets):
+        return np.vstack([outputs, [[1, 2]]])
+
+    plugins.register_topology("holed")(lambda units, *_: np.full((units, units), np.nan))
+    with pytest.raises(InputError, match=r"ValueError: .* \(in faulty, line \d+\)"):
+        resweep.evaluate(NARMA | {"extra_metrics": ["faulty"]})
+    with pytest.raises(InputError, match="holed drew a weight that is not finite"):
+        resweep.evaluate(NARMA | {"reservoir": {"units": 10, "topology": "holed"}})
+
+
+def test_a_kinds_signals_may_be_integers_and_must_fit_its_schema():
+    @plugins.register_kind
+    class Copy(plugins.SeriesExperiment):
+        metrics, task_fields = plugins.ERROR_METRICS, plugins.SPLIT_FIELDS
+        kind: Literal["copy"]
+        shape: tuple[int, ...] = (1,)
+
+        def data_schema(self, tables):
+            return plugins.DataSchema(("bit",), ("same",))
+
+        def signals(self, seed, tables, stream, steps):
+            bits = seed.stream(stream).integers(2, size=(steps, *self.shape))
+            return plugins.Signals(bits, bits)
+
+    assert resweep.evaluate(NARMA | {"kind": "copy"})["nmse"] < 1e-4
+    for shape in ([], [2]):
+        with pytest.raises(InputError, match=r"signals\(\) returned inputs of shape"):
+            resweep.evaluate(NARMA | {"kind": "copy", "shape": shape})

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from resweep_core.errors import DivergenceError, InputError
+from resweep_core.errors import DivergenceError, InputError, describe
 from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.io.table import Tables
 from resweep_core.kinds.base import Experiment, Trial
@@ -179,4 +179,4 @@ def _outcome_of(error: Exception) -> Outcome:
         return Outcome("diverged", reason=str(error))
     if isinstance(error, InputError):
         return Outcome("failed", reason=str(error))
-    return Outcome("failed", reason=f"{type(error).__name__}: {error}")
+    return Outcome("failed", reason=describe(error))

@@ -1,6 +1,7 @@
 """Applying a built-in or a user's function to an array, from compiled code."""
 
 import ctypes
+import logging
 import math
 from collections.abc import Callable
 from functools import cache
@@ -12,10 +13,12 @@ from llvmlite import ir
 from numba import types
 
 from resweep_core.arrays import Floats
-from resweep_core.errors import InputError
+from resweep_core.errors import InputError, describe
 from resweep_core.kernels.compiler import inner, intrinsic
 from resweep_core.kernels.function_codes import IDENTITY, RELU, SIGMOID, SIN, SQUARE, TANH
 from resweep_core.kernels.tanh import tanh
+
+logger = logging.getLogger(__name__)
 
 _Callback = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_double), ctypes.c_ssize_t)
 
@@ -54,31 +57,52 @@ def apply(function: int, values: Floats) -> None:
         _call(function, values)
 
 
-def address_of(function: Callable[[Floats], Floats], compiled: bool) -> int:
-    """Wrap a function from a vector to one of the same length, so that `apply` can call it."""
+def address_of(function: Callable[[Floats], Floats], compiled: bool, length: int) -> int:
+    """Wrap a function of a vector of that `length`, so that `apply` can call it."""
+    _try_out(function, length)
     return ctypes.cast(_callback(function, compiled)[0], ctypes.c_void_p).value or IDENTITY
 
 
 @cache
+def _try_out(function: Callable[[Floats], Floats], length: int) -> None:
+    """Call the function once from Python, since no exception can pass through compiled code."""
+    if np.shape(function(np.linspace(-1, 1, length))) != (length,):
+        name = getattr(function, "__name__", function)
+        raise InputError(f"the function {name} must return an array of the shape that it is given")
+
+
+@cache
 def _callback(function: Callable[[Floats], Floats], compiled: bool) -> tuple[Any, Any]:
-    """Return the C function and the owner of its code, which the cache keeps alive."""
-    # An exception cannot pass through compiled code, so the function is tried here first.
-    probe = np.linspace(-1, 1, 8)
-    if np.shape(function(probe)) != probe.shape:
-        raise InputError(f"{function!r} must return an array of the shape that it is given")
-    if not compiled:
+    """Return the C function and the owners of its code, which the cache keeps alive.
 
-        def interpreted(data: Any, size: int) -> None:
-            values = np.ctypeslib.as_array(data, (size,))
-            given, values[:] = values.copy(), np.nan  # An error then ends the trial as diverged.
+    An exception gives NaN, which ends the trial as diverged. The first one is logged.
+    """
+    has_failed = False
+
+    def call(data: Any, size: int) -> None:
+        nonlocal has_failed
+        values = np.ctypeslib.as_array(data, (size,))
+        given, values[:] = values.copy(), np.nan
+        try:
             values[:] = function(given)
+        except Exception as error:
+            if not has_failed:
+                name = getattr(function, "__name__", function)
+                logger.warning("The function %s failed, and gave NaN: %s", name, describe(error))
+            has_failed = True
 
-        return _Callback(interpreted), None
+    interpreted = _Callback(call)
+    if not compiled:
+        return interpreted, None
     jitted = numba.njit(error_model="numpy")(getattr(function, "py_func", function))
+    fallback = ctypes.cast(interpreted, ctypes.c_void_p).value
 
     def in_place(data: Any, size: int) -> None:
         values = numba.carray(data, size)  # type: ignore[attr-defined]
-        values[:] = jitted(values)
+        try:
+            values[:] = jitted(values)
+        except Exception:
+            _call(fallback, values)  # Only Python can tell which exception it was.
 
     code = numba.cfunc(types.void(types.CPointer(types.float64), types.intp))(in_place)
-    return code.ctypes, code
+    return code.ctypes, (code, interpreted)

@@ -1,7 +1,6 @@
 """The experiment of `resweep.run(spec, trial=function)`: a user's function is the whole trial."""
 
 import pickle
-import traceback
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from functools import lru_cache
@@ -9,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import Field, JsonValue
 
-from resweep_core.errors import DivergenceError, InputError
+from resweep_core.errors import DivergenceError, InputError, describe
 from resweep_core.io.table import Tables
 from resweep_core.kinds.base import Experiment, Plan, Trial
 from resweep_core.randomness import TrialSeed
@@ -79,7 +78,7 @@ class FunctionTrial(Trial[list[int]]):
         except DivergenceError:
             raise
         except (Exception, SystemExit) as error:
-            raise InputError(_describe(error)) from error
+            raise InputError(describe(error)) from error
         return _metrics_of(returned, experiment.objective)
 
     def trace(self, state: list[int], part: Part) -> Trace:
@@ -91,14 +90,6 @@ def _unpickled(content: bytes) -> Callable[..., object]:
     # These bytes come from the process that started this worker, and from nowhere else.
     function: Callable[..., object] = pickle.loads(content)
     return function
-
-
-def _describe(error: BaseException) -> str:
-    """Name the error and the line of the user's function at which it arose."""
-    frames = traceback.extract_tb(error.__traceback__)[1:2]
-    place = "".join(f" (in {each.name}, line {each.lineno})" for each in frames)
-    text = f"{type(error).__name__}: {error!s:.1000}{place}"
-    return text.replace("\0", "").encode(errors="replace").decode()
 
 
 def _metrics_of(returned: Any, objective: str) -> Metrics:

@@ -9,6 +9,7 @@ from resweep_core.caching import shared_value
 from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.splits import PARTS, HoldOut, Split, default_washout, split_dataset
 from resweep_core.datasets.supervised import Signals, SupervisedData, prepare
+from resweep_core.errors import InputError
 from resweep_core.randomness import TrialSeed
 
 _GENERATED_WASHOUT = 500
@@ -79,9 +80,23 @@ class Task(NamedTuple):
 
     def _generate(self, signals: Callable[[str, int], Signals]) -> Signals:
         steps, test_steps = self.split.ends[:, 3].tolist()
-        first, test = signals("data", steps), signals("test data", test_steps)
+        first = self._checked(signals("data", steps), steps)
+        test = self._checked(signals("test data", test_steps), test_steps)
         test.targets[: _test_washout(self.split.washout, self.schema)] = np.nan
         return Signals(*(np.vstack([a[:steps], b]) for a, b in zip(first, test, strict=True)))
+
+    def _checked(self, signals: Signals, steps: int) -> Signals:
+        """Copy the signals as floats. Raises InputError if a plugin's arrays do not fit."""
+        names = self.schema.input_names, self.schema.target_names
+        arrays = Signals(*(np.array(each, float) for each in signals))
+        steps = max(steps, len(arrays.inputs))  # A forecast has further rows at its end.
+        for field, array, columns in zip(Signals._fields, arrays, map(len, names), strict=True):
+            if array.shape != (steps, columns):
+                raise InputError(
+                    f"signals() returned {field} of shape {array.shape}, but the steps and the "
+                    f"names in data_schema() ask for {steps, columns}"
+                )
+        return arrays
 
 
 def _test_washout(washout: int, schema: DataSchema) -> int:

@@ -64,7 +64,10 @@ def _architecture(networks: Sequence[Network], width: int) -> Any:
     if not settings.extensions(features):
         return None
     taps, ngrc = taps_of(settings, network.inputs, shape.sites), features.ngrc
-    named = [FEATURES[name] for name in features.names]
+    named = [
+        (each.of == "state", _code(each, shape.units if each.of == "state" else shape.inputs))
+        for each in (FEATURES[name] for name in features.names)
+    ]
     degree = ngrc.degree_for(shape.inputs) if ngrc else 0
     lags = ngrc.spacing * np.arange(ngrc.delays_for(shape.inputs)) if ngrc else np.arange(0)
     centres, slopes = np.zeros(shape.inputs), np.ones(shape.inputs)
@@ -75,8 +78,8 @@ def _architecture(networks: Sequence[Network], width: int) -> Any:
         centres, slopes = (low + high) / 2, 2 / np.where(high > low, high - low, 2)
     return Architecture(
         *(shape.units, settings.layers, _setting(networks, "layer_scale", width)),
-        *(_code(ACTIVATIONS[settings.activation]), taps),
-        np.array([(each.of == "state", _code(each)) for each in named], np.int64).reshape(-1, 2),
+        *(_code(ACTIVATIONS[settings.activation], settings.units), taps),
+        np.array(named, np.int64).reshape(-1, 2),
         lags,
         centres,
         slopes,
@@ -86,9 +89,9 @@ def _architecture(networks: Sequence[Network], width: int) -> Any:
     )
 
 
-def _code(entry: Activation | Feature) -> int:
+def _code(entry: Activation | Feature, length: int) -> int:
     function = entry.function
-    return function if isinstance(function, int) else address_of(function, entry.compiled)
+    return function if isinstance(function, int) else address_of(function, entry.compiled, length)
 
 
 def _setting(networks: Sequence[Network], name: str, width: int) -> Any:

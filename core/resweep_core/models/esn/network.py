@@ -202,6 +202,9 @@ def _recurrent(settings: Reservoir, seed: TrialSeed, layer: int, tables: Tables)
     if matrix.shape != (units, units):
         message = f"{settings.topology} drew a matrix of shape {matrix.shape} for {units} units"
         raise InputError(message, "reservoir.topology")
+    if not np.isfinite(matrix.data).all():
+        message = f"{settings.topology} drew a weight that is not finite"
+        raise InputError(message, "reservoir.topology")
     return matrix.astype(np.float64)
 
 
