@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from resweep_core.errors import InputError
+from resweep_core.io.description import describe
 from resweep_core.io.reading import read_table
 from resweep_core.models.base import Model
 from resweep_core.models.file import pack, unpack
@@ -146,6 +147,8 @@ def test_a_ts_file_becomes_a_long_table():
     assert table.names == ("case", "dim_0", "dim_1", "label")
     expected = [[0, 1, 4, -1], [0, 2, np.nan, -1], [0, 3, 6, -1], [1, 9, 7, 7], [1, 8, 6, 7]]
     np.testing.assert_array_equal(table.values, expected)
+    shown = describe(table)
+    assert (shown["series"]["count"], shown["parts"], shown["columns"][3]["missing"]) == (2, [], 0)
 
 
 @pytest.mark.parametrize(
@@ -172,6 +175,7 @@ TABLE = long_table(*tones("ab", 8), person="ppppqqqq")
         (TABLE.assign(state=TABLE.state.where(TABLE.rec != "r3")), {}, "'r3' has nothing"),
         (TABLE.assign(state="a"), {}, "1 different labels"),
         (TABLE, {"inputs": ["x", "state"]}, "inputs: 'state' describes whole cases"),
+        (TABLE, {"options": {"hold_out": "series"}}, "hold_out: does not apply"),
         (TABLE, {"group": "person"}, "group: needs at least 3 groups"),
         (TABLE, {"options": {"series": None}}, "data.series: name the column"),
         (TABLE, {"test": TABLE.assign(state="z")}, "test: no training case has the label 'z'"),

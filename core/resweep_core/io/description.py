@@ -10,6 +10,7 @@ from resweep_core.datasets.dataset import Dataset
 from resweep_core.datasets.holdout import default_steps, forecast_split
 from resweep_core.datasets.splits import PARTS, Split
 from resweep_core.errors import InputError
+from resweep_core.io.case_tables import CASE, holds_cases
 from resweep_core.io.markers import Declared, describe_doubts, screen
 from resweep_core.io.options import NO_OPTIONS, DataOptions
 from resweep_core.io.roles import numeric_dates
@@ -32,17 +33,20 @@ def describe(
     sweep would refuse is a note.
     """
     declared = Declared.of(options.missing, options.real)
+    is_of_cases = not (options.series or options.missing or split) and holds_cases(table)
     columns, doubts = [], []
     for at, column in enumerate(table.columns):
         values, found = (
-            screen(table, at, declared) if column.is_numeric else (table.values[:, at], [])
+            screen(table, at, declared)
+            if column.is_numeric and not is_of_cases
+            else (table.values[:, at], [])
         )
         columns.append(_summary(table, at, values))
         doubts += found
     notes = [*table.notes, *(f"{IN_DOUBT}: {text}." for text in describe_doubts(doubts))]
     description = {"rows": table.rows, "columns": columns, "notes": notes}
     try:
-        steps = arrange(table, options.series, options.time).steps
+        steps = arrange(table, CASE if is_of_cases else options.series, options.time).steps
     except InputError as error:
         notes.append(_sentence(error))
         return description | {"series": None, "calendar": None, "parts": []}
@@ -50,7 +54,7 @@ def describe(
     lengths, calendar = np.array(steps.lengths), steps.calendar
     ahead = ahead or default_steps(lengths, calendar.seasons() if calendar else ())
     try:
-        split = split or forecast_split(steps, ahead, options.hold_out)
+        split = None if is_of_cases else split or forecast_split(steps, ahead, options.hold_out)
     except InputError as error:
         notes.append(_sentence(error))
     return description | {

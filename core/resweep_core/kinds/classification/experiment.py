@@ -82,9 +82,12 @@ class Classification(Experiment):
         return given | {"label": data["label"], "data": rest}
 
     @model_validator(mode="after")
-    def _has_one_source_for_each_part(self) -> Self:
+    def _sources_suit_cases(self) -> Self:
         if self.data.system:
             raise ValueError("a built-in system has no labels: give data.file")
+        for name in ("hold_out", "dt", "lyapunov"):
+            if getattr(self.data, name) != DataSource.model_fields[name].default:
+                raise InputError("does not apply to a classification", f"data.{name}")
         if self.test and self.test_share:
             raise ValueError("give test or test_share, not both")
         return self
