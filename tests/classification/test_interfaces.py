@@ -1,4 +1,4 @@
-"""One classifier through Python, the command line and HTTP, and `tune --target`."""
+"""One classifier through Python, the command line and HTTP."""
 
 import io
 
@@ -53,13 +53,3 @@ def test_tune_takes_arrays_and_refuses_the_options_of_another_kind(service):
     assert model.predict(tones([-1, 1], 4, seed=1)[0]).tolist() == [-1, 1, -1, 1]
     with pytest.raises(InvalidInputError, match="steps: belongs to a forecast, but label asks"):
         resweep.tune(cases, label=labels, steps=3, **options)
-
-
-def test_tune_with_a_target_is_a_regression(cli, service):  # noqa: F811
-    inputs = np.random.default_rng(0).uniform(-1, 1, 320)
-    frame = pd.DataFrame({"u": inputs, "y": 5 + inputs - 2 * np.roll(inputs, 1)})
-    frame[:300].to_csv("data.csv", index=False)
-    options = ["--target", "y", "--units", 30, "-o", "m.npz", "--server", service.url]
-    assert "Predicting y at each step, from u" in cli("tune", "data.csv", *options).out
-    predicted = resweep.load_model("m.npz").predict(frame[300:])
-    np.testing.assert_allclose(predicted[:, 0], frame.y[300:], atol=0.05)

@@ -107,6 +107,15 @@ def _scikit_learn(reader):
     assert min(left["accuracies"].min(), left["r2"]) > 0.95
 
 
+@walk("docs/physical-reservoirs.md")
+def _physical_reservoirs(reader):
+    reader.shell('to_csv("device.csv"')
+    reader.leave("--units 0", because="tests/core/test_capacity.py runs this command")
+    assert "8 states, 8 independent" in reader.shell("resweep capacity")
+    assert 15 < reader.python("resweep.capacities(")["found"].total < 20.5
+    assert all(map(_is_figure, ["capacity.png", "simulated.png"]))
+
+
 @walk("docs/files.md")
 def _files(reader):
     Path("sensors.csv").write_text("T,RH\n13.6,48.9\n-200,47.7\n11.9,54.0\n")

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from resweep.cli import files, models, plot, running, services, sweeps
+from resweep.cli import capacity, files, models, plot, running, services, sweeps
 from resweep_core.errors import InputError
 from resweep_workers.environment import SINGLE_THREADED
 
@@ -39,6 +39,7 @@ app.command()(models.predict)
 app.command()(models.backtest)
 app.command()(models.update)
 app.command()(models.detect)
+app.command()(capacity.capacity)
 app.command()(files.example)
 app.command()(files.schema)
 app.command()(services.serve)

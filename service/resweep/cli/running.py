@@ -121,7 +121,9 @@ def tune(
     lyapunov: Annotated[
         float | None, Option(metavar="RATE", help="The largest Lyapunov exponent per unit of time.")
     ] = None,
-    units: Annotated[int | None, Option(metavar="N", help="The reservoir's size.")] = None,
+    units: Annotated[
+        int | None, Option(metavar="N", help="The reservoir's size; 0 for none.")
+    ] = None,
     time_budget: Annotated[
         float | None, Option(metavar="SECONDS", help="Then go on with the best so far.")
     ] = None,

@@ -108,10 +108,13 @@ def start_tuning(client: Client, data: Data, options: dict[str, Any]) -> Sweep:
     except InputError as error:
         raise _refusal([FieldError(path=error.path, message=error.message)]) from None
     names = [each.name for each in dataset.columns]
-    experiment = {"kind": _kind(given, names), "data": {"dataset": dataset.id}}
+    experiment: dict[str, Any] = {"kind": _kind(given, names), "data": {"dataset": dataset.id}}
     spec: dict[str, Any] = {"experiment": experiment, "space": "auto"}
     if experiment["kind"] == "forecast":
         experiment["method"] = "recursive" if given.get("free_run") else "direct"
+    if given.get("units") == 0 and experiment["kind"] != "classification":
+        experiment["reservoir"] = None
+        del given["units"]
     if "test" in given:
         given["test"] = {"dataset": client.upload(given["test"], **reading).id}
     for name, value in given.items():
