@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from resweep_core.datasets.cases import stacked
+from resweep_core.io.case_tables import case_table
 from resweep_core.io.reading import read_table
 from resweep_core.models.base import Model
 from resweep_core.search.driver import run_sweep
@@ -30,8 +32,15 @@ def _table(sites=1):
     return read_table("\n".join(lines).encode())
 
 
-ONE, THREE = _table(), _table(3)
-TABLES = {table.id: table for table in (ONE, THREE)}
+def _cases():
+    """Random walks of whole numbers, whose label sets the size of their moves."""
+    rng = np.random.default_rng(0)
+    walks = [np.cumsum(rng.integers(-2 - at % 3, 3 + at % 3, 20 + at)) for at in range(60)]
+    return case_table(*stacked(walks), np.arange(60) % 3)
+
+
+ONE, THREE, CASES = _table(), _table(3), _cases()
+TABLES = {table.id: table for table in (ONE, THREE, CASES)}
 
 SMALL = {"units": 24, "density": 0.3}
 SHORT = {"washout": 50, "train_steps": 700, "validation_steps": 200, "test_steps": 200}
@@ -90,6 +99,10 @@ SPECS = {
         {"kind": "forecast", "data": {"dataset": THREE.id, "series": "site"}, "steps": 5}
     ),
     "regression": _few({"kind": "regression", **FILE, "targets": "load"}),
+    "classification": {
+        "experiment": {"kind": "classification", "data": {"dataset": CASES.id}},
+        "space": {"reservoir.units": {"values": [64, 192]}},
+    },
     "periodic pattern": _grid(PATTERN, transfer=["none", "dense", "sparse"]),
     "noisy triggered pattern": _grid(
         PATTERN | {"task": "triggered", "tail": 3, "noise_var": 0.01}, sal=[None, {"steps": 200}]

@@ -47,7 +47,11 @@ CORPUS = {
         for name, text in examples().items()
         if "free_run" not in text
     },
-    **{name: spec for name, spec in SPECS.items() if "steps" not in spec["experiment"]},
+    **{
+        name: spec
+        for name, spec in SPECS.items()
+        if "steps" not in spec["experiment"] and name != "classification"
+    },
     "whole sections": grid(NARMA, {"readout": [{}, {"method": "force"}], "reservoir": [{}]}),
     "a section and its field": grid(NARMA, {"sal": [None, {}], "sal.target": [0.5, 1]}),
     "a joined grid": grid(NARMA, {"sal.target": [1]}, {"reservoir": [{"units": 9}]}, {}),
