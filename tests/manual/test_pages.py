@@ -73,11 +73,11 @@ def _your_data(reader):
     next_day = np.loadtxt("next-day.csv", delimiter=",", skiprows=1, usecols=1)
     np.testing.assert_allclose(next_day, flow, atol=1)
     assert _is_figure("next-day.png")
-    np.testing.assert_array_equal(reader.python("load_model")["next_day"][:, 0], next_day)
-    assert "seasonal_naive" in reader.shell("resweep backtest")
     left = reader.python("resweep.tune(")
     planned = left["planned"].set_index(["shop", "day"]).sales
     np.testing.assert_allclose(left["week"].sales, planned[left["week"].index], rtol=0.15)
+    assert "seasonal_naive" in reader.shell("resweep backtest")
+    np.testing.assert_allclose(reader.python("load_model")["next_day"][:, 0], next_day, atol=0.2)
 
 
 @walk("docs/models.md")

@@ -223,5 +223,5 @@ def test_the_preview_follows_the_reading_options_and_the_series(signed_in):
     page.get_by_label("Decimal mark").fill(",")
     page.get_by_label("Decimal mark").blur()
     page.get_by_label("Series").select_option("site")
-    expect(form).to_contain_text("Steps of 1 day; 2 series; train from 2024-01-05")
+    expect(form).to_contain_text("Steps of 1 day; 2 series; train from 2024-01-01 to 2024-01-21")
     page.faults.expect_refusal(422)

@@ -32,7 +32,9 @@ class Confirmation:
         stage = self._stage("confirm", round)
         if out_of_time or not (average := self._average(round, candidates, confirm.average)):
             return Decision(stage=stage, requests=self._requests(finalists, self._new_trials))
-        return Decision([average], stage, self._requests([finalists[0], average], self._new_trials))
+        requests = self._requests(finalists[:1], self._new_trials)
+        requests += self._requests([average], range(self._new_trials.stop))
+        return Decision([average], stage, requests)
 
     def _average(self, round: int, candidates: Sequence[Candidate], most: int) -> Candidate | None:
         """Make a new candidate that averages the best ones, if their kind has averages."""
@@ -50,14 +52,11 @@ class Confirmation:
 
     def choose(self, round: int, history: History) -> Decision:
         """After the `confirm` stage, test the finalist that scored best on the new seeds."""
-        assessed = []
-        for each in (c for c in history.candidates if c.status == "running"):
-            # An average took no part in the search, so it has only the new trials.
-            is_searched = (each.id, 0) in history.outcomes
-            own = _outcomes_of(
-                history, each, range(self.spec.seeds) if is_searched else self._new_trials
-            )
-            assessed.append(self.discard_rule.assess(len(self.discard_rule.rungs), each, own))
+        stage, trials = len(self.discard_rule.rungs), range(self.spec.seeds)
+        running = (each for each in history.candidates if each.status == "running")
+        assessed = [
+            self.discard_rule.assess(stage, c, _outcomes_of(history, c, trials)) for c in running
+        ]
         # An average wins unless it fails, since the best single score is biased by selection.
         finalists = list(filter(can_win, assessed)) or list(filter(can_win, history.candidates))
         if not finalists:

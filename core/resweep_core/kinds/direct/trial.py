@@ -15,7 +15,7 @@ from resweep_core.kinds.direct.task import DirectTask
 from resweep_core.models.direct.baselines import Baselines
 from resweep_core.models.direct.calibration import HeldOut
 from resweep_core.models.direct.combination import Forecasts
-from resweep_core.models.direct.ensemble import member_forecasts
+from resweep_core.models.direct.ensemble import Blend, member_forecasts
 from resweep_core.models.direct.features import lower_limit
 from resweep_core.models.direct.forecaster import Recipe
 from resweep_core.models.direct.metrics import coverage, forecast_metrics
@@ -163,7 +163,11 @@ class DirectTrial(Trial[DirectState]):
     def _forecasts(self, state: DirectState, part: Part) -> tuple[Windows, Floats]:
         """Return the part's scored windows of all groups, and their forecasts."""
         held_out, lead = self._held_out(state, part), self.task.lead
-        blends = [each.blend(lead) for each in self._held_out(state, "validation")]
+        if part == "validation" and len(self.recipe.members) == 1:
+            # With its fallback, every poor candidate would tie at the best baseline's score.
+            blends = [Blend((1.0,))] * len(held_out)
+        else:
+            blends = [each.blend(lead) for each in self._held_out(state, "validation")]
         forecasts = [each.forecasts(own).values for each, own in zip(held_out, blends, strict=True)]
         return self._joined(held_out).only_lead(lead), np.vstack(forecasts)
 
