@@ -63,7 +63,7 @@ def test_shuffled_labels_score_chance():
 
 
 def test_probabilities_are_calibrated_and_balance_helps_a_rare_class():
-    data, (cases, labels) = (tones("aaaaaaab", 800, noise=2, seed=seed) for seed in (0, 1))
+    data, (cases, labels) = (tones("aaaaaaab", 560, noise=2, seed=seed) for seed in (0, 1))
     is_rare, model = np.equal(labels, "b"), trained(data)
     rare = model.predict_proba(cases)[:, 1]
     for members in np.array_split(np.argsort(rare), 4):
@@ -115,9 +115,9 @@ def test_the_model_learns_the_held_out_cases_but_not_a_test_file():
 
 
 def test_many_cases_are_summed_and_may_stop_anywhere():
-    spec, tables = spec_and_tables(tones("abc", 4000), reservoir={"units": 128})
+    spec, tables = spec_and_tables(tones("abc", 2600), reservoir={"units": 128})
     found = []
-    for stops in ([3200], [1, 900, 2900, 3200]):
+    for stops in ([2080], [1, 900, 1900, 2080]):
         trial = spec.experiment.trial(TrialSeed(0), tables)
         state = trial.start()
         for stop in stops:

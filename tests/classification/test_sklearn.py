@@ -15,8 +15,8 @@ from resweep.sklearn import ReservoirClassifier, ReservoirRegressor, ReservoirTr
 from tests.classification.cases import tones
 
 SMALL = {"units": 30, "density": 0.3, "candidates": 16, "random_state": 0}
-ONLY_THE_PENALTY = SMALL | {"spectral_radius": 0.1, "input_scale": 0.1, "bias_scale": 0.1}
-ONLY_THE_PENALTY |= {"leak_rate": 1, "candidates": 2}
+UNTUNED = SMALL | {"spectral_radius": 0.1, "input_scale": 0.1, "bias_scale": 0.1}
+UNTUNED |= {"leak_rate": 1, "regularization": 0.01}
 NEED_INDEPENDENT_ROWS = {
     "check_methods_sample_order_invariance": "the output depends on the order of the steps",
     "check_methods_subset_invariance": "the output depends on the earlier steps",
@@ -28,9 +28,9 @@ DELAYED = np.roll(INPUTS[:, 0], 3)
 
 @parametrize_with_checks(
     [
-        ReservoirClassifier(units=192),
-        ReservoirRegressor(**ONLY_THE_PENALTY),
-        ReservoirTransformer(**ONLY_THE_PENALTY),
+        ReservoirClassifier(units=128),
+        ReservoirRegressor(**UNTUNED),
+        ReservoirTransformer(**UNTUNED),
     ],
     expected_failed_checks=lambda each: {} if hasattr(each, "dilation") else NEED_INDEPENDENT_ROWS,
 )

@@ -75,6 +75,7 @@ def test_the_commands_measure_a_recording_and_fit_its_readout(cli, service):  # 
     frame.to_csv("device.csv", index=False)
     printed = cli("capacity", "device.csv", "--input", "u", "--json", "--plot", "figure.svg")
     assert json.loads(printed.out)["by_delay"]["1"][:5] == pytest.approx([0, 1, 1, 1, 0])
+    assert "Total capacity: 3. " in cli("capacity", "device.csv", "--input", "u").out
     assert "total 3, of at most 3" in Path("figure.svg").read_text()
     assert (
         "--input: there is no column" in cli("capacity", "device.csv", "--input", "v", status=2).err

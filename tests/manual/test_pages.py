@@ -109,11 +109,10 @@ def _scikit_learn(reader):
 
 @walk("docs/physical-reservoirs.md")
 def _physical_reservoirs(reader):
-    reader.shell('to_csv("device.csv"')
-    reader.leave("--units 0", because="tests/core/test_capacity.py runs this command")
-    assert "8 states, 8 independent" in reader.shell("resweep capacity")
+    for words in ('to_csv("device.csv"', "--units 0", "resweep capacity"):
+        reader.leave(words, because="tests/core/test_capacity.py runs these on a known recording")
     assert 15 < reader.python("resweep.capacities(")["found"].total < 20.5
-    assert all(map(_is_figure, ["capacity.png", "simulated.png"]))
+    assert _is_figure("simulated.png")
 
 
 @walk("docs/files.md")

@@ -30,4 +30,4 @@ def class_metrics(log_probabilities: Floats, classes: Integers) -> Metrics:
 def mcnemar_p_value(is_right: Flags, is_baseline_right: Flags) -> float:
     """Test exactly, and one-sidedly, whether a model is right more often than a baseline."""
     losses, differing = np.sum(is_baseline_right & ~is_right), np.sum(is_right != is_baseline_right)
-    return float(bdtr(losses, differing, 0.5))
+    return max(float(bdtr(losses, differing, 0.5)), 1e-300)  # It would underflow to 0.

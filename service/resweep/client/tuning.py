@@ -115,6 +115,8 @@ def start_tuning(client: Client, data: Data, options: dict[str, Any]) -> Sweep:
     if given.get("units") == 0 and experiment["kind"] != "classification":
         experiment["reservoir"] = None
         del given["units"]
+        if experiment["kind"] == "regression":  # Nothing is random, and only the penalty is free.
+            spec |= {"seeds": 1, "confirm": {"seeds": 1}, "search": {"candidates": 32, "rounds": 1}}
     if "test" in given:
         given["test"] = {"dataset": client.upload(given["test"], **reading).id}
     for name, value in given.items():

@@ -43,8 +43,7 @@ class Task:
         test, rest = self._cut(order, self.test_share * len(order), groups_left=2)
         if self.is_few:
             return Parts(rest, rest[:0], test)
-        wanted = min(_VALIDATION_SHARE * len(rest), MOST_HELD)
-        validation, training = self._cut(rest, wanted, groups_left=1)
+        validation, training = self._cut(rest, _VALIDATION_SHARE * len(rest), groups_left=1)
         # Only its first cases are scored, so these must not all be of one group.
         return Parts(training, random.permutation(validation), test)
 
