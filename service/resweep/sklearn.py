@@ -40,6 +40,7 @@ __all__ = ["ReservoirClassifier", "ReservoirRegressor", "ReservoirTransformer"]
 _BANK = RingBank()
 _LEAST_STEPS = 10
 _ROUND = 16
+_SETTLING_STEPS = 2000
 
 
 class _Tuned(BaseEstimator):
@@ -319,11 +320,12 @@ class ReservoirTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _E
         if y.dtype.kind in "OSU":
             y = y.reshape(len(y), -1)[:, :1] == np.unique(y)
         self._fit(X, y)
-        self.model_.reset(to="rest")
-        self._n_features_out = self.units
+        # The way up from zeros can dwarf the response to X, and a pipeline's model has no washout.
+        self.model_.predict(self.model_.input_scaling.undo(np.zeros((_SETTLING_STEPS, X.shape[1]))))
+        self._n_features_out = self.model_.states(X[:1]).shape[1]
         return self
 
     def transform(self, X: Any) -> Floats:
-        """Return the states after each step. Every call starts from rest."""
+        """Return the states after each step. Every call starts settled at X's training mean."""
         check_is_fitted(self, "model_")
         return self.model_.states(self._checked(X, reset=False))

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
@@ -77,6 +78,18 @@ def test_a_transformer_gives_a_linear_model_memory():
     assert search.best_params_ == {"reservoirtransformer__spectral_radius": 0.7}
     alone = ReservoirTransformer(**SMALL).set_output(transform="pandas")
     assert alone.fit_transform(np.sin(np.arange(200.0))[:, None]).shape == (200, 30)
+
+
+def test_a_transformer_starts_with_no_transient():
+    transformer = ReservoirTransformer(**UNTUNED | {"input_scale": 1e-3, "leak_rate": 0.1})
+    states = transformer.fit_transform(INPUTS)
+    assert np.abs((states - states.mean(axis=0)) / states.std(axis=0)).max() < 5
+
+
+def test_cases_may_be_a_series_of_arrays():
+    cases, labels = tones("ab", 20)
+    classifier = ReservoirClassifier(units=256, random_state=0).fit(pd.Series(cases), labels)
+    assert classifier.predict(pd.Series(cases)).tolist() == labels
 
 
 def test_no_number_is_taken_for_a_marker_of_missing_values():
