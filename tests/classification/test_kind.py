@@ -173,7 +173,7 @@ TABLE = long_table(*tones("ab", 8), person="ppppqqqq")
     [
         (TABLE, {"label": "x", "inputs": "y"}, "label: case 'r0' has both"),
         (TABLE.assign(state=TABLE.state.where(TABLE.rec != "r3")), {}, "'r3' has nothing"),
-        (TABLE.assign(state="a"), {}, "1 different labels"),
+        (TABLE.assign(state="a"), {}, "1 different label for"),
         (TABLE, {"inputs": ["x", "state"]}, "inputs: 'state' describes whole cases"),
         (TABLE, {"options": {"hold_out": "series"}}, "hold_out: does not apply"),
         (TABLE, {"group": "person"}, "group: needs at least 3 groups"),

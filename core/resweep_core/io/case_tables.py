@@ -1,7 +1,8 @@
 """Making a long table of the cases in a `.ts` file or in arrays."""
 
 import re
-from typing import Any
+from os import PathLike
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -69,17 +70,27 @@ def is_labelled_pair(data: object) -> bool:
     return [np.ndim(next(iter(each), 0)) > 0 for each in (cases, data[1])] == [True, False]
 
 
-def long_columns(cases: Any, labels: Any) -> dict[str, Any]:
-    """Return the columns of the long table of `(X, y)`, by name."""
+def is_tabular(data: object) -> bool:
+    """Tell a file, a frame or `(X, y)`, which are read as tables, from the arrays of cases."""
+    if isinstance(data, str | bytes | PathLike | Table) or is_labelled_pair(data):
+        return True
+    if hasattr(data, "iloc") and np.ndim(cast("Any", data)) == 1:  # A Series may hold arrays.
+        return np.ndim(next(iter(cast("Any", data)), 0)) == 0
+    return hasattr(data, "iloc") or hasattr(data, "__arrow_c_stream__")
+
+
+def long_columns(cases: Any, labels: Any = None, groups: Any = None) -> dict[str, Any]:
+    """Return the columns of the long table of some arrays of cases, by name."""
     values, bounds = stacked(np.asarray(cases) if hasattr(cases, "iloc") else cases)
     lengths = np.diff(bounds)
-    if len(labels) != len(lengths):
-        raise InputError(f"there are {len(lengths):,} cases, but {len(labels):,} labels")
-    return {
-        CASE: np.repeat(np.arange(len(lengths)), lengths),
-        **dict(zip(channel_names(values.shape[1]), values.T, strict=True)),
-        LABEL: np.repeat(np.asarray(labels), lengths),
-    }
+    columns = {CASE: np.repeat(np.arange(len(lengths)), lengths)}
+    columns |= dict(zip(channel_names(values.shape[1]), values.T, strict=True))
+    for name, given in ((LABEL, labels), (GROUP, groups)):
+        if given is not None:
+            if (count := np.size(given)) != len(lengths):
+                raise InputError(f"there are {len(lengths):,} cases, but {count:,} {name}s")
+            columns[name] = np.repeat(np.asarray(given), lengths)
+    return columns
 
 
 def is_ts(content: bytes) -> bool:

@@ -60,7 +60,11 @@ def read_new_cases(
             wanted = channels
         elif len(wanted) != len(channels):
             raise InputError(f"the cases have {len(wanted):,} channels, and not {len(channels):,}")
-    return replace(read_cases(table, options, wanted, apart), channels=tuple(channels))
+    cases = replace(read_cases(table, options, wanted, apart), channels=tuple(channels))
+    if cases.series_name:
+        return cases
+    note = f"There is no column {quoted(str(reader.options.series))}, so all rows are one case."
+    return replace(cases, notes=(*cases.notes, note))
 
 
 def per_case(table: Table, cases: Cases, column: str, path: str) -> tuple[list[Label], Integers]:
@@ -75,13 +79,11 @@ def per_case(table: Table, cases: Cases, column: str, path: str) -> tuple[list[L
     np.maximum.at(highest, owners, codes)
     if len(faulty := np.flatnonzero(lowest != highest)):
         at = faulty[0]
-        held = "nothing"
+        held, hint = "nothing", ". In a file, a word such as null or N/A counts as nothing"
         if highest[at] >= 0:
-            held = f"both {cells[lowest[at]]!r:.70} and {cells[highest[at]]!r:.70}"
-        raise InputError(
-            f"case {names[at]!r:.70} has {held} in column {quoted(column)}; each needs one value",
-            path,
-        )
+            held, hint = f"both {cells[lowest[at]]!r:.70} and {cells[highest[at]]!r:.70}", ""
+        fault = f"case {names[at]!r:.70} has {held} in column {quoted(column)}"
+        raise InputError(f"{fault}; each needs one value{hint}", path)
     place = {name: at for at, name in enumerate(names)}
     order = sorted(range(len(cells)), key=lambda at: (isinstance(cells[at], str), cells[at]))
     found = highest[[place[name] for name in cases.names]]

@@ -55,7 +55,7 @@ def parse_cells(
             entry = _numbers_or_text(name, cells, comma)
         if entry.column.kind == "text":
             # Among labels, NA and None may well be a region and a category.
-            is_label = matches(given, "." if is_typed else "^(NA|None)$")
+            is_label = matches(given, "." if is_typed else "^(NA|None|none|NONE)$")
             entry = as_text(name, pc.if_else(is_label, given, cells))
         elif entry.column.is_numeric and (is_typed or matches(cells[:_SAMPLE], r"^0\d+$").any()):
             entry = entry._replace(

@@ -18,16 +18,17 @@ _Row = Annotated[list[float | None], Field(fail_fast=True)]
 _Records = Annotated[list[dict[str, int | float | str | bool | None]], Field(fail_fast=True)]
 Rows = Annotated[list[_Row], Field(fail_fast=True)] | _Row | _Records
 """A row per step, the values of the only column, or records by column name. Null is missing."""
+_Cases = Annotated[list[Annotated[list[_Row], Field(fail_fast=True)]], Field(fail_fast=True)]
 _Level = Annotated[float, Field(gt=1, lt=100)]
 _Levels = _Level | Annotated[list[_Level], Field(max_length=20)]
 _UPLOAD_OF = {"inputs": "dataset", "future": "future_dataset"}
 
 
 class DataRequest(Section):
-    inputs: Rows | None = None
+    inputs: Rows | _Cases | None = None
     """The steps that follow the series that the model was tuned on. Records may give their dates
     and series. For a filter, observations that may start anywhere: it starts afresh. For a
-    classifier, cases: records, or a list for each case with its only channel."""
+    classifier, cases: records, or for each case a list of its channels, or its only channel."""
     dataset: str | None = None
     """The id of an upload, in place of `inputs`."""
 

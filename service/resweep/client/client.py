@@ -19,7 +19,7 @@ from resweep.client.errors import (
     UnavailableError,
     WaitTimeoutError,
 )
-from resweep.client.inputs import Data, SpecSource, data_content, spec_content
+from resweep.client.inputs import Data, SpecSource, cases_frame, data_content, spec_content
 from resweep.client.progress import displayed
 from resweep.client.session import Session
 from resweep.results import (
@@ -277,7 +277,12 @@ class Client:
 
     def _upload_for(self, sweep: Sweep | str, data: Data) -> str:
         """Upload newer data as the sweep's file was read, unless it is saved in another way."""
-        if reading := (self.sweep(sweep).data or {}).get("reading"):
+        from resweep_core.io.case_tables import is_tabular
+
+        found = self.sweep(sweep)
+        if found.kind == "classification" and not is_tabular(data):
+            data = cases_frame(data)
+        if reading := (found.data or {}).get("reading"):
             with suppress(InvalidInputError):
                 return self._upload_as(data, reading)
         return self.upload(data).id

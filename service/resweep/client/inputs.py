@@ -99,6 +99,18 @@ def _is_for_function(spec: Mapping[str, Any]) -> bool:
     return isinstance(experiment, Mapping) and experiment.get("kind") == "function"
 
 
+def cases_frame(cases: Any, labels: Any = None, groups: Any = None) -> "pd.DataFrame":
+    """Make the long table of the arrays of some cases, which can be uploaded."""
+    import pandas as pd
+
+    from resweep_core.io.case_tables import long_columns
+
+    try:
+        return pd.DataFrame(long_columns(cases, labels, groups))
+    except InputError as error:
+        raise InvalidInputError(str(error)) from error
+
+
 def data_content(data: Data) -> bytes:
     """Return what to upload. Parquet carries a frame's columns with their types."""
     if isinstance(data, bytes):

@@ -1,19 +1,19 @@
 """Find a forecaster, a regression or a classifier for some data, with no spec to write."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from resweep.addresses import usual_server
 from resweep.client.client import Client
 from resweep.client.connection import connect
 from resweep.client.errors import InvalidInputError, NotFoundError
-from resweep.client.inputs import Data
+from resweep.client.inputs import Data, cases_frame
 from resweep.client.run import wait_for_success
 from resweep.results import FieldError, Sweep
 from resweep_core.errors import InputError
-from resweep_core.io.case_tables import CASE, LABEL, channel_names
+from resweep_core.io.case_tables import CASE, GROUP, LABEL, channel_names
 from resweep_core.io.options import DataOptions
 
 if TYPE_CHECKING:
@@ -67,8 +67,8 @@ def tune(
 ) -> "Model":
     """Tune a forecaster of `steps` steps on a file, frame or array, and return it.
 
-    With `target` it tunes a regression, and with `label` a classifier. `label` is a column, or the
-    labels of `data` that is an array or a list of cases.
+    With `target` it tunes a regression, and with `label` a classifier. `label` and `group` are
+    columns, or hold a value for each case if `data` is an array or a list of cases.
 
     It takes the options of `resweep tune`, with `_` for `-`. Raises ResweepError.
     """
@@ -80,10 +80,14 @@ def tune(
     options["columns"] = column if columns is None else columns
     options["inputs"] = input if inputs is None else inputs
     options.setdefault("targets", target)
-    if label is None or isinstance(label, int | str):
-        options["label"] = label
-    else:
-        data, options["label"] = cast("Data", (data, label)), LABEL
+    options["label"] = label
+    if _is_per_case(label):
+        if series is not None or isinstance(data, str | bytes | PathLike):
+            message = "must name a column, since the data is a file or a long table"
+            raise _refusal([FieldError(path="label", message=message)])
+        groups = options["group"] if _is_per_case(options.get("group")) else None
+        data = cases_frame(data, label, groups)
+        options |= {"label": LABEL} | ({} if groups is None else {"group": GROUP})
     server = server or usual_server(home)
     with connect(server, home=home, cpus=cpus, workers=True) as client:
         sweep = wait_for_success(
@@ -95,6 +99,11 @@ def tune(
     if output is not None:
         model.save(output)
     return model
+
+
+def _is_per_case(given: object) -> bool:
+    """Tell a value for each case from the name or position of a column."""
+    return isinstance(given, Iterable) and not isinstance(given, str)
 
 
 def start_tuning(client: Client, data: Data, options: dict[str, Any]) -> Sweep:

@@ -44,6 +44,8 @@ def standing(sweep: Sweep, best: Best, metric: str) -> Standing | None:
             f", and {_named(each)} is no worse ({baselines[each]:.4g})" for each in others
         )
         remark = "" if sweep.is_direct else ": this reservoir alone adds nothing"
+        if name == "linear" and _is_readout_alone(sweep):
+            remark = ". Unlike this readout, it also reads earlier rows"
         text = f"The {_named(name)} baseline {does} ({scores}){also}{remark}."
         return Standing("behind", text)
     # The paired test is of errors, and says nothing about a valid time.
@@ -63,6 +65,11 @@ def standing(sweep: Sweep, best: Best, metric: str) -> Standing | None:
         f" (p ≤ {max(p_values.values()):.2g}, paired over the test errors)" if p_values else ""
     )
     return Standing("ahead", f"The winner beats {which}{evidence}.")
+
+
+def _is_readout_alone(sweep: Sweep) -> bool:
+    experiment = sweep.resolved_spec["experiment"]
+    return sweep.kind == "regression" and not (experiment["reservoir"] or experiment.get("ngrc"))
 
 
 def _named(baseline: str) -> str:

@@ -22,7 +22,7 @@ from resweep_core.kinds.classification.task import Task
 from resweep_core.kinds.series.sourced import Columns
 from resweep_core.models.classifier.settings import MOST_HELD, RingBank
 from resweep_core.randomness import TrialSeed
-from resweep_core.wording import quoted
+from resweep_core.wording import counted, quoted
 
 _MOST_CLASSES = 1000
 _TEST_SHARE = 0.2
@@ -63,7 +63,7 @@ class Classification(Experiment):
     inputs: Columns | None = None
     """The channels, by header or by position from 0. By default all other measurements."""
     group: int | str | None = None
-    """A column such as the person or the machine. No group is both trained on and scored."""
+    """A column such as the person or the machine. No group of `data` is split between parts."""
     test: CasesForTest | None = None
     """If absent, a stratified part of `data` is the test."""
     test_share: float | None = Field(None, ge=0, le=0.9)
@@ -153,7 +153,7 @@ class Classification(Experiment):
             "shortest": int(task.cases.lengths.min()),
             "longest": int(task.cases.lengths.max()),
             "classes": [[*each] for each in zip(task.labels, counts.tolist(), strict=True)],
-            "notes": list(dict.fromkeys((*table.notes, *task.cases.notes))),
+            "notes": list(dict.fromkeys((*table.notes, *task.cases.notes, *task.notes))),
         }
 
     def task(self, tables: Tables) -> Task:
@@ -184,8 +184,9 @@ class Classification(Experiment):
         labels, classes = per_case(table, cases, label, "label")
         if not 2 <= len(labels) <= min(_MOST_CLASSES, max(2, len(cases) - 1)):
             raise InputError(
-                f"column {quoted(label)} has {len(labels):,} different labels for {len(cases):,} "
-                f"cases. It needs 2 to {_MOST_CLASSES:,} classes, and fewer classes than cases",
+                f"column {quoted(label)} has {counted(len(labels), 'different label')} for "
+                f"{counted(len(cases), 'case')}. It needs 2 to {_MOST_CLASSES:,} classes, and "
+                "fewer classes than cases",
                 "label",
             )
         groups = per_case(table, cases, group[0], "group")[1] if group else np.arange(len(cases))

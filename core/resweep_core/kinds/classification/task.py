@@ -9,6 +9,7 @@ from resweep_core.arrays import Integers
 from resweep_core.datasets.cases import Cases, stratified_order
 from resweep_core.datasets.dataset import Label
 from resweep_core.models.classifier.settings import MOST_HELD
+from resweep_core.wording import listed
 
 _VALIDATION_SHARE = 0.2
 
@@ -37,6 +38,20 @@ class Task:
     @property
     def nbytes(self) -> int:
         return self.cases.values.nbytes + (self.test[0].values.nbytes if self.test else 0)
+
+    @property
+    def notes(self) -> list[str]:
+        """Name the classes that cannot be on both sides of a split."""
+        pairs = np.unique(self.groups * len(self.labels) + self.classes)
+        alone = np.flatnonzero(np.bincount(pairs % len(self.labels)) == 1)
+        if not len(alone):
+            return []
+        names = listed((repr(self.labels[at]) for at in alone), len(alone))
+        unit = "group" if self.groups.max() + 1 < len(self.cases) else "case"
+        return [
+            f"Classes with only one {unit}: {names}. While that {unit} is held out, its class is "
+            "not learned, and so counts as wrong."
+        ]
 
     def parts(self, random: np.random.Generator) -> Parts:
         order = stratified_order(self.classes, self.groups, random)

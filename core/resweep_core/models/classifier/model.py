@@ -1,7 +1,6 @@
 """The trained classifier that users take away."""
 
 from collections.abc import Sequence
-from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +9,8 @@ from numpy.typing import NDArray
 from resweep_core.arrays import Arrays, Floats
 from resweep_core.datasets.cases import Cases, blocks, stacked
 from resweep_core.errors import InputError
-from resweep_core.io.case_tables import CASE, is_labelled_pair
+from resweep_core.io.case_tables import CASE, is_tabular
 from resweep_core.io.cases import read_new_cases
-from resweep_core.io.table import Table
 from resweep_core.models.base import Model, naming_field
 from resweep_core.models.classifier.bank import Bank
 from resweep_core.models.classifier.calibration import Calibration
@@ -42,6 +40,11 @@ class ClassifierModel(Model):
         labels = self.about["classes"]
         is_mixed = len({isinstance(each, str) for each in labels}) > 1
         return np.array(labels, object if is_mixed else None)
+
+    @property
+    def weights(self) -> Arrays:
+        """Copies of the arrays in the model's file, by name."""
+        return {name: array.copy() for name, array in self.to_arrays().items()}
 
     def predict(self, inputs: Any) -> NDArray[Any]:
         """Return the likeliest label of each case."""
@@ -79,9 +82,8 @@ class ClassifierModel(Model):
 
     def _cases(self, data: Any) -> Cases:
         reader, channels = self.reader, self.input_names
-        is_frame = hasattr(data, "iloc") or hasattr(data, "__arrow_c_stream__")
         with naming_field("inputs"):
-            if is_frame or isinstance(data, str | PathLike | Table) or is_labelled_pair(data):
+            if is_tabular(data):
                 apart = [*self.output_names, self.about["group"]]
                 return read_new_cases(reader.table(data), reader, channels, apart)
             values, bounds = stacked(data)
@@ -93,7 +95,7 @@ class ClassifierModel(Model):
             values = reader.read(values, channels).values
             return Cases(channels, values, bounds, range(len(bounds) - 1), CASE).filled()
 
-    def reset(self) -> None:
+    def reset(self, to: str = "rest") -> None:
         """Do nothing, since every case starts from rest."""
 
     def to_arrays(self) -> Arrays:
