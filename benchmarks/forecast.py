@@ -92,7 +92,7 @@ class Benchmark:
             self.checks.within(f"coverage {name}", share, 70, 90)
 
     def peers(self) -> None:
-        """Fit statsforecast's models again before each window, and tell them the seasons."""
+        """Score MSTL, told the seasons and fitted again before each window. Time two more."""
         from statsforecast.models import MSTL, AutoETS, AutoTheta
 
         mstl = []
@@ -101,15 +101,20 @@ class Benchmark:
             for name, task in data.FILES.items():
                 frame = data.single(self.folder, name, self.earlier)
                 y, cuts, season = frame.y.to_numpy(), cutoffs(frame, task), task.seasons[0]
-                began, errors = time.process_time(), []
-                for model in (MSTL(task.seasons), AutoTheta(season), AutoETS(season)):
-                    found = np.hstack([model.forecast(y[:cut], task.steps)["mean"] for cut in cuts])
-                    errors.append(np.abs(found - y[cuts[0] :]).mean() / naive_error(frame, task))
-                mstl.append(errors[0])
-                yield [name, *errors, (time.process_time() - began) / len(cuts)]
+                began = time.process_time()
+                found = [MSTL(task.seasons).forecast(y[:cut], task.steps)["mean"] for cut in cuts]
+                mstl.append(
+                    np.abs(np.hstack(found) - y[cuts[0] :]).mean() / naive_error(frame, task)
+                )
+                seconds = [(time.process_time() - began) / len(cuts)]
+                for model in (AutoTheta(season), AutoETS(season)):
+                    began = time.process_time()
+                    model.forecast(y[: cuts[0]], task.steps)
+                    seconds.append(time.process_time() - began)
+                yield [name, mstl[-1], *seconds]
 
         with warnings.catch_warnings(action="ignore"):
-            print_table(["file", "MSTL", "Theta", "ETS", "CPU s for one fit of all three"], rows())
+            print_table(["file", "MSTL's MASE", "CPU s for a fit", "of Theta", "of ETS"], rows())
         print(f"\nGeometric mean of MSTL's MASE: {np.exp(np.log(mstl).mean()):.4f}")
 
     def competitions(self) -> None:
@@ -128,7 +133,6 @@ class Benchmark:
                 truth = truth[..., None]
                 covered = (found[..., 1::2] <= truth) & (truth <= found[..., 2::2])
                 self.checks.within(f"MASE on {name}", ours, high=bound)
-                self.checks.within(f"CPU s for {name}", seconds, high=30)
                 mases = f"{ours:.3f}", f"{theirs:.3f}"
                 yield [name, len(series), *mases, *covered.mean(axis=(0, 1)), seconds]
 

@@ -17,6 +17,15 @@ def pytest_configure():
     os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep each file in one process, in order. Files that start Ray share one, for its ports."""
+    for item in items:
+        starts_ray = item.path.name in ("test_processes.py", "test_adding_a_kind.py")
+        group = "ray" if starts_ray else f"{item.path.parent.name}.{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session")
 def postgresql():
     binaries = find_binaries()
