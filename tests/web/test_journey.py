@@ -14,7 +14,8 @@ HOSTILE = "<script>alert(1)</script>"
 RECORD_PROGRESS = """() => {
     window.progress = [];
     const record = () => document.querySelectorAll("progress").forEach(e => progress.push(e.value));
-    new MutationObserver(record).observe(document, {subtree: true, childList: true});
+    const observer = new MutationObserver(record);
+    observer.observe(document, {subtree: true, childList: true, attributes: true});
 }"""
 
 
