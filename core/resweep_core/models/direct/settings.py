@@ -83,6 +83,6 @@ class ForecastTask(NamedTuple):
     def most_origins(self, series: int) -> int:
         """How many origins are fitted. Neighbouring ones say much the same about a far lead."""
         wanted = max(
-            3000, min(150_000 // self.steps, 20_000), min(1000 * series, 12_000), 60 * series
+            2000, min(100_000 // self.steps, 20_000), min(1000 * series, 12_000), 60 * series
         )
         return max(500, min(wanted, 30_000, _CELLS // self.steps))
