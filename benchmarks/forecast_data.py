@@ -1,6 +1,6 @@
 """The public data of the forecasting benchmark, cut into what is tuned on and what is scored.
 
-docs/forecast-accuracy.md says where each file comes from.
+docs/methods/forecaster.md says where each file comes from.
 """
 
 import json
