@@ -24,6 +24,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def rounded(value: float) -> str:
+    """Write three significant digits, with no exponent below a million."""
+    return f"{float(f'{value:.3g}'):g}"
+
+
 def place(lines: Integers, row: int) -> str:
     """Name a row for a message: by its line from 1 in text, or by its index from 0 in an array."""
     return f"line {lines[row]}" if len(lines) else f"row {row}"

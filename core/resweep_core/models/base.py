@@ -18,6 +18,7 @@ from resweep_core.io.table import Table
 from resweep_core.models.file import pack, reporting_damage, unpack
 from resweep_core.models.labelled import Backtest, Labelled, Levels, as_levels
 from resweep_core.registry import Registry, describe_unmet, own_entries, recording
+from resweep_core.wording import rounded
 
 Data: TypeAlias = "ArrayLike | Table | PathLike[str]"
 """An array [steps, columns], or what is read as a file is: a path, a frame or a Series."""
@@ -137,7 +138,7 @@ class Model(ABC):
         notes = [
             f"Error of {name} on test data (rmse), by steps ahead: "
             + ", ".join(
-                f"{'unknown' if row[at] is None else format(row[at], '.3g')} at {n}"
+                f"{'unknown' if (value := row[at]) is None else rounded(value)} at {n}"
                 for n, row in errors.items()
             )
             + "."

@@ -8,7 +8,7 @@ import numpy as np
 from resweep_core.models.direct.forecaster import Forecaster
 from resweep_core.models.direct.history import Joined, Roles, Series
 from resweep_core.models.direct.windows import Windows
-from resweep_core.wording import counted
+from resweep_core.wording import counted, rounded
 
 _MOST_REMARKS = 6
 _CHECKED_STEPS = 500
@@ -96,7 +96,7 @@ def series_error_remarks(about: dict[str, Any], series: Sequence[Series]) -> lis
     errors = about.get("series_rmse", [])
     return _first_few(
         [
-            f"Error of {each.named(name)} on test data (rmse): {error:.3g}."
+            f"Error of {each.named(name)} on test data (rmse): {rounded(error)}."
             for each in series
             if 0 <= each.id < len(errors)
             for name, error in zip(about["outputs"], errors[each.id], strict=True)
