@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -128,9 +128,14 @@ class Model(ABC):
         """Find the readings that lie outside the interval predicted for them a step before."""
         raise InputError(f"this model has no prediction intervals. {ONLY_DIRECT}")
 
+    def reset(self, to: Literal["end", "rest"] = "end") -> None:
+        """Go back to the end of the data that it was tuned on, or to a state with no history."""
+        if to not in ("end", "rest"):
+            raise InputError(f"must be 'end' or 'rest', not {to!r}", "to")
+        self._reset(to == "rest")
+
     @abstractmethod
-    def reset(self) -> None:
-        """Forget what `predict` has seen."""
+    def _reset(self, to_rest: bool) -> None: ...
 
     def _error_notes(self, steps: int) -> list[str]:
         if not (errors := forecast_errors(self.about, steps)):

@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -111,15 +111,11 @@ class ReservoirModel(RecurrentModel):
             row[:] = self.activity[shape.state :][: row.size]
         return states
 
-    def reset(self, to: Literal["end", "rest"] = "end") -> None:
-        """Go back to the end of the data that it was tuned on, or to a state of all zeros."""
-        if to not in ("end", "rest"):
-            raise InputError(f"must be 'end' or 'rest', not {to!r}", "to")
-        super().reset()
+    def _reset(self, to_rest: bool) -> None:
+        super()._reset(to_rest)
         self.activity, self.window, self.ahead = self._initial
-        if to == "rest":
+        if to_rest:
             self.activity, self.window, self.ahead = map(np.zeros_like, self._initial)
-            self._has_moved, self._moved_to = True, None
 
     def _rest(self) -> None:
         self.activity, self.window = np.zeros_like(self.activity), np.zeros_like(self.window)

@@ -92,8 +92,8 @@ class RecurrentModel(Model):
         dates = dates_at(calendar, calendar.times(last.position + first + numbers))
         return Labelled(self.output_names, values, dates, tuple(notes), calendar)
 
-    def reset(self) -> None:
-        self._has_moved = False
+    def _reset(self, to_rest: bool) -> None:
+        self._has_moved, self._moved_to = to_rest, None
 
     @abstractmethod
     def _rest(self) -> None:

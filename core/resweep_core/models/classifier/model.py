@@ -95,7 +95,7 @@ class ClassifierModel(Model):
             values = reader.read(values, channels).values
             return Cases(channels, values, bounds, range(len(bounds) - 1), CASE).filled()
 
-    def reset(self, to: str = "rest") -> None:
+    def _reset(self, to_rest: bool) -> None:
         """Do nothing, since every case starts from rest."""
 
     def to_arrays(self) -> Arrays:

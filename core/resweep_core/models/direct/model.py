@@ -1,7 +1,7 @@
 """A direct forecaster as users take it away: it forecasts, backtests, updates and detects."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -75,11 +75,8 @@ class DirectModel(Model):
         steps = [np.arange(each.given, len(each.series.values)) for each in joined]
         return self.forecaster.states([each.series for each in joined], steps)
 
-    def reset(self, to: Literal["end", "rest"] = "end") -> None:
-        """Go back to the end of the data that it was fitted to, or forget all history."""
-        if to not in ("end", "rest"):
-            raise InputError(f"must be 'end' or 'rest', not {to!r}", "to")
-        self._series = self.forecaster.series if to == "end" else []
+    def _reset(self, to_rest: bool) -> None:
+        self._series = [] if to_rest else self.forecaster.series
 
     def predict(self, inputs: Data) -> Floats:
         joined, notes = self._join(inputs, "inputs")

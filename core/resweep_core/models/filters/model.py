@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -69,15 +69,11 @@ class FilterModel(RecurrentModel):
         shape = self.dynamics.network.shape
         return states[:, : shape.sites * shape.units or None]
 
-    def reset(self, to: Literal["end", "rest"] = "end") -> None:
-        """Go back to the end of the data that it was tuned on, or to the filter's prior."""
-        if to not in ("end", "rest"):
-            raise InputError(f"must be 'end' or 'rest', not {to!r}", "to")
-        super().reset()
+    def _reset(self, to_rest: bool) -> None:
+        """At rest, the filter starts from its prior."""
+        super()._reset(to_rest)
         self._rest()
-        self._is_at_rest = to == "rest"
-        if self._is_at_rest:
-            self._has_moved, self._moved_to = True, None
+        self._is_at_rest = to_rest
 
     def _rest(self) -> None:
         self._ensemble = None
