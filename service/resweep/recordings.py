@@ -1,13 +1,11 @@
 """Measuring a reservoir from its recorded inputs and states."""
 
 from os import PathLike
-from pathlib import Path
-from typing import cast, get_args
 
 from numpy.typing import ArrayLike
 
 from resweep.views.chart import Chart, Scale, Series, Tick, View, hue
-from resweep.views.names import Format
+from resweep.views.names import figure_format
 from resweep_core.errors import InputError
 from resweep_core.evaluation.capacity import Capacities, measure_capacities
 from resweep_core.files import write_file
@@ -27,11 +25,11 @@ def capacities(
     `inputs` [steps] are independent random numbers. Row t of `states` [steps, states] has seen them
     up to step t. `plot` names a .png, .svg or .pdf file to draw to. Raises ValueError on bad input.
     """
-    format = cast("Format", plot and Path(plot).suffix.lower().removeprefix("."))
-    if plot and format not in get_args(Format):
+    format = figure_format(plot) if plot else None
+    if plot and not format:
         raise InputError("figures are written as .png, .svg or .pdf", "plot")
     found = measure_capacities(inputs, states, max_degree, max_delay, washout)
-    if plot:
+    if plot and format:
         from resweep.views.figure import render
 
         write_file(plot, render(_view(found), format, (5, 4.5)))

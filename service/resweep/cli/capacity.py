@@ -1,6 +1,5 @@
 """The command that measures a reservoir from a recording."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Context, Option
@@ -25,10 +24,7 @@ def capacity(
         int | None, Option(metavar="STEPS", help="[default: twice the states, plus 10]")
     ] = None,
     washout: Annotated[int, Option(metavar="STEPS", help="Leave out the first ones.")] = 100,
-    plot: Annotated[
-        Path | None,
-        Option(metavar="FILE", dir_okay=False, help="Also draw it, to a .png, .svg or .pdf file."),
-    ] = None,
+    plot: options.Plot = None,
     missing: Missing = None,
     real: Real = None,
     time: options.Time = None,

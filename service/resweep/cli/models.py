@@ -4,13 +4,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast, get_args
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Context, Option
 
 from resweep.cli import options
 from resweep.cli.options import DataFile, Json, Missing, Real, Series
-from resweep.views.names import Format
+from resweep.views.names import figure_format
 from resweep_core.errors import InputError
 from resweep_core.files import write_file
 
@@ -66,10 +66,7 @@ def predict(
         Path | None,
         Option(metavar="FILE", exists=True, dir_okay=False, help="Further inputs' coming values."),
     ] = None,
-    plot: Annotated[
-        Path | None,
-        Option(metavar="FILE", dir_okay=False, help="Also draw it, to a .png, .svg or .pdf file."),
-    ] = None,
+    plot: options.Plot = None,
     missing: Missing = None,
     real: Real = None,
     series: Series = None,
@@ -87,8 +84,8 @@ def predict(
         raise BadParameter("give a FILE to predict from, or --steps to forecast")
     if future and steps is None:
         raise BadParameter("--future belongs to a forecast: give --steps too")
-    format = cast("Format", plot and plot.suffix.lower().removeprefix("."))
-    if plot and format not in get_args(Format):
+    format = figure_format(plot) if plot else None
+    if plot and not format:
         raise BadParameter("figures are written as .png, .svg or .pdf", param_hint="--plot")
     _check_table(output, model_file, file, future)
     with _opened(context, model_file, file) as model:
@@ -97,7 +94,7 @@ def predict(
             raise InputError(f"{file} has no column {series!r}", "series")
         if plot and found.label_name:
             raise InputError("draws a forecast, and this model is a classifier", "plot")
-        if plot:
+        if plot and format:
             from resweep.views.forecast import render_forecast
 
             drawn = found

@@ -99,6 +99,10 @@ Encoding = Annotated[str | None, Option(metavar="NAME", help="Such as cp1252. [d
 Separator = Annotated[str | None, Option(metavar="CHARACTER", help="Between cells, or `tab`.")]
 Decimal = Annotated[str | None, Option(metavar="MARK", help="A point or a comma.")]
 DateFormat = Annotated[str | None, Option(metavar="FORMAT", help="Such as %d/%m/%Y.")]
+Plot = Annotated[
+    Path | None,
+    Option(metavar="FILE", dir_okay=False, help="Also draw it, to a .png, .svg or .pdf file."),
+]
 
 
 def flag(field: str) -> str:

@@ -1,13 +1,13 @@
 """The command that draws a view of a sweep as a figure."""
 
 from pathlib import Path
-from typing import Annotated, Literal, cast, get_args
+from typing import Annotated, Literal, get_args
 
 from typer import Argument, BadParameter, Exit, Option
 
 from resweep.cli import options
 from resweep.cli.options import Home, Server, SweepId
-from resweep.views.names import Format, ViewName
+from resweep.views.names import ViewName, figure_format
 from resweep_core.files import write_file
 
 _MOST_CANDIDATES = 20_000
@@ -56,8 +56,8 @@ def plot(
     server: Server = None,
 ) -> None:
     """Draw a view of a sweep as a figure, and print its caption."""
-    format = output.suffix.lower().removeprefix(".") if output else "png"
-    if format not in get_args(Format):
+    format = figure_format(output) if output else "png"
+    if not format:
         raise BadParameter("its name must end in .png, .svg or .pdf", param_hint="--output")
     if size and not all(_INCHES[0] <= side <= _INCHES[1] for side in size):
         raise BadParameter(
@@ -89,7 +89,7 @@ def plot(
         tell(f"There is nothing to draw. {drawn.caption}", "red")
         raise Exit(1)
     path = output or Path(f"{sweep.id}-{view}.png")
-    write_file(path, render(drawn, cast(Format, format), size))
+    write_file(path, render(drawn, format, size))
     for text in (f"{drawn.title}. {drawn.caption}", *drawn.notes):
         say(text)
     tell(f"Wrote the figure to {path}.")
