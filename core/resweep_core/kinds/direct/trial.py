@@ -50,6 +50,7 @@ class DirectTrial(Trial[DirectState]):
         self.task, self._about, self._extra_metrics = task, about, extra_metrics
         self.recipe = Recipe(members, task.roles, task.forecast, task.lead, seed)
         self._held: dict[Part, list[HeldOut]] = {}
+        self._blended: dict[Part, tuple[Windows, Floats]] = {}
 
     def start(self) -> DirectState:
         return DirectState()
@@ -162,6 +163,11 @@ class DirectTrial(Trial[DirectState]):
 
     def _forecasts(self, state: DirectState, part: Part) -> tuple[Windows, Floats]:
         """Return the part's scored windows of all groups, and their forecasts."""
+        if part not in self._blended:
+            self._blended[part] = self._blend(state, part)
+        return self._blended[part]
+
+    def _blend(self, state: DirectState, part: Part) -> tuple[Windows, Floats]:
         held_out, lead = self._held_out(state, part), self.task.lead
         if part == "validation" and len(self.recipe.members) == 1:
             # With its fallback, every poor candidate would tie at the best baseline's score.
