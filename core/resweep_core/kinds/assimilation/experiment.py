@@ -13,27 +13,22 @@ from resweep_core.datasets.twins import ReservoirDefaults, Twin
 from resweep_core.errors import InputError
 from resweep_core.io.source import DataSource
 from resweep_core.io.table import Tables
+from resweep_core.kinds.assimilation.cost import data_plan, twin_plan
 from resweep_core.kinds.assimilation.tasks import ObservationMask, Observations, TwinTask
 from resweep_core.kinds.base import Experiment, Plan, Trial
 from resweep_core.kinds.series.description import describe_choice, describe_model
 from resweep_core.kinds.series.sourced import Columns
-from resweep_core.models.esn.cost import Cost, esn_cost
-from resweep_core.models.esn.settings import MAX_UNITS, EsnSettings, Reservoir
-from resweep_core.models.esn.shape import shape_of, sized
+from resweep_core.models.esn.settings import MAX_UNITS, Reservoir
+from resweep_core.models.esn.shape import sized
 from resweep_core.models.features import FeatureSet, feature_set
 from resweep_core.models.filters.settings import (
-    LAG,
-    PATHS,
     FilterSettings,
     MemberNgrc,
     MemberReadout,
     MemberReservoir,
     SurrogateSettings,
-    carried_state,
-    initial_state_count,
     smoother_members,
 )
-from resweep_core.models.readout import Readout
 from resweep_core.randomness import TrialSeed
 from resweep_core.registry import NameIn
 from resweep_core.wording import listed, quoted
@@ -254,7 +249,14 @@ class Assimilation(Experiment):
         return space
 
     def plan(self, tables: Tables) -> Plan:
-        return self._data_plan(tables) if self.data else self._twin_plan(tables)
+        if not self.data:
+            return twin_plan(
+                self._task(), self._tuning().particles, self._surrogate_settings(tables)
+            )
+        observed = self._observations(TrialSeed(0), tables)
+        members = self._tuning(observed.values.shape[1]).particles
+        reservoir = sized(self._reservoir, tables)
+        return data_plan(observed, members, reservoir, self._features, self._passes)
 
     def trial(self, seed: TrialSeed, tables: Tables) -> Trial[Any]:
         if self.data:
@@ -302,39 +304,6 @@ class Assimilation(Experiment):
             passes=self._passes,
         )
 
-    def _cost(self, tables: Tables, variables: int, forcing: int = 0) -> tuple[int, Cost]:
-        """Return the length of the network's state in a member, and the network's cost."""
-        reservoir, features = sized(self._reservoir, tables), self._features
-        shape = shape_of(reservoir, features, variables + forcing, variables)
-        esn = EsnSettings(reservoir, None, Readout(), features)
-        return carried_state(reservoir, features, shape), esn_cost(esn, shape, variables)[0]
-
-    def _twin_plan(self, tables: Tables) -> Plan:
-        task, members = self._task(), self._tuning().particles
-        fit = self._surrogate_settings(tables)
-        rows = size = len(task.twin.variables)
-        member_seconds, fit_seconds, memory = 1e-9 * size * task.twin.steps, 0.0, 0
-        if fit:
-            state, cost = self._cost(tables, size, fit.forcing_inputs)
-            rows += size + state
-            member_seconds = cost.step_seconds * task.twin.steps / fit.stride
-            samples = fit.washout + fit.train_steps
-            fit_seconds = samples * (4e-6 + 4 * cost.step_seconds + cost.fit_seconds)
-            if fit.data_noise_var:
-                fit_seconds = fit.passes * samples * _em_seconds(cost, size, rows + LAG * size)
-            memory = cost.memory_bytes + 32 * samples * size
-            memory += 16 * rows * initial_state_count(size if fit.reservoir.local else 1)
-        state_bytes = 8 * members * (rows + 2) + 24 * self.cycles * (size + 1)
-        return Plan(
-            preparation=task.burn_in,
-            training=self.cycles - task.burn_in,
-            earliest_cut=100,
-            step_seconds=_cycle_seconds(members, rows, member_seconds) + fit_seconds / self.cycles,
-            score_seconds=2e-4,
-            state_bytes=state_bytes,
-            memory_bytes=memory + 8 * state_bytes,
-        )
-
     def _observations(self, seed: TrialSeed, tables: Tables) -> Observations:
         assert self.data
         chosen = self.data.select(tables, self.columns, "columns")
@@ -358,23 +327,6 @@ class Assimilation(Experiment):
         observed = self._observations(TrialSeed(0), tables)
         return describe_choice(self.data, observed.schema, observed.split, tables)
 
-    def _data_plan(self, tables: Tables) -> Plan:
-        observed = self._observations(TrialSeed(0), tables)
-        split, (steps, size) = observed.data.ends, observed.values.shape
-        state, cost = self._cost(tables, size)
-        rows, members = state + (LAG + 2) * size, self._tuning(size).particles
-        state_bytes = cost.state_bytes + 8 * rows * (members + 1000) + 24 * steps * (size + 1)
-        return Plan(
-            preparation=0,
-            training=self._passes * split.train,
-            earliest_cut=2 * split.train,
-            step_seconds=_em_seconds(cost, size, rows),
-            score_seconds=(split.validation - split.train)
-            * _cycle_seconds(members, rows, cost.step_seconds),
-            state_bytes=state_bytes,
-            memory_bytes=cost.memory_bytes + 6 * state_bytes + 8192 * size * members,
-        )
-
     def _data_trial(self, seed: TrialSeed, tables: Tables) -> Trial[Any]:
         from resweep_core.kinds.assimilation.observed_trial import ObservedTrial
         from resweep_core.models.filters.em import EmLoop
@@ -393,12 +345,3 @@ class Assimilation(Experiment):
         )
         about = describe_model(self, self.data, observed.schema, seed, tables)
         return ObservedTrial(observed, em, self._tuning(size), about)
-
-
-def _em_seconds(cost: Cost, variables: int, rows: int) -> float:
-    smoothing = _cycle_seconds(smoother_members(variables), rows, cost.step_seconds)
-    return smoothing + PATHS * (3 * cost.step_seconds + cost.fit_seconds)
-
-
-def _cycle_seconds(members: int, rows: int, member_seconds: float) -> float:
-    return 2e-5 + members * (member_seconds + 2e-8 + 2e-9 * rows)
