@@ -221,6 +221,15 @@ class Dataset(Result):
     """The `name`, `steps`, `series`, `first` and `last` time of each part, by default."""
 
 
+class StoredDataset(Dataset):
+    name: str | None = None
+    """The name of the file that it was first uploaded from."""
+    created_at: datetime
+    size_bytes: int
+    sweeps: list[str]
+    """The ids of the sweeps that use it. It cannot be deleted until they are."""
+
+
 class Prediction(Result):
     columns: list[str]
     outputs: list[list[float | None]]

@@ -1,4 +1,4 @@
-"""Routes that upload and describe a user's datasets."""
+"""Routes that upload, list, describe and delete a user's datasets."""
 
 from typing import Annotated
 
@@ -6,9 +6,9 @@ from fastapi import APIRouter, Depends, Query, Request
 from pydantic import FiniteFloat
 
 from resweep.api import bodies
-from resweep.api.dependencies import Store, heavy
+from resweep.api.dependencies import Paged, Store, heavy
 from resweep.api.problems import documented
-from resweep.results import Dataset
+from resweep.results import Dataset, Page, StoredDataset
 from resweep.store import datasets
 from resweep_core.datasets.splits import HoldOut
 from resweep_core.io.description import describe
@@ -43,18 +43,32 @@ async def upload_dataset(
     store: Store,
     content: Annotated[bytes, Depends(bodies.file_content)],
     options: Annotated[FileOptions, Depends(_file_options)],
+    name: Annotated[str | None, Query(max_length=255, pattern=r"^[^\x00]*$")] = None,
 ) -> Dataset:
     """Upload delimited text, which may be compressed, a workbook, .npy or Parquet.
 
-    The parameters are those of a spec's `data`. The same data and parameters get the same id.
+    `name` is shown in the list of uploads. The other parameters are those of a spec's `data`,
+    and with the same of those the same data gets the same id.
     """
 
     def read_and_store() -> Dataset:
         from resweep_core.io.reading import read_table
 
-        return datasets.store_dataset(store, read_table(content, options))
+        return datasets.store_dataset(store, read_table(content, options), name)
 
     return await heavy(request, read_and_store)
+
+
+@router.get("")
+def list_datasets(store: Store, window: Paged) -> Page[StoredDataset]:
+    """List uploads, newest first."""
+    return datasets.list_datasets(store, window)
+
+
+@router.delete("/{dataset_id}", status_code=204, responses=documented(404, 409))
+def delete_dataset(store: Store, dataset_id: str) -> None:
+    """Remove an upload. This is refused while any stored sweep uses it, even one that has ended."""
+    datasets.delete_dataset(store, dataset_id)
 
 
 @router.get("/{dataset_id}", responses=documented(404))

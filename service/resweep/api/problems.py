@@ -21,7 +21,7 @@ _MEANINGS = {
     401: "The token is missing or wrong",
     403: "The request came from a web page on another site",
     404: "There is no such thing, or none yet",
-    409: "The sweep's state does not allow it",
+    409: "The state of a sweep does not allow it",
     413: "The body is too large",
     422: "The request cannot be used; nothing was stored",
     503: "The database cannot be reached",

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from resweep.cli import capacity, files, models, plot, running, services, sweeps
+from resweep.cli import capacity, datasets, files, models, plot, running, services, sweeps
 from resweep_core.errors import InputError
 from resweep_workers.environment import SINGLE_THREADED
 
@@ -33,6 +33,7 @@ app.command()(sweeps.pause)
 app.command()(running.resume)
 app.command()(sweeps.cancel)
 app.command()(sweeps.delete)
+app.command()(datasets.datasets)
 app.command()(sweeps.export)
 app.command()(plot.plot)
 app.command()(models.predict)

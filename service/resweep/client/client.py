@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
@@ -32,6 +33,7 @@ from resweep.results import (
     Page,
     Prediction,
     Report,
+    StoredDataset,
     Sweep,
     Trial,
 )
@@ -104,10 +106,7 @@ class Client:
         return self._session.fetch(Sweep, "POST", f"{_path(sweep)}/resume")
 
     def delete(self, sweep: Sweep | str) -> None:
-        self.sweep(sweep)
-        # A retry finds the sweep gone if only the answer was lost.
-        with suppress(NotFoundError):
-            self._session.send("DELETE", _path(sweep))
+        self._delete(_path(sweep))
 
     def watch(self, sweep: Sweep | str, *, timeout: float = math.inf) -> Iterator[Sweep]:
         """Yield the sweep about twice a second until it ends, even across a server restart."""
@@ -259,15 +258,30 @@ class Client:
         `options` are `sheet`, `encoding`, `separator`, `decimal` and `date_format`, as in `data`.
         """
         content = data_content(data)
+        if isinstance(data, str | os.PathLike):
+            options.setdefault("name", os.fsencode(Path(data).name).decode(errors="replace"))
         return self._session.fetch(Dataset, "POST", "/v1/datasets", content=content, params=options)
 
     def dataset(self, dataset_id: str, **options: float | str | Sequence[float | str]) -> Dataset:
         """Describe an upload, given `missing`, `real`, `time`, `series` or `hold_out`."""
-        path = f"/v1/datasets/{_segment(dataset_id)}"
-        return self._session.fetch(Dataset, "GET", path, params=options)
+        return self._session.fetch(Dataset, "GET", _dataset_path(dataset_id), params=options)
+
+    def datasets(self) -> Iterator[StoredDataset]:
+        """Yield the uploads, newest first."""
+        return self._items(Page[StoredDataset], "/v1/datasets", {"limit": 100})
+
+    def delete_dataset(self, dataset: Dataset | str) -> None:
+        """Remove an upload. Raises ConflictError while a stored sweep uses it."""
+        self._delete(_dataset_path(dataset))
 
     def cluster(self) -> Cluster:
         return self._session.fetch(Cluster, "GET", "/v1/cluster")
+
+    def _delete(self, path: str) -> None:
+        self._session.send("GET", path)
+        # A retry finds nothing to delete if only the answer was lost.
+        with suppress(NotFoundError):
+            self._session.send("DELETE", path)
 
     def _upload_as(self, data: Data, section: Mapping[str, Any]) -> str:
         given = {name: section.get(name) for name in _FILE_OPTIONS}
@@ -322,6 +336,10 @@ class Client:
 
 def _path(sweep: Sweep | str) -> str:
     return f"/v1/sweeps/{_segment(sweep.id if isinstance(sweep, Sweep) else sweep)}"
+
+
+def _dataset_path(dataset: Dataset | str) -> str:
+    return f"/v1/datasets/{_segment(dataset.id if isinstance(dataset, Dataset) else dataset)}"
 
 
 def _segment(name: str) -> str:

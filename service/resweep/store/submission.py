@@ -6,7 +6,7 @@ from typing import Any
 
 from resweep.results import Sweep
 from resweep.store.database import Database, now, upsert
-from resweep.store.datasets import load_table
+from resweep.store.datasets import load_table, lock_datasets
 from resweep.store.errors import MissingError, StateError
 from resweep.store.summary import SweepSummary
 from resweep.store.sweeps import describe_sweep
@@ -55,6 +55,7 @@ def submit(database: Database, document: Any, idempotency_key: str | None = None
         "created_at": now(),
     }
     with database.write() as connection:
+        lock_datasets(connection, tables)
         # On a conflict, an update that changes nothing locks and returns the earlier sweep.
         insert = upsert(connection, sweeps).values(row)
         stored = connection.execute(
