@@ -39,9 +39,11 @@ def run_an_example():
     return report["sweep"]["id"]
 
 
-def fetch_the_dashboard(url, sweep_id):
+def fetch_the_dashboard(address, sweep_id):
+    url, token = address.split("/#token=")
+    signed_in = {"Authorization": f"Bearer {token}"}
     own = {f"/static/{path.relative_to(STATIC)}": path for path in STATIC.rglob("*.*")}
-    with httpx.Client(base_url=url, trust_env=False, timeout=60) as http:
+    with httpx.Client(base_url=url, headers=signed_in, trust_env=False, timeout=60) as http:
 
         def fetch(path):
             return http.get(path).raise_for_status()

@@ -36,7 +36,7 @@ def running_server(cpus: int = CPUS) -> Iterator[resweep.Client]:
         command = [sys.executable, "-m", "resweep", "serve", *options]
         with subprocess.Popen(command, stdout=log, stderr=log) as server:
             try:
-                with resweep.Client(f"http://127.0.0.1:{port}", retries=8) as client:
+                with resweep.Client(f"http://127.0.0.1:{port}", home=home, retries=8) as client:
                     small = {"kind": "narma", "train_steps": 500}
                     sweep(client, {"experiment": small, "seeds": 8 * cpus, "confirm": None})
                     yield client

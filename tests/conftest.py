@@ -1,6 +1,7 @@
 """Real databases and a real service, for any test."""
 
 import os
+import re
 
 import pytest
 
@@ -56,6 +57,18 @@ def database(database_url):
 def service(tmp_path_factory):
     """`resweep serve` on SQLite and two CPUs, with `.url` and `.home`."""
     with Service(tmp_path_factory.mktemp("home")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def private_service(service, tmp_path_factory):
+    """A second API of `service`, which needs the home's token, with the `.address` it printed."""
+    log = tmp_path_factory.mktemp("private") / "log"
+    with (
+        log.open("w") as stderr,
+        Service(service.home, "--api-only", private=True, stderr=stderr) as running,
+    ):
+        running.address = re.search(r"serving at (\S+)", log.read_text())[1]
         yield running
 
 

@@ -7,6 +7,8 @@ from urllib.parse import quote
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from resweep.tokens import DEFAULT_HOME, ensure_token
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
@@ -17,8 +19,8 @@ class Settings(BaseSettings):
         hide_input_in_errors=True,
     )
 
-    home: Path = Field(default=Path("~/.resweep"), validate_default=True)
-    """The private folder that holds the SQLite database."""
+    home: Path = Field(default=DEFAULT_HOME, validate_default=True)
+    """The private folder that holds the SQLite database and the default token."""
     host: str = "127.0.0.1"
     port: int = Field(default=8642, ge=0, le=65535)
     cpus: int | None = Field(default=None, ge=0)
@@ -30,7 +32,7 @@ class Settings(BaseSettings):
     node_address: str | None = None
     """Where the cluster reaches this machine. By default, its address on the way to the head."""
     token: SecretStr | None = None
-    """What clients of the API must send."""
+    """What clients of the API must send. By default, a random token that is kept in `home`."""
     ray_token: SecretStr | None = None
     """What the machines of a cluster must send each other. It must differ from `token`."""
     job_timeout: float = Field(default=120, gt=0)
@@ -41,6 +43,10 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
+
+    def prepare_token(self) -> str:
+        """Return the token of the API, and make it in `home` if none is set or kept there."""
+        return self.token.get_secret_value() if self.token else ensure_token(self.home)
 
     def prepare_database_url(self) -> str:
         """Return the URL of the database, and make `home` if that is where it lives."""

@@ -145,6 +145,8 @@ def test_serve_refuses_to_start_unsafely_or_on_a_taken_port(cli, monkeypatch):
         assert "already in use" in cli("serve", "--port", port, status=1).err
     monkeypatch.setattr("resweep.addresses.listen", lambda *_: pytest.fail("it listened"))
     assert "RESWEEP_TOKEN" in cli("serve", "--host", "0.0.0.0", status=2).err
+    monkeypatch.setenv("RESWEEP_TOKEN", "secret")
+    assert "--no-token" in cli("serve", "--host", "0.0.0.0", "--no-token", status=2).err
     assert "port" in cli("serve", "--port", 70000, status=2).err
 
 

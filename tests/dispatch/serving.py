@@ -51,10 +51,13 @@ def is_busy(process):
 
 
 class Service:
-    def __init__(self, home, *options, cpus=2, **popen):
+    """Unless it is `private`, as a default server is, it needs no token."""
+
+    def __init__(self, home, *options, cpus=2, private=False, **popen):
         port = free_port()
         self.home, self.url = home, f"http://127.0.0.1:{port}"
         options = ["--port", port, "--home", home, "--cpus", cpus, *options]
+        options += [] if private else ["--no-token"]
         self.process = subprocess.Popen(
             [sys.executable, "-m", "resweep", "serve", *map(str, options)], **popen
         )

@@ -29,7 +29,10 @@ def walk(page):
 def test_a_page_works(page, request, monkeypatch):
     reader = Reader(page)
     if page in _WALKS:
-        monkeypatch.setenv("RESWEEP_SERVER", request.getfixturevalue("service").url)
+        service = request.getfixturevalue("private_service")
+        monkeypatch.setenv("RESWEEP_SERVER", service.url)
+        Path("home").mkdir()
+        shutil.copy(service.home / "token", "home")
         shutil.copytree(ROOT / "examples", "examples")
         _WALKS[page](reader)
     reader.finish()

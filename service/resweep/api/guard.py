@@ -12,8 +12,12 @@ from resweep.api.problems import refusal
 
 _PRIVATE = ("/v1", "/metrics")
 """Paths that need the token. The others hold no user's data: liveness, and static pages."""
-_NO_TOKEN = "this server needs its token: send `Authorization: Bearer`, or set RESWEEP_TOKEN"
-_WRONG_TOKEN = "that is not this server's token: check `Authorization: Bearer`, or RESWEEP_TOKEN"
+_REMEDY = (
+    "give the server's --home, or set RESWEEP_TOKEN to what `resweep token` prints for its owner. "
+    "Over HTTP, send `Authorization: Bearer TOKEN`"
+)
+_NO_TOKEN = f"this server needs its token: {_REMEDY}"
+_WRONG_TOKEN = f"that is not this server's token: {_REMEDY}"
 
 
 class Guard:

@@ -48,7 +48,7 @@ DataFile = Annotated[
 ]
 Server = Annotated[
     str | None,
-    Option(metavar="URL", callback=_or_usual, help="A running server, in place of --home."),
+    Option(metavar="URL", callback=_or_usual, help="A running server to keep and run the sweeps."),
 ]
 Home = Annotated[
     Path | None,

@@ -29,6 +29,9 @@ def serve(
     api_only: Annotated[
         bool, Option("--api-only", envvar="RESWEEP_API_ONLY", help="Start no dispatcher.")
     ] = False,
+    no_token: Annotated[
+        bool, Option("--no-token", help="Let every user of this machine in. On loopback only.")
+    ] = False,
     plugin: options.Plugins = None,
 ) -> None:
     """Serve the API and the dashboard, and run sweeps."""
@@ -46,11 +49,12 @@ def serve(
         database_url=database_url,
         ray_address=ray_address,
     )
-    token = settings.token.get_secret_value() if settings.token else None
-    if not token and not is_loopback(settings.host):
-        raise InputError(
-            f"other machines can reach {settings.host!r}: set RESWEEP_TOKEN to a secret"
-        )
+    if not is_loopback(settings.host) and (no_token or not settings.token):
+        remedy = "leave out --no-token, and " * no_token + "set RESWEEP_TOKEN to a secret"
+        raise InputError(f"other machines can reach {settings.host!r}: {remedy}")
+    token = None if no_token else settings.prepare_token()
+    # A browser never sends a fragment. RESWEEP_TOKEN is not printed, since services keep logs.
+    sign_in = f"/#token={token}" if token and not settings.token else ""
     configure_logging(settings.log_level)
     with suppress(KeyboardInterrupt), ExitStack() as stack, supervisor_errors():
         try:
@@ -75,8 +79,15 @@ def serve(
         load_plugins()  # Now, so that no request leads to an import.
         server = Server(create_app(database, token))
         gc.freeze()  # Or a request would now and then wait for the collector to walk every module.
-        tell(f"resweep is serving at {url_of(listener)} (Ctrl-C stops it)")
+        tell(f"resweep is serving at {url_of(listener)}{sign_in} (Ctrl-C stops it)")
         server.run([listener])
+
+
+def print_token(home: Home = None) -> None:
+    """Print the token that `serve` asks its clients for."""
+    from resweep.client.startup import read_settings
+
+    print(read_settings(home=home).prepare_token())
 
 
 def dispatcher(

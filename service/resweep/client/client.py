@@ -37,6 +37,7 @@ from resweep.results import (
     Sweep,
     Trial,
 )
+from resweep.tokens import DEFAULT_HOME
 from resweep.views.chart import View
 from resweep.views.names import ViewName
 from resweep_core.trace import Trace
@@ -56,8 +57,9 @@ _FILE_OPTIONS = ("sheet", "encoding", "separator", "decimal", "date_format")
 class Client:
     """A client of a resweep server. A method that takes a sweep also takes its id.
 
-    `url` and `token` default to RESWEEP_SERVER and RESWEEP_TOKEN. `timeout` is the longest
-    wait for an answer, in seconds. Every failure is a `ResweepError`.
+    `url` and `token` default to RESWEEP_SERVER and RESWEEP_TOKEN. With no token, a server on
+    loopback is sent the one that `resweep serve` keeps in `home`. `timeout` is the longest wait
+    for an answer, in seconds. Every failure is a `ResweepError`.
     """
 
     def __init__(
@@ -65,13 +67,15 @@ class Client:
         url: str | None = None,
         token: str | None = None,
         *,
+        home: str | os.PathLike[str] | None = None,
         timeout: float = 60.0,
         retries: int = 4,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
         url = url or usual_server() or "http://127.0.0.1:8642"
         token = token or os.environ.get("RESWEEP_TOKEN")
-        self._session = Session(url, token, timeout, retries, transport)
+        home = Path(home or os.environ.get("RESWEEP_HOME") or DEFAULT_HOME)
+        self._session = Session(url, token, home, timeout, retries, transport)
         self._timeout = timeout
         self.url = self._session.url
 

@@ -32,7 +32,7 @@ def connect(
     if server:
         from resweep.client.client import Client
 
-        with Client(server) as client:
+        with Client(server, home=home) as client:
             yield client
         return
     log_level = os.environ.get("RESWEEP_LOG_LEVEL")

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 import httpx
@@ -11,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from resweep.addresses import is_loopback
 from resweep.client import errors
 from resweep.results import Problem
+from resweep.tokens import read_token
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
@@ -34,6 +36,7 @@ class Session:
         self,
         url: str,
         token: str | None,
+        home: Path,
         timeout: float,
         retries: int,
         transport: httpx.BaseTransport | None,
@@ -50,12 +53,13 @@ class Session:
             # With a transport of its own, httpx leaves the environment's proxies alone.
             transport = httpx.HTTPTransport(verify=address.scheme == "https")
         self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
-        self._retries = retries
+        self._home, self._retries = home, retries
         self._http = httpx.Client(
             base_url=address,
             headers={"Authorization": f"Bearer {token}"} if token else {},
             timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
             transport=transport,
+            event_hooks={"request": [self._add_home_token]},
         )
 
     def close(self) -> None:
@@ -96,6 +100,12 @@ class Session:
             raise errors.InvalidInputError(f"cannot send that request: {error}") from error
         except httpx.HTTPError as error:
             raise errors.UnavailableError(f"no answer from {self.url}: {error}") from error
+
+    def _add_home_token(self, request: httpx.Request) -> None:
+        """Read the token for each request, since a server that is starting may not have made it."""
+        wanted = is_loopback(request.url.host) and "Authorization" not in request.headers
+        if wanted and (token := read_token(self._home)):
+            request.headers["Authorization"] = f"Bearer {token}"
 
     def _refusal(self, response: httpx.Response) -> errors.ResweepError:
         try:

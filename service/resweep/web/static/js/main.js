@@ -30,6 +30,12 @@ async function show(page, ...details) {
 const sweepOf = (address) => /#\/sweeps\/([^/?]+)/.exec(address)?.[1];
 
 function route() {
+  // The address that `serve` prints holds the token, which must not stay in the history.
+  const given = /^#token=(.+)/.exec(location.hash)?.[1];
+  if (given) {
+    token.set(given);
+    history.replaceState(null, "", "#/");
+  }
   for (const link of document.querySelectorAll(".bar nav a")) {
     link.ariaCurrent = link.getAttribute("href") === (location.hash || "#/") ? "page" : null;
   }

@@ -35,7 +35,7 @@ export function signInPage(element, signal, onSignedIn) {
       "form.card.sign-in",
       { onsubmit },
       h("h1", {}, "Sign in"),
-      h("p.soft", {}, "This server was started with a token. It is kept until you close this tab."),
+      h("p.soft", {}, "“resweep token” prints the token. It is kept until you close this tab."),
       h("div.field", {}, h("label", { for: "token" }, "Token"), input, fault),
       h("button.primary", {}, "Sign in"),
     ),
