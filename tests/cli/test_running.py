@@ -55,6 +55,17 @@ def test_ctrl_c_leaves_no_process_and_one_command_goes_on(tmp_path, service, cli
     assert Path(f"{paused['id']}.npz").exists()
 
 
+def test_a_sweep_with_nothing_scored_has_failed(cli, service):
+    experiment = {"kind": "narma", "reservoir": {"units": 3, "density": 1e-6}}
+    Path("spec.json").write_text(json.dumps({"experiment": experiment}))
+    report = cli("run", "spec.json", "--server", service.url, status=1).out
+    with Client(service.url) as client:
+        sweep = client.sweep(report.split()[1].rstrip(":"))
+    assert sweep.status == "failed"
+    assert "no cycle" in sweep.error
+    assert report.count(sweep.error) == 1
+
+
 def test_tune_names_the_option_at_fault(cli, service):
     Path("a.csv").write_text("x\n" + "".join(f"{-200 if n == 9 else n % 7}\n" for n in range(800)))
     tune = ("tune", "a.csv", "--server", service.url)

@@ -75,17 +75,25 @@ def test_the_radius_is_the_one_asked_for(units, density):
         assert dense_radius(dense_weights(network)[0]) == pytest.approx(0.9, abs=1e-8)
 
 
-def test_a_matrix_with_no_cycle_is_refused_and_never_blown_up():
-    reasons = []
+@pytest.mark.parametrize("layers", [1, 2])
+def test_only_a_matrix_with_no_cycle_is_drawn_again(layers):
+    redrawn = 0
     for seed in range(40):
-        try:
-            recurrent = dense_weights(draw(seed, units=10, density=0.02, spectral_radius=0.9))[0]
-        except InputError as error:
-            reasons.append(error.message)
+        first, scaled = (
+            dense_weights(draw(seed, units=10, density=0.05, layers=layers, **scale))[0][-10:, -10:]
+            for scale in ({"gain": 1}, {"spectral_radius": 0.9})
+        )
+        assert dense_radius(scaled) == pytest.approx(0.9, abs=1e-6)
+        if np.linalg.matrix_power(first != 0, 10).any():
+            assert scaled == pytest.approx(0.9 * first / dense_radius(first))
         else:
-            assert dense_radius(recurrent) == pytest.approx(0.9, abs=1e-6)
-    assert 20 < len(reasons) < 40
-    assert all("no cycle" in reason for reason in reasons)
+            redrawn += 1
+    assert 10 < redrawn < 30
+
+
+def test_a_matrix_that_never_has_a_cycle_is_refused():
+    with pytest.raises(InputError, match="no cycle in 20 draws"):
+        draw(0, units=3, density=1e-6, spectral_radius=0.9)
 
 
 def test_the_radius_of_an_uneven_ring_is_its_geometric_mean():

@@ -107,4 +107,12 @@ def test_a_diverging_trial_leaves_its_batch_alone():
     healthy, broken, _ = outcomes([document(1), document(1e-300), document(2)])
     assert healthy == outcomes([document(1)])[0]
     assert (broken.status, broken.metrics) == ("diverged", {})
-    assert "not finite" in broken.reason
+    assert broken == outcomes([document(1e-300)])[0]
+
+
+@pytest.mark.parametrize(("feedback", "steps"), [(1, range(31, 100)), (0, [256])])
+def test_a_force_divergence_gives_its_step(feedback, steps):
+    reservoir = {"units": 30, "feedback_scale": feedback}
+    readout = FORCE | {"regularization": 1e-300}
+    [broken] = outcomes([NARMA | {"reservoir": reservoir, "readout": readout}])
+    assert int(broken.reason.removeprefix("FORCE diverged by step ").split()[0]) in steps

@@ -13,7 +13,7 @@ import pytest
 
 import resweep
 from resweep.client.connection import connect
-from resweep.client.errors import ConflictError, InvalidInputError
+from resweep.client.errors import ConflictError, InvalidInputError, ResweepError
 from resweep.views.names import ViewName
 from tests.cli.commands import resweep as command
 from tests.dispatch.serving import Service, wait_for
@@ -91,6 +91,11 @@ def test_each_bad_result_ends_its_candidate_with_its_reason(run, tmp_path):
         assert words in reason
     assert "(in loss, line" in table.reason[5]
     assert calls.read_text() == "x" * 6
+
+
+def test_a_function_that_always_raises_fails_its_sweep(run):
+    with pytest.raises(ResweepError, match=r"failed: No candidate .* ZeroDivisionError"):
+        run({"space": {"x": {"values": [1, 2]}}} | ONCE, trial=lambda params, seed: 1 / 0)
 
 
 def test_parameters_may_have_the_names_of_fields_and_columns(run):

@@ -55,11 +55,17 @@ def test_if_every_finalist_diverges_somewhere_the_verdict_says_so():
     assert "no score on 1 of 2 new seeds: the toy fell over" in verdict.note
 
 
-@pytest.mark.parametrize("diverging", [[0], [1, 2]])
-def test_with_no_finite_score_there_is_no_winner_and_a_reason(diverging):
-    verdict = toy_sweep({"diverging": diverging}, space=XS, confirm=TWO_NEW_SEEDS).verdict
-    assert verdict.winner is None
-    assert "the toy fell over" in verdict.note
+@pytest.mark.parametrize(("diverging", "has_failed"), [([0], True), ([1, 2], False)])
+def test_with_no_finite_score_there_is_no_winner_and_a_reason(diverging, has_failed):
+    sweep = toy_sweep({"diverging": diverging}, space=XS, confirm=TWO_NEW_SEEDS)
+    assert sweep.verdict.winner is None
+    assert "the toy fell over" in sweep.verdict.note
+    assert sweep.decisions[-1].error == (sweep.verdict.note if has_failed else None)
+
+
+def test_a_sweep_of_the_task_fails_if_nothing_is_scored():
+    sweep = toy_sweep({"diverging": [0]}, space={"difficulty": {"values": [0, 1]}})
+    assert "the toy fell over" in sweep.decisions[-1].error
 
 
 def test_sweeping_the_task_has_no_winner():
@@ -67,7 +73,7 @@ def test_sweeping_the_task_has_no_winner():
     assert not sweep.search.has_winner
     assert sweep.verdict.winner is None
     assert "difficulty" in sweep.verdict.note
-    assert len(sweep.decisions) == 2
+    assert [decision.error for decision in sweep.decisions] == [None, None]
 
 
 def out_of_time(steps, **spec):

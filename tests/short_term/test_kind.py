@@ -6,6 +6,7 @@ import pytest
 from resweep_core.errors import DivergenceError, InputError
 from resweep_core.execution.requests import TrialRequest
 from resweep_core.execution.slices import Work, run_slice
+from resweep_core.kernels.short_term_constants import DELAY
 from resweep_core.kinds.delayed_recognition import trial as trial_module
 from resweep_core.kinds.delayed_recognition.experiment import DelayedRecognition
 from resweep_core.randomness import TrialSeed
@@ -21,6 +22,19 @@ def outcomes(seeds=20, wants_trace=False, **fields):
         TrialRequest(0, i, experiment.max_epochs, wants_trace=wants_trace) for i in range(seeds)
     ]
     return [done.outcome for done in run_slice(0, [Work(o, experiment) for o in orders], {})]
+
+
+def test_no_test_episode_is_one_of_validation(monkeypatch):
+    trial = DelayedRecognition(**KIND, function="or").trial(TrialSeed(0), {})
+    trial.advance(state := trial.start(), 2000)
+    seen, respond = [], trial_module.respond
+    monkeypatch.setattr(trial_module, "respond", lambda *a: seen.append(a[2]) or respond(*a))
+    delays = {}
+    for part in ("validation", "test"):
+        assert trial.score(state, part)["hold_100x"] == 1
+        delays[part] = set(np.vstack(seen)[:, DELAY])
+        seen.clear()
+    assert not delays["validation"] & delays["test"]
 
 
 def total(metric, **fields):

@@ -14,7 +14,7 @@ from resweep_core.search import checks, fields, limits
 from resweep_core.search.dimensions import identity
 from resweep_core.search.discard import DiscardRule
 from resweep_core.search.draw import RoundSampler
-from resweep_core.search.history import Candidate, Decision, History, Sizing, Stage, Verdict
+from resweep_core.search.history import Candidate, Decision, History, Sizing, Stage
 from resweep_core.search.problems import refuse
 from resweep_core.search.ranking import can_win, ranked
 from resweep_core.search.resolve import resolve
@@ -183,7 +183,7 @@ class Search:
         if self.has_winner:
             return self._confirmation.begin(round, known, out_of_time)
         note = f"Sweeping {', '.join(self._task_fields)} changes the task, so there is no winner."
-        return Decision(verdict=Verdict(None, note))
+        return self._confirmation.end_without_winner(known, note)
 
     def _plan(self, params: Params) -> Plan:
         return self._checked_plan(self.experiment(params))

@@ -98,7 +98,7 @@ class Sizing(NamedTuple):
 
 @dataclass(frozen=True)
 class Decision:
-    """The next stage and its requests. With no stage, the sweep has succeeded."""
+    """The next stage and its requests. With no stage, the sweep has ended."""
 
     candidates: Sequence[Candidate] = ()
     """The candidates that are new or have changed."""
@@ -111,3 +111,5 @@ class Decision:
     """The training that the new candidates would take if none were discarded."""
     sizings: Mapping[int, Sizing] = field(default_factory=dict)
     """The sizings of the new candidates that have requests, by id."""
+    error: str | None = None
+    """Why the sweep has failed, if it ends with nothing scored."""

@@ -26,7 +26,7 @@ class Confirmation:
         count = confirm.finalists if confirm and not out_of_time else 1
         finalists = ranked(filter(can_win, candidates), self.spec.direction)[:count]
         if not finalists:
-            return Decision(verdict=Verdict(None, self._no_winner_note(candidates)))
+            return self.end_without_winner(candidates)
         if confirm is None:
             return self._export(round, finalists[0])
         stage = self._stage("confirm", round)
@@ -60,7 +60,7 @@ class Confirmation:
         # An average wins unless it fails, since the best single score is biased by selection.
         finalists = list(filter(can_win, assessed)) or list(filter(can_win, history.candidates))
         if not finalists:
-            decision = Decision(verdict=Verdict(None, self._no_winner_note(assessed)))
+            decision = self.end_without_winner(assessed)
         elif self.spec.confirm is None:
             decision = self._export(round, finalists[0])
         else:
@@ -153,10 +153,14 @@ class Confirmation:
             }
         return baselines
 
-    def _no_winner_note(self, candidates: Sequence[Candidate]) -> str:
-        note = f"No candidate completed with a finite {self.spec.metric}."
+    def end_without_winner(self, candidates: Sequence[Candidate], why: str = "") -> Decision:
+        """End the sweep. It fails if even the candidate that got furthest has no score."""
         best = ranked(candidates, self.spec.direction)[0]
-        return f"{note} The furthest was candidate {best.id} ({best.status}): {best.reason}."
+        cause = f"The furthest was candidate {best.id} ({best.status}): {best.reason}."
+        if best.score is None:
+            error = f"No candidate ended with a finite {self.spec.metric}. {cause}"
+            return Decision(verdict=Verdict(None, error), error=error)
+        return Decision(verdict=Verdict(None, why or f"Every candidate was ruled out. {cause}"))
 
 
 def _outcomes_of(history: History, candidate: Candidate, trials: range) -> list[Outcome]:

@@ -41,7 +41,7 @@ def print_report(client: Client, sweep: Sweep) -> None:
             _print_errors_by_lead(client, sweep)
             _print_free_run(client, sweep)
             print_confusion(client, sweep)
-    if sweep.note:
+    if sweep.note and sweep.note != sweep.error:
         say()
         say(f"{sweep.note[0].upper()}{sweep.note[1:].rstrip('.')}.", "yellow")
 

@@ -233,4 +233,4 @@ class SweepRun(Workload):
             logger.debug(message, self, stage.phase, stage.round, stage.number, entered)
         elif verdict is not None:
             result = verdict.note if verdict.winner is None else f"candidate {verdict.winner} won"
-            logger.info("%s has succeeded after %.1f s: %s", self, self.tally.wall_seconds, result)
+            logger.info("%s has ended after %.1f s: %s", self, self.tally.wall_seconds, result)

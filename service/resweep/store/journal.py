@@ -101,7 +101,9 @@ class Journal:
                     .values(**asdict(cut), rank_correlation=decision.rank_correlation)
                 )
             if decision.stage is None:
-                end_sweep(connection, id, "succeeded")
+                end_sweep(
+                    connection, id, "failed" if decision.error else "succeeded", decision.error
+                )
                 return
             entered = len({request.candidate for request in decision.requests})
             row = {

@@ -29,6 +29,7 @@ _BLOCK_EPOCHS = 100
 """Episodes are drawn for this many epochs at once, so they do not depend on the stops."""
 _HALF_COST_EPOCHS = 200
 _SCORE_SECONDS = 1.0
+_TEST_DELAYS = 8
 _TRACED_UNITS = 10
 
 
@@ -157,13 +158,21 @@ class RecognitionTrial(Trial[Training]):
     def _check(self, state: Training, part: Part) -> Floats:
         if not np.isfinite(state.network.raw).all():
             raise DivergenceError("the weights ran away: lower eta_hidden or init_self")
-        delays = [self._experiment.delay_min, self._experiment.delay_max]
-        return self._shortfalls(state, self._tests(state, part, delays))
+        return self._shortfalls(state, self._tests(state, part, self._delays(part)))
+
+    def _delays(self, part: Part) -> list[int]:
+        """Validation has both ends of the range, and the test has delays between them, if any."""
+        low, high = self._experiment.delay_min, self._experiment.delay_max
+        if part == "validation" or high - low < 2:
+            return [low, high]
+        return sorted(set(np.linspace(low + 1, high - 1, _TEST_DELAYS, dtype=int).tolist()))
 
     def _holds(self, state: Training, part: Part) -> list[bool] | None:
         """Test the answers at each longer delay. Return None if time ran out before the end."""
-        delays = [times * self._experiment.delay_max for times in HOLD_FACTORS]
-        tests, held = self._tests(state, part, delays, skip=2), state.held.setdefault(part, [])
+        longest = self._experiment.delay_max + (part == "test")  # The test repeats no episode.
+        delays = [times * longest for times in HOLD_FACTORS]
+        tests = self._tests(state, part, delays, skip=len(self._delays(part)))
+        held = state.held.setdefault(part, [])
         deadline = time.monotonic() + _SCORE_SECONDS
         for index in range(len(held), len(tests)):
             held.append(not self._shortfalls(state, tests[index : index + 1]).any())

@@ -73,7 +73,8 @@ class PatternTrial(Trial[PatternState]):
         while state.step < stop:
             block = self._begin_cycle(state, "training", (state.step - sal_steps) // length)
             training = self.cycle._replace(block=block)
-            residuals = run_force(batch, [training], feeds_corrected=True)[0] - training.targets
+            outputs = run_force(batch, [training], state.step - sal_steps, feeds_corrected=True)
+            residuals = outputs[0] - training.targets
             state.train_error = math.sqrt(np.mean(residuals[-len(self.schedule.cycle) :] ** 2))
             state.step += length
         return state.step

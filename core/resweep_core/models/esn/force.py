@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from resweep_core.arrays import Floats
+from resweep_core.errors import DivergenceError
 from resweep_core.kernels.force import Learners
 from resweep_core.kernels.lanes import Lanes
 from resweep_core.kernels.reservoir import feature_buffer
@@ -27,6 +28,20 @@ class Force:
     def untrained(cls, outputs: int, features: int, regularization: float, rate: float) -> "Force":
         inverse = initial_inverse(features, regularization)
         return cls(np.zeros((outputs, features)), inverse, pending_buffer(features), rate)
+
+    def check_finite(self, step: int, outputs: Floats | None = None) -> None:
+        """Raise DivergenceError if the readout has run away by that step of its training.
+
+        The `outputs` of the steps up to that one, if they are known, tell when it happened.
+        """
+        if np.isfinite(self.readout).all():
+            return
+        if outputs is not None and (is_lost := ~np.isfinite(outputs).all(axis=1)).any():
+            step -= len(outputs) - 1 - int(is_lost.argmax())
+        raise DivergenceError(
+            f"FORCE diverged by step {step:,} of its training: raise readout.regularization, or "
+            "lower readout.rate or the reservoir's scales"
+        )
 
 
 def learners_for(lanes: Lanes, forces: Sequence[Force], feeds_corrected: bool) -> Learners:

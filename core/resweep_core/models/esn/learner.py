@@ -120,8 +120,10 @@ def run_sal(batch: Batch, blocks: Iterable[InputBlock]) -> None:
         adjust(networks, settings, plastics, [learned.activity for _, learned in batch], block)
 
 
-def run_force(batch: Batch, blocks: Iterable[TrainingBlock], feeds_corrected: bool) -> Floats:
-    """Run FORCE in closed loop, and return the outputs [batch, T, M] of the last block.
+def run_force(
+    batch: Batch, blocks: Iterable[TrainingBlock], step: int, feeds_corrected: bool
+) -> Floats:
+    """Run FORCE in closed loop from a step on, and return the last block's outputs [batch, T, M].
 
     A learner whose recurrent weights change must be alone in its batch.
     """
@@ -140,6 +142,9 @@ def run_force(batch: Batch, blocks: Iterable[TrainingBlock], feeds_corrected: bo
         else:
             learn = learn_in_general_loop if lanes.architecture else learn_in_loop
             held = learn(lanes, block, targets, learners, held, outputs)
+        step += len(targets)
+        for force, own in zip(forces, outputs, strict=True):
+            force.check_finite(step, own)
     for force in forces:
         force.held = held
     keep_activity(lanes, batch)

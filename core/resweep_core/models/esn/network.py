@@ -19,7 +19,7 @@ from resweep_core.caching import shared_value
 from resweep_core.errors import InputError
 from resweep_core.io.table import Tables
 from resweep_core.kernels.sparse import Wiring, wire
-from resweep_core.models.esn.radius import spectral_radius
+from resweep_core.models.esn.radius import spectral_radius, units_on_cycles
 from resweep_core.models.esn.settings import Connectivity, Reservoir
 from resweep_core.models.esn.shape import Shape, given_matrix, shape_of, sized
 from resweep_core.models.esn.topologies import TOPOLOGIES
@@ -28,6 +28,8 @@ from resweep_core.randomness import TrialSeed
 
 _LAYER_INPUTS = 10
 """How many units of the layer below feed each unit."""
+_DRAWS = 20
+"""How often a matrix is drawn at most, in search of one that has a cycle."""
 
 
 @dataclass(frozen=True)
@@ -166,7 +168,7 @@ def _nonzero(radius: float, settings: Reservoir) -> float:
         raise InputError(message, "reservoir.spectral_radius")
     if radius == 0:
         raise InputError(
-            "this seed's matrix has no cycle, so its spectral radius is 0 at any scale; "
+            f"the matrix had no cycle in {_DRAWS} draws, so its spectral radius is 0 at any scale; "
             "raise the density or the units, or use a ring",
             "reservoir.density",
         )
@@ -185,18 +187,32 @@ def _draw(
     radius = None if settings.weights else TOPOLOGIES[settings.topology].radius
     recurrent = layers[0]
     if len(layers) > 1:
-        if radius is None and settings.scaling[0] == "spectral_radius" and settings.scaling[1]:
+        if radius is None and _needs_radius(settings):
             layers = [each / _nonzero(spectral_radius(each), settings) for each in layers]
             radius = 1.0
         recurrent = block_diag(layers, "csr") + _between_layers(settings.units, len(layers), seed)
     return _Draw(layers, wire(hstack([recurrent, csr_array(dense)], "csr"), len(layers)), radius)
 
 
+def _needs_radius(settings: Reservoir) -> bool:
+    return settings.scaling[0] == "spectral_radius" and settings.scaling[1] != 0
+
+
 def _recurrent(settings: Reservoir, seed: TrialSeed, layer: int, tables: Tables) -> csr_array:
+    """Draw a layer's matrix, and again if it must be scaled to a radius but has no cycle."""
     if settings.weights:
         return csr_array(given_matrix(settings.weights, tables))
-    units, position = settings.units, (layer,) if layer else ()
-    draw = TOPOLOGIES[settings.topology].draw
+    matrix = _drawn_matrix(settings, seed, (layer,) if layer else ())
+    if _needs_radius(settings) and TOPOLOGIES[settings.topology].radius is None:
+        for attempt in range(1, _DRAWS):
+            if units_on_cycles(matrix).any():
+                break
+            matrix = _drawn_matrix(settings, seed, (layer, attempt))
+    return matrix
+
+
+def _drawn_matrix(settings: Reservoir, seed: TrialSeed, position: tuple[int, ...]) -> csr_array:
+    units, draw = settings.units, TOPOLOGIES[settings.topology].draw
     drawn = draw(units, settings.density, lambda name: seed.stream(name, *position))
     matrix = csr_array(drawn, shape=None if hasattr(drawn, "shape") else (units, units))
     if matrix.shape != (units, units):

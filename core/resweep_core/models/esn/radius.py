@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigs
 
-from resweep_core.arrays import Floats
+from resweep_core.arrays import Flags, Floats
 from resweep_core.kernels.sparse import multiply_repeatedly, wire
 
 _DENSE_UNITS = 70
@@ -23,8 +23,7 @@ def spectral_radius(matrix: csr_array) -> float:
     if not np.isfinite(matrix.data).all():
         return math.nan
     # Only units on a cycle count. The others would add spurious eigenvalues by rounding.
-    _, component = connected_components(matrix, connection="strong")
-    on_cycle = (np.bincount(component)[component] > 1) | (matrix.diagonal() != 0)
+    on_cycle = units_on_cycles(matrix)
     if not on_cycle.all():
         matrix = matrix[on_cycle][:, on_cycle]
     if not matrix.data.any():
@@ -34,6 +33,11 @@ def spectral_radius(matrix: csr_array) -> float:
         with suppress(ArpackError):
             return _by_arnoldi(matrix)
     return float(np.abs(eigvals(matrix.toarray())).max())
+
+
+def units_on_cycles(matrix: csr_array) -> Flags:
+    _, component = connected_components(matrix, connection="strong")
+    return np.asarray((np.bincount(component)[component] > 1) | (matrix.diagonal() != 0))
 
 
 def _by_arnoldi(matrix: csr_array) -> float:

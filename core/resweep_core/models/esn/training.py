@@ -187,12 +187,14 @@ def _train_readouts(group: Members, first: int, stop: int) -> None:
     esn = group[0][0]
     batch = [(each.learner, own.learned) for each, own in group]
     if esn.learns_in_loop:
-        run_force(batch, _training_blocks(group, first, stop), feeds_corrected=False)
+        run_force(batch, _training_blocks(group, first, stop), first, feeds_corrected=False)
         return
     lanes = lanes_of(batch)
     states = feature_buffer(lanes, min(esn.block, stop - first), esn.features)
+    reached = first
     for block, steps in _training_blocks(group, first, stop):
         record(lanes, block, states)
+        reached += len(steps)
         # Each site of a step is a row of the one fit that all sites share.
         targets, flags = steps.reshape(len(steps) * esn.sites, -1), block.flags.repeat(esn.sites)
         for features, (_, state) in zip(states[:, : len(targets)], group, strict=True):
@@ -202,6 +204,7 @@ def _train_readouts(group: Members, first: int, stop: int) -> None:
                 rows = slice(None) if (learns := flags & LEARN != 0).all() else learns
                 rls = force.inverse, force.pending, force.readout
                 learn_rows(*rls, features[rows], targets[rows], force.rate)
+                force.check_finite(reached)
     keep_activity(lanes, batch)
 
 

@@ -79,7 +79,7 @@ export function sweepHeader(first, onChange) {
     fill(
       notices,
       sweep.error && h("p.notice.bad", {}, `The sweep failed: ${sweep.error}`),
-      sweep.note && h("p.notice", {}, sweep.note),
+      sweep.note !== sweep.error && sweep.note && h("p.notice", {}, sweep.note),
       sweep.status === "queued" && h("p.notice", {}, "This sweep waits for a worker."),
     );
   }
