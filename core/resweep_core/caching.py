@@ -26,6 +26,17 @@ _cache: LRUCache[Hashable, Any] = LRUCache(
 _lock = RLock()
 on_change.append(_cache.clear)
 
+data_caches: list[Callable[[], object]] = []
+"""A function that empties it, for each other cache that holds users' data."""
+
+
+def forget_data() -> None:
+    """Drop all of users' data that this process has cached."""
+    with _lock:
+        _cache.clear()
+    for clear in data_caches:
+        clear()
+
 
 def shared_value(key: Hashable, build: Callable[[], _Value]) -> _Value:
     """Return the cached value, or build it. It must depend on the key alone, and never change."""

@@ -53,8 +53,4 @@ class Settings(BaseSettings):
         if self.database_url is not None:
             return self.database_url
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # The folder may be one that others can read. SQLite's side files copy this file's mode.
-        path = self.home / "resweep.db"
-        if not path.exists():
-            path.touch(mode=0o600)
-        return f"sqlite:///{quote(str(path))}"
+        return f"sqlite:///{quote(str(self.home / 'resweep.db'))}"

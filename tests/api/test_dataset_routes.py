@@ -1,6 +1,9 @@
 """Listing and deleting uploads."""
 
 import pytest
+from sqlalchemy import select, update
+
+from resweep.store.tables import dataset_contents
 
 
 def upload(api, first, **params):
@@ -39,3 +42,15 @@ def test_an_upload_is_deleted_only_after_the_sweeps_that_use_it(api, is_an_axis)
     assert api.delete(f"/v1/datasets/{used}").status_code == 204
     assert api.delete(f"/v1/datasets/{used}").status_code == 404
     assert api.get(f"/v1/datasets/{used}").status_code == 404
+
+
+@pytest.mark.parametrize("damage", [lambda good: good[:-40], lambda good: good.replace(b"@", b"A")])
+def test_a_damaged_upload_is_named_and_its_original_heals_it(api, database, damage):
+    dataset = upload(api, 0)
+    with database.write() as connection:
+        content = damage(connection.scalar(select(dataset_contents.c.content)))
+        connection.execute(update(dataset_contents).values(content=content))
+    spec = {"experiment": {"kind": "forecast", "data": {"dataset": dataset}}}
+    assert "upload its file again" in api.post("/v1/sweeps", json=spec).json()["detail"]
+    assert upload(api, 0) == dataset
+    assert api.post("/v1/sweeps", json=spec).status_code == 201

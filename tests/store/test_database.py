@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 import pytest
 from alembic.migration import MigrationContext
-from sqlalchemy import insert, inspect, text
+from sqlalchemy import insert, inspect, select, text
 
 from resweep.settings import Settings
-from resweep.store import blobs, schema, tables
+from resweep.store import pieces, schema, tables
 from resweep.store.database import Database, now, open_database, wait_for_server
 from resweep.store.datasets import load_table, store_dataset
 from resweep.store.errors import StoreError, StoreUnavailableError
@@ -176,10 +176,17 @@ def test_a_statement_past_a_limit_is_no_outage(database, count):
         connection.execute(statement, {f"v{i}": i for i in range(count)})
 
 
-def test_a_stored_file_is_read_in_pieces(database, monkeypatch):
-    monkeypatch.setattr(blobs, "_PIECE_BYTES", 7)
+def test_a_file_is_stored_in_pieces(database, monkeypatch):
+    monkeypatch.setattr(pieces, "_PIECE_BYTES", 70)
     table = read_table(b"0\n2.5\n-1\n")
     assert load_table(database, store_dataset(database, table).id).to_bytes() == table.to_bytes()
+    with database.read() as connection:
+        assert max(map(len, connection.scalars(select(tables.dataset_contents.c.content)))) == 70
+
+
+def test_a_file_that_a_url_names_is_private(tmp_path):
+    with closing(open_database(f"sqlite:///{tmp_path}/own.db")):
+        assert [path.stat().st_mode & 0o777 for path in tmp_path.iterdir()] == [0o600] * 3
 
 
 def test_the_home_is_private(tmp_path):

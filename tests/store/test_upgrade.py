@@ -8,19 +8,33 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sqlalchemy import MetaData, create_engine, insert, select, update
+from sqlalchemy import (
+    LargeBinary,
+    MetaData,
+    column,
+    create_engine,
+    func,
+    insert,
+    select,
+    table,
+    update,
+)
 
 from resweep.store import schema, sweeps, tables
+from resweep.store.candidates import read_model
 from resweep.store.database import Database, open_database
+from resweep.store.datasets import load_table
 from resweep_core.models.base import Model
 from tests.api.stored import api_for
 from tests.dispatch.bench import Bench
 from tests.dispatch.serving import wait_for
 from tests.dispatch.sweeps import finish, rows, sweep_row
+from tests.store.files import stored_bytes
 
 FOLDER = Path(__file__).parent / "released/0.1.0-kinds"
 RECORDED = json.loads((FOLDER / "answers.json").read_text())
 IDS = RECORDED["ids"]
+OLD_DATASETS = table("datasets", column("content", LargeBinary))
 
 
 @pytest.fixture
@@ -36,10 +50,10 @@ def released(database_url):
     ):
         schema.migrate(connection, "0001")
         old.reflect(connection, only=lambda name, _: name != "alembic_version")
-        for table in old.sorted_tables:
-            for row in source.execute(select(table)):
+        for each in old.sorted_tables:
+            for row in source.execute(select(each)):
                 given = {name: value for name, value in row._asdict().items() if value is not None}
-                connection.execute(insert(table).values(given))
+                connection.execute(insert(each).values(given))
     return database_url
 
 
@@ -107,6 +121,36 @@ def test_a_damaged_model_does_not_stop_the_upgrade(released):
         assert_answers_as_before(api_for(database), "forecast")
 
 
+def test_a_large_model_is_cut_into_pieces(released):
+    content = bytes(range(251)) * 70_000
+    with closing(Database(released)) as database, database.write() as connection:
+        connection.execute(update(tables.models).values(content=content))
+    with closing(open_database(released)) as database:
+        assert read_model(database, IDS["forecast"]) == content
+        with database.read() as connection:
+            assert (
+                connection.scalar(select(func.max(func.length(tables.models.c.content)))) == 2**24
+            )
+
+
+def test_what_the_release_stored_is_erased_when_it_is_deleted(upgraded):
+    api = api_for(upgraded)
+    [dataset] = api.get("/v1/datasets").json()["items"]
+    assert IDS["forecast"] in dataset["sweeps"]
+    marks = [dataset["id"].encode()]
+    if upgraded.is_sqlite:  # PostgreSQL compresses the values, and keeps dead rows of scores.
+        marks += [
+            load_table(upgraded, dataset["id"]).values[:8].tobytes(),
+            IDS["forecast"].encode(),
+        ]
+    assert all(mark in stored_bytes(upgraded) for mark in marks)
+    for sweep_id in dataset["sweeps"]:
+        api.delete(f"/v1/sweeps/{sweep_id}")
+    assert api.delete(f"/v1/datasets/{dataset['id']}").status_code == 204
+    assert [mark for mark in marks if mark in stored_bytes(upgraded)] == []
+    assert_answers_as_before(api, "pattern")
+
+
 def test_unfinished_sweeps_go_on_to_the_scores_of_the_release(upgraded):
     sweeps.resume(upgraded, IDS["paused"])
     with Bench().dispatching(upgraded):
@@ -161,14 +205,14 @@ def test_only_a_sweep_whose_steps_are_unchanged_is_carried_to_revision_2(
     released, clock, is_dated, data, revision
 ):
     with closing(Database(released)) as database, database.write() as connection:
-        stored = dict(np.load(io.BytesIO(connection.scalar(select(tables.datasets.c.content)))))
+        stored = dict(np.load(io.BytesIO(connection.scalar(select(OLD_DATASETS.c.content)))))
         header = json.loads(stored["header"].tobytes())
         header["columns"][0]["in_seconds"] = is_dated
         stored["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
         np.savez(
             content := io.BytesIO(), **stored | {"clock": clock, "values": np.c_[clock, clock]}
         )
-        connection.execute(update(tables.datasets).values(content=content.getvalue()))
+        connection.execute(update(OLD_DATASETS).values(content=content.getvalue()))
         its_row = tables.sweeps.c.id == IDS["forecast"]
         spec = connection.scalar(select(tables.sweeps.c.spec).where(its_row))
         spec["experiment"]["data"] |= data

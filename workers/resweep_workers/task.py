@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
+from threading import Lock, Thread
 from typing import Any
 
-from cachetools import LRUCache, cached
+from cachetools import LRUCache
 
+from resweep_core.caching import forget_data
 from resweep_core.datasets.narma import narma
 from resweep_core.execution.requests import TrialRequest
 from resweep_core.execution.slices import Work, run_slice
@@ -19,6 +21,11 @@ from resweep_core.search.parsing import parse_experiment
 from resweep_core.search.spec import Spec
 from resweep_core.transfer import describe_plugins
 from resweep_workers.messages import SliceReport, SliceRequest
+
+_KEPT_SECONDS = 30
+_open_sweeps: LRUCache[str, tuple[Spec, Tables]] = LRUCache(4)
+_last_used: dict[str, float] = {}
+_working = Lock()
 
 _KNOWN_GOOD = {
     "kind": "narma",
@@ -35,12 +42,13 @@ def run_job_slice(
     """Run a slice whose states are bytes. Return its report and, separately, the large states."""
     began = time.monotonic()
     _prepare()
-    spec, tables = _open_sweep(request, fetch_dataset)
-    works = [
-        Work(trial, spec.experiment_at(params), state)
-        for trial, params, state in zip(request.trials, request.params, request.states, strict=True)
-    ]
-    progress = run_slice(spec.seed, works, tables, request.seconds)
+    with _working:
+        _last_used[request.spec] = began
+        spec, tables = _open_sweeps.get(request.spec) or _open_sweep(request, fetch_dataset)
+        given = zip(request.trials, request.params, request.states, strict=True)
+        works = [Work(trial, spec.experiment_at(params), state) for trial, params, state in given]
+        progress = run_slice(spec.seed, works, tables, request.seconds)
+        _open_sweeps[request.spec], _last_used[request.spec] = (spec, tables), time.monotonic()
     large = [progress[position].state for position in request.large]
     for position in request.large:
         # Empty bytes tell the dispatcher that there is a state, which is sent separately.
@@ -68,9 +76,21 @@ def _prepare() -> None:
     narma(TrialSeed(0), "warm-up", steps=1)
     import_module("resweep_core.kinds.series.trial")
     gc.freeze()
+    Thread(target=_forget_idle_sweeps, daemon=True).start()
 
 
-@cached(LRUCache(4), key=lambda request, _: request.spec)
+def _forget_idle_sweeps() -> None:
+    """A worker is not told that a sweep was deleted, so it keeps no unused data for long."""
+    while True:
+        time.sleep(_KEPT_SECONDS / 3)
+        with _working:
+            for key, used in list(_last_used.items()):
+                if time.monotonic() - used > _KEPT_SECONDS:
+                    del _last_used[key]
+                    _open_sweeps.pop(key, None)
+                    forget_data()
+
+
 def _open_sweep(request: SliceRequest, fetch: Callable[[Any], bytes]) -> tuple[Spec, Tables]:
     tables = {id: Table.from_bytes(fetch(reference)) for id, reference in request.datasets.items()}
     return Spec.model_validate_json(request.spec), tables

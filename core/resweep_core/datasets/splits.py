@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from resweep_core.arrays import Flags, Floats, Integers
+from resweep_core.caching import data_caches
 from resweep_core.datasets.dataset import Dataset
 from resweep_core.errors import InputError
 
@@ -180,3 +181,6 @@ def _part_sizes(available: int, washout: int, sizes: tuple[int | None, ...]) -> 
             given[0] if given else "washout",
         )
     return counts
+
+
+data_caches.append(split_dataset.cache_clear)

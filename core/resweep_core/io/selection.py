@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from resweep_core.arrays import Floats, Integers
+from resweep_core.caching import data_caches
 from resweep_core.datasets.calendar import Calendar
 from resweep_core.datasets.dataset import Categories, Dataset, indicator
 from resweep_core.errors import InputError
@@ -143,3 +144,6 @@ def _counts_steps(values: Floats, rows: Integers, starts: tuple[int, ...]) -> bo
     changes = np.diff(np.where(rows == SKIPPED, np.nan, values[rows]), prepend=np.nan)
     changes[list(starts)] = np.nan
     return bool(np.sum(changes == 1) == np.isfinite(changes).sum() >= 5)
+
+
+data_caches.append(_select.cache_clear)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from resweep_core.arrays import Flags, Floats, Integers
+from resweep_core.caching import data_caches
 from resweep_core.datasets.calendar import DAY, HOUR, SLACK, Calendar, as_times, duration, written
 from resweep_core.datasets.dataset import Dataset, Label
 from resweep_core.datasets.frequency import REGULAR_SHARE, find_calendar, usual_step
@@ -309,3 +310,6 @@ def _check_grid(
             f"the rows are {duration(seconds)} apart, but the model's steps are {known.phrase} "
             "apart. Resample the data, or tune a model on it"
         )
+
+
+data_caches.append(arrange.cache_clear)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import FiniteFloat
 
 from resweep.api import bodies
@@ -40,6 +40,7 @@ def _file_options(
 )
 async def upload_dataset(
     request: Request,
+    response: Response,
     store: Store,
     content: Annotated[bytes, Depends(bodies.file_content)],
     options: Annotated[FileOptions, Depends(_file_options)],
@@ -48,13 +49,16 @@ async def upload_dataset(
     """Upload delimited text, which may be compressed, a workbook, .npy or Parquet.
 
     `name` is shown in the list of uploads. The other parameters are those of a spec's `data`,
-    and with the same of those the same data gets the same id.
+    and with the same of those the same data gets the same id. The header `Already-Stored` says
+    whether it was there before.
     """
 
     def read_and_store() -> Dataset:
         from resweep_core.io.reading import read_table
 
-        return datasets.store_dataset(store, read_table(content, options), name)
+        table = read_table(content, options)
+        response.headers["Already-Stored"] = str(datasets.has_dataset(store, table.id)).lower()
+        return datasets.store_dataset(store, table, name)
 
     return await heavy(request, read_and_store)
 

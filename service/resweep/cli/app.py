@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from resweep.cli import capacity, datasets, files, models, plot, running, services, sweeps
+from resweep.hangup import interrupt_on_hangup
 from resweep_core.errors import InputError
 from resweep_workers.environment import SINGLE_THREADED
 
@@ -70,7 +71,8 @@ def main() -> None:
     """Exit status: 0 succeeded, 1 failed or cancelled, 2 bad input, 130 interrupted."""
     _set_up_process()
     try:
-        app(prog_name="resweep")
+        with interrupt_on_hangup():
+            app(prog_name="resweep")
     except Exception as error:
         sys.exit(_explain(error))
 

@@ -6,7 +6,8 @@ import os
 import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 from urllib.parse import quote
@@ -15,14 +16,16 @@ import httpx
 
 from resweep.addresses import usual_server
 from resweep.client.errors import (
+    ConflictError,
     InvalidInputError,
     NotFoundError,
+    ResweepError,
     UnavailableError,
     WaitTimeoutError,
 )
 from resweep.client.inputs import Data, SpecSource, cases_frame, data_content, spec_content
 from resweep.client.progress import displayed
-from resweep.client.session import Session
+from resweep.client.session import Answer, Session
 from resweep.results import (
     ENDED,
     Backtest,
@@ -52,6 +55,7 @@ Filter = str | Sequence[str]
 
 _PAGE = 1000
 _FILE_OPTIONS = ("sheet", "encoding", "separator", "decimal", "date_format")
+_new_uploads = ContextVar[list[str]]("new_uploads")
 
 
 class Client:
@@ -90,8 +94,9 @@ class Client:
 
     def submit(self, spec: SpecSource, *, idempotency_key: str | None = None) -> Sweep:
         """Start a sweep, uploading its `data.file`. A key starts at most one sweep."""
-        content = spec_content(spec, self._upload_as)
-        return self._start(content, idempotency_key or str(uuid.uuid4()))
+        with undoing_uploads(self):
+            content = spec_content(spec, self._upload_as)
+            return self._start(content, idempotency_key or str(uuid.uuid4()))
 
     def sweep(self, sweep: Sweep | str) -> Sweep:
         return self._session.fetch(Sweep, "GET", _path(sweep))
@@ -210,12 +215,8 @@ class Client:
 
         `future` gives the coming values of any further inputs. Each `level` adds an interval.
         """
-        body = {
-            "steps": steps,
-            "level": level,
-            **self._uploads(sweep, dataset=inputs, future_dataset=future),
-        }
-        return self._session.fetch(Prediction, "POST", f"{_path(sweep)}/predict", json=body)
+        body = {"steps": steps, "level": level}
+        return self._ask(Prediction, sweep, "predict", body, dataset=inputs, future_dataset=future)
 
     def backtest(
         self,
@@ -226,13 +227,12 @@ class Client:
         level: float | Sequence[float] = 80,
     ) -> Backtest:
         """Forecasts of the last windows of `data`, or of the data that was tuned on."""
-        body = {"windows": windows, "level": level, **self._uploads(sweep, dataset=data)}
-        return self._session.fetch(Backtest, "POST", f"{_path(sweep)}/backtest", json=body)
+        body = {"windows": windows, "level": level}
+        return self._ask(Backtest, sweep, "backtest", body, dataset=data)
 
     def detect(self, sweep: Sweep | str, data: Data, *, level: float = 99) -> Prediction:
         """The readings that lie outside the interval predicted for them a step before."""
-        body = {"level": level, **self._uploads(sweep, dataset=data)}
-        return self._session.fetch(Prediction, "POST", f"{_path(sweep)}/detect", json=body)
+        return self._ask(Prediction, sweep, "detect", {"level": level}, dataset=data)
 
     def trace(
         self,
@@ -264,7 +264,11 @@ class Client:
         content = data_content(data)
         if isinstance(data, str | os.PathLike):
             options.setdefault("name", os.fsencode(Path(data).name).decode(errors="replace"))
-        return self._session.fetch(Dataset, "POST", "/v1/datasets", content=content, params=options)
+        answer = self._session.send("POST", "/v1/datasets", content=content, params=options)
+        dataset = self._session.parse(Dataset, answer.content)
+        if answer.headers.get("Already-Stored") == "false":
+            _new_uploads.get([]).append(dataset.id)
+        return dataset
 
     def dataset(self, dataset_id: str, **options: float | str | Sequence[float | str]) -> Dataset:
         """Describe an upload, given `missing`, `real`, `time`, `series` or `hold_out`."""
@@ -305,10 +309,20 @@ class Client:
                 return self._upload_as(data, reading)
         return self.upload(data).id
 
-    def _uploads(self, sweep: Sweep | str, **given: "Data | None") -> dict[str, str]:
-        return {
-            name: self._upload_for(sweep, data) for name, data in given.items() if data is not None
-        }
+    def _ask(
+        self,
+        answer: type[Answer],
+        sweep: Sweep | str,
+        route: str,
+        body: dict[str, Any],
+        **files: "Data | None",
+    ) -> Answer:
+        """Put a request to a sweep's model, with each of `files` uploaded as a field of it."""
+        with undoing_uploads(self):
+            for name, data in files.items():
+                if data is not None:
+                    body[name] = self._upload_for(sweep, data)
+            return self._session.fetch(answer, "POST", f"{_path(sweep)}/{route}", json=body)
 
     def _replayed(self, path: str, query: dict[str, Any], timeout: float) -> bytes:
         deadline = time.monotonic() + timeout
@@ -336,6 +350,21 @@ class Client:
             for line in response.iter_lines():
                 if line.startswith("data:"):
                     yield self._session.parse(Sweep, line.removeprefix("data:"))
+
+
+@contextmanager
+def undoing_uploads(client: Client) -> Iterator[None]:
+    """If the block is refused, delete the datasets that it was the first to upload."""
+    token = _new_uploads.set([])
+    try:
+        yield
+    except (ConflictError, InvalidInputError, NotFoundError):
+        for dataset_id in _new_uploads.get():
+            with suppress(ResweepError):  # Another sweep may have come to use it.
+                client.delete_dataset(dataset_id)
+        raise
+    finally:
+        _new_uploads.reset(token)
 
 
 def _path(sweep: Sweep | str) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from resweep.client.errors import InvalidInputError
 from resweep.client.startup import open_store, read_settings, supervisor_errors
+from resweep.hangup import interrupt_on_hangup
 from resweep.logs import configure_logging
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def connect(
     """Yield a client of `server`, or without one a client of the sweeps in `home`.
 
     A home is served on a free loopback port with a random token, for as long as the block lasts.
-    With `workers` its sweeps run too, and those that the client leaves unfinished are paused.
+    With `workers` the sweeps that the client starts run too, and are paused if it ends first.
     They run on a cluster if the settings name one, unless `cluster` is False.
     """
     if server:
@@ -39,7 +40,7 @@ def connect(
     settings = read_settings(home=home, cpus=cpus, log_level=log_level or "WARNING")
     if log_level:
         configure_logging(settings.log_level)
-    with ExitStack() as stack, supervisor_errors():
+    with interrupt_on_hangup(), ExitStack() as stack, supervisor_errors():
         # Workers start first, so that they do their imports while this process does its own.
         wait, local_cpus = None, 0
         if workers and cluster and settings.ray_address:
@@ -61,10 +62,11 @@ def connect(
             import resweep.store.submission  # noqa: F401  On this thread, Ctrl-C can interrupt it.
 
         database = stack.enter_context(closing(open_store(settings)))
+        started: set[str] = set()
         if local_cpus:
             from resweep.dispatch.thread import DispatcherThread
 
-            in_thread = DispatcherThread(database, local_cpus, settings.job_timeout)
+            in_thread = DispatcherThread(database, local_cpus, settings.job_timeout, started)
             stack.callback(in_thread.stop)
             wait = in_thread.wait
-        yield stack.enter_context(embedded_client(database, wait))
+        yield stack.enter_context(embedded_client(database, wait, started))

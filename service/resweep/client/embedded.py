@@ -19,23 +19,28 @@ Wait = Callable[[float], None]
 
 
 @contextmanager
-def embedded_client(database: Database, wait: Wait | None) -> Iterator[Client]:
-    """Serve the database on loopback. `wait` is given if the caller has started a dispatcher."""
+def embedded_client(database: Database, wait: Wait | None, started: set[str]) -> Iterator[Client]:
+    """Serve the database on loopback. `wait` is given if the caller has started a dispatcher.
+
+    The ids of the sweeps that the client then starts or resumes are added to `started`.
+    """
     token = secrets.token_urlsafe()
     with (
         listen("127.0.0.1", 0) as listener,
         serving_in_background(create_app(database, token), listener),
-        _EmbeddedClient(url_of(listener), token, database, wait) as client,
+        _EmbeddedClient(url_of(listener), token, database, wait, started) as client,
     ):
         yield client
 
 
 class _EmbeddedClient(Client):
-    def __init__(self, url: str, token: str, database: Database, wait: Wait | None) -> None:
+    def __init__(
+        self, url: str, token: str, database: Database, wait: Wait | None, started: set[str]
+    ) -> None:
         # A first prediction may compile kernels, and a loopback connection is never cut off.
         super().__init__(url, token, timeout=600, retries=1)
         self._database, self._wait = database, wait
-        self._started: list[Sweep] = []
+        self._started = started
 
     def resume(self, sweep: Sweep | str) -> Sweep:
         from resweep.store.compatibility import requirements_of
@@ -48,7 +53,7 @@ class _EmbeddedClient(Client):
         return self._remember(super().resume(sweep))
 
     def close(self) -> None:
-        """Pause the sweeps that this client started, or they would slow the home's next run."""
+        """Pause the sweeps that this client started, since nothing is left to run them."""
         for sweep in self._started:
             with suppress(ResweepError):
                 self.pause(sweep)
@@ -72,5 +77,5 @@ class _EmbeddedClient(Client):
 
     def _remember(self, sweep: Sweep) -> Sweep:
         if self._wait:
-            self._started.append(sweep)
+            self._started.add(sweep.id)
         return sweep

@@ -25,14 +25,17 @@ def read_settings(**given: object) -> Settings:
 
 def open_store(settings: Settings) -> "Database":
     from resweep.store.database import open_database
+    from resweep.store.erasure import finish_erasure
     from resweep.store.errors import StoreError
 
     try:
-        return open_database(settings.prepare_database_url())
+        database = open_database(settings.prepare_database_url())
     except OSError as error:
         raise InvalidInputError(f"cannot use the home {settings.home}: {error.strerror}") from error
     except StoreError as error:
         raise UnavailableError(str(error)) from error
+    finish_erasure(database)
+    return database
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from resweep.addresses import usual_server
-from resweep.client.client import Client
+from resweep.client.client import Client, undoing_uploads
 from resweep.client.connection import connect
 from resweep.client.errors import InvalidInputError, NotFoundError
 from resweep.client.inputs import Data, cases_frame
@@ -108,6 +108,11 @@ def _is_per_case(given: object) -> bool:
 
 def start_tuning(client: Client, data: Data, options: dict[str, Any]) -> Sweep:
     """Upload the data and submit its sweep. A refusal names an option, and not a spec's field."""
+    with undoing_uploads(client):
+        return _upload_and_submit(client, data, options)
+
+
+def _upload_and_submit(client: Client, data: Data, options: dict[str, Any]) -> Sweep:
     given = {name: options[name] for name in _FIELDS if options.get(name) is not None}
     if isinstance(data, str | PathLike):
         given.setdefault("name", Path(data).name)

@@ -3,7 +3,7 @@
 import logging
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -38,8 +38,14 @@ _DECIDING_THREADS = 8
 
 class Dispatcher:
     def __init__(
-        self, database: Database, link: Link, job_timeout: float, absence: float = 0
+        self,
+        database: Database,
+        link: Link,
+        job_timeout: float,
+        absence: float = 0,
+        only: Container[str] | None = None,
     ) -> None:
+        self._only = only
         self._database, self._link, self._inbox = database, link, link.inbox
         self.workload_ended = Event()
         """Set whenever this dispatcher finishes or gives up a sweep or a replay."""
@@ -166,7 +172,8 @@ class Dispatcher:
         if not self.nodes.usable:  # A sweep's first stage is decided while its workers start.
             return
         # After an outage our leases may have expired. They stay ours until another claims them.
-        free = (id for id in survey.free_sweeps if id not in owners and self._has_code_of(id))
+        wanted = (id for id in survey.free_sweeps if self._only is None or id in self._only)
+        free = (id for id in wanted if id not in owners and self._has_code_of(id))
         for sweep_id in islice(free, _CLAIMS_PER_POLL):
             if lease := leases.claim(self._database, sweep_id):
                 self._admit(SweepRun(self._database, lease))

@@ -1,5 +1,6 @@
 """A dispatcher in a thread of this process, for a command or call that runs one sweep."""
 
+from collections.abc import Container
 from threading import Thread
 
 from resweep.dispatch.dispatcher import Dispatcher
@@ -9,10 +10,12 @@ from resweep.supervisor import SupervisorError
 
 
 class DispatcherThread:
-    """Runs the sweeps of a database on local workers, from now until `stop`."""
+    """Runs the sweeps whose ids are in `only` on local workers, from now until `stop`."""
 
-    def __init__(self, database: Database, cpus: int, job_timeout: float) -> None:
-        self._dispatcher = Dispatcher(database, LocalLink(cpus), job_timeout)
+    def __init__(
+        self, database: Database, cpus: int, job_timeout: float, only: Container[str]
+    ) -> None:
+        self._dispatcher = Dispatcher(database, LocalLink(cpus), job_timeout, only=only)
         self._error: Exception | None = None
         self._thread = Thread(target=self._run, name="dispatcher", daemon=True)
         self._thread.start()

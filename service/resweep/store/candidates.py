@@ -7,11 +7,11 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, select
 
 from resweep.results import ENDED, Best, Candidate, Page, Trial
-from resweep.store.blobs import read_blob
 from resweep.store.database import Database
 from resweep.store.errors import MissingError
 from resweep.store.filters import condition, ordering, parameter_fields
 from resweep.store.paging import Ordering, Window, read_page
+from resweep.store.pieces import read_pieces
 from resweep.store.summary import SweepSummary, find_sweep
 from resweep.store.tables import BEST_FIRST, candidates, models, trials
 
@@ -120,10 +120,10 @@ def read_best(database: Database, sweep_id: str) -> Best:
 def read_model(database: Database, sweep_id: str) -> bytes:
     with database.read() as connection:
         sweep = find_sweep(connection, sweep_id)
-        content = read_blob(connection, models.c.content, models.c.sweep_id == sweep_id)
+        content = read_pieces(connection, models, sweep_id=sweep_id)
     if sweep.status != "succeeded":
         raise MissingError(f"a sweep has a model once it has succeeded; this one is {sweep.status}")
-    if content is None:
+    if not content:
         verdict = sweep.verdict or {}
         cause = verdict.get("note") or f"this {sweep.summary['kind']} experiment exports none"
         raise MissingError(f"sweep {sweep_id} has no model: {cause}")

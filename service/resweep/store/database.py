@@ -3,6 +3,7 @@
 import errno
 import json
 import logging
+import os
 import re
 import sqlite3
 import tempfile
@@ -61,14 +62,14 @@ class Database:
 
     def __init__(self, url: str) -> None:
         parsed = _parse(url)
-        self._is_sqlite = parsed.get_backend_name() == "sqlite"
+        self.is_sqlite = parsed.get_backend_name() == "sqlite"
         try:
-            self.engine = _sqlite_engine(parsed) if self._is_sqlite else _postgresql_engine(parsed)
+            self.engine = _sqlite_engine(parsed) if self.is_sqlite else _postgresql_engine(parsed)
         except (exc.ArgumentError, ValueError) as error:
             raise StoreError(f"the database URL is not valid: {_first_line(error)}") from error
         # SQLite polls for its write lock, which can starve a thread. This lock queues them.
         self._write_lock: AbstractContextManager[Any] = (
-            threading.Lock() if self._is_sqlite else nullcontext()
+            threading.Lock() if self.is_sqlite else nullcontext()
         )
         self._is_closed = False
 
@@ -76,7 +77,7 @@ class Database:
     def read(self) -> Iterator[Connection]:
         """Give a consistent snapshot that blocks no writer."""
         with self._connect() as connection:
-            if self._is_sqlite:
+            if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ")
@@ -86,17 +87,25 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """Give one transaction. To change a sweep's rows, lock its row in `sweeps` first."""
         with self._write_lock, self._connect() as connection, connection.begin():
-            if self._is_sqlite:
+            if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    @contextmanager
+    def autocommit(self) -> Iterator[Connection]:
+        """Give a connection for the statements that cannot run in a transaction."""
+        with self._write_lock, self._connect() as connection:
+            if not self.is_sqlite:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
             yield connection
 
     def close(self) -> None:
         """Close the pool permanently. An SQLite database is then a single file, safe to copy."""
         with self._write_lock:
             try:
-                if self._is_sqlite:
+                if self.is_sqlite:
                     with self._connect() as connection:
-                        _checkpoint(connection)
+                        checkpoint(connection, _CHECKPOINT_SECONDS)
             except StoreError as error:
                 # Nothing is lost: the log stays beside the file until the next checkpoint.
                 log = Path(f"{self.engine.url.database}-wal")
@@ -238,11 +247,19 @@ def _sqlite_engine(url: URL) -> Engine:
     # With no isolation level the driver begins no transactions, and leaves that to `Database`.
     engine = _engine(url, connect_args={"timeout": _WAIT_SECONDS, "isolation_level": None})
 
+    @event.listens_for(engine, "do_connect", once=True)
+    def create_private_file(*_: object) -> None:
+        # The side files copy this mode. SQLite reports whatever keeps the file from being made.
+        with suppress(OSError):
+            Path(os.path.realpath(str(url.database))).touch(mode=0o600, exist_ok=False)
+
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
         _enter_wal_mode(connection)
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA foreign_keys = ON")
+        # Deleting must work on a disk that is nearly full. `erasure` removes what is left.
+        connection.execute("PRAGMA secure_delete = OFF")
         connection.execute("PRAGMA cache_size = -32768")
         # At the default of 4 MB, every large commit would write its pages twice.
         connection.execute("PRAGMA wal_autocheckpoint = 10000")
@@ -251,20 +268,23 @@ def _sqlite_engine(url: URL) -> Engine:
     return engine
 
 
-def _checkpoint(connection: Connection) -> None:
-    """Move the write-ahead log into the database file, and empty it.
+def checkpoint(connection: Connection, seconds: float) -> bool:
+    """Move the write-ahead log into the database file, empty it, and say whether that worked.
 
     SQLite does this itself only when the last connection closes, and if two processes close at
     once, neither may count as the last. A process that blocks the checkpoint for long is still
     running, and makes its own checkpoint when it stops.
     """
     connection.exec_driver_sql("PRAGMA busy_timeout = 0")
-    deadline = time.monotonic() + _CHECKPOINT_SECONDS
-    while time.monotonic() < deadline:
-        is_blocked = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
-        if not is_blocked:
-            return
-        time.sleep(0.01)
+    deadline = time.monotonic() + seconds
+    try:
+        while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.01)
+        return True
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * _WAIT_SECONDS}")
 
 
 def _enter_wal_mode(connection: sqlite3.Connection) -> None:

@@ -1,59 +1,79 @@
 """Store, list, read and delete uploaded datasets. Equal content is stored once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
+from zipfile import BadZipFile
 
-from sqlalchemy import ColumnElement, Connection, delete, func, select
+from sqlalchemy import Connection, delete, func, select
 
 from resweep.results import Dataset, Page, StoredDataset
-from resweep.store.blobs import read_blob
 from resweep.store.database import Database, now, upsert
+from resweep.store.erasure import erasing
 from resweep.store.errors import MissingError, StateError
 from resweep.store.paging import Ordering, Window, read_page
-from resweep.store.tables import datasets, sweeps
+from resweep.store.pieces import read_pieces, write_pieces
+from resweep.store.tables import dataset_contents, datasets, sweeps
+from resweep_core.errors import InputError
 from resweep_core.io.description import describe
 from resweep_core.io.table import Table
 from resweep_core.wording import listed
 
 
 def store_dataset(database: Database, table: Table, name: str | None = None) -> Dataset:
-    try:
-        return read_dataset(database, table.id)
-    except MissingError:
-        description, content = describe(table) | {"name": name}, table.to_bytes()
+    """Store the table, unless it is stored already. A damaged copy of it is replaced."""
+    description, content = describe(table), table.to_bytes()
+    row = {"id": table.id, "name": name, "description": description, "created_at": now()}
     with database.write() as connection:
-        row = {"id": table.id, "description": description, "content": content, "created_at": now()}
-        connection.execute(upsert(connection, datasets).values(row).on_conflict_do_nothing())
+        insert = upsert(connection, datasets).values(row)
+        connection.execute(
+            insert.on_conflict_do_update(
+                index_elements=[datasets.c.id], set_={"description": insert.excluded.description}
+            )
+        )
+        if read_pieces(connection, dataset_contents, dataset_id=table.id) != content:
+            write_pieces(connection, dataset_contents, content, dataset_id=table.id)
     return Dataset(id=table.id, **description)
+
+
+def has_dataset(database: Database, dataset_id: str) -> bool:
+    with database.read() as connection:
+        return bool(connection.scalar(select(datasets.c.id).where(datasets.c.id == dataset_id)))
 
 
 def read_dataset(database: Database, dataset_id: str) -> Dataset:
     """Return what was read from an upload. Raises MissingError."""
-    return Dataset(id=dataset_id, **_read(database, dataset_id, _description))
+    with database.read() as connection:
+        return Dataset(id=dataset_id, **_find(connection, dataset_id))
 
 
 def load_table(database: Database, dataset_id: str) -> Table:
-    """Return the content of an upload. Raises MissingError."""
-    return Table.from_bytes(_read(database, dataset_id, _content))
+    """Return the content of an upload. Raises MissingError, or InputError if it is damaged."""
+    with database.read() as connection:
+        _find(connection, dataset_id)
+        content = read_pieces(connection, dataset_contents, dataset_id=dataset_id)
+    try:
+        return Table.from_bytes(content)
+    except (BadZipFile, EOFError, KeyError, NotImplementedError, ValueError) as error:
+        message = f"the stored copy of dataset {dataset_id} is damaged; upload its file again"
+        raise InputError(message) from error
 
 
 def list_datasets(database: Database, window: Window) -> Page[StoredDataset]:
-    size = func.length(datasets.c.content).label("size_bytes")
-    query = select(datasets.c.id, datasets.c.description, datasets.c.created_at, size)
+    size = select(func.coalesce(func.sum(func.length(dataset_contents.c.content)), 0))
+    size = size.where(dataset_contents.c.dataset_id == datasets.c.id)
+    query = select(datasets, size.label("size_bytes"))
     newest_first = Ordering([datasets.c.created_at, datasets.c.id], descending=True)
     with database.read() as connection:
         rows, cursor = read_page(connection, query, newest_first, window)
         users = _sweeps_by_dataset(connection)
-    items = [
-        StoredDataset(**row._asdict(), **row.description, sweeps=users[row.id]) for row in rows
-    ]
+    items = [StoredDataset(**row.description | row._asdict(), sweeps=users[row.id]) for row in rows]
     return Page[StoredDataset](items=items, next=cursor)
 
 
 def delete_dataset(database: Database, dataset_id: str) -> None:
     """Raises MissingError, or StateError while a stored sweep names the dataset."""
-    with database.write() as connection:
+    with erasing(database, datasets, dataset_contents) as connection:
         lock_datasets(connection, [dataset_id])
         if users := _sweeps_by_dataset(connection)[dataset_id]:
             named = f"sweep{'s' * (len(users) > 1)} {listed(users, len(users), 20)}"
@@ -64,9 +84,7 @@ def delete_dataset(database: Database, dataset_id: str) -> None:
 def lock_datasets(connection: Connection, dataset_ids: Iterable[str]) -> None:
     """Keep others from deleting these until the transaction ends. Raises MissingError."""
     for dataset_id in sorted(dataset_ids):
-        query = select(datasets.c.id).where(datasets.c.id == dataset_id).with_for_update()
-        if "\0" in dataset_id or connection.scalar(query) is None:
-            raise MissingError(f"there is no dataset {dataset_id!r}")
+        _find(connection, dataset_id, lock=True)
 
 
 def _sweeps_by_dataset(connection: Connection) -> defaultdict[str, list[str]]:
@@ -90,16 +108,10 @@ def _named_datasets(node: Any, is_under_dataset: bool = False) -> Iterator[str]:
         yield node
 
 
-def _read(database: Database, dataset_id: str, read: Callable[..., Any]) -> Any:
-    with database.read() as connection:
-        if "\0" in dataset_id or (value := read(connection, datasets.c.id == dataset_id)) is None:
-            raise MissingError(f"there is no dataset {dataset_id!r}")
-    return value
-
-
-def _description(connection: Connection, row: ColumnElement[bool]) -> Any:
-    return connection.scalar(select(datasets.c.description).where(row))
-
-
-def _content(connection: Connection, row: ColumnElement[bool]) -> bytes | None:
-    return read_blob(connection, datasets.c.content, row)
+def _find(connection: Connection, dataset_id: str, *, lock: bool = False) -> Any:
+    """Return the dataset's description. Raises MissingError."""
+    query = select(datasets.c.description).where(datasets.c.id == dataset_id)
+    query = query.with_for_update() if lock else query
+    if "\0" in dataset_id or (description := connection.scalar(query)) is None:
+        raise MissingError(f"there is no dataset {dataset_id!r}")
+    return description

@@ -21,6 +21,7 @@ from resweep.store.bulk import Updates, put_rows
 from resweep.store.database import Database
 from resweep.store.ending import end_sweep
 from resweep.store.leases import Lease, StaleError, fence
+from resweep.store.pieces import write_pieces
 from resweep.store.records import JobRow, Tally, candidate_columns
 from resweep.store.tables import candidates, jobs, models, stages, sweeps, traces, trials
 from resweep_core.execution.requests import Outcome, TrialRequest
@@ -79,8 +80,8 @@ class Journal:
             self._put_candidates(connection, changes.candidates.values(), tally)
             if self.learns_metrics:
                 self._add_metrics(connection, changes)
-            files = [{"content": outcome.model} for _, outcome in changes.outcomes if outcome.model]
-            self._put(connection, models, files)
+            for model in (outcome.model for _, outcome in changes.outcomes if outcome.model):
+                write_pieces(connection, models, model, sweep_id=self.lease.sweep_id)
 
     def save_decision(
         self, index: int, cut: Cut | None, decision: Decision, new: Sequence[JobRow], tally: Tally

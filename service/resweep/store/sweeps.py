@@ -10,10 +10,11 @@ from resweep.results import ENDED, Page, Progress, Stage, Sweep, SweepStatus, Us
 from resweep.store.candidates import leading_score
 from resweep.store.database import Database
 from resweep.store.ending import end_sweep
+from resweep.store.erasure import erasing
 from resweep.store.errors import StateError
 from resweep.store.paging import Ordering, Window, read_page
 from resweep.store.summary import SweepSummary, find_sweep
-from resweep.store.tables import models, stages, sweeps
+from resweep.store.tables import models, stages, sweeps, traces
 
 
 def read_sweep(database: Database, sweep_id: str) -> Sweep:
@@ -65,7 +66,7 @@ def resume(database: Database, sweep_id: str) -> Sweep:
 
 
 def delete(database: Database, sweep_id: str) -> None:
-    with database.write() as connection:
+    with erasing(database, sweeps, models, traces) as connection:
         find_sweep(connection, sweep_id, lock=True)
         connection.execute(sqlalchemy.delete(sweeps).where(sweeps.c.id == sweep_id))
 

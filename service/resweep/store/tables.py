@@ -36,6 +36,13 @@ def _number(name: str) -> Column[int]:
     return Column(name, Integer, primary_key=True, autoincrement=False)
 
 
+def _pieces() -> tuple[Column[int], Column[bytes]]:
+    return (
+        Column("piece", Integer, primary_key=True, autoincrement=False, server_default="0"),
+        Column("content", LargeBinary, nullable=False),
+    )
+
+
 def _counter(name: str, kind: type[BigInteger] | type[Double[Any]]) -> Column[Any]:
     return Column(name, kind, nullable=False, server_default="0")
 
@@ -46,7 +53,14 @@ datasets = Table(
     Column("id", Text, primary_key=True),
     Column("description", _Json, nullable=False),
     Column("created_at", Double, nullable=False),
-    Column("content", LargeBinary, nullable=False),
+    Column("name", Text),
+)
+
+dataset_contents = Table(
+    "dataset_contents",
+    metadata,
+    Column("dataset_id", Text, ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True),
+    *_pieces(),
 )
 
 sweeps = Table(
@@ -150,7 +164,7 @@ jobs = Table(
     Column("requests", _Json, nullable=False),  # The trial requests with no outcome yet.
 )
 
-models = Table("models", metadata, _sweep_id(), Column("content", LargeBinary, nullable=False))
+models = Table("models", metadata, _sweep_id(), *_pieces())
 
 traces = Table(
     "traces",

@@ -10,6 +10,7 @@ import numpy as np
 from cachetools import LRUCache, cached
 from pydantic import Field, model_validator
 
+from resweep_core.caching import data_caches
 from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.splits import PARTS
 from resweep_core.datasets.supervised import Signals, SupervisedData
@@ -245,3 +246,4 @@ def _task_of(experiment: SeriesExperiment, tables: Tables) -> Task:
 
 
 on_change.append(_task_of.cache_clear)
+data_caches.append(_task_of.cache_clear)
