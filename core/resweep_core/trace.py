@@ -9,6 +9,8 @@ from resweep_core.arrays import Floats
 
 MAX_POINTS = 2000
 """The most points a kind puts in one line."""
+_ALL_PANELS = 12
+_FEW_PANELS = 6
 
 
 class Line(BaseModel):
@@ -30,6 +32,21 @@ class Trace(BaseModel):
     time_label: str
     time: list[float]
     panels: list[Panel]
+    dates: list[str] | None = None
+    """The date of each `time`, as the data writes it."""
+    excerpts: list[str] = []
+    """What the trace is limited to, such as "the first 500 of 2,000 steps"."""
+
+
+def traced(count: int) -> list[int]:
+    """Choose which outputs get a panel: all of a few, or an even spread of many."""
+    shown = count if count <= _ALL_PANELS else _FEW_PANELS
+    return [panel * (count - 1) // max(1, shown - 1) for panel in range(shown)]
+
+
+def excerpt(shown: int, total: int, noun: str, which: str = "") -> list[str]:
+    """Return an entry for `Trace.excerpts`, unless all is shown."""
+    return [f"{which} {shown:,} of {total:,} {noun}".lstrip()] if shown < total else []
 
 
 def finite_values(values: Floats) -> list[float | None]:

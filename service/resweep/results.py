@@ -137,6 +137,10 @@ class Sweep(Result):
         return self.resolved_spec["confirm"] is not None
 
     @property
+    def is_grid(self) -> bool:
+        return bool(self.resolved_spec["search"]["sampler"] == "grid")
+
+    @property
     def is_direct(self) -> bool:
         """Whether it tunes a forecaster by the direct method."""
         return bool(self.resolved_spec["experiment"].get("method") == "direct")

@@ -1,6 +1,7 @@
 """What the report says about a model that runs on its own output."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -26,14 +27,18 @@ def report(cli, service, tmp_path):
 
 def test_a_valid_time_at_the_cap_is_a_lower_bound_with_its_unit(report):
     said = report(60, 30)
-    assert "valid_time at least 30 " in said
+    assert "Winner: candidate 0, validation valid_time at least 30 " in said
+    assert re.search(r"valid_time \(steps\) at least 30 ([\d.]+ ){3}at least 30 ", said)
     assert "valid for at least 30 steps. Of the runs, 100% were still valid after all 30" in said
     assert "The ngrc baseline too is valid to the end of every free run." in said
 
 
 def test_a_valid_time_below_the_cap_is_in_lyapunov_times_beside_the_climate(report):
     said = report(20, 380, dt=0.02, lyapunov=0.9056)
-    assert "at least" not in said
+    assert re.search(r"valid_time \(Lyapunov times\) 2.\d+ ± 0 ", said)
+    assert re.search(
+        r"baseline wins \(valid_time at least 6.88\d against a mean of [\d.]+\)\.", said
+    )
     assert "polynomials are of degree 3, on the inputs of 1 step." in said
     assert " Lyapunov times." in said
     assert "Its largest Lyapunov exponent is 0." in said

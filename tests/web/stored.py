@@ -28,7 +28,10 @@ RESULTS = [(point(radius=n / 20), [1 + n, 0.5 + n] if n < 10 else [1 + n]) for n
 
 
 def stored_sweep(database, results, *, sweep=None, **spec):
-    """`results` are (params, stage scores). Candidate i is scored after i seconds, with sd 0.01."""
+    """`results` are (params, stage scores), and maybe further columns of the candidate.
+
+    Candidate i is scored after i seconds, with sd 0.01.
+    """
     stored = submit(database, {"experiment": NARMA, "space": RANGES, "search": ONE_STAGE, **spec})
     rows = [_candidate(stored, number, *result) for number, result in enumerate(results)]
     columns = {
@@ -54,7 +57,7 @@ def verdict(winner, test=0.1, **baselines):
     }
 
 
-def _candidate(sweep, number, params, scores):
+def _candidate(sweep, number, params, scores, columns=()):
     score, stage = scores[-1], len(scores)
     status = "completed" if stage == sweep.progress.stages else "discarded"
     summary = {"mean": score, "median": score, "sd": 0.01, "n": 3}
@@ -71,4 +74,5 @@ def _candidate(sweep, number, params, scores):
         "params": params,
         "stage_scores": scores,
         "metrics": {sweep.objective: summary, "mae": {**summary, "mean": 7 + number}},
+        **dict(columns),
     }

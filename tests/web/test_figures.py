@@ -37,7 +37,7 @@ def stored(tmp_path_factory):
     ("view", "label"),
     [
         ("progress", "seconds of running"),
-        ("stages", "discarded or diverged"),
+        ("stages", "discarded"),
         ("parameters", "nmse after stage 1 of 2"),
         ("heatmap", RADIUS),
         ("parallel", "best fifth"),

@@ -1,12 +1,14 @@
 """What each view says of sweeps whose scores are known."""
 
 import math
+from itertools import product
 
 import numpy as np
 import pytest
 
 from resweep.store.tables import candidates
 from resweep.views.chart import View
+from resweep.views.wording import plus_minus
 from tests.api.stored import api_for
 from tests.web.stored import (
     LEAK,
@@ -104,7 +106,7 @@ def test_the_best_score_over_time_counts_only_full_scores(database, objective, t
 def test_paths_end_where_their_candidates_did(viewer):
     chart = viewer.store(STAGED, search=TWO_STAGES).view("stages").charts[0]
     paths = {each.name: [y for y in each.y if y is not None] for each in chart.series if each.name}
-    assert paths["discarded or diverged"] == [0.001]
+    assert paths["discarded"] == [0.001]
     assert paths["winner"] == [0.7, 0.2]
     assert [tick.label for tick in chart.x.ticks] == ["1\n(5)", "2\n(3)"]
 
@@ -168,6 +170,77 @@ def test_importance_finds_nothing_in_noise(viewer):
     assert max(importances(viewer.store(random_results(100, lambda _, noise: noise))).values()) < 8
 
 
+GRID = {
+    RADIUS: [0.3, 0.6, 0.9, 1.2],
+    SCALE: [0.01, 0.1, 1],
+    "reservoir.topology": ["random", "ring"],
+}
+
+
+def store_grid(viewer, scores):
+    points = [dict(zip(GRID, values, strict=True)) for values in product(*GRID.values())]
+    results = [(params, [score]) for params, score in zip(points, scores.tolist(), strict=True)]
+    space = {path: {"values": values} for path, values in GRID.items()}
+    return viewer.store(results, space=space, search={})
+
+
+def test_the_importances_of_a_grid_are_its_main_effects(viewer):
+    ranks = np.random.default_rng(0).permutation(24).reshape(4, 3, 2)
+    store_grid(viewer, ranks.ravel() + 1.0)
+    effects = [ranks.mean(others).var() / ranks.var() for others in ((1, 2), (0, 2), (0, 1))]
+    assert [importances(viewer)[path] / 100 for path in GRID] == pytest.approx(effects, abs=1e-5)
+    assert f"explains {sum(effects):.0%} " in viewer.view("importance").caption
+
+
+def test_importances_add_up_to_what_is_explained(viewer):
+    results = random_results(40, lambda p, noise: p[RADIUS] + 2 * p[LEAK] + noise)
+    total = sum(importances(viewer.store(results)).values())
+    assert total > 50
+    assert f"explains {total:.0f}% " in viewer.view("importance").caption
+
+
+def test_a_grid_of_three_parameters_has_a_panel_for_each_value_of_one(viewer):
+    charts = store_grid(viewer, np.arange(1.0, 25)).view("curves").charts
+    assert [chart.title for chart in charts] == ["topology = random", "topology = ring"]
+    for chart in charts:
+        assert [(each.name, each.tone) for each in chart.series] == [
+            (f"input_scale = {scale}", f"hue-{index}") for index, scale in enumerate(GRID[SCALE])
+        ]
+    assert charts[1].series[2].y == [6, 12, 18, 24]
+
+
+def test_failed_candidates_are_neither_diverged_nor_trained(viewer):
+    space = {RADIUS: {"values": [0.5, 1]}, LEAK: {"values": [0.2, 1]}}
+    results = [({RADIUS: 1, LEAK: leak}, [None], {"status": "failed"}) for leak in (0.2, 1)]
+    results += [({RADIUS: 0.5, LEAK: leak}, [leak]) for leak in (0.2, 1)]
+    viewer.store(results, space=space, search={})
+    for name in ("curves", "parameters", "heatmap", "parallel", "progress"):
+        view = viewer.view(name)
+        assert "4 candidates, on validation data: 2 fully trained, 2 failed." in view.caption
+        assert "diverged" not in view.model_dump_json()
+
+
+def test_both_arms_of_a_joined_grid_are_drawn(viewer):
+    values = {"values": [0.5, 1.0]}
+    results = [({path: x}, [x]) for path in (RADIUS, "sal.target") for x in values["values"]]
+    viewer.store(results, space=[{RADIUS: values}, {"sal.target": values}], search={})
+    lines = [each for each in viewer.view("parallel").charts[0].series if each.mark == "curve"]
+    assert {id for each in lines for id in each.candidates} == {0, 1, 2, 3, None}
+    assert all(each.y.count(None) == each.x.count(None) for each in lines)
+    for asked in ([], [RADIUS, RADIUS]):
+        assert sorted(viewer.view("heatmap", parameter=asked).parameters) == [RADIUS, "sal.target"]
+
+
+def test_a_heat_map_of_a_joined_grid_takes_parameters_that_occur_together(viewer):
+    values = {"values": [0.5, 1.0]}
+    results = [({RADIUS: x}, [20 * x - 9.5]) for x in values["values"]]
+    results += [({SCALE: x, LEAK: y}, [1 + x]) for x, y in product(values["values"], repeat=2)]
+    viewer.store(results, space=[{RADIUS: values}, {SCALE: values, LEAK: values}], search={})
+    view = viewer.view("heatmap")
+    assert set(view.parameters) == {SCALE, LEAK}
+    assert "2 lack one of these parameters" in view.caption
+
+
 def test_a_large_sweep_is_thinned_out_and_says_so(viewer):
     results = random_results(3000, lambda _, noise: 1 + noise)
     scores = [scores[0] for _, scores in results]
@@ -211,7 +284,23 @@ def test_every_baseline_that_wins_is_named(viewer):
 @pytest.mark.parametrize(("baseline", "notes"), [(0.205, 1), (0.3, 0)])
 def test_a_lead_within_the_spread_over_seeds_is_no_win(viewer, baseline, notes):
     viewer.store([(point(), [0.1])], sweep={"verdict": verdict(0, 0.2, linear=baseline)})
-    assert ["within the spread" in note for note in viewer.view("winner").notes] == [True] * notes
+    view = viewer.view("winner")
+    assert ["within the spread" in note for note in view.notes] == [True] * notes
+    assert view.caption.startswith("The winner beats the baseline.") == (not notes)
+
+
+def test_one_seed_has_no_mean_and_no_spread(viewer):
+    ended = verdict(0, 0.2, linear=0.1)
+    ended["test"]["nmse"] |= {"sd": None, "n": 1}
+    view = viewer.store([(point(), [0.1])], sweep={"verdict": ended}).view("winner")
+    assert "(nmse 0.1 against 0.2)" in view.notes[0]
+    assert "±" not in view.model_dump_json()
+    assert "mean" not in view.caption
+
+
+@pytest.mark.parametrize(("sd", "written"), [(5.9e-17, "0"), (1.234e-5, "1.2e-5"), (131, "130")])
+def test_rounding_noise_is_no_spread(sd, written):
+    assert plus_minus(0.3, sd) == f" ± {written}"
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,7 @@ def _summary(values: list[float]) -> Summary:
         return Summary(only, only, None, count)
     mean = _mean(values)
     sd = math.hypot(*(value - mean for value in values)) / math.sqrt(count - 1)
+    sd = sd if min(values) < max(values) else 0.0  # The mean of equal values may be rounded.
     return Summary(_finite(mean), _median(values), _finite(sd), count)
 
 

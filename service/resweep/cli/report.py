@@ -8,9 +8,15 @@ from resweep.cli.terminal import cell, print_table, say
 from resweep.client.client import Client
 from resweep.client.progress import describe, duration
 from resweep.results import ENDED, Best, Candidate, Summary, Sweep
-from resweep.views.baselines import standing
-from resweep.views.free_run import climate_note, share_at_cap, valid_time_note
-from resweep.views.wording import scored_steps
+from resweep.views.baselines import baseline_name, standing
+from resweep.views.free_run import at_least, climate_note, valid_time_note, with_unit
+from resweep.views.wording import (
+    deviation,
+    on_validation_data,
+    plus_minus,
+    scored_steps,
+    short_names,
+)
 from resweep_core.wording import counted
 
 _LEADERS = 5
@@ -57,7 +63,7 @@ def _print_forecaster(client: Client, sweep: Sweep, best: Best) -> None:
     print_table(
         ("", *names),
         [
-            (name.replace("_", " "), *map(metrics.get, names))
+            (baseline_name(name), *map(metrics.get, names))
             for name, metrics in [("forecast", test), *ordered]
         ],
     )
@@ -115,21 +121,22 @@ def _correlations(sweep: Sweep) -> str:
 
 
 def _print_candidates(client: Client, sweep: Sweep) -> None:
-    is_study = sweep.resolved_spec["search"]["sampler"] == "grid" or not sweep.has_winner
+    is_study = sweep.is_grid or not sweep.has_winner
     rows = _STUDY_ROWS if is_study else _LEADERS
     shown = list(islice(client.candidates(sweep, sort="rank" if sweep.has_winner else "id"), rows))
-    if not shown:
+    if not shown or (sweep.error and not any(each.score is not None for each in shown)):
         return
     total = sum(sweep.progress.candidates.values())
     which = f"The {'best' if sweep.has_winner else 'first'} {len(shown)} of {total:,} candidates"
     which = "All candidates" if len(shown) == total else which
     better = "lower" if sweep.direction == "min" else "higher"
     say()
-    say(f"{which}, on validation data ({better} {sweep.objective} is better)", "bold")
+    say(f"{which}{on_validation_data(sweep.kind)} ({better} {sweep.objective} is better)", "bold")
     all_completed = all(each.status == "completed" for each in shown)
-    headers = ["#", sweep.objective, "sd", *_short_names(list(sweep.axes))]
+    names = short_names(sweep.axes).values() if len(sweep.axes) > 2 else sweep.axes
+    headers = ["#", with_unit(sweep, sweep.objective), "sd", *names]
     table = [
-        [each.id, each.score, _spread(sweep, each), *(each.params.get(path) for path in sweep.axes)]
+        [each.id, *_score_and_spread(sweep, each), *(each.params.get(path) for path in sweep.axes)]
         for each in shown
     ]
     if not all_completed:
@@ -138,19 +145,16 @@ def _print_candidates(client: Client, sweep: Sweep) -> None:
             row.append(_status(sweep, each))
     print_table(headers, table)
     broken = [each for each in shown if each.status in ("diverged", "failed") and each.reason]
-    for each in broken[:3]:
+    for each in list({each.reason: each for each in broken[::-1]}.values())[::-1][:3]:
         say(f"  Candidate {each.id} {each.status}: {each.reason}", "yellow")
 
 
-def _short_names(paths: list[str]) -> list[str]:
-    """Shorten three or more paths to their last parts, if those are all different."""
-    ends = [path.rpartition(".")[2] for path in paths]
-    return ends if len(set(ends)) == len(ends) > 2 else paths
-
-
-def _spread(sweep: Sweep, candidate: Candidate) -> str | None:
+def _score_and_spread(sweep: Sweep, candidate: Candidate) -> tuple[str | None, str | None]:
+    if candidate.score is None:
+        return None, None
     summary = candidate.metrics.get(sweep.objective)
-    return None if summary is None or summary.sd is None else f"{summary.sd:.2g}"
+    sd = None if summary is None or summary.sd is None else deviation(candidate.score, summary.sd)
+    return at_least(sweep.objective, candidate.metrics) + cell(candidate.score), sd
 
 
 def _status(sweep: Sweep, candidate: Candidate) -> str:
@@ -161,12 +165,14 @@ def _status(sweep: Sweep, candidate: Candidate) -> str:
 
 def _print_best(sweep: Sweep, best: Best) -> None:
     title = "Winner" if sweep.status == "succeeded" else "Best so far"
-    if best.confirm_score is None:
-        score = cell(best.candidate.score)
-    else:
-        score = f"{cell(best.confirm_score)} on new seeds"
+    score = cell(best.candidate.score)
+    if best.confirm_score is not None:
+        seeds = "new seeds" if sweep.resolved_spec["confirm"]["seeds"] > 1 else "a new seed"
+        score = f"{cell(best.confirm_score)} on {seeds}"
+    score = f"{sweep.objective} {at_least(sweep.objective, best.candidate.metrics)}{score}"
+    part = "validation " * (sweep.kind != "function")
     say()
-    say(f"{title}: candidate {best.candidate.id}, validation {sweep.objective} {score}", "bold")
+    say(f"{title}: candidate {best.candidate.id}, {part}{score}", "bold")
     if members := best.candidate.params.get("members"):
         say(f"  It is the average of the best {len(members)} candidates.")
         return
@@ -195,14 +201,17 @@ def _print_test(sweep: Sweep, best: Best) -> None:
     if sweep.kind == "forecast":
         ahead = f", {scored_steps(sweep.resolved_spec['experiment'])}"
     seeds = test[sweep.objective].n
-    say(f"On test data{ahead}" + f" (mean ± sd over {seeds} seeds)" * (seeds > 1), "bold")
-    own = {name: _mean_and_spread(test[name]) for name in names}
-    if share_at_cap(best):
-        own["valid_time"] = f"at least {cell(test['valid_time'].mean)}"
-    print_table(
-        ("", "winner", *baselines),
-        [(name, own[name], *(each.get(name) for each in baselines.values())) for name in names],
-    )
+    over = f" ({sweep.aggregate} ± sd over {seeds} seeds)" * (seeds > 1)
+    say(f"On test data{ahead}{over}", "bold")
+    rows = [
+        (
+            with_unit(sweep, name),
+            _test_score(sweep, name, test),
+            *(at_least(name, each) + cell(each.get(name)) for each in baselines.values()),
+        )
+        for name in names
+    ]
+    print_table(("", "winner", *map(baseline_name, baselines)), rows)
     if note := valid_time_note(sweep, best):
         say(note)
     if found := standing(sweep, best, sweep.objective):
@@ -234,10 +243,12 @@ def _print_free_run(client: Client, sweep: Sweep) -> None:
     about = read_about(client.download(sweep, "model"))
     if ngrc := about.get("ngrc"):
         steps = counted(ngrc["delays"], "step")
-        say(f"The model's polynomials are of degree {ngrc['degree']}, on the inputs of {steps}.")
+        degree = f"degree {ngrc['degree']}"
+        say(f"Within max_terms, the model's polynomials are of {degree}, on the inputs of {steps}.")
     if climate := about.get("climate"):
         say(climate_note(climate), "yellow" if climate["escapes_at"] else "")
 
 
-def _mean_and_spread(summary: Summary) -> str:
-    return cell(summary.mean) + ("" if summary.sd is None else f" ± {summary.sd:.2g}")
+def _test_score(sweep: Sweep, metric: str, test: dict[str, Summary]) -> str:
+    score, bound = sweep.score_of(test[metric]), at_least(metric, test)
+    return bound + cell(score) + ("" if bound else plus_minus(score, test[metric].sd))

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from resweep.results import Best, Sweep
-from resweep.views.free_run import share_at_cap
+from resweep.views.free_run import at_least, share_at_cap
 
 _SIGNIFICANCE = 0.05
 
@@ -28,38 +28,43 @@ def standing(sweep: Sweep, best: Best, metric: str) -> Standing | None:
         return None
     sign = 1 if sweep.metrics[metric] == "min" else -1
     name = min(baselines, key=lambda each: sign * baselines[each])
-    if (
-        metric == "valid_time"
-        and share_at_cap(best) == best.baselines[name].get("valid_to_end") == 1
-    ):
+    is_of_free_runs = metric in ("valid_time", "valid_to_end")
+    if is_of_free_runs and share_at_cap(best.test) == share_at_cap(best.baselines[name]) == 1:
         return Standing("level", f"The {name} baseline too is valid to the end of every free run.")
     lead = sign * (baselines[name] - own)
-    scores = f"{metric} {baselines[name]:.4g} against a {sweep.aggregate} of {own:.4g}"
+    scores = (
+        f"{metric} {at_least(metric, best.baselines[name])}{baselines[name]:.4g} against "
+        f"{f'a {sweep.aggregate} of ' * (summary.n > 1)}{at_least(metric, best.test)}{own:.4g}"
+    )
     if lead <= 0:
         does = "wins" if lead < 0 else "does as well"
         others = [
             each for each in baselines if each != name and sign * (baselines[each] - own) <= 0
         ]
         also = "".join(
-            f", and {_named(each)} is no worse ({baselines[each]:.4g})" for each in others
+            f", and {baseline_name(each)} is no worse ({baselines[each]:.4g})" for each in others
         )
-        remark = "" if sweep.is_direct else ": this reservoir alone adds nothing"
+        settings = sweep.resolved_spec["experiment"] | best.candidate.params
+        is_reservoir = settings.get("reservoir") is not None and not sweep.is_direct
+        remark = ": this reservoir alone adds nothing" * is_reservoir
         if name == "linear" and _is_readout_alone(sweep):
             remark = ". Unlike this readout, it also reads earlier rows"
-        text = f"The {_named(name)} baseline {does} ({scores}){also}{remark}."
+        text = f"The {baseline_name(name)} baseline {does} ({scores}){also}{remark}."
         return Standing("behind", text)
     # The paired test is of errors, and says nothing about a valid time.
-    p_values = baseline_scores(best, "p_value") if metric != "valid_time" else {}
+    p_values = {} if is_of_free_runs else baseline_scores(best, "p_value")
     if p_values and p_values[closest := max(p_values, key=p_values.__getitem__)] > _SIGNIFICANCE:
         return Standing(
             "level",
-            f"The winner has the better score, but its lead over the {_named(closest)} baseline "
-            f"may be chance (p = {p_values[closest]:.2g}, paired over the test errors).",
+            f"The winner has the better score, but its lead over the {baseline_name(closest)} "
+            f"baseline may be chance (p = {p_values[closest]:.2g}, paired over the test errors).",
         )
     if not p_values and lead <= (summary.sd or 0):
-        return Standing(
-            "level", f"The {name} baseline is as good, within the spread over seeds ({scores})."
-        )
+        text = f"The {baseline_name(name)} baseline is as good, within the spread over seeds"
+        return Standing("level", f"{text} ({scores}).")
+    if at_least(metric, best.baselines[name]):
+        text = f"The winner has the better score, but the {name} baseline's is only a lower bound"
+        return Standing("level", f"{text} ({scores}).")
     which = "the baseline" if len(baselines) == 1 else "every baseline"
     evidence = (
         f" (p ≤ {max(p_values.values()):.2g}, paired over the test errors)" if p_values else ""
@@ -72,5 +77,5 @@ def _is_readout_alone(sweep: Sweep) -> bool:
     return sweep.kind == "regression" and not (experiment["reservoir"] or experiment.get("ngrc"))
 
 
-def _named(baseline: str) -> str:
+def baseline_name(baseline: str) -> str:
     return baseline.replace("_", " ")

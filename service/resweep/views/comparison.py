@@ -1,7 +1,8 @@
 """Compare candidates at one stage. Every view of scores starts from such a comparison."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -9,9 +10,10 @@ from typing import Literal
 from resweep.results import ENDED, Candidate, Sweep
 from resweep.store.samples import Sample
 from resweep.views.chart import Mark, NothingToDrawError, Series
+from resweep.views.free_run import at_least, with_unit
 from resweep.views.score_axis import ScoreAxis, fit_axis, is_crowded_low
 from resweep.views.source import Source
-from resweep.views.wording import number, sentences, settings
+from resweep.views.wording import number, on_validation_data, plus_minus, sentences, settings
 from resweep_core.errors import InputError
 from resweep_core.wording import counted
 
@@ -25,6 +27,10 @@ class Entry:
     score: float | None
     sd: float | None
     """The standard deviation over seeds. It is stored only for a candidate's latest stage."""
+    lack: str = ""
+    """Why there is no score: `failed`, `diverged` or `unscored`."""
+    bound: str = ""
+    """The words that go before a score that is only a lower bound."""
 
     @property
     def spread(self) -> tuple[float, float] | None:
@@ -35,8 +41,10 @@ class Entry:
     @cached_property
     def text(self) -> str:
         candidate = self.candidate
-        score = candidate.status if self.score is None else f"{self.metric} {number(self.score)}"
-        spread = "" if self.sd is None else f" ± {number(self.sd)}"
+        score = (
+            self.lack if self.score is None else f"{self.metric} {self.bound}{number(self.score)}"
+        )
+        spread = plus_minus(self.score, self.sd)
         return f"candidate {candidate.id}: {score}{spread}\n" + settings(candidate.params, "\n")
 
 
@@ -57,7 +65,7 @@ class Comparison:
     def title(self) -> str:
         stages = self.source.sweep.progress.stages
         partial = f" after stage {self.stage} of {stages}" if self.stage < stages else ""
-        return f"{self.metric}{partial}"
+        return f"{with_unit(self.source.sweep, self.metric)}{partial}"
 
     @property
     def unbiased(self) -> list[Entry]:
@@ -103,11 +111,24 @@ class Comparison:
     def caption(self, *reading: str | None, unbiased: bool = False) -> str:
         """Say what is drawn and at which stage, followed by the sentences in `reading`."""
         stages = self.source.sweep.progress.stages
-        shown = len(self.unbiased if unbiased else self.entries)
+        shown = self.unbiased if unbiased else self.entries
         which = "fully trained" if self.stage == stages else f"as of stage {self.stage} of {stages}"
-        better = "Lower" if self.low_is_best else "Higher"
-        what = f"{counted_sample(shown, self.sample.total, unbiased)}, {which}, on validation data."
-        return sentences(what, f"{better} is better.", *reading)
+        what = counted_sample(len(shown), self.sample.total, unbiased)
+        if lacks := Counter(each.lack for each in shown if each.lack):
+            counts = {which: len(shown) - lacks.total(), **lacks}
+            parts = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+            what = f"{what}{on_validation_data(self.source.sweep.kind)}: {parts}."
+        else:
+            what = f"{what}, {which}{on_validation_data(self.source.sweep.kind)}."
+        capped = sum(bool(each.bound) for each in shown)
+        return sentences(
+            what,
+            f"{'Lower' if self.low_is_best else 'Higher'} is better.",
+            f"For {capped:,}, the score is a lower bound: a free run was still valid at its end."
+            if capped
+            else None,
+            *reading,
+        )
 
     def marks(
         self,
@@ -162,7 +183,7 @@ class Comparison:
         layers = [
             self.marks(cut, x, axis, "points", "muted", "discarded"),
             self.marks(kept, x, axis, "points", "hue-0", "completed" if last else "kept"),
-            self.marks(off, x, axis, "crosses", "warning", "diverged or off the scale"),
+            self.marks(off, x, axis, "crosses", "warning", name_of_crosses(off)),
             self.marks(starred, x, axis, "star", "winner", self.source.best_name),
         ]
         return [layer for layer in layers if layer.x]
@@ -187,6 +208,11 @@ def metric_of(source: Source) -> str:
     if metric not in source.sweep.metrics:
         raise InputError(f"{metric!r} is not one of {', '.join(source.sweep.metrics)}", "metric")
     return metric
+
+
+def name_of_crosses(entries: Iterable[Entry]) -> str:
+    """Name the reasons for which these candidates have no place on the score's axis."""
+    return " or ".join(sorted({each.lack or "off the scale" for each in entries}))
 
 
 def counted_sample(shown: int, total: int, unbiased: bool = False) -> str:
@@ -222,4 +248,8 @@ def _entry(sweep: Sweep, candidate: Candidate, stage: int, metric: str) -> Entry
     score = candidate.stage_scores[stage - 1]
     if metric != sweep.objective and score is not None:
         score = sweep.score_of(summary) if summary else None
-    return Entry(candidate, metric, score, summary.sd if summary and score is not None else None)
+    if score is None:
+        is_lost = candidate.stage == stage and candidate.status in ("failed", "diverged")
+        return Entry(candidate, metric, None, None, candidate.status if is_lost else "unscored")
+    bound = at_least(metric, candidate.metrics) if summary else ""
+    return Entry(candidate, metric, score, summary.sd if summary else None, bound=bound)

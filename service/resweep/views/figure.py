@@ -48,6 +48,7 @@ _SYMBOLS = "osD^vPX<"
 _PAGE_INCHES = 7.0
 _COLUMNS = 3
 _LETTERS_AN_INCH = 16
+_LEGEND_ROW_INCHES = 0.15
 
 
 def render(view: View, format: Format, size: tuple[float, float] | None = None) -> bytes:
@@ -78,6 +79,9 @@ def _figure(view: View, size: tuple[float, float] | None) -> Figure:
         names = [_escape_math(name) for name, _ in legend]
         across = _legend_columns(names, figure.get_figwidth())
         figure.legend([*legend.values()], names, loc="outside upper center", ncols=across)
+        if size is None:
+            rows = math.ceil(len(names) / across)
+            figure.set_figheight(figure.get_figheight() + _LEGEND_ROW_INCHES * (rows - 1))
     return figure
 
 
@@ -85,7 +89,7 @@ def _size(view: View, rows: int) -> tuple[float, float]:
     if view.stacked:
         return _PAGE_INCHES, max(0.7 + 1.1 * rows, 2.4)
     if len(view.charts) > 1:
-        return _PAGE_INCHES, 0.4 + 1.9 * rows
+        return _PAGE_INCHES, max(0.4 + 1.9 * rows, 2.7)
     has_labels = any(series.mark == "labels" for series in view.charts[0].series)
     return (_PAGE_INCHES, 3.2) if has_labels else (4.5, 3.2)
 

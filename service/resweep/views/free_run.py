@@ -1,36 +1,54 @@
 """Notes for the user on a model's free run: its valid time and its climate."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from resweep.results import Best, Sweep
+from resweep.results import Best, Summary, Sweep
 from resweep.views.wording import number
 
 
-def share_at_cap(best: Best) -> float:
-    """Return the share of the winner's test runs that were still valid at their end."""
-    summary = (best.test or {}).get("valid_to_end")
-    return (summary and summary.mean) or 0.0
+def share_at_cap(metrics: Mapping[str, Summary | float | None] | None) -> float:
+    """Return the share of a model's free runs that were still valid at their end."""
+    share = (metrics or {}).get("valid_to_end")
+    return (share.mean if isinstance(share, Summary) else share) or 0.0
+
+
+def at_least(metric: str, metrics: Mapping[str, Summary | float | None] | None) -> str:
+    """Return the words that go before the metric's value, if that is only a lower bound."""
+    return "at least " if metric == "valid_time" and share_at_cap(metrics) else ""
+
+
+def with_unit(sweep: Sweep, metric: str) -> str:
+    return f"{metric} ({_unit(sweep)})" if _is_valid_time(sweep, metric) else metric
 
 
 def valid_time_note(sweep: Sweep, best: Best) -> str | None:
     """Give the test `valid_time` with its unit, as a lower bound if runs were cut short."""
     summary = (best.test or {}).get("valid_time")
-    if summary is None or (score := sweep.score_of(summary)) is None:
+    if summary is None or not _is_valid_time(sweep, "valid_time"):
         return None
-    experiment, share = sweep.resolved_spec["experiment"], share_at_cap(best)
-    length = f"{'at least ' * bool(share)}{number(score)} {_unit(experiment['data'])}"
-    note = f"A free run stays valid for {length}."
-    if not share:
+    if (score := sweep.score_of(summary)) is None:
+        return None
+    length = f"{at_least('valid_time', best.test)}{number(score)} {_unit(sweep)}"
+    note = f"On average, a free run stays valid for {length}."
+    if not (share := share_at_cap(best.test)):
         return note
     return (
-        f"{note} Of the runs, {share:.0%} were still valid after all {experiment['free_run']:,} "
-        "steps: a longer free_run would measure them."
+        f"{note} Of the runs, {number(100 * share)}% were still valid after all "
+        f"{sweep.resolved_spec['experiment']['free_run']:,} steps: a longer free_run would "
+        "measure them."
     )
 
 
-def _unit(data: dict[str, Any]) -> str:
+def _is_valid_time(sweep: Sweep, metric: str) -> bool:
+    """A user's function or kind may give a metric of its own the same name."""
+    return metric == "valid_time" and sweep.kind == "forecast"
+
+
+def _unit(sweep: Sweep) -> str:
     from resweep_core.datasets.systems import SYSTEMS, flow_of
 
+    data = sweep.resolved_spec["experiment"]["data"]
     system = data.get("system")
     if flow_of(system).lyapunov if system and system in SYSTEMS else data.get("lyapunov"):
         return "Lyapunov times"

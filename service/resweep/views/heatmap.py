@@ -4,12 +4,13 @@ import math
 import statistics
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from resweep.results import Candidate
 from resweep.views.chart import Cells, Chart, NothingToDrawError, Scale, Series, Values, View
-from resweep.views.comparison import Comparison, compare
+from resweep.views.comparison import Comparison, Entry, compare, name_of_crosses
 from resweep.views.importance import importances
 from resweep.views.parameter import Parameter, parameters_of
 from resweep.views.score_axis import fit_axis
@@ -55,22 +56,28 @@ def heatmap(source: Source) -> View:
         raise InputError("a heat map takes two parameters", "parameter")
     comparison = compare(source)
     x, y = (_side(each, len(comparison.unbiased)) for each in _pair(source, comparison))
-    losses: dict[tuple[int, int], list[float]] = defaultdict(list)
+    paths = [x.parameter.path, y.parameter.path]
+    members: dict[tuple[int, int], list[Entry]] = defaultdict(list)
     for entry in comparison.unbiased:
         column, row = x.index(entry.candidate), y.index(entry.candidate)
         if column is not None and row is not None:
-            losses[column, row].append(comparison.loss(entry))
+            members[column, row].append(entry)
     sign = 1 if comparison.low_is_best else -1
-    medians = {cell: sign * statistics.median(found) for cell, found in losses.items()}
+    medians = {
+        cell: sign * statistics.median(map(comparison.loss, found))
+        for cell, found in members.items()
+    }
     scores = {cell: median for cell, median in medians.items() if math.isfinite(median)}
     if not scores:
-        raise NothingToDrawError("No candidate with a score has both of these parameters.")
+        lack = "In every cell, half the candidates or more have no score."
+        apart = f"No candidate has both {paths[0]} and {paths[1]}, so they make no heat map."
+        return View(caption=lack if members else apart, parameters=paths)
     axis = fit_axis(comparison.title, scores.values(), comparison.low_is_best, comparison.scale)
     shades: list[Values] = [[None] * x.bins for _ in range(y.bins)]
     text: list[list[str | None]] = [[None] * x.bins for _ in range(y.bins)]
     for (column, row), score in scores.items():
         shades[row][column] = axis.share(score)
-        text[row][column] = f"{number(score)} ({counted(len(losses[column, row]), 'candidate')})"
+        text[row][column] = f"{number(score)} ({counted(len(members[column, row]), 'candidate')})"
     cells = Cells(
         x_edges=x.edges,
         y_edges=y.edges,
@@ -79,33 +86,38 @@ def heatmap(source: Source) -> View:
         scale=Scale(title=comparison.title, ticks=axis.ticks(5)),
         low_is_best=comparison.low_is_best,
     )
-    series = _overlay(comparison, x, y, [cell for cell in medians if cell not in scores])
+    lost = {cell: found for cell, found in members.items() if cell not in scores}
+    series = _overlay(comparison, x, y, lost)
+    left_out = len(comparison.unbiased) - sum(map(len, members.values()))
     return View(
         caption=comparison.caption(
             "A cell is the median of its candidates; a blank one has none.",
             None if all(map(axis.shows, scores.values())) else "The darkest go beyond the scale.",
+            f"{left_out:,} lack one of these parameters, and are left out." if left_out else None,
             unbiased=True,
         ),
         charts=[Chart(x=x.scale(), y=y.scale(), cells=cells, series=series)],
         stage=comparison.stage,
-        parameters=[x.parameter.path, y.parameter.path],
+        parameters=paths,
     )
 
 
-def _pair(source: Source, comparison: Comparison) -> list[Parameter]:
-    """Return the parameters that were asked for, filled up to two with the most important."""
-    swept = parameters_of(source.sweep)
-    asked = (
-        parameters_of(source.sweep, source.options.parameter) if source.options.parameter else []
-    )
-    if len(asked) < 2:
+def _pair(source: Source, comparison: Comparison) -> tuple[Parameter, Parameter]:
+    """Return the parameters that were asked for, filled up to two with the most important.
+
+    The arms of a joined grid have different parameters, so pairs that occur together come first.
+    """
+    swept, paths = parameters_of(source.sweep), set(source.options.parameter)
+    ranked = parameters_of(source.sweep, source.options.parameter) if paths else []
+    if len(ranked) < 2:
         shares = importances(comparison, swept)[1]
         weights = dict(zip((each.path for each in swept), shares, strict=True))
-        others = [each for each in swept if each.path not in source.options.parameter]
-        asked += sorted(others, key=lambda each: -weights[each.path])
-    if len(asked) < 2:
+        others = [each for each in swept if each.path not in paths]
+        ranked += sorted(others, key=lambda each: -weights[each.path])
+    if not (pairs := [(x, y) for x, y in combinations(ranked, 2) if paths <= {x.path, y.path}]):
         raise NothingToDrawError("A heat map takes two parameters; this sweep varies one.")
-    return asked[:2]
+    arms = {frozenset(each.candidate.params) for each in comparison.entries}
+    return max(pairs, key=lambda pair: any({pair[0].path, pair[1].path} <= arm for arm in arms))
 
 
 def _side(parameter: Parameter, candidates: int) -> _Side:
@@ -115,13 +127,14 @@ def _side(parameter: Parameter, candidates: int) -> _Side:
 
 
 def _overlay(
-    comparison: Comparison, x: _Side, y: _Side, lost: list[tuple[int, int]]
+    comparison: Comparison, x: _Side, y: _Side, lost: dict[tuple[int, int], list[Entry]]
 ) -> list[Series]:
     series = []
     if lost:
         xs = x.at([(column + 0.5) / x.bins for column, _ in lost])
         ys = y.at([(row + 0.5) / y.bins for _, row in lost])
-        series.append(Series(mark="crosses", tone="warning", name="diverged", x=[*xs], y=[*ys]))
+        name = name_of_crosses(each for found in lost.values() for each in found if each.lack)
+        series.append(Series(mark="crosses", tone="warning", name=name, x=[*xs], y=[*ys]))
     if best := comparison.best():
         across, up = x.parameter.position(best.candidate), y.parameter.position(best.candidate)
         if across is not None and up is not None:

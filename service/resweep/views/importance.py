@@ -1,4 +1,4 @@
-"""Parameter importance: how much worse an additive model predicts the ranks without each one."""
+"""Parameter importance: each one's share of what an additive model explains of the ranks."""
 
 from collections.abc import Sequence
 
@@ -14,6 +14,7 @@ _FEWEST = 10
 _KNOTS = 5
 _MOST_LEVELS = 24
 _PENALTIES = (0.03, 0.3, 3.0)
+_GRID_PENALTY = 1e-6
 
 
 def importance(source: Source) -> View:
@@ -39,9 +40,12 @@ def importance(source: Source) -> View:
         series=[bars],
     )
     caption = comparison.caption(
-        f"A sum of one curve for each parameter explains {explained:.0%} of the variance in rank",
-        "of candidates left out of its fit; a bar is what is lost without that parameter.",
-        "What parameters do only jointly is not counted.",
+        f"A sum of one curve for each parameter explains {explained:.0%} of the variance in rank"
+        f"{'' if source.sweep.is_grid else ' of candidates left out of its fit'}.",
+        "A bar is one parameter's part of that. What they do only jointly is not counted.",
+        "Those with no score rank last."
+        if any(each.lack for each in comparison.unbiased)
+        else None,
         unbiased=True,
     )
     return View(caption=caption, charts=[chart], stage=comparison.stage)
@@ -50,7 +54,11 @@ def importance(source: Source) -> View:
 def importances(
     comparison: Comparison, parameters: Sequence[Parameter]
 ) -> tuple[float, list[float]]:
-    """Return the share of the variance in rank that all parameters explain, and each one adds."""
+    """Return the share of the variance in rank that the parameters explain, and each one's part.
+
+    A grid is the whole population, so its fit is taken as it is, and the parts are the main effects
+    of an analysis of variance. Other candidates are a sample, so each is predicted from the rest.
+    """
     entries = comparison.unbiased
     losses = [comparison.loss(each) for each in entries]
     # Equal scores share the middle of their ranks.
@@ -63,9 +71,11 @@ def importances(
         _basis(each, np.array([each.position(entry.candidate) for entry in entries], float))
         for each in parameters
     ]
-    explained, penalty = max((_explained(bases, ranks, each), each) for each in _PENALTIES)
-    without = [_explained(bases[:k] + bases[k + 1 :], ranks, penalty) for k in range(len(bases))]
-    return explained, [max(explained - each, 0.0) for each in without]
+    if comparison.source.sweep.is_grid:
+        explained, parts = _fit(bases, ranks, _GRID_PENALTY, leaves_one_out=False)
+    else:
+        explained, parts = max(_fit(bases, ranks, each, leaves_one_out=True) for each in _PENALTIES)
+    return explained, [explained * each / (sum(parts) or 1) for each in parts]
 
 
 def _basis(parameter: Parameter, positions: Floats) -> Floats:
@@ -79,13 +89,21 @@ def _basis(parameter: Parameter, positions: Floats) -> Floats:
     return np.column_stack([np.nan_to_num(hats), np.isnan(positions)])
 
 
-def _explained(bases: list[Floats], ranks: Floats, penalty: float) -> float:
-    """Return the leave-one-out R² of a ridge regression of the ranks on the bases."""
-    if not bases:
-        return 0.0
+def _fit(
+    bases: list[Floats], ranks: Floats, penalty: float, leaves_one_out: bool
+) -> tuple[float, list[float]]:
+    """Return the R² of a ridge regression of the ranks on the bases, and each basis's weight in it.
+
+    A weight is the covariance of that basis's term with the ranks (Pratt 1987), or 0 if negative.
+    """
     design = np.hstack(bases)
     design -= design.mean(axis=0)
     solved = design @ np.linalg.inv(design.T @ design + penalty * np.eye(design.shape[1]))
-    leverage = 1 / len(ranks) + np.sum(solved * design, axis=1)
-    errors = (ranks - solved @ (design.T @ ranks)) / (1 - leverage)
-    return max(1 - float(np.mean(errors**2)), 0.0)
+    weights = ranks @ solved
+    errors = ranks - design @ weights
+    if leaves_one_out:
+        errors /= 1 - 1 / len(ranks) - np.sum(solved * design, axis=1)
+        weights = weights - solved * errors[:, None]
+    starts = np.cumsum([0, *(basis.shape[1] for basis in bases[:-1])])
+    parts = np.add.reduceat(ranks @ (design * weights), starts)
+    return max(1 - float(np.mean(errors**2)), 0.0), np.maximum(parts, 0).tolist()

@@ -1,14 +1,17 @@
 """Parallel coordinates: each candidate as a line across its parameters to its score."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 from resweep.views.chart import SHADES, Chart, Scale, Series, Tick, View
-from resweep.views.comparison import Entry, compare
+from resweep.views.comparison import Entry, compare, name_of_crosses
 from resweep.views.parameter import Parameter, parameters_of
 from resweep.views.score_axis import ScoreAxis
 from resweep.views.source import Source
 
 _MOST_LINES = 300
+_UNSET = -0.15
+"""Where a line passes under the axis of a parameter that its candidate does not have."""
 
 
 def parallel(source: Source) -> View:
@@ -22,7 +25,11 @@ def parallel(source: Source) -> View:
         series.append(_lines(band, drawn, axis, f"shade-{shade}", name))
     if best := comparison.best():
         series.append(_lines([best], drawn, axis, "winner", source.best_name))
-    series += _vertical_axes([*(each.ticks(6) for each in drawn), axis.ticks(3)])
+    ticks = [each.ticks(6) for each in drawn]
+    unset = [any(each.path not in entry.candidate.params for entry in ranked) for each in drawn]
+    for own in compress(ticks, unset):
+        own.append(Tick(at=_UNSET, label="not set"))
+    series += _vertical_axes([*ticks, axis.ticks(3)])
     titles = [
         *(each.path.replace(".", ".\n") for each in drawn),
         axis.title.replace(" after", "\nafter"),
@@ -32,11 +39,11 @@ def parallel(source: Source) -> View:
             range=(-0.3, len(drawn) + 0.45),
             ticks=[Tick(at=index, label=title) for index, title in enumerate(titles)],
         ),
-        y=Scale(range=(-0.06, 1.06), ticks=[]),
+        y=Scale(range=(-0.06 + _UNSET * any(unset), 1.06), ticks=[]),
         series=[each for each in series if each.x],
     )
-    beyond = not all(axis.shows(each.score) for each in ranked)
-    caption = comparison.caption("Those off the scale end at its worst end." if beyond else None)
+    off = name_of_crosses(each for each in ranked if not axis.shows(each.score))
+    caption = comparison.caption(off and f"Some lines end at the scale's worst end: {off}.")
     return View(caption=caption, charts=[chart], stage=comparison.stage)
 
 
@@ -51,7 +58,7 @@ def _lines(
     for entry in entries:
         end = axis.share(axis.worst_edge if entry.score is None else entry.score)
         for x, y in enumerate([*(each.position(entry.candidate) for each in drawn), end]):
-            series.add(x, y, entry.text, entry.candidate.id)
+            series.add(x, _UNSET if y is None else y, entry.text, entry.candidate.id)
         series.add(None, None)
     return series
 

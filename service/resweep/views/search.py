@@ -6,6 +6,7 @@ from dataclasses import replace
 from resweep.results import Candidate
 from resweep.views.chart import Chart, NothingToDrawError, Scale, Series, Tick, Values, View
 from resweep.views.comparison import compare, counted_sample, nothing_scored
+from resweep.views.free_run import with_unit
 from resweep.views.score_axis import ScoreAxis, fit_axis
 from resweep.views.source import Source
 from resweep.views.wording import number, sentences
@@ -58,20 +59,22 @@ def stages(source: Source) -> View:
     scores = [s for each in sample.candidates for s in each.stage_scores if s is not None]
     if not scores:
         raise nothing_scored(sweep)
-    axis = fit_axis(sweep.objective, scores, sweep.direction == "min", source.options.scale)
+    title = with_unit(sweep, sweep.objective)
+    axis = fit_axis(title, scores, sweep.direction == "min", source.options.scale)
     out = ("discarded", "diverged", "failed")
     stopped = [each for each in sample.candidates if each.status in out]
     kept = [each for each in sample.candidates if each.status not in out]
+    ends = {each.status for each in stopped if any(s is not None for s in each.stage_scores)}
     best = source.best()
     series = [
-        *_paths(stopped, axis, "muted", "discarded or diverged"),
+        *_paths(stopped, axis, "muted", " or ".join(sorted(ends))),
         *_paths(kept, axis, "hue-0", "kept"),
         _cuts(source, axis),
         *_paths([best.candidate] if best else [], axis, "winner", source.best_name),
     ]
     finishers = [*sample.finishers, *[0] * count]
     ticks = [Tick(at=n, label=f"{n}\n({finishers[n - 1]:,})") for n in range(1, count + 1)]
-    x = Scale(title="stage (candidates that finished it)", range=(0.7, count + 0.3), ticks=ticks)
+    x = Scale(title="stage (candidates with a result)", range=(0.7, count + 0.3), ticks=ticks)
     caption = sentences(
         f"{counted_sample(len(sample.candidates), sample.total)}.",
         "Scores compare only within a stage. A cut is the worst score that its round kept.",

@@ -1,15 +1,18 @@
 """Views of the score against one parameter: all candidates as points, or a grid as curves."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from resweep.views.chart import HUES, Chart, Mark, NothingToDrawError, Scale, View, hue
-from resweep.views.comparison import Entry, compare
+from resweep.views.chart import HUES, Chart, Mark, NothingToDrawError, Scale, Series, View, hue
+from resweep.views.comparison import Comparison, Entry, compare, name_of_crosses
 from resweep.views.parameter import Parameter, parameters_of
+from resweep.views.score_axis import ScoreAxis
 from resweep.views.source import Source
-from resweep.views.wording import settings
+from resweep.views.wording import settings, short_names
 from resweep_core.search.dimensions import Choice, identity
+
+_MOST_PANELS = 12
 
 
 def parameters(source: Source) -> View:
@@ -22,8 +25,14 @@ def parameters(source: Source) -> View:
         )
         for each in drawn
     ]
+    is_joined = any(
+        each.path not in entry.candidate.params for each in drawn for entry in comparison.entries
+    )
     return View(
-        caption=comparison.caption(comparison.spread_caption),
+        caption=comparison.caption(
+            comparison.spread_caption,
+            "Each chart has the candidates that set its parameter." if is_joined else None,
+        ),
         charts=charts,
         stage=comparison.stage,
     )
@@ -39,7 +48,8 @@ class _Curve:
 def curves(source: Source) -> View:
     """Draw each arm of a grid along one parameter, with a curve for each setting of the others.
 
-    Arms that run along different parameters share the axis, as λ and SAL's target do.
+    Arms that run along different parameters share the axis, as λ and SAL's target do. Where the
+    curves differ in several parameters, one of them gives the colours and the others the panels.
     """
     choices = parameters_of(source.sweep, source.options.parameter)
     if any("values" not in axis for axis in source.sweep.axes.values()):
@@ -52,31 +62,58 @@ def curves(source: Source) -> View:
     along = list({curve.along.path: curve.along for curve in found}.values())
     if not found or (len(along) > 1 and not all(each.dimension.ordered for each in along)):
         raise NothingToDrawError("The arms of this grid have no axis in common.")
-    if len(found) > 2 * HUES:
+    short = short_names(source.sweep.axes)
+    panels = _panels(found, short) if len(arms) == 1 else {"": found}
+    if len(panels) > _MOST_PANELS or max(map(len, panels.values())) > 2 * HUES:
         raise NothingToDrawError(
             f"This grid has {len(found):,} curves, too many to tell apart: see its heat map."
         )
     axis = comparison.axis(trim_outliers=False, spreads=comparison.draws_spread)
-    series = []
-    for index, (curve, name) in enumerate(zip(found, _names(found), strict=True)):
-        x = curve.along.coordinate
-        entries = sorted(curve.entries, key=lambda each: x(each.candidate) or 0)
-        mark: Mark = "curve" if curve.along.dimension.ordered else "points"
-        series.append(comparison.marks(entries, x, axis, mark, hue(index), name))
-        if lost := [each for each in entries if each.score is None]:
-            series.append(comparison.marks(lost, x, axis, "crosses", hue(index)))
+    names = iter(_names([curve for panel in panels.values() for curve in panel], short))
+    hues: dict[str | None, int] = {}
+    charts: dict[tuple[str, int], Chart] = {}
+    for title, panel in panels.items():
+        for curve, name in zip(panel, names, strict=False):
+            index = hues.setdefault(name, len(hues))
+            # Once the hues are used up, the curves go on in a chart of their own.
+            empty = Chart(title=title, x=_shared_scale(along), y=axis.scale())
+            chart = charts.setdefault((title, index // HUES), empty)
+            chart.series += _marks(comparison, curve, axis, hue(index), name)
     left_out = len(comparison.entries) - sum(len(curve.entries) for curve in found)
-    paths = [each.path for each in along]
+    lost = name_of_crosses(each for curve in found for each in curve.entries if each.lack)
     return View(
         caption=comparison.caption(
             comparison.spread_caption,
-            "A cross has no score." if any(each.mark == "crosses" for each in series) else None,
+            lost and f"Crosses mark {lost} candidates.",
             f"{left_out:,} of them have no place on this axis." if left_out else None,
         ),
-        charts=[Chart(x=_shared_scale(along), y=axis.scale(), series=series)],
+        charts=list(charts.values()),
         stage=comparison.stage,
-        parameters=paths,
+        parameters=[each.path for each in along],
     )
+
+
+def _marks(
+    comparison: Comparison, curve: _Curve, axis: ScoreAxis, tone: str, name: str | None
+) -> list[Series]:
+    x = curve.along.coordinate
+    entries = sorted(curve.entries, key=lambda each: x(each.candidate) or 0)
+    mark: Mark = "curve" if curve.along.dimension.ordered else "points"
+    line = comparison.marks(entries, x, axis, mark, tone, name)
+    lost = [each for each in entries if each.lack]
+    return [line, comparison.marks(lost, x, axis, "crosses", tone)] if lost else [line]
+
+
+def _panels(found: list[_Curve], short: dict[str, str]) -> dict[str, list[_Curve]]:
+    """Group the curves of one arm by title. In a group they differ in one parameter only."""
+    counts = {path: len({identity(each.held[path]) for each in found}) for path in found[0].held}
+    across = sorted((path for path in counts if counts[path] > 1), key=counts.__getitem__)[:-1]
+    panels = defaultdict(list)
+    for curve in found:
+        title = settings({short[path]: curve.held[path] for path in across}, "\n")
+        held = {path: value for path, value in curve.held.items() if path not in across}
+        panels[title].append(replace(curve, held=held))
+    return panels
 
 
 def _curves_of(arm: list[Entry], choices: list[Parameter]) -> list[_Curve]:
@@ -95,7 +132,7 @@ def _curves_of(arm: list[Entry], choices: list[Parameter]) -> list[_Curve]:
     return list(found.values())
 
 
-def _names(found: list[_Curve]) -> list[str | None]:
+def _names(found: list[_Curve], short: dict[str, str]) -> list[str | None]:
     """Name each curve by the settings that tell it from the others."""
     if len(found) == 1:
         return [None]
@@ -104,7 +141,7 @@ def _names(found: list[_Curve]) -> list[str | None]:
     for curve in found:
         peers = [each.held for each in found if each.along.path == curve.along.path]
         own = {
-            path: value
+            short[path]: value
             for path, value in curve.held.items()
             if any(path not in other or other[path] != value for other in peers)
         }

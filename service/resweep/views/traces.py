@@ -1,16 +1,28 @@
 """The view of what candidates' trials do over time."""
 
-from resweep.results import Candidate
+from resweep.results import Candidate, Sweep
 from resweep.store.candidates import Query, list_trials, read_candidate
 from resweep.store.paging import Window
 from resweep.store.trace_requests import request_trace
-from resweep.views.chart import HUES, Chart, NothingToDrawError, Scale, Series, Values, View, hue
+from resweep.views.chart import (
+    HUES,
+    Chart,
+    NothingToDrawError,
+    Scale,
+    Series,
+    Tick,
+    Values,
+    View,
+    hue,
+)
 from resweep.views.comparison import nothing_scored
 from resweep.views.source import Source
-from resweep.views.wording import label, sentences, settings
+from resweep.views.wording import label, number, scored_steps, sentences, settings
 from resweep_core.trace import Line, Panel, Trace
+from resweep_core.wording import counted
 
 _FEW_LINES = 4
+_DATES = 4
 
 
 def trace(source: Source) -> View | None:
@@ -25,18 +37,21 @@ def trace(source: Source) -> View | None:
         request_trace(source.database, sweep.id, each.id, trial, options.part)
         for each, trial in zip(chosen, trials, strict=True)
     ]
-    charts, names = [], list[str]()
+    charts, names, excerpts = [], list[str](), dict[str, None]()
     for candidate, found in zip(chosen, traces, strict=True):
         if found is None:
             return None
         whose = settings(candidate.params) if len(chosen) > 1 else ""
         charts += [_chart(found, panel, whose, names) for panel in found.panels]
+        excerpts |= dict.fromkeys(found.excerpts)
     for chart in charts[:-1]:
         chart.x.title = ""
     has_band = any(series.low for chart in charts for series in chart.series)
     caption = sentences(
         *(_origin(source, each, trial) for each, trial in zip(chosen, trials, strict=True)),
         f"Replayed from its seed, on {options.part} data.",
+        f"It shows only {', and '.join(excerpts)}." if excerpts else None,
+        _windows(sweep),
         "A band is one standard deviation." if has_band else None,
     )
     return View(caption=caption, charts=charts, stacked=True)
@@ -66,6 +81,17 @@ def _origin(source: Source, candidate: Candidate, trial: int) -> str:
     return f"Candidate {candidate.id}, trial {trial}{chosen}{partial * (candidate.stage < stages)}."
 
 
+def _windows(sweep: Sweep) -> str | None:
+    """Say how far ahead a forecast's line looks."""
+    experiment = sweep.resolved_spec["experiment"]
+    if sweep.kind != "forecast" or experiment.get("free_run"):
+        return None
+    if sweep.is_direct:
+        steps = sweep.steps_ahead or experiment["horizon"]
+        return f"Scored forecasts of {counted(steps, 'step')} lie end to end; a gap has none."
+    return f"Each value is forecast {scored_steps(experiment)}."
+
+
 def _chart(trace: Trace, panel: Panel, title: str, names: list[str]) -> Chart:
     """Chart one panel. `names` collects the lines of all panels, so that each keeps one hue."""
     # Observations are dots behind the lines, unless the panel has nothing else.
@@ -86,6 +112,10 @@ def _chart(trace: Trace, panel: Panel, title: str, names: list[str]) -> Chart:
     )
     span = (trace.time[0], trace.time[-1]) if len(trace.time) > 1 else None
     x = Scale(title=trace.time_label, range=span)
+    if dates := trace.dates:
+        # The ticks keep clear of the ends, where half of a date would be cut off.
+        rows = sorted({(2 * tick + 1) * len(dates) // (2 * _DATES) for tick in range(_DATES)})
+        x.title, x.ticks = "", [Tick(at=trace.time[row], label=label(dates[row])) for row in rows]
     return Chart(title=title, x=x, y=Scale(title=label(panel.title)), series=series)
 
 
@@ -98,6 +128,11 @@ def _series(trace: Trace, line: Line, tone: str, thin: bool) -> Series:
         x=[*trace.time],
         y=line.values,
     )
+    if trace.dates:
+        series.text = [
+            None if value is None else f"{date}\n{series.name} {number(value)}"
+            for date, value in zip(trace.dates, line.values, strict=True)
+        ]
     if line.spread:
         series.low, series.high = _shifted(line, -1), _shifted(line, 1)
     return series

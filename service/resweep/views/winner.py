@@ -6,17 +6,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from resweep.results import ENDED, Candidate, Sweep
-from resweep.views.baselines import baseline_scores, standing
+from resweep.results import ENDED, Best, Candidate, Sweep
+from resweep.views.baselines import baseline_name, baseline_scores, standing
 from resweep.views.chart import Chart, NothingToDrawError, Scale, Series, Tick, View
 from resweep.views.comparison import metric_of
-from resweep.views.free_run import share_at_cap, valid_time_note
+from resweep.views.free_run import at_least, valid_time_note, with_unit
 from resweep.views.parameter import parameter_of
 from resweep.views.source import Source
-from resweep.views.wording import label, number
+from resweep.views.wording import label, number, plus_minus, sentences
 from resweep_core.errors import InputError
 from resweep_core.search.dimensions import Choice, Dimension
-from resweep_core.wording import counted
 
 _EDGE = 0.05
 _PENDING = "The winner is scored on test data once the search has ended."
@@ -37,41 +36,41 @@ def winner(source: Source) -> View:
         lack = f"The {source.best_name} has no {metric} on test data."
         caption = lack if sweep.status in ENDED else _PENDING
         return View(caption=caption, notes=notes)
-    if (found := standing(sweep, best, metric)) and found.outcome != "ahead":
+    found = standing(sweep, best, metric)
+    lead = found.text if found and found.outcome == "ahead" else None
+    if found and not lead:
         notes.append(found.text)
     if metric == "valid_time" and (note := valid_time_note(sweep, best)):
         notes.append(note)
-    low_is_best = sweep.metrics[metric] == "min"
-    caption = (
-        f"The {sweep.aggregate} over {counted(summary.n, 'seed')} that the search never used, "
-        f"± one standard deviation. {'Lower' if low_is_best else 'Higher'} is better."
+    origin = (
+        f"The {sweep.aggregate} over {summary.n:,} seeds that the search never used, "
+        "± one standard deviation."
+        if summary.n > 1
+        else "The score of one seed that the search never used."
     )
-    is_capped = metric == "valid_time" and share_at_cap(best) > 0
-    chart = _chart(metric, score, summary.sd or 0, baseline_scores(best, metric), is_capped)
-    return View(caption=caption, charts=[chart], notes=notes)
+    better = f"{'Lower' if sweep.metrics[metric] == 'min' else 'Higher'} is better."
+    chart = _chart(sweep, best, metric, score, summary.sd)
+    return View(caption=sentences(lead, origin, better), charts=[chart], notes=notes)
 
 
-def _chart(
-    metric: str, score: float, sd: float, baselines: dict[str, float], is_capped: bool
-) -> Chart:
-    own = Series(
-        mark="columns",
-        tone="winner",
-        x=[0],
-        y=[score],
-        low=[score - sd],
-        high=[score + sd],
-    )
+def _chart(sweep: Sweep, best: Best, metric: str, score: float, sd: float | None) -> Chart:
+    baselines = baseline_scores(best, metric)
+    own = Series(mark="columns", tone="winner", x=[0], y=[score])
+    if sd is not None:
+        own.low, own.high = [score - sd], [score + sd]
     others = Series(
         mark="columns", tone="muted", x=list(range(1, len(baselines) + 1)), y=[*baselines.values()]
     )
-    written = f"at least {number(score)}" if is_capped else f"{number(score)} ± {number(sd)}"
-    names = [f"winner\n{written}"]
-    names += [f"{label(name)}\n{number(value)}" for name, value in baselines.items()]
+    bound = at_least(metric, best.test)
+    names = [f"winner\n{bound}{number(score)}{'' if bound else plus_minus(score, sd)}"]
+    names += [
+        f"{label(baseline_name(name))}\n{at_least(metric, best.baselines[name])}{number(value)}"
+        for name, value in baselines.items()
+    ]
     ticks = [Tick(at=index, label=name) for index, name in enumerate(names)]
     return Chart(
         x=Scale(range=(-0.7, len(ticks) - 0.3), ticks=ticks),
-        y=Scale(title=f"test {metric}"),
+        y=Scale(title=f"test {with_unit(sweep, metric)}"),
         series=[own, others] if baselines else [own],
     )
 
@@ -89,9 +88,10 @@ def _edge_notes(sweep: Sweep, best: Candidate) -> Iterator[str]:
         if not _is_allowed(sweep, {**best.params, path: beyond}):
             continue
         low, high = label(dimension.extremes[0]), label(dimension.extremes[-1])
+        place = "at" if math.isclose(value, end, rel_tol=0.2) else "near"
         yield (
-            f"{path} = {label(value)} is at the {'bottom' if side < 0 else 'top'} of its range, "
-            f"{low} to {high}: a wider range may hold a better model."
+            f"{path} = {label(value)} is {place} the {'bottom' if side < 0 else 'top'} of its "
+            f"range, {low} to {high}: a wider range may hold a better model."
         )
 
 

@@ -1,17 +1,39 @@
 """Numbers and users' values as they are written in charts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from resweep_core.wording import counted
 
 _LONGEST = 48
+_NEGLIGIBLE = 1e-7
+"""A standard deviation under this share of its score comes from rounding or from breaking ties."""
 
 
 def number(value: float) -> str:
     if 1e3 <= abs(value) < 1e7:
         return f"{value:,.0f}"
     return f"{value:.3g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
+
+
+def deviation(score: float | None, sd: float) -> str:
+    """Write the standard deviation of a score, in two digits."""
+    return number(float(f"{sd:.2g}")) if sd > _NEGLIGIBLE * abs(score or 0) else "0"
+
+
+def plus_minus(score: float | None, sd: float | None) -> str:
+    return "" if sd is None else f" ± {deviation(score, sd)}"
+
+
+def on_validation_data(kind: str) -> str:
+    """Say where the search's scores come from, which for a user's function is unknown."""
+    return "" if kind == "function" else ", on validation data"
+
+
+def short_names(paths: Iterable[str]) -> dict[str, str]:
+    """Shorten dotted paths to their last parts, if those are all different."""
+    ends = {path: path.rpartition(".")[2] for path in paths}
+    return ends if len(set(ends.values())) == len(ends) else {path: path for path in ends}
 
 
 def scored_steps(experiment: dict[str, Any]) -> str:

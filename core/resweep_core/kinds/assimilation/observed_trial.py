@@ -17,7 +17,7 @@ from resweep_core.models.filters.cycle import Filter, Run
 from resweep_core.models.filters.em import EmLoop, EmState
 from resweep_core.models.filters.model import FilterModel
 from resweep_core.terms import Metrics, Part
-from resweep_core.trace import Trace
+from resweep_core.trace import Trace, excerpt
 
 _ERRORS = ("nmse", "rmse")
 _WARM_UP = 100
@@ -85,6 +85,7 @@ class ObservedTrial(Trial[ObservedState]):
         return trace_of(
             self.observed.schema.target_names,
             shown,
+            excerpt(len(shown), len(rows), "cycles", "the first"),
             scaling.undo(estimates.analysis[cycles]),
             np.sqrt(estimates.variance[cycles]) * scaling.scale,
             scaling.undo(self.observed.values[shown.start : shown.stop]),

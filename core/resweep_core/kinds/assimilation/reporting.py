@@ -8,9 +8,8 @@ from resweep_core.arrays import Flags, Floats
 from resweep_core.datasets.state_space import Tuning
 from resweep_core.models.filters.cycle import Estimates
 from resweep_core.terms import Metrics
-from resweep_core.trace import Line, Panel, Trace, finite_values
+from resweep_core.trace import Line, Panel, Trace, excerpt, finite_values, traced
 
-_PANELS = 6
 TRACED_CYCLES = 300
 
 
@@ -41,6 +40,7 @@ def mean_norm(errors: Floats) -> float:
 def trace_of(
     names: Sequence[str],
     time: range,
+    excerpts: list[str],
     estimate: Floats,
     spread: Floats,
     observations: Floats,
@@ -48,7 +48,7 @@ def trace_of(
 ) -> Trace:
     """Make a trace with a panel for each of a few variables, from arrays [time, variables]."""
     panels = []
-    for k in np.linspace(0, len(names) - 1, min(_PANELS, len(names)), dtype=int):
+    for k in traced(len(names)):
         values, band = finite_values(estimate[:, k]), finite_values(spread[:, k])
         lines = [Line(name="estimate", role="output", values=values, spread=band)]
         if truth is not None:
@@ -56,4 +56,5 @@ def trace_of(
         if not np.isnan(seen := observations[:, k]).all():
             lines.append(Line(name="observation", role="observation", values=finite_values(seen)))
         panels.append(Panel(title=names[k], lines=lines))
-    return Trace(time_label="cycle", time=list(time), panels=panels)
+    excerpts = excerpt(len(panels), len(names), "variables") + excerpts
+    return Trace(time_label="cycle", time=list(time), panels=panels, excerpts=excerpts)

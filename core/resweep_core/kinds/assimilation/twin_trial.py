@@ -23,7 +23,7 @@ from resweep_core.models.filters.settings import SurrogateSettings
 from resweep_core.models.filters.surrogate import fit_surrogate
 from resweep_core.randomness import TrialSeed
 from resweep_core.terms import Metrics, Part
-from resweep_core.trace import Trace
+from resweep_core.trace import Trace, excerpt
 
 TwinState = dict[Part, Run]
 
@@ -86,6 +86,7 @@ class TwinTrial(Trial[TwinState]):
         return trace_of(
             twin.variables,
             range(first + 1, run.done + 1),
+            excerpt(run.done - first, run.done, "cycles", "the last"),
             estimates.analysis[rows],
             np.sqrt(estimates.variance[rows]),
             draw.observations[rows],

@@ -26,7 +26,7 @@ from resweep_core.models.classifier.resampled import Resampled
 from resweep_core.models.classifier.settings import MOST_HELD, RingBank
 from resweep_core.randomness import TrialSeed
 from resweep_core.terms import Metrics, Part
-from resweep_core.trace import MAX_POINTS, Line, Panel, Trace
+from resweep_core.trace import MAX_POINTS, Line, Panel, Trace, excerpt
 
 _SAMPLE_VALUES = 2_000_000
 """About how many readings the bank's scales and thresholds are taken from."""
@@ -185,6 +185,7 @@ class ClassificationTrial(Trial[_State]):
                 Panel(title="class number", lines=by_class),
                 Panel(title="probability", lines=[sureness]),
             ],
+            excerpts=excerpt(len(shown), len(classes), "cases"),
         )
 
     def model(self, state: _State, part: Part) -> ClassifierModel:

@@ -22,7 +22,7 @@ from resweep_core.models.short_term import (
 )
 from resweep_core.randomness import TrialSeed
 from resweep_core.terms import Metrics, Part
-from resweep_core.trace import MAX_POINTS, Line, Panel, Trace
+from resweep_core.trace import MAX_POINTS, Line, Panel, Trace, excerpt
 
 CHECK_EVERY = 10
 _BLOCK_EPOCHS = 100
@@ -132,6 +132,7 @@ class RecognitionTrial(Trial[Training]):
                 Panel(title="Hidden units", lines=hidden),
                 Panel(title="Output", lines=output),
             ],
+            excerpts=excerpt(len(hidden), self._experiment.hidden_units, "hidden units"),
         )
 
     def _has_ended(self, state: Training) -> bool:

@@ -12,6 +12,7 @@ from resweep_core.evaluation.extra_metrics import mean_over_series
 from resweep_core.evaluation.paired import paired_p_value
 from resweep_core.kinds.base import Trial
 from resweep_core.kinds.direct.task import DirectTask
+from resweep_core.kinds.direct.tracing import trace_of
 from resweep_core.models.direct.baselines import Baselines
 from resweep_core.models.direct.calibration import HeldOut
 from resweep_core.models.direct.combination import Forecasts
@@ -24,10 +25,9 @@ from resweep_core.models.direct.settings import MemberSettings
 from resweep_core.models.direct.windows import Windows
 from resweep_core.randomness import TrialSeed
 from resweep_core.terms import Metrics, Part
-from resweep_core.trace import MAX_POINTS, Line, Panel, Trace, finite_values
+from resweep_core.trace import Trace, finite_values
 
 _COVERAGE_LEVEL = 80
-_TRACED_SERIES = 6
 
 _shared_forecasts: WeakKeyDictionary[DirectTask, list[Forecasts]] = WeakKeyDictionary()
 
@@ -85,40 +85,12 @@ class DirectTrial(Trial[DirectState]):
         return scores
 
     def trace(self, state: DirectState, part: Part) -> Trace:
-        """Show a part's last windows that do not overlap, for the first few series."""
-        task, about, drawn = self.task, self._about(), []
-        steps, forecasts = task.forecast.steps, self._forecasts(state, part)[1]
-        names = [series.named(name) for name in about["outputs"] for series in task.series]
-        windows = self._joined(self._held_out(state, part))
-        for series in np.unique(windows.series)[:_TRACED_SERIES]:
-            rows = np.flatnonzero(windows.series == series)
-            back = windows.origins[rows[-1]] - windows.origins[rows]
-            lines = np.full((2, min(MAX_POINTS, back[0] + steps)), np.nan)
-            free = 0
-            for row, distance in zip(rows[::-1], back[::-1], strict=True):
-                if free <= distance <= lines.shape[1] - min(steps, MAX_POINTS):
-                    own = np.array([windows.targets[row], forecasts[row]])[:, ::-1]
-                    lines[:, distance : distance + steps], free = (
-                        own[:, :MAX_POINTS],
-                        distance + steps,
-                    )
-            drawn.append((names[series], lines))
-        length = max(lines.shape[1] for _, lines in drawn)
-        panels = []
-        for title, lines in drawn:
-            target, output = np.pad(
-                lines, ((0, 0), (0, length - lines.shape[1])), constant_values=np.nan
-            )[:, ::-1]
-            shown = [
-                Line(name="target", role="target", values=finite_values(target)),
-                Line(name="forecast", role="output", values=finite_values(output)),
-            ]
-            panels.append(Panel(title=title, lines=shown))
-        return Trace(
-            time_label=f"steps before the end of the {part} part",
-            time=list(range(1 - length, 1)),
-            panels=panels,
+        origins = np.concatenate(
+            [panel.position(w.origins) for panel, w in self.task.windows(part)]
         )
+        windows = self._joined(self._held_out(state, part))._replace(origins=origins)
+        forecasts = self._forecasts(state, part)[1]
+        return trace_of(self.task, self._about()["outputs"], part, windows, forecasts)
 
     def model(self, state: DirectState, part: Part) -> DirectModel:
         """Fit to all the data, calibrated on the held-out forecasts up to that part."""

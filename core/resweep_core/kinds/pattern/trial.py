@@ -24,11 +24,10 @@ from resweep_core.models.esn.learner import Learner, LearnerState, run_force, ru
 from resweep_core.models.esn.network import draw_network
 from resweep_core.randomness import TrialSeed
 from resweep_core.terms import Metrics, Part
-from resweep_core.trace import MAX_POINTS, Line, Panel, Trace, finite_values
+from resweep_core.trace import MAX_POINTS, Line, Panel, Trace, excerpt, finite_values, traced
 
 _SECONDS_PER_CALL = 0.5
 _TRACED_EPISODES = 5
-_TRACED_OUTPUTS = 6
 
 
 @dataclass
@@ -138,8 +137,9 @@ class PatternTrial(Trial[PatternState]):
         outputs = np.concatenate([chunk.copy() for _, _, chunk in chunks], axis=1)
         shown = slice(None, None, math.ceil(outputs.shape[1] / MAX_POINTS))
         panels = []
-        for k, target in enumerate(self.episode.targets.T[:_TRACED_OUTPUTS]):
-            lines = [Line(name="target", role="target", values=finite_values(target[shown]))]
+        for k in traced(outputs.shape[2]):
+            target = self.episode.targets[shown, k]
+            lines = [Line(name="target", role="target", values=finite_values(target))]
             lines += [
                 Line(
                     name=f"episode {number}", role="output", values=finite_values(output[shown, k])
@@ -148,7 +148,9 @@ class PatternTrial(Trial[PatternState]):
             ]
             panels.append(Panel(title=f"output {k + 1}", lines=lines))
         time = self.experiment.dt * np.arange(1, outputs.shape[1] + 1)[shown]
-        return Trace(time_label="time (τ)", time=time.tolist(), panels=panels)
+        excerpts = excerpt(len(panels), outputs.shape[2], "outputs")
+        excerpts += excerpt(min(count, _TRACED_EPISODES), self.experiment.episodes, "episodes")
+        return Trace(time_label="time (τ)", time=time.tolist(), panels=panels, excerpts=excerpts)
 
 
 def _readout(state: PatternState) -> Floats:

@@ -218,7 +218,7 @@ class SeriesExperiment(Experiment):
         data = self._data(task, seed, tables)
         esn = EchoStateNetwork(self._esn(task.schema, tables), seed, data, tables)
         about = partial(describe_model, self, self.source, task.schema, seed, tables)
-        return SeriesTrial(esn, task.schema, self.directions, about)
+        return SeriesTrial(esn, task, self.directions, about)
 
     def _data(self, task: Task, seed: TrialSeed, tables: Tables) -> SupervisedData:
         is_field = self.reservoir_in_use.local is not None

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, Self
 
-from resweep_core.datasets.schema import DataSchema
 from resweep_core.evaluation.baselines import score_baselines
 from resweep_core.evaluation.scoring import score_part, test_losses
 from resweep_core.kinds.base import Trial
 from resweep_core.kinds.series.export import export
+from resweep_core.kinds.series.task import Task
 from resweep_core.kinds.series.tracing import trace_of
 from resweep_core.models.esn.training import (
     EchoStateNetwork,
@@ -25,11 +25,12 @@ class SeriesTrial(Trial[EsnState]):
     def __init__(
         self,
         esn: EchoStateNetwork,
-        schema: DataSchema,
+        task: Task,
         metrics: Collection[str],
         about: Callable[[], dict[str, Any]],
     ) -> None:
-        self.esn, self.schema, self._metrics, self._about = esn, schema, metrics, about
+        self.esn, self.schema, self._metrics, self._about = esn, task.schema, metrics, about
+        self._split = task.split
         self.together = esn.batch_size
 
     def start(self) -> EsnState:
@@ -61,7 +62,7 @@ class SeriesTrial(Trial[EsnState]):
         return [{name: scores[each.esn].get(name) for name in each._metrics} for each in trials]
 
     def trace(self, state: EsnState, part: Part) -> Trace:
-        return trace_of(predictor_of([(self.esn, state)]), self.schema, part)
+        return trace_of(predictor_of([(self.esn, state)]), self.schema, self._split, part)
 
     def baselines(self, state: EsnState) -> dict[str, Metrics]:
         if "capacity" in self._metrics:
