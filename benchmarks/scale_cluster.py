@@ -87,7 +87,7 @@ class Cluster:
         self._offset, self._ray_free_at = -self.stopwatch(), 0.0
         self.waited = self.deciding = self.ray_seconds = self.useful = self.working = 0.0
         self.jobs = self.requests = 0
-        self.on_done, self.inbox = None, self
+        self.inbox = self
 
     def now(self):
         return self.stopwatch() + self._offset
@@ -121,16 +121,13 @@ class Cluster:
             raise Empty
         return action
 
-    def submit(self, decide, *arguments):
-        began, decision = self.now(), Future()
-        decision.set_result(decide(*arguments))
-        self.deciding += self.now() - began
-        if decide.__self__.done:
-            self.on_done()
-        return decision
+    def submit(self, task, *arguments):
+        future = Future()
+        future.set_result(task(*arguments))
+        return future
 
-    def shutdown(self, cancel_futures):
-        """Every decision has ended within `submit`."""
+    def shutdown(self, cancel_futures=False):
+        """Every task has ended within `submit`."""
 
     def machines(self):
         return self._machines
@@ -235,7 +232,8 @@ def simulate(spec, workers: int, trials: TrialCosts, ray: RayCosts, stopwatch) -
         cluster = Cluster(workers, trials, ray, stopwatch)
         with patch("time.monotonic", cluster.now):
             dispatcher = Dispatcher(database, cluster, job_timeout=600)
-            dispatcher._deciders, cluster.on_done = cluster, dispatcher.stop
+            dispatcher._deciders = dispatcher._writers = cluster
+            dispatcher.on_end = lambda _: dispatcher.stop()
             dispatcher.run()
         seconds = cluster.now()
         database.close()

@@ -1,9 +1,11 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event, Thread
 
 import pytest
 from sqlalchemy import update
 
+from resweep.store.sweeps import read_sweep
 from resweep.store.tables import sweeps
 from tests.api.stored import EXPERIMENT, SPEC, api_for, stored_sweep
 
@@ -82,16 +84,29 @@ def test_progress_gives_the_time_left_and_the_efficiency(sqlite):
     assert sweep["usage"]["parallel_efficiency"] == 0.9
 
 
-@pytest.mark.parametrize("ending", ["cancelled", "failed"])
-def test_events_end_with_the_sweep(sqlite, monkeypatch, ending):
+@pytest.mark.parametrize(("ending", "is_announced"), [("cancelled", False), ("failed", True)])
+def test_events_end_with_the_sweep(sqlite, monkeypatch, ending, is_announced):
     sweep_id = stored_sweep(sqlite)
 
-    async def end_meanwhile(_):
+    api = api_for(sqlite)
+
+    def read_and_end(*arguments):
+        sweep = read_sweep(*arguments)
         with sqlite.write() as connection:
             connection.execute(update(sweeps).where(sweeps.c.id == sweep_id).values(status=ending))
+        return sweep
 
-    monkeypatch.setattr("resweep.api.events.sleep", end_meanwhile)
-    answer = api_for(sqlite).get(f"/v1/sweeps/{sweep_id}/events")
+    def announce():
+        while not answered.wait(0.01):
+            api.app.state.notices.announce_end(sweep_id)
+
+    answered = Event()
+    monkeypatch.setattr("resweep.api.events.read_sweep", read_and_end)
+    if is_announced:
+        monkeypatch.setattr("resweep.api.events._POLL_SECONDS", 3600)
+        Thread(target=announce, daemon=True).start()
+    answer = api.get(f"/v1/sweeps/{sweep_id}/events")
+    answered.set()
     events = [event.split("\ndata: ") for event in answer.text.strip().split("\n\n")]
     assert answer.headers["content-type"].startswith("text/event-stream")
     assert [(name, json.loads(data)["status"]) for name, data in events] == [

@@ -94,6 +94,10 @@ def test_the_best_scores_keep_their_states():
     assert kept(states, "a", stop=300) == [1, 3, 4]
 
 
+def test_a_state_serves_no_request_that_stops_before_it():
+    assert kept(cache_with(("a", 0, 1)), "a", stop=50) == []
+
+
 def test_the_sweep_that_holds_most_makes_room():
     states = cache_with(("a", 0, 1), ("a", 1, 2), ("a", 2, 3), ("b", 0, 99))
     assert (kept(states, "a"), kept(states, "b")) == ([0, 1], [0])

@@ -5,29 +5,33 @@ from sqlalchemy import insert, update
 
 from resweep.store import leases, sweeps, tables
 from resweep.store.journal import Changes, Journal
-from resweep.store.records import JobRow, Tally
-from resweep.store.recovery import read_checkpoint, read_earlier
+from resweep.store.records import JobRow, StageRow
+from resweep.store.recovery import read_checkpoint
 from resweep.store.submission import submit
 from resweep_core.execution.requests import Outcome, TrialRequest
-from resweep_core.search.history import HISTORY_LIMIT, Candidate, Decision, Stage
+from resweep_core.search.earlier import KEPT_LIMIT, select_earlier
+from resweep_core.search.history import HISTORY_LIMIT, Candidate
 from tests.dispatch.sweeps import flat, rows
 
-STEP = Stage("search", 1, 1)
-ORDER = TrialRequest(0, 0, 100, keep_state=True)
-JOB = JobRow(0, 1, [ORDER])
+STAGE = StageRow(1, "search", 1, 1, 1, 1)
+REQUEST = TrialRequest(0, 0, 100, keep_state=True)
+JOB = JobRow(0, 1, [REQUEST])
 OUTCOME = Outcome("completed", {"nmse": 0.5})
+FIRST = Changes(
+    {"stage_index": 1}, {1: STAGE}, candidates={0: Candidate(0, 1, {})}, new_jobs={0: JOB}
+)
 
 
 @pytest.fixture
 def journal(database):
     journal = Journal(database, leases.claim(database, submit(database, flat(1)).id), "nmse", "min")
-    journal.save_decision(0, None, Decision([Candidate(0, 1, {})], STEP, [ORDER]), [JOB], Tally())
+    journal.save(FIRST)
     return journal
 
 
 def report(journal, attempt=1):
-    changes = Changes(outcomes=[(ORDER, OUTCOME)], ended_jobs=[(JOB.id, attempt)])
-    journal.save_changes(1, STEP, changes, Tally(train_steps=100))
+    outcomes = [(STAGE, [(REQUEST, OUTCOME)])]
+    journal.save(Changes({"train_steps": 100}, outcomes=outcomes, ended_jobs=[(JOB.id, attempt)]))
 
 
 def assert_refused(journal, attempt=1):
@@ -48,7 +52,7 @@ def test_a_result_ends_its_job_and_is_refused_a_second_time(database, journal):
 def test_an_earlier_attempt_cannot_end_a_retry(journal):
     retry = Changes()
     retry.replace_job(JOB, [JOB._replace(attempt=2)])
-    journal.save_changes(1, STEP, retry, Tally())
+    journal.save(retry)
     assert_refused(journal, attempt=1)
     report(journal, attempt=2)
 
@@ -70,18 +74,20 @@ def test_nothing_is_written_to_a_sweep_that_a_user_has_stopped(database, journal
     assert_refused(journal)
 
 
-def test_a_decision_is_stored_once(database, journal):
-    with pytest.raises(leases.StaleError):
-        journal.save_decision(0, None, Decision([], STEP, [ORDER]), [JOB], Tally())
-    assert len(rows(database, tables.stages, journal.lease.sweep_id)) == 1
+def test_a_decision_whose_commit_went_unanswered_can_be_stored_again(database, journal):
+    before = read_checkpoint(database, journal.lease.sweep_id)
+    journal.save(FIRST)
+    assert read_checkpoint(database, journal.lease.sweep_id) == before
 
 
-def test_the_history_holds_the_best_and_the_latest(database, journal):
-    count = 3 * HISTORY_LIMIT
+def test_a_resumed_sweep_has_the_best_and_the_latest_candidates(database, journal):
+    count = 3 * KEPT_LIMIT
     drawn = [Candidate(id, 1, {}, "completed", 1, float(id), (float(id),)) for id in range(count)]
-    journal.save_decision(1, None, Decision(drawn, STEP, [ORDER]), [JOB], Tally())
-    earlier = read_earlier(database, journal.lease.sweep_id, {0, count - 1}, {})
-    assert list(earlier.values()) == drawn[1 : HISTORY_LIMIT + 1] + drawn[-HISTORY_LIMIT - 1 : -1]
+    journal.save(Changes(candidates=dict(enumerate(drawn))))
+    known = read_checkpoint(database, journal.lease.sweep_id).candidates
+    assert len(known) < count
+    earlier = select_earlier((each for id, each in known.items() if id > 0), "min")
+    assert earlier == drawn[1 : HISTORY_LIMIT + 1] + drawn[-HISTORY_LIMIT:]
 
 
 def test_a_trace_is_dropped_once_its_trial_has_trained_further(database, journal):
@@ -90,14 +96,14 @@ def test_a_trace_is_dropped_once_its_trial_has_trained_further(database, journal
     with database.write() as connection:
         connection.execute(insert(tables.traces), made)
     report(journal)
-    journal.save_decision(1, None, Decision(), [], Tally())
+    journal.save(Changes(is_last=True))
     assert [row.stop for row in rows(database, tables.traces, key["sweep_id"])] == [100]
 
 
 def test_ten_thousand_jobs_can_end_at_once(database, journal):
-    many = [JobRow(id, 1, [ORDER]) for id in range(1, 10_001)]
+    many = [JobRow(id, 1, [REQUEST]) for id in range(1, 10_001)]
     split = Changes()
     split.replace_job(JOB, many)
-    journal.save_changes(1, STEP, split, Tally())
-    journal.save_changes(1, STEP, Changes(ended_jobs=[(job.id, 1) for job in many]), Tally())
+    journal.save(split)
+    journal.save(Changes(ended_jobs=[(job.id, 1) for job in many]))
     assert read_checkpoint(database, journal.lease.sweep_id).jobs == []

@@ -9,8 +9,8 @@ from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.execution.slices import Progress, Work, run_slice
 from resweep_core.io.table import Tables
 from resweep_core.search.decide import Search
-from resweep_core.search.history import HISTORY_LIMIT, Candidate, Decision, History, Stage, Verdict
-from resweep_core.search.ranking import ranked
+from resweep_core.search.earlier import select_earlier
+from resweep_core.search.history import Candidate, Decision, History, Stage, Verdict
 from resweep_core.search.spec import Spec
 from resweep_core.threads import map_in_threads
 
@@ -64,11 +64,12 @@ class LocalSweep:
             if all(trial in outcomes for trial in trials):
                 ended = [outcomes[trial] for trial in trials]
                 self.candidates[id] = self.search.assess(stage, self.candidates[id], ended)
+        others = (self.candidates[id] for id in self.candidates.keys() - ids)
         return History(
             stage,
             [self.candidates[id] for id in ids],
             {} if is_search else outcomes,
-            self._earlier(set(ids)),
+            select_earlier(others, self.search.direction),
             len(self.candidates),
             self.verdict,
             out_of_time=self.seconds_left() <= 0,
@@ -104,13 +105,6 @@ class LocalSweep:
                 if progress.state and len(progress.state) <= room:
                     self._states[trial], room = progress.state, room - len(progress.state)
         return outcomes
-
-    def _earlier(self, current: set[int]) -> list[Candidate]:
-        others = [candidate for id, candidate in self.candidates.items() if id not in current]
-        best = ranked(others, self.search.direction)
-        completed = [candidate for candidate in best if candidate.status == "completed"]
-        chosen = best[:HISTORY_LIMIT] + completed[:HISTORY_LIMIT] + others[-HISTORY_LIMIT:]
-        return [self.candidates[id] for id in sorted({candidate.id for candidate in chosen})]
 
 
 def run_sweep(spec: Spec, tables: Tables | None = None, threads: int = 1) -> LocalSweep:

@@ -85,6 +85,7 @@ class Space:
             for arm in arms
         ]
         self._given = _given_fields(base)
+        self._examples: dict[int, list[tuple[Params, Experiment]]] = {}
 
     @property
     def size(self) -> float:
@@ -127,7 +128,12 @@ class Space:
         """Yield valid experiments that together cover the extremes of every dimension."""
         return (experiment for arm in self.arms for _, experiment in self.settled_examples(arm))
 
-    def settled_examples(self, arm: Arm) -> Iterator[tuple[Params, Experiment]]:
+    def settled_examples(self, arm: Arm) -> list[tuple[Params, Experiment]]:
+        if id(arm) not in self._examples:  # Every check goes through them.
+            self._examples[id(arm)] = list(self._settle_examples(arm))
+        return self._examples[id(arm)]
+
+    def _settle_examples(self, arm: Arm) -> Iterator[tuple[Params, Experiment]]:
         yield from self._valid(arm.sample)
         if arm.size > len(arm.sample):
             for each in arm.dimensions:

@@ -24,6 +24,7 @@ from resweep.api.dependencies import no_unknown_parameter
 from resweep.api.guard import Guard
 from resweep.api.model_requests import REQUESTS
 from resweep.api.problems import answer_problems, documented
+from resweep.notices import Notices
 from resweep.results import Problem
 from resweep.store.database import Database
 from resweep.views.source import QueryCache
@@ -46,7 +47,9 @@ class _Api(FastAPI):
         return document
 
 
-def create_app(database: Database, token: str | None = None) -> FastAPI:
+def create_app(
+    database: Database, token: str | None = None, notices: Notices | None = None
+) -> FastAPI:
     app = _Api(
         title="resweep",
         summary="A sweep service for reservoir computing.",
@@ -58,6 +61,7 @@ def create_app(database: Database, token: str | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.database = database
+    app.state.notices = notices or Notices()
     app.state.stopping = Event()
     app.state.open_streams = 0
     app.state.heavy_work = CapacityLimiter(2)

@@ -1,6 +1,6 @@
 """Dependencies that several routes share."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from typing import Annotated, TypeVar
 
 from anyio import to_thread
@@ -41,6 +41,13 @@ async def no_unknown_parameter(request: Request) -> None:
     for name in request.query_params:
         if name not in known:
             raise InputError(f"this route's parameters are: {', '.join(known) or 'none'}", name)
+
+
+async def wake_dispatcher(request: Request) -> AsyncIterator[None]:
+    """Once a request has changed a sweep, have the dispatcher look before its next poll."""
+    yield
+    if request.method != "GET":
+        request.app.state.notices.wake_dispatcher()
 
 
 async def heavy(request: Request, work: Callable[[], Result]) -> Result:

@@ -1,7 +1,9 @@
 """A sweep's progress as server-sent events."""
 
-from asyncio import sleep
+import asyncio
 from collections.abc import AsyncIterator
+from contextlib import ExitStack, suppress
+from functools import partial
 
 from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
@@ -49,13 +51,20 @@ def follow_sweep(request: Request, store: Store, sweep_id: str) -> StreamingResp
 
 
 async def _events(store: Database, sweep: Sweep, state: State) -> AsyncIterator[str]:
+    ended, listening = asyncio.Event(), ExitStack()
+    notify = partial(asyncio.get_running_loop().call_soon_threadsafe, ended.set)
+    listening.enter_context(state.notices.listening(sweep.id, notify))
     state.open_streams += 1
     try:
         while sweep.status not in ENDED:
             yield _event("progress", sweep)
             for _ in range(_POLLS_PER_REPORT):
                 # With many streams open, each polls less often, to leave the CPUs to the workers.
-                await sleep(_POLL_SECONDS * min(10, max(1, state.open_streams / 4)))
+                pause = _POLL_SECONDS * min(10, max(1, state.open_streams / 4))
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(ended.wait(), pause)
+                    ended.clear()
+                    break
                 if state.stopping.is_set():
                     return
                 if await run_in_threadpool(read_status, store, sweep.id) != sweep.status:
@@ -66,6 +75,7 @@ async def _events(store: Database, sweep: Sweep, state: State) -> AsyncIterator[
         return  # A client that connects again is told the cause.
     finally:
         state.open_streams -= 1
+        listening.close()
 
 
 def _event(name: str, sweep: Sweep) -> str:

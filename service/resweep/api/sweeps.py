@@ -5,12 +5,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Header, Query, Response
 
 from resweep.api import bodies
-from resweep.api.dependencies import Paged, Store
+from resweep.api.dependencies import Paged, Store, wake_dispatcher
 from resweep.api.problems import documented
 from resweep.results import Page, Sweep, SweepStatus
 from resweep.store import sweeps
 
-router = APIRouter(prefix="/v1/sweeps", tags=["sweeps"])
+router = APIRouter(prefix="/v1/sweeps", tags=["sweeps"], dependencies=[Depends(wake_dispatcher)])
 
 _SPEC = {"$ref": "#/components/schemas/Spec"}
 

@@ -10,6 +10,7 @@ from typer import BadParameter, Option
 from resweep.cli import options
 from resweep.cli.options import Cpus, DatabaseUrl, Home, RayAddress
 from resweep.logs import configure_logging
+from resweep.notices import Notices
 from resweep.supervisor import Supervised
 from resweep_core.errors import InputError
 
@@ -64,8 +65,9 @@ def serve(
             raise UnavailableError(f"cannot listen: {cause}; see --port and --host") from error
         # It starts before the imports below, and stops before the database is closed.
         dispatching = stack.enter_context(ExitStack())
+        notices = Notices()
         if not api_only:
-            dispatching.callback(supervise_dispatcher(settings).stop)
+            dispatching.callback(supervise_dispatcher(settings, notices).stop)
 
         import resweep.store.submission  # noqa: F401  Or the first request would import it.
         from resweep.api.app import create_app
@@ -77,7 +79,7 @@ def serve(
         database = stack.enter_context(closing(open_store(settings)))
         stack.callback(dispatching.close)
         load_plugins()  # Now, so that no request leads to an import.
-        server = Server(create_app(database, token))
+        server = Server(create_app(database, token, notices))
         gc.freeze()  # Or a request would now and then wait for the collector to walk every module.
         tell(f"resweep is serving at {url_of(listener)}{sign_in} (Ctrl-C stops it)")
         server.run([listener])

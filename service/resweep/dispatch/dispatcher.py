@@ -1,15 +1,16 @@
 """The dispatcher's main loop, which leases sweeps, sends their jobs and stores the results."""
 
 import logging
+import math
 import secrets
 import time
-from collections.abc import Container, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Container, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
 from queue import Empty
-from threading import Event
+from typing import Any
 
 from resweep.dispatch.link import Link, NoRoomError
 from resweep.dispatch.nodes import Nodes
@@ -17,7 +18,7 @@ from resweep.dispatch.replay import ReplayRun
 from resweep.dispatch.scheduler import Scheduler
 from resweep.dispatch.states import States
 from resweep.dispatch.sweep import SweepRun
-from resweep.dispatch.workload import Workload
+from resweep.dispatch.workload import Sequel, Task, Workload
 from resweep.store import leases
 from resweep.store.compatibility import end_incompatible_paused_sweeps, requirements_of
 from resweep.store.database import Database
@@ -33,7 +34,7 @@ _HEARTBEAT_SECONDS = 1.0
 _RETRY_SECONDS = 0.5
 _SHOWN_RUNNING_AFTER = 0.2
 _CLAIMS_PER_POLL = 8
-_DECIDING_THREADS = 8
+_THREADS = 8
 
 
 class Dispatcher:
@@ -47,16 +48,19 @@ class Dispatcher:
     ) -> None:
         self._only = only
         self._database, self._link, self._inbox = database, link, link.inbox
-        self.workload_ended = Event()
-        """Set whenever this dispatcher finishes or gives up a sweep or a replay."""
+        self.on_end: Callable[[str], None] = lambda _: None
+        """Called with the sweep's id when it finishes or gives up a sweep or a replay."""
         self._id = secrets.token_hex(6)
         self._states = States()
         self.nodes = Nodes(link, self._states, absence)
         self._scheduler = Scheduler(link, self.nodes, self._states, job_timeout)
-        self._deciders = ThreadPoolExecutor(_DECIDING_THREADS, "decide")
+        # Apart, so that slow decisions hold up no result and no lease.
+        self._deciders = ThreadPoolExecutor(_THREADS, "decide")
+        self._writers = ThreadPoolExecutor(_THREADS, "store")
+        self._deciding: set[Workload] = set()
+        self._saving: set[Workload] = set()
         self._workloads: dict[str, Workload] = {}
         self._unmet_requirements: dict[str, list[list[str]]] = {}
-        self._unrecorded: dict[Workload, tuple[float, float]] = {}
         self._recorded_at = time.monotonic()
         self._poll_at = self._heartbeat_at = self._retry_at = 0.0
         self._outage: str | None = None
@@ -69,8 +73,7 @@ class Dispatcher:
 
     def poll_now(self) -> None:
         """Look for new sweeps without waiting for the next poll. Any thread may call this."""
-        self._poll_at = 0
-        self._inbox.put(lambda: None)
+        self._inbox.put(partial(setattr, self, "_poll_at", 0))
 
     def run(self) -> None:
         """Work until `stop`. During a database outage, results wait and no job is sent."""
@@ -84,7 +87,11 @@ class Dispatcher:
                         self._iterate()
         finally:
             self._scheduler.kill_all()
+            self._writers.shutdown()
             with suppress(StoreUnavailableError):
+                for workload in list(self._workloads.values()):
+                    with self._isolating_errors(workload):
+                        workload.save_now()
                 leases.resign(self._database, self._id, list(self._workloads))
             self._deciders.shutdown(cancel_futures=True)
 
@@ -102,19 +109,27 @@ class Dispatcher:
 
     def _iterate(self) -> None:
         if self._outage is None:
-            self._send()  # First, so that no worker waits for a commit.
+            self._send()
         for workload in list(self._workloads.values()):
-            if not workload.deciding:
-                with self._isolating_errors(workload):
-                    self._advance(workload)
+            with self._isolating_errors(workload):
+                self._advance(workload)
         if time.monotonic() >= self._poll_at:
             self._poll()
-        if self._outage is not None or time.monotonic() >= self._heartbeat_at:
-            leases.heartbeat(self._database, self._id, list(self._workloads), self.nodes.rows())
-            self._heartbeat_at = time.monotonic() + _HEARTBEAT_SECONDS
         if self._outage is not None:
+            leases.heartbeat(self._database, self._id, list(self._workloads), self.nodes.rows())
             logger.warning("The database is back")
             self._outage = None
+        elif time.monotonic() >= self._heartbeat_at:
+            self._beat()
+
+    def _beat(self) -> None:
+        def ended(heartbeat: Future[None]) -> None:
+            self._heartbeat_at = time.monotonic() + _HEARTBEAT_SECONDS
+            heartbeat.result()
+
+        self._heartbeat_at = math.inf
+        alive = self._database, self._id, list(self._workloads), self.nodes.rows()
+        self._when_done(self._writers.submit(leases.heartbeat, *alive), ended)
 
     def _send(self) -> None:
         self._record_time()
@@ -122,7 +137,7 @@ class Dispatcher:
 
     def _can_send(self, workload: Workload) -> bool:
         """Share the workload's datasets, and return whether its jobs can be sent now."""
-        if workload.deciding or not workload.waiting:
+        if not workload.waiting:
             return False
         try:
             for id, table in workload.context.tables.items():
@@ -132,31 +147,32 @@ class Dispatcher:
         return True
 
     def _advance(self, workload: Workload) -> None:
-        workload.save(self._scheduler.running(workload, _SHOWN_RUNNING_AFTER))
+        if workload.is_cut_short:
+            self._scheduler.abandon(workload)
+        if workload not in self._deciding and (decide := workload.decision(self.nodes)):
+            self._start(self._deciders, self._deciding, workload, decide)
+        if workload not in self._saving:
+            if self._outage is not None:
+                workload.save_now()
+            elif save := workload.saving(self._scheduler.running(workload, _SHOWN_RUNNING_AFTER)):
+                self._start(self._writers, self._saving, workload, save)
         if workload.done:
             self._drop(workload)
-        elif workload.must_decide:
-            self._start_deciding(workload)
 
-    def _start_deciding(self, workload: Workload) -> None:
-        self._scheduler.abandon(workload)
-        workload.deciding = True
-        decision = self._deciders.submit(workload.decide, self.nodes.cpus, self.nodes.bytes_per_cpu)
-        decision.add_done_callback(
-            lambda _: self._inbox.put(partial(self._finish_deciding, workload, decision))
-        )
+    def _start(self, pool: Executor, busy: set[Workload], workload: Workload, task: Task) -> None:
+        """Run a task on a thread, with the workload in `busy` until its sequel has run."""
 
-    def _finish_deciding(self, workload: Workload, decision: Future[None]) -> None:
-        workload.deciding = False
-        if workload.lease.token not in self._workloads:
-            return
-        with self._isolating_errors(workload):
-            decision.result()
-            self._states.keep_for(
-                workload.owner, (request for job in workload.waiting for request in job.requests)
-            )
-            if workload.done:
-                self._drop(workload)
+        def ended(future: Future[Sequel]) -> None:
+            busy.remove(workload)
+            if workload.lease.token in self._workloads:
+                with self._isolating_errors(workload):
+                    future.result()()
+
+        busy.add(workload)
+        self._when_done(pool.submit(task), ended)
+
+    def _when_done(self, future: Future[Any], then: Callable[[Future[Any]], None]) -> None:
+        future.add_done_callback(lambda _: self._inbox.put(partial(then, future)))
 
     def _poll(self) -> None:
         self._poll_at = time.monotonic() + _POLL_SECONDS
@@ -164,7 +180,8 @@ class Dispatcher:
         self._scheduler.expire()
         survey = leases.survey(self._database)
         for token, workload in list(self._workloads.items()):
-            if token not in survey.held and not workload.deciding:
+            # A sweep that has just been stored as ended has no lease either.
+            if token not in survey.held and not (workload.is_ending and workload in self._saving):
                 logger.info("%s was paused, cancelled, deleted or taken over", workload)
                 self._drop(workload)
         owners = {workload.owner for workload in self._workloads.values()}
@@ -176,7 +193,7 @@ class Dispatcher:
         free = (id for id in wanted if id not in owners and self._has_code_of(id))
         for sweep_id in islice(free, _CLAIMS_PER_POLL):
             if lease := leases.claim(self._database, sweep_id):
-                self._admit(SweepRun(self._database, lease))
+                self._admit(SweepRun(self._database, lease, self._states))
         if survey.free_traces and (replay := claim_replay(self._database)):
             self._admit(ReplayRun(self._database, replay))
 
@@ -194,13 +211,12 @@ class Dispatcher:
     def _admit(self, workload: Workload) -> None:
         workload.served = min((other.served for other in self._workloads.values()), default=0.0)
         self._workloads[workload.lease.token] = workload
-        self._start_deciding(workload)
+        self._inbox.put(lambda: None)
 
     def _drop(self, workload: Workload) -> None:
         self._scheduler.abandon(workload)
         self._workloads.pop(workload.lease.token, None)
-        self._unrecorded.pop(workload, None)
-        self.workload_ended.set()
+        self.on_end(workload.lease.sweep_id)
 
     def _record_time(self) -> None:
         """Add the elapsed wall time and CPU time to each workload, with its share of idle CPUs."""
@@ -210,13 +226,8 @@ class Dispatcher:
             return  # A time budget is not spent on waiting for workers.
         idle = sum(node.free_cpus for node in self.nodes.ready) / max(1, len(self._workloads))
         for workload in self._workloads.values():
-            wall, offered = self._unrecorded.pop(workload, (0.0, 0.0))
-            wall, offered = wall + elapsed, offered + elapsed * (workload.running_slices + idle)
-            if workload.deciding:  # The deciding thread is using its tally.
-                self._unrecorded[workload] = wall, offered
-            else:
-                workload.tally.wall_seconds += wall
-                workload.tally.offered_seconds += offered
+            workload.tally.wall_seconds += elapsed
+            workload.tally.offered_seconds += elapsed * (workload.running_slices + idle)
 
     @contextmanager
     def _isolating_errors(self, workload: Workload) -> Iterator[None]:

@@ -3,9 +3,10 @@
 import secrets
 import socket
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
+from queue import Empty, SimpleQueue
 from threading import Lock, Semaphore, Thread
 from typing import Any
 
@@ -13,6 +14,8 @@ from resweep.dispatch.link import Call, Callback, Inbox, Machine
 from resweep_workers import local
 from resweep_workers.local import Worker
 from resweep_workers.messages import SliceRequest
+
+_IDLE_THREAD_SECONDS = 2
 
 
 class LocalLink:
@@ -27,6 +30,7 @@ class LocalLink:
         self._lock = Lock()
         # The calls that have neither ended nor been killed, with their workers once they have one.
         self._open: dict[Call, Worker | None] = {}
+        self._idle_threads: list[SimpleQueue[Any]] = []
 
     def machines(self) -> list[Machine]:
         return [self._machine]
@@ -53,19 +57,36 @@ class LocalLink:
     def _start(
         self, task: Callable[[Call, Worker], None], then: Callback, cpu: AbstractContextManager[Any]
     ) -> Call:
-        def execute() -> None:
+        def execute() -> Callable[[], None]:
             try:
                 with cpu:
                     self._on_worker(call, task)
             except Exception as error:  # The worker's own, or a failure to start one.
                 call.error = str(error) or type(error).__name__
                 self._open.pop(call, None)
-            self.inbox.put(partial(then, call))
+            return partial(then, call)
 
         call: Call = Call(kill=lambda: self._kill(call))
         self._open[call] = None
-        Thread(target=execute, name="worker call", daemon=True).start()
+        try:
+            self._idle_threads.pop().put(execute)
+        except IndexError:
+            Thread(target=self._serve, args=[execute], name="worker call", daemon=True).start()
         return call
+
+    def _serve(self, execute: Callable[[], Callable[[], None]]) -> None:
+        """Run calls until none comes for a while. Starting a thread would stall the main loop."""
+        calls: SimpleQueue[Any] = SimpleQueue()
+        while True:
+            callback = execute()
+            self._idle_threads.append(calls)
+            self.inbox.put(callback)
+            try:
+                execute = calls.get(timeout=_IDLE_THREAD_SECONDS)
+            except Empty:
+                with suppress(ValueError):  # Or else a call is on its way.
+                    return self._idle_threads.remove(calls)
+                execute = calls.get()
 
     def _on_worker(self, call: Call, task: Callable[[Call, Worker], None]) -> None:
         with self._lock:

@@ -20,7 +20,9 @@ logger = logging.getLogger("resweep.dispatch")
 _REBOOT_SECONDS = 600
 
 
-def dispatch_until_sigterm(settings: Settings, link: Link, on_ready: Callable[[], None]) -> None:
+def dispatch_until_sigterm(
+    settings: Settings, link: Link, on_ready: Callable[[Dispatcher], None]
+) -> None:
     load_plugins()
     wait_for_server(settings.database_url)
     with closing(open_database(settings.prepare_database_url())) as database:
@@ -32,7 +34,7 @@ def dispatch_until_sigterm(settings: Settings, link: Link, on_ready: Callable[[]
         gc.set_threshold(50_000)
         # The main loop must get its turn quickly while another thread decides.
         sys.setswitchinterval(0.001)
-        on_ready()
+        on_ready(dispatcher)
         logger.info("The dispatcher is running on %s", settings.ray_address or "this machine")
         dispatcher.run()
 

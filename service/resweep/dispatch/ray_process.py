@@ -45,7 +45,7 @@ def main(settings: Settings, scratch: Path) -> None:
     from resweep.dispatch.process import dispatch_until_sigterm
     from resweep.dispatch.ray_link import RayLink
 
-    dispatch_until_sigterm(settings, RayLink(), (scratch / READY_FILE).touch)
+    dispatch_until_sigterm(settings, RayLink(), lambda _: (scratch / READY_FILE).touch())
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ class Scheduler:
 
     def send(self, workloads: Collection[Workload]) -> None:
         """Give each free CPU to the workload with the fewest, or else the least time so far."""
-        pending = [workload for workload in workloads if not workload.deciding and workload.waiting]
+        pending = [workload for workload in workloads if workload.waiting]
         ready = self._nodes.ready
         while pending and any(node.free_cpus for node in ready):
             workload = min(pending, key=lambda workload: (workload.running_slices, workload.served))

@@ -46,9 +46,12 @@ class States:
 
     def get(self, owner: Hashable, request: TrialRequest) -> Any:
         saved = self._saved[owner].get((request.candidate, request.trial))
+        if saved is None or saved.request == request:
+            return saved and saved.state
         # A state left in the middle of another request may hold half of that request's scoring.
+        # One from a later stage is met if a sweep was paused before that stage was stored.
         return (
-            saved.state if saved and (saved.loss is not None or saved.request == request) else None
+            saved.state if saved.loss is not None and saved.request.stop <= request.stop else None
         )
 
     def put(self, owner: Hashable, saved: Saved) -> None:

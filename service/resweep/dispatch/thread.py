@@ -1,7 +1,7 @@
 """A dispatcher in a thread of this process, for a command or call that runs one sweep."""
 
 from collections.abc import Container
-from threading import Thread
+from threading import Event, Thread
 
 from resweep.dispatch.dispatcher import Dispatcher
 from resweep.dispatch.local_link import LocalLink
@@ -16,6 +16,8 @@ class DispatcherThread:
         self, database: Database, cpus: int, job_timeout: float, only: Container[str]
     ) -> None:
         self._dispatcher = Dispatcher(database, LocalLink(cpus), job_timeout, only=only)
+        self._ended = Event()
+        self._dispatcher.on_end = lambda _: self._ended.set()
         self._error: Exception | None = None
         self._thread = Thread(target=self._run, name="dispatcher", daemon=True)
         self._thread.start()
@@ -23,8 +25,8 @@ class DispatcherThread:
     def wait(self, seconds: float) -> None:
         """Wait until any sweep ends, or for `seconds`. Raises SupervisorError if none can."""
         self._dispatcher.poll_now()
-        if self._dispatcher.workload_ended.wait(seconds):
-            self._dispatcher.workload_ended.clear()
+        if self._ended.wait(seconds):
+            self._ended.clear()
         if self._error:
             raise SupervisorError(f"the dispatcher has stopped: {self._error}") from self._error
         for reason in self._dispatcher.nodes.lasting_faults:

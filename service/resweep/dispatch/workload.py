@@ -4,11 +4,11 @@ import itertools
 import json
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from resweep.dispatch.nodes import Node
+from resweep.dispatch.nodes import Node, Nodes
 from resweep.store.database import Database
 from resweep.store.datasets import load_table
 from resweep.store.leases import Lease
@@ -58,8 +58,14 @@ class Context:
         self.search = Search(self.spec, self.tables)
 
 
+Sequel = Callable[[], None]
+"""What the main loop must do once a task has ended."""
+Task = Callable[[], Sequel]
+"""Slow work for another thread, which changes nothing that the main loop reads."""
+
+
 class Workload(ABC):
-    """A source of jobs. While `decide` runs on another thread, the main loop leaves it alone."""
+    """A source of jobs. Only the main loop calls it; deciding and storing are handed to threads."""
 
     context: Context
 
@@ -75,12 +81,19 @@ class Workload(ABC):
         self.served = 0.0
         """The worker seconds it has used. A new workload starts at the others' minimum."""
         self.longest_slice = 0.0
-        self.deciding = False
+        self.is_ending = False
+        """Whether it has its result, and only storing is left."""
         self.done = False
+        """Whether that is stored too."""
 
     @property
     def is_searching(self) -> bool:
         """Whether its training steps count towards the search's usage."""
+        return False
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether its jobs are no longer wanted."""
         return False
 
     def memory_bytes(self, job: Job) -> int:
@@ -96,17 +109,19 @@ class Workload(ABC):
         """Record a job's outcomes, and the jobs in `rest` that take over its other requests."""
 
     @abstractmethod
-    def save(self, running: Iterable[Job]) -> None:
-        """Store the finished jobs. `running` are the jobs that workers have had for a while."""
-
-    @property
-    @abstractmethod
-    def must_decide(self) -> bool:
-        """Whether `decide` is due. Any jobs that remain are then no longer wanted."""
+    def decision(self, nodes: Nodes) -> Task | None:
+        """Return the task that makes the next jobs, if one is due. One runs at a time."""
 
     @abstractmethod
-    def decide(self, cpus: int, bytes_per_cpu: float) -> None:
-        """Make the next jobs, or set `done`. After a database outage, it is called again."""
+    def saving(self, running: Iterable[Job]) -> Task | None:
+        """Return the task that stores what has happened, if one is due. One runs at a time.
+
+        `running` are the jobs that workers have had for a while.
+        """
+
+    @abstractmethod
+    def save_now(self) -> None:
+        """Store all that has happened, on this thread."""
 
     @abstractmethod
     def fail(self, error: str) -> None:

@@ -52,6 +52,10 @@ def _now_on_postgresql(*_: Any, **__: Any) -> str:
     return "date_part('epoch', clock_timestamp())"
 
 
+def json_text(value: object) -> str:
+    return pydantic_core.to_json(value, inf_nan_mode="null").decode()
+
+
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     """Return an insert that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
@@ -230,7 +234,7 @@ def _parse(url: str) -> URL:
 def _engine(url: URL, **options: Any) -> Engine:
     return create_engine(
         url,
-        json_serializer=lambda value: pydantic_core.to_json(value, inf_nan_mode="null").decode(),
+        json_serializer=json_text,
         json_deserializer=json.loads,
         hide_parameters=True,
         **_POOL,

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Table, delete, func, insert, select, update
+from sqlalchemy import Connection, Table, bindparam, delete, func, insert, select, update
 
 from resweep.store.database import Database, now
 from resweep.store.tables import dispatchers, nodes, sweeps, traces
@@ -85,18 +85,19 @@ def claim(database: Database, sweep_id: str) -> Lease | None:
     return Lease(sweep_id, token)
 
 
-def fence(
-    connection: Connection, lease: Lease, stage_index: int | None = None, **values: Any
-) -> None:
+def fence(connection: Connection, lease: Lease, **values: Any) -> None:
     """Lock the sweep's row, renew the lease and set `values`. Raise StaleError if it is lost."""
-    ours = update(sweeps).where(
-        sweeps.c.id == lease.sweep_id, sweeps.c.lease == lease.token, sweeps.c.status == "running"
-    )
-    if stage_index is not None:
-        ours = ours.where(func.coalesce(sweeps.c.stage_index, 0) == stage_index)
-    renewed = ours.values(lease_expires_at=now() + LEASE_SECONDS)
-    if connection.execute(renewed, values).rowcount != 1:
+    ours = {"our_sweep": lease.sweep_id, "our_token": lease.token}
+    if connection.execute(_RENEW, ours | values).rowcount != 1:
         raise StaleError(f"sweep {lease.sweep_id} is no longer this dispatcher's")
+
+
+_RENEW = (
+    update(sweeps)
+    .where(sweeps.c.id == bindparam("our_sweep"), sweeps.c.lease == bindparam("our_token"))
+    .where(sweeps.c.status == "running")
+    .values(lease_expires_at=now() + LEASE_SECONDS)
+)
 
 
 def heartbeat(

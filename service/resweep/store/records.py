@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Row
 
 from resweep_core.execution.requests import TrialRequest
-from resweep_core.search.history import Candidate, Summary, Verdict
+from resweep_core.search.history import Candidate, Phase, Summary, Verdict
 from resweep_core.search.ranking import rank
 from resweep_core.terms import Direction
 
@@ -38,7 +38,21 @@ class Tally:
         self.candidate_counts[after.status] += 1
 
     def columns(self) -> dict[str, Any]:
-        return {**vars(self), "candidate_counts": +self.candidate_counts}
+        """Return a copy of the values, which another thread may store."""
+        copies = {"candidate_counts": +self.candidate_counts, "environments": [*self.environments]}
+        return vars(self) | copies
+
+
+class StageRow(NamedTuple):
+    stage_index: int
+    phase: Phase
+    round: int
+    stage: int
+    candidates: int
+    requests: int
+    kept: int | None = None
+    cut: float | None = None
+    rank_correlation: float | None = None
 
 
 class JobRow(NamedTuple):
