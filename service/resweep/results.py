@@ -67,7 +67,11 @@ class Usage(Result):
     train_steps: int
     """The training steps that the search ran, with SAL and repeated work but not confirmation."""
     train_steps_without_discard: int
-    """What training every candidate fully would have taken."""
+    """What training every candidate fully would have taken, or until it failed or diverged."""
+    unit: str | None = None
+    """What those two count: `steps`, `cases`, `epochs` or `cycles`. Null for a user's function."""
+    saving: float | None = None
+    """How many times less training it took than without discarding, once the sweep has succeeded."""
     busy_seconds: float
     wall_seconds: float
     parallel_efficiency: float | None
@@ -123,6 +127,8 @@ class Sweep(Result):
     """Why the sweep failed."""
     note: str | None
     """Why it has no winner, or why it ended early."""
+    warnings: list[str] = []
+    """What may have kept the search from a better model, and what to change."""
     created_at: datetime
     started_at: datetime | None
     ended_at: datetime | None

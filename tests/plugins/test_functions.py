@@ -12,6 +12,7 @@ from typing import get_args
 import pytest
 
 import resweep
+from resweep.cli.report import print_report
 from resweep.client.connection import connect
 from resweep.client.errors import ConflictError, InvalidInputError, ResweepError
 from resweep.views.names import ViewName
@@ -91,6 +92,41 @@ def test_each_bad_result_ends_its_candidate_with_its_reason(run, tmp_path):
         assert words in reason
     assert "(in loss, line" in table.reason[5]
     assert calls.read_text() == "x" * 6
+
+
+@pytest.mark.parametrize(
+    ("final", "is_warned"), [("reversed", True), ("level", False), ("same", False)]
+)
+def test_a_stage_that_misleads_is_named_unless_its_survivors_are_nearly_equal(
+    run, tmp_path, capsys, final, is_warned
+):
+    def loss(params, seed, share):
+        x = params["x"]
+        return x if share < 1 else {"reversed": 1 - x, "level": 1 - x / 100, "same": x}[final]
+
+    search = {"candidates": 27, "rounds": 1, "discard": {"stages": [0.2]}}
+    sweep = run({"space": {"x": UNIT}, "search": search} | ONCE, trial=loss).sweep
+
+    assert sweep.stages[1].rank_correlation == pytest.approx(1 if final == "same" else -1)
+    assert [each.startswith("Stage 1 misleads") for each in sweep.warnings] == [True] * is_warned
+    with connect(home=tmp_path / "home") as client:
+        print_report(client, sweep)
+    assert ("raise search.discard.keep" in capsys.readouterr().out) == is_warned
+
+
+@pytest.mark.parametrize("discard", [None, {"stages": [0.1], "keep": 0.1}])
+def test_training_that_was_lost_is_not_saved(run, discard):
+    def loss(params, seed, share):
+        return 1 / 0 if params["n"] > 14 else math.nan if params["n"] > 9 else params["n"]
+
+    search = {"sampler": "grid", "discard": discard}
+    spec = {"space": {"n": {"values": list(range(20))}}, "search": search} | ONCE
+    usage = run(spec, trial=loss).sweep.usage
+
+    # Ten could be trained fully. With discarding, twenty had a tenth and two of them the whole.
+    ratio = 10 / (20 * 0.1 + 2) if discard else 1
+    assert usage.train_steps_without_discard / usage.train_steps == pytest.approx(ratio)
+    assert usage.saving == (pytest.approx(ratio) if discard else None)
 
 
 def test_a_function_that_always_raises_fails_its_sweep(run):

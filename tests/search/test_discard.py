@@ -117,7 +117,11 @@ def test_a_failed_trial_fails_its_candidate_even_by_median():
 
 def test_huge_scores_leave_no_infinity():
     summary = assessed([scored(1.7e308), scored(1.7e308)]).metrics["error"]
-    assert (summary.mean, summary.median, summary.sd) == (None, 1.7e308, None)
+    assert (summary.mean, summary.median, summary.sd) == (None, 1.7e308, 0)
+
+
+def test_equal_scores_have_no_spread():
+    assert assessed([scored(0.1)] * 3).metrics["error"].sd == 0
 
 
 def test_a_metric_that_does_not_apply_leaves_the_candidate_completed_but_no_winner():

@@ -97,7 +97,14 @@ class Search:
         else:
             decision = self._next_round(stage.round, history, _known(history))
         correlation = self._discard_rule.rank_correlation(stage.number, history.candidates)
-        return replace(decision, rank_correlation=correlation)
+        full_steps = decision.full_steps - self._lost_steps(stage, history.candidates)
+        return replace(decision, rank_correlation=correlation, full_steps=full_steps)
+
+    def _lost_steps(self, stage: Stage, candidates: Sequence[Candidate]) -> int:
+        """Count the training, from this stage on, of those that failed or diverged in it."""
+        plans = [self._plan(c.params) for c in candidates if c.status in ("failed", "diverged")]
+        done = sum(map(self._rungs[stage.number - 2].stop, plans)) if stage.number > 1 else 0
+        return (sum(plan.steps for plan in plans) - done) * self._spec.seeds
 
     def _next_round(self, ended: int, history: History, known: list[Candidate]) -> Decision:
         """Draw the next round that has a valid candidate, or else end the search."""

@@ -108,7 +108,8 @@ class Decision:
     rank_correlation: float | None = None
     """Spearman's correlation between the scores of the last two stages."""
     full_steps: int = 0
-    """The training that the new candidates would take if none were discarded."""
+    """The training that the new candidates would take if none were discarded, less what is left of
+    those that have just failed or diverged."""
     sizings: Mapping[int, Sizing] = field(default_factory=dict)
     """The sizings of the new candidates that have requests, by id."""
     error: str | None = None

@@ -96,19 +96,17 @@ def _print_state(sweep: Sweep) -> None:
     if counts:
         by_status = ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items()))
         say(f"  Candidates: {by_status}")
-    if sweep.status == "succeeded" and "cancelled" in counts:
-        say("  The time budget ended the search early: more time may find better.", "yellow")
-    elif sweep.status == "succeeded" and sweep.progress.stages > 1 and usage.train_steps:
-        ratio = usage.train_steps_without_discard / usage.train_steps
-        saving = f", {ratio:.1f}x less than without discarding" if ratio >= 1.05 else ""
-        if sweep.kind != "function":
-            say(f"  Training: {usage.train_steps:,} steps{saving}")
-        elif saving:
-            say(f"  Training: {saving.removeprefix(', ')}")
+    if sweep.status == "succeeded" and sweep.progress.stages > 1:
+        amount = usage.unit and f"{usage.train_steps:,} {usage.unit}"
+        saving = f"{usage.saving:.1f}x less than without discarding" if usage.saving else None
+        if training := ", ".join(filter(None, (amount, saving))):
+            say(f"  Training: {training}")
     if sweep.status in ENDED and usage.parallel_efficiency is not None:
         say(f"  Parallel efficiency: {usage.parallel_efficiency:.0%}")
     if correlations := _correlations(sweep):
         say(f"  Rank correlation between stages: {correlations}")
+    for warning in sweep.warnings:
+        say(f"  {warning}", "yellow")
 
 
 def _correlations(sweep: Sweep) -> str:

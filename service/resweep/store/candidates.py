@@ -1,5 +1,6 @@
 """Read a sweep's candidates, trials and winner. An unknown id raises MissingError."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -134,6 +135,17 @@ def leading_score(connection: Connection, sweep_id: str) -> float | None:
     query = _leader(sweep_id).with_only_columns(candidates.c.score)
     score: float | None = connection.scalar(query)
     return score
+
+
+def scores_by_round(connection: Connection, sweep_id: str, stage: int) -> dict[int, list[float]]:
+    """Return the scores at a stage, of the first few thousand candidates that have one."""
+    query = _candidates_of(sweep_id).where(candidates.c.stage >= stage).order_by(candidates.c.id)
+    query = query.with_only_columns(candidates.c.round, candidates.c.stage_scores).limit(_BATCH)
+    scores = defaultdict(list)
+    for round, own in connection.execute(query):
+        if own[stage - 1] is not None:
+            scores[round].append(own[stage - 1])
+    return scores
 
 
 def _leader(sweep_id: str) -> Select[*tuple[Any, ...]]:

@@ -1,13 +1,15 @@
 """Read sweeps and change their state. An unknown id raises MissingError."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import sqlalchemy
 from sqlalchemy import Connection, Row, select, update
 
+from resweep.remarks import with_remarks
 from resweep.results import ENDED, Page, Progress, Stage, Sweep, SweepStatus, Usage
-from resweep.store.candidates import leading_score
+from resweep.store.candidates import leading_score, scores_by_round
 from resweep.store.database import Database
 from resweep.store.ending import end_sweep
 from resweep.store.erasure import erasing
@@ -81,7 +83,7 @@ def describe_sweep(connection: Connection, row: Row[*tuple[Any, ...]]) -> Sweep:
     # The first seconds, in which workers load their kernels, say little of the speed.
     has_estimate = row.status == "running" and fraction > (0 if row.wall_seconds > 20 else 0.05)
     its_model = select(models.c.sweep_id).where(models.c.sweep_id == row.id)
-    return Sweep(
+    sweep = Sweep(
         id=row.id,
         name=row.name,
         status=row.status,
@@ -114,12 +116,16 @@ def describe_sweep(connection: Connection, row: Row[*tuple[Any, ...]]) -> Sweep:
         started_at=row.started_at,
         ended_at=row.ended_at,
     )
+    return with_remarks(sweep, partial(scores_by_round, connection, row.id))
 
 
 def _usage(row: Row[*tuple[Any, ...]]) -> Usage:
+    # The search counts none of the stage in which a candidate was lost, though some of it ran.
+    has_lost = row.candidate_counts.keys() & {"failed", "diverged"}
+    least = row.train_steps if has_lost else 0
     return Usage(
         train_steps=row.train_steps,
-        train_steps_without_discard=row.train_steps_without_discard,
+        train_steps_without_discard=max(row.train_steps_without_discard, least),
         busy_seconds=row.busy_seconds,
         wall_seconds=row.wall_seconds,
         parallel_efficiency=row.busy_seconds / row.offered_seconds if row.offered_seconds else None,
