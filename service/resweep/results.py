@@ -71,7 +71,7 @@ class Usage(Result):
     unit: str | None = None
     """What those two count: `steps`, `cases`, `epochs` or `cycles`. Null for a user's function."""
     saving: float | None = None
-    """How many times less training it took than without discarding, once the sweep has succeeded."""
+    """How many times less training it took than without discarding. Null until it succeeds."""
     busy_seconds: float
     wall_seconds: float
     parallel_efficiency: float | None

@@ -82,6 +82,7 @@ export function sweepHeader(first, onChange) {
       sweep.note !== sweep.error && sweep.note && h("p.notice", {}, sweep.note),
       sweep.status === "queued" && h("p.notice", {}, "This sweep waits for a worker."),
     );
+    notices.append(...sweep.warnings.map((warning) => h("p.notice.warning", {}, warning)));
   }
 
   const buttons = h("div.buttons", {}, pause, cancel, forecast, model, remove);
@@ -138,20 +139,18 @@ function candidatesTile({ progress }) {
   return tile("Candidates", count(total), detail || "None drawn yet");
 }
 
-/** The saving is shown only at the end, since steps not yet run would count as saved. */
-function usageTile({ kind, status, usage }) {
-  const ratio = usage.train_steps_without_discard / usage.train_steps;
+function usageTile({ usage }) {
   const efficiency = `Parallel efficiency ${percent(usage.parallel_efficiency)}`;
-  if (status === "succeeded" && ratio >= 1.1)
+  if (usage.saving)
     return tile(
       "Discarding",
-      [`${ratio.toFixed(1)}× `, h("small.soft", {}, "less training")],
+      [`${usage.saving.toFixed(1)}× `, h("small.soft", {}, "less training")],
       efficiency,
     );
-  if (kind === "function")
+  if (!usage.unit)
     return tile("Time in the function", `${count(Math.round(usage.busy_seconds))} s`, efficiency);
   return tile(
-    "Training steps",
+    `Training ${usage.unit}`,
     usage.train_steps.toLocaleString("en", { notation: "compact" }),
     efficiency,
   );
