@@ -51,8 +51,9 @@ services:
     command: ["resweep", "worker", "--ray-address", "head:6379"]
     environment:
       <<: *cluster-access
-      # For each worker. Left empty, each one takes all the CPUs that it sees.
+      # For each worker. Left empty, each one takes all the CPUs and free memory that it sees.
       RESWEEP_CPUS: ${RESWEEP_CPUS:-}
+      RESWEEP_MEMORY: ${RESWEEP_MEMORY:-}
     volumes:
       - kernels:/var/cache/resweep
     depends_on:
@@ -80,7 +81,12 @@ services:
         - CMD
         - python
         - -c
-        - import urllib.request; urllib.request.urlopen("http://127.0.0.1:8642/healthz")
+        # Unlike urllib, it ignores the proxy that Docker may name in every container.
+        - |
+          import http.client
+          api = http.client.HTTPConnection("127.0.0.1", 8642)
+          api.request("GET", "/healthz")
+          assert api.getresponse().status == 200
       interval: 5s
       start_period: 60s
     depends_on:

@@ -30,6 +30,7 @@ from resweep_core.search.spec import Spec
 from resweep_workers.cluster import launch
 from resweep_workers.cluster.task import fetch_states, run_job_slice
 from resweep_workers.messages import SliceReport, SliceRequest
+from resweep_workers.resources import available_memory
 
 _FILLS = (1, 2, 4, 8)
 _STEPS = 4000
@@ -189,7 +190,7 @@ def _on_ray(scratch, state_bytes, outcome, params):
         address="local",
         num_cpus=1,
         include_dashboard=False,
-        object_store_memory=launch.object_store_bytes(),
+        object_store_memory=launch.object_store_bytes(available_memory(1, None)),
         logging_level=logging.ERROR,
         _temp_dir=str(scratch / "ray"),
     )

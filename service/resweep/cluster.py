@@ -7,6 +7,7 @@ import hashlib
 import json
 import logging
 import os
+import platform
 import socket
 import sys
 import time
@@ -44,7 +45,7 @@ def supervise_node(settings: Settings, head: str | None, ray_port: int = 6379) -
     """Start a node that joins `head`, or without one the head of a new cluster."""
     _check_installed()
     token = _cluster_token(settings)
-    options: dict[str, object] = {"cpus": settings.cpus}
+    options: dict[str, object] = {"cpus": settings.cpus, "memory": settings.memory}
     if head is None:
         address = _head_address(settings.node_address, ray_port)
         options |= {"address": address, "port": ray_port}
@@ -133,6 +134,8 @@ class _HeadProbe:
 
 
 def _check_installed() -> None:
+    if platform.system() != "Linux":
+        raise SupervisorError("the machines of a cluster need Linux")
     if find_spec("ray") is None:
         raise SupervisorError('a cluster needs Ray: pip install "resweep[cluster]"')
 

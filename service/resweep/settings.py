@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import ByteSize, Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from resweep.tokens import DEFAULT_HOME, ensure_token
@@ -25,6 +25,8 @@ class Settings(BaseSettings):
     port: int = Field(default=8642, ge=0, le=65535)
     cpus: int | None = Field(default=None, ge=0)
     """Workers on this machine. By default, one for each CPU that the process may use."""
+    memory: ByteSize | None = None
+    """The most memory to use on this machine. A cgroup's or a Slurm job's limit applies too."""
     database_url: str | None = Field(default=None, repr=False)
     """`postgresql://…` or `sqlite:///…`. By default, SQLite in `home`."""
     ray_address: str | None = None
@@ -43,6 +45,13 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
+
+    @field_validator("memory")
+    @classmethod
+    def _enough(cls, memory: ByteSize | None) -> ByteSize | None:
+        if memory is not None and memory < 500e6:
+            raise ValueError("it must be at least 500MB, written with its unit")
+        return memory
 
     def prepare_token(self) -> str:
         """Return the token of the API, and make it in `home` if none is set or kept there."""

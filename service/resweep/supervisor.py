@@ -2,12 +2,15 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from typing import Protocol
 
 logger = logging.getLogger(__name__)
 
 _FAILED_STARTS = 3
+_RETURN_SECONDS = 120
+"""How long a process that has been ready may fail to start, as while its head starts again."""
 _LONGEST_PAUSE = 5.0
 _WATCH_SECONDS = 0.5
 
@@ -34,6 +37,7 @@ class Supervised:
         """`start` is tried again if it raises OSError. The log names the `head` that is joined."""
         self._name, self._start, self._head = name, start, head
         self._failed_starts = 0
+        self._patient_until = 0.0
         self._obstacle: str | None = None
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._supervise, name=name, daemon=True)
@@ -42,7 +46,7 @@ class Supervised:
     def wait(self, seconds: float) -> None:
         """Wait, then raise SupervisorError if the process keeps ending before it is ready."""
         self._stopping.wait(seconds)
-        if self._failed_starts >= _FAILED_STARTS:
+        if self._failed_starts >= _FAILED_STARTS and time.monotonic() > self._patient_until:
             cause = self._obstacle or "its messages say why"
             raise SupervisorError(f"the {self._name} cannot start: {cause}")
 
@@ -73,6 +77,8 @@ class Supervised:
                 if self._head:
                     logger.info("The %s has joined %s", self._name, self._head)
         process.stop()
+        if was_ready:
+            self._patient_until = time.monotonic() + _RETURN_SECONDS
         if not self._stopping.is_set():
             logger.warning("The %s has %s; starting it again", self._name, ending)
         return was_ready

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -15,6 +16,7 @@ from resweep.client import errors
 from resweep.client.connection import connect
 from resweep.store.database import open_database
 from tests.api.stored import SPEC, stored_sweep
+from tests.dispatch.sweeps import flat
 
 
 @pytest.fixture
@@ -101,13 +103,39 @@ def test_iteration_crosses_pages(url, store):
         assert [each.id for each in client.candidates(sweep)] == list(range(1000, -1, -1))
 
 
-def test_loopback_traffic_never_goes_to_a_proxy(url, monkeypatch):
-    with listen("127.0.0.1", 0) as proxy:
-        for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
-            monkeypatch.delenv(name)
-        monkeypatch.setenv("ALL_PROXY", url_of(proxy))
-        with resweep.Client(url, timeout=5, retries=0) as client:
-            assert client.cluster().dispatchers == 0
+@pytest.fixture
+def proxy(monkeypatch):
+    """A listener that answers nothing, which the environment names as its only proxy."""
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with listen("127.0.0.1", 0) as listener:
+        monkeypatch.setenv("ALL_PROXY", url_of(listener).replace("http", "socks5"))
+        yield listener
+
+
+@pytest.mark.usefixtures("proxy")
+def test_loopback_traffic_never_goes_to_a_proxy(url):
+    with resweep.Client(url, timeout=5, retries=0) as client:
+        assert client.cluster().dispatchers == 0
+
+
+def test_other_traffic_goes_to_a_socks_proxy(proxy, monkeypatch):
+    proxy.settimeout(10)
+    with resweep.Client("server.example", retries=0) as client, ThreadPoolExecutor(1) as pool:
+        asked = pool.submit(client.cluster)
+        with proxy.accept()[0] as connection:
+            assert connection.recv(3)[0] == 5  # The version of SOCKS.
+            connection.sendall(b"\x05\xff")  # A refusal.
+        assert isinstance(asked.exception(), errors.UnavailableError)
+    monkeypatch.setenv("ALL_PROXY", "gopher://127.0.0.1")
+    with pytest.raises(errors.InvalidInputError, match="ALL_PROXY"):
+        resweep.Client("server.example")
+
+
+def test_a_home_with_no_workers_starts_them_for_a_trace(tmp_path):
+    done = resweep.run(flat(1, steps=300), home=tmp_path, cpus=1, progress=False)
+    with connect(home=tmp_path, cpus=1) as client:
+        assert client.trace(done.sweep, 0, timeout=100).panels
 
 
 def test_the_embedded_api_is_closed_to_others(tmp_path):

@@ -21,6 +21,8 @@ DOT_ENV = {
     "POSTGRES_PASSWORD": "p@ss:w/rd?#%41 &",
     "RESWEEP_CPUS": "1",
 }
+# Docker gives every container its client's proxy, and nothing here may use it.
+_DEAD_PROXY = dict.fromkeys(["http_proxy", "https_proxy"], "http://127.0.0.1:9")
 # What the postgres image does with its variables. The host's own /run stands for the volume.
 _POSTGRES_IMAGE = """
 export PGDATA=/run/data
@@ -51,7 +53,8 @@ class Container:
     def __init__(self, host, service, **variables):
         self.host, self._service = host, SERVICES[service]
         given = self._service["environment"]
-        self.variables = {name: _interpolate(text) for name, text in given.items()} | variables
+        self.variables = {name: _interpolate(text) for name, text in given.items()}
+        self.variables |= _DEAD_PROXY | variables
         if service == "postgres":
             self.variables["PATH"] = f"{find_binaries()}:/usr/bin:/bin"
             as_nobody = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]

@@ -1,9 +1,11 @@
 import subprocess
 import sys
+from inspect import signature
 
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
+from scipy.sparse.linalg import eigs
 
 from resweep_core.errors import InputError
 from resweep_core.evaluate import evaluate
@@ -100,6 +102,12 @@ def test_the_radius_of_an_uneven_ring_is_its_geometric_mean():
     weights = np.random.default_rng(0).uniform(0.8, 1.2, 150)
     ring = csr_array(np.roll(np.diag(weights), 1, axis=0))
     assert spectral_radius(ring) == pytest.approx(np.exp(np.log(weights).mean()))
+
+
+@pytest.mark.skipif("rng" not in signature(eigs).parameters, reason="this SciPy takes no seed")
+def test_the_radius_repeats_when_arnoldi_has_to_restart():
+    [radius] = {spectral_radius(csr_array(np.ones((100, 100)))) for _ in range(60)}
+    assert radius == pytest.approx(100)
 
 
 def test_weights_have_the_stated_distributions():

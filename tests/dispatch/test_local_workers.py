@@ -224,6 +224,7 @@ def test_one_machine_needs_neither_ray_nor_fcntl(bare, tmp_path):
     [
         "worker --head",
         "dispatcher --ray-address 127.0.0.1:1",
+        "dispatcher --database-url postgresql://127.0.0.1:1/resweep",
         "serve --port 0 --ray-address 127.0.0.1:1",
         "serve --port 0 --api-only --database-url postgresql://127.0.0.1:1/resweep",
     ],

@@ -1,6 +1,8 @@
 import os
 import signal
 import socket
+from itertools import chain, repeat
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -8,7 +10,7 @@ import pytest
 from resweep.cluster import supervise_node
 from resweep.dispatch.supervised import supervise_dispatcher
 from resweep.settings import Settings
-from resweep.supervisor import SupervisorError
+from resweep.supervisor import Supervised, SupervisorError
 from resweep_workers.cluster.reaper import Reaped, Scratch
 from tests.dispatch.serving import alive, wait_for
 
@@ -43,6 +45,22 @@ def test_a_process_that_cannot_start_is_reported():
             wait_for(lambda: supervised.wait(0))
     finally:
         supervised.stop()
+
+
+def test_a_process_that_has_been_ready_is_given_time_to_start_again():
+    process = Mock(**{"ending.side_effect": [None, "lost its head"]})
+    start = Mock(side_effect=chain([process], repeat(OSError("no head answers"))))
+    supervised = Supervised("dispatcher", start)
+    try:
+        wait_for(lambda: supervised.wait(0) or start.call_count > 4)
+    finally:
+        supervised.stop()
+
+
+def test_a_cluster_is_refused_off_linux(monkeypatch):
+    monkeypatch.setattr("platform.system", lambda: "Darwin")
+    with pytest.raises(SupervisorError, match="need Linux"):
+        supervise_node(Settings(ray_token="secret"), "127.0.0.1:1")
 
 
 def test_a_worker_needs_a_token_and_a_whole_address():

@@ -15,8 +15,6 @@ from resweep.dispatch import ray_link
 from resweep.store.database import open_database
 from resweep.store.datasets import store_dataset
 from resweep.store.submission import submit
-from resweep_workers import local
-from resweep_workers.cluster import launch
 from resweep_workers.cluster.build import BUILD, check_build
 from tests.data.tables import table_from_array
 from tests.dispatch.bench import Bench
@@ -46,21 +44,6 @@ def test_a_build_depends_on_the_source_code_and_not_on_its_place(tmp_path):
         file.write("# changed\n")
     [differing] = set(build(moved).split(", ")) - set(before.split(", "))
     assert re.fullmatch(r"source code \w{12}", differing)
-
-
-def test_local_memory_heeds_a_containers_limit(monkeypatch, tmp_path):
-    limit = tmp_path / "memory.max"
-    monkeypatch.setattr(local, "_CONTAINER_LIMITS", [tmp_path / "absent", limit])
-    limit.write_text("1000\n")
-    assert local.available_memory() == 1000
-    limit.write_text("max\n")
-    assert local.available_memory() > 1000
-
-
-def test_the_object_store_heeds_a_containers_limit(monkeypatch):
-    monkeypatch.setattr("ray._private.utils.get_system_memory", lambda: 700 << 20)
-    monkeypatch.setattr("ray._private.utils.get_used_memory", lambda: 200 << 20)
-    assert launch.object_store_bytes() == 100 << 20
 
 
 @pytest.fixture

@@ -5,7 +5,21 @@ import secrets
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
+
+PGBOUNCER = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+_PGBOUNCER = """
+[databases]
+* = host={folder}
+[pgbouncer]
+unix_socket_dir = {folder}
+auth_type = trust
+auth_file = {folder}/users
+pool_mode = transaction
+default_pool_size = 2
+server_round_robin = 1
+"""
 
 
 def find_binaries():
@@ -44,6 +58,18 @@ class PostgreSQL:
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self._url(name)
+
+    @contextmanager
+    def pooled(self, url):
+        """The database's URL through a PgBouncer that pools two connections by transaction."""
+        settings = self._folder / "pgbouncer.ini"
+        settings.write_text(_PGBOUNCER.format(folder=self._folder))
+        (self._folder / "users").write_text('"resweep" ""')
+        with subprocess.Popen([PGBOUNCER, "--quiet", settings], user=self._user) as pooler:
+            try:
+                yield f"{url}&port=6432"
+            finally:
+                pooler.kill()
 
     def _url(self, name):
         return f"postgresql://resweep@/{name}?host={self._folder}"

@@ -186,7 +186,7 @@ def test_a_file_is_stored_in_pieces(database, monkeypatch):
 
 def test_a_file_that_a_url_names_is_private(tmp_path):
     with closing(open_database(f"sqlite:///{tmp_path}/own.db")):
-        assert [path.stat().st_mode & 0o777 for path in tmp_path.iterdir()] == [0o600] * 3
+        assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}
 
 
 def test_the_home_is_private(tmp_path):

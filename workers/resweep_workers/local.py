@@ -6,17 +6,12 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Literal
-
-import psutil
-from loky import cpu_count
 
 from resweep_core import registry, transfer
 from resweep_workers.environment import SECRET_PREFIXES, SINGLE_THREADED
 from resweep_workers.processes import Child, Parent
-
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+from resweep_workers.resources import count_workers
 
 Task = Literal["run_job_slice", "check_worker", "install_entries"]
 Datasets = Mapping[str, Callable[[], bytes]]
@@ -67,9 +62,9 @@ class Worker(Child):
 _idle: dict[int, list[Worker]] = defaultdict(list)
 
 
-def start_workers(cpus: int | None) -> int:
-    """Have `cpus` workers idle, by default one for each usable CPU, and return their number."""
-    count: int = cpus or cpu_count()
+def start_workers(cpus: int | None, memory: int | None = None) -> int:
+    """Have as many workers idle as `count_workers` gives, and return their number."""
+    count = count_workers(cpus, memory)
     idle = _idle[os.getpid()]
     for worker in [each for each in idle if not each.is_reusable()]:
         with suppress(ValueError):  # Another thread has taken it.
@@ -96,15 +91,6 @@ def release_worker(worker: Worker, most_idle: int) -> None:
     with suppress(IndexError):  # Another thread may take workers meanwhile.
         while len(idle) > most_idle:
             idle.pop(0).close()
-
-
-def available_memory() -> int:
-    """Return the bytes of memory that are free now, but no more than a container's limit."""
-    sizes = [psutil.virtual_memory().available]
-    for path in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):  # The file is absent, or holds "max".
-            sizes.append(int(Path(path).read_text()))
-    return min(sizes)
 
 
 def _serve(parent: Parent) -> None:

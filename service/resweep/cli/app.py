@@ -48,6 +48,7 @@ app.command()(services.serve)
 app.command("token")(services.print_token)
 app.command()(services.dispatcher)
 app.command()(services.worker)
+app.command()(services.unlock)
 app.command()(sweeps.cluster)
 
 

@@ -57,6 +57,10 @@ Home = Annotated[
 Cpus = Annotated[
     int | None, Option(metavar="N", min=0, help="Workers on this machine. [default: all CPUs]")
 ]
+Memory = Annotated[
+    str | None,
+    Option(metavar="SIZE", help="The most to use here, such as 8GiB. [default: all that is free]"),
+]
 DatabaseUrl = Annotated[
     str | None, Option(metavar="URL", help="postgresql://… [default: SQLite in the home]")
 ]

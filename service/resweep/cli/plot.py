@@ -68,7 +68,7 @@ def plot(
     from resweep.client.connection import connect
     from resweep.views.figure import render
 
-    with connect(server, home=home, workers=view == "trace") as client:
+    with connect(server, home=home) as client:
         sweep = client.sweep(sweep_id)
         is_grid = all("values" in axis for axis in sweep.axes.values())
         view = view or ("curves" if is_grid else "parameters")

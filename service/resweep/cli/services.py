@@ -5,7 +5,7 @@ import time
 from contextlib import ExitStack, closing, suppress
 from typing import Annotated
 
-from typer import BadParameter, Option
+from typer import Argument, BadParameter, Option
 
 from resweep.cli import options
 from resweep.cli.options import Cpus, DatabaseUrl, Home, RayAddress
@@ -24,6 +24,7 @@ def serve(
         int | None, Option(metavar="N", help="0 takes a free one. [default: 8642]")
     ] = None,
     cpus: Cpus = None,
+    memory: options.Memory = None,
     home: Home = None,
     database_url: DatabaseUrl = None,
     ray_address: RayAddress = None,
@@ -46,6 +47,7 @@ def serve(
         host=host,
         port=port,
         cpus=cpus,
+        memory=memory,
         home=home,
         database_url=database_url,
         ray_address=ray_address,
@@ -94,21 +96,44 @@ def print_token(home: Home = None) -> None:
 
 def dispatcher(
     cpus: Cpus = None,
+    memory: options.Memory = None,
     home: Home = None,
     database_url: DatabaseUrl = None,
     ray_address: RayAddress = None,
     plugin: options.Plugins = None,
 ) -> None:
     """Run the sweeps of a database, with no API."""
-    from resweep.client.startup import read_settings, supervisor_errors
+    from resweep.client.startup import open_store, read_settings, supervisor_errors
     from resweep.dispatch.supervised import supervise_dispatcher
+    from resweep.store.database import wait_for_server
+    from resweep_core.discovery import load_plugins
 
     settings = read_settings(
-        cpus=cpus, home=home, database_url=database_url, ray_address=ray_address
+        cpus=cpus, memory=memory, home=home, database_url=database_url, ray_address=ray_address
     )
     configure_logging(settings.log_level)
-    with supervisor_errors():
+    with suppress(KeyboardInterrupt), ExitStack() as stack, supervisor_errors():
+        # What cannot be used is an error here, where in the child it would restart it for ever.
+        load_plugins()
+        wait_for_server(settings.database_url)
+        stack.enter_context(closing(open_store(settings)))
         _run_until_interrupted(supervise_dispatcher(settings))
+
+
+def unlock(
+    host: Annotated[str, Argument(metavar="HOST", help="The host that has died.")],
+    home: Home = None,
+) -> None:
+    """Take a home over from a host or job that has died while using it."""
+    from resweep.cli.terminal import say
+    from resweep.client.startup import read_settings
+    from resweep.store.database import Database
+    from resweep.store.hosts import remove_claims
+
+    path = Database(read_settings(home=home).prepare_database_url()).path
+    if not path or not remove_claims(path, host):
+        raise InputError(f"{host} has no claim to {path or 'this database'}; see --home")
+    say(f"{path} is no longer claimed by {host}.")
 
 
 def worker(
@@ -123,13 +148,16 @@ def worker(
         Option(metavar="N", min=1, max=65535, envvar="RESWEEP_RAY_PORT", help="The head's port."),
     ] = 6379,
     cpus: Cpus = None,
+    memory: options.Memory = None,
     plugin: options.Plugins = None,
 ) -> None:
     """Lend this machine's CPUs to a cluster."""
     from resweep.client.startup import read_settings, supervisor_errors
     from resweep.cluster import supervise_node
 
-    settings = read_settings(cpus=cpus, ray_address=ray_address, node_address=node_address)
+    settings = read_settings(
+        cpus=cpus, memory=memory, ray_address=ray_address, node_address=node_address
+    )
     if (head and ray_address) or not (head or settings.ray_address):
         raise BadParameter("give --head to start a cluster, or --ray-address to join one")
     configure_logging(settings.log_level)

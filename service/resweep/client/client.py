@@ -329,8 +329,11 @@ class Client:
         while (answer := self._session.send("GET", path, params=query)).status_code == 202:
             if time.monotonic() > deadline:
                 raise WaitTimeoutError(f"no worker has replayed the trial after {timeout:g} s")
-            time.sleep(0.2)
+            self._wait_for_replay()
         return answer.content
+
+    def _wait_for_replay(self) -> None:
+        time.sleep(0.2)
 
     def _start(self, spec: bytes, key: str) -> Sweep:
         headers = {b"Content-Type": b"application/json", b"Idempotency-Key": key.encode()}

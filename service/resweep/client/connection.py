@@ -1,8 +1,9 @@
 """Connect to a running server, or to a private service inside this process."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import cache, partial
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -10,9 +11,12 @@ from resweep.client.errors import InvalidInputError
 from resweep.client.startup import open_store, read_settings, supervisor_errors
 from resweep.hangup import interrupt_on_hangup
 from resweep.logs import configure_logging
+from resweep.settings import Settings
 
 if TYPE_CHECKING:
     from resweep.client.client import Client
+    from resweep.client.embedded import Wait
+    from resweep.store.database import Database
 
 
 @contextmanager
@@ -28,7 +32,8 @@ def connect(
 
     A home is served on a free loopback port with a random token, for as long as the block lasts.
     With `workers` the sweeps that the client starts run too, and are paused if it ends first.
-    They run on a cluster if the settings name one, unless `cluster` is False.
+    They run on a cluster if the settings name one, unless `cluster` is False. Without `workers`,
+    none start until a trace needs them.
     """
     if server:
         from resweep.client.client import Client
@@ -40,21 +45,14 @@ def connect(
     settings = read_settings(home=home, cpus=cpus, log_level=log_level or "WARNING")
     if log_level:
         configure_logging(settings.log_level)
+    if not cluster:
+        settings = settings.model_copy(update={"ray_address": None})
     with interrupt_on_hangup(), ExitStack() as stack, supervisor_errors():
         # Workers start first, so that they do their imports while this process does its own.
-        wait, local_cpus = None, 0
-        if workers and cluster and settings.ray_address:
-            from resweep.cluster import supervise_dispatcher
-
-            on_cluster = supervise_dispatcher(settings, settings.ray_address)
-            stack.callback(on_cluster.stop)
-            wait = on_cluster.wait
-        elif workers:
-            from resweep_workers.local import start_workers
-
-            if settings.cpus == 0:
-                raise InvalidInputError("cpus: a sweep needs at least 1, or a cluster")
-            local_cpus = start_workers(settings.cpus)
+        dispatching = stack.enter_context(ExitStack())
+        started: set[str] = set()
+        start_workers = partial(_start_workers, settings, dispatching, started)
+        dispatch = start_workers() if workers else None
 
         from resweep.client.embedded import embedded_client
 
@@ -62,11 +60,33 @@ def connect(
             import resweep.store.submission  # noqa: F401  On this thread, Ctrl-C can interrupt it.
 
         database = stack.enter_context(closing(open_store(settings)))
-        started: set[str] = set()
-        if local_cpus:
-            from resweep.dispatch.thread import DispatcherThread
+        stack.callback(dispatching.close)  # It stops before the database is closed.
+        wait = dispatch(database) if dispatch else None
+        wait_for_trace = cache(lambda: wait or start_workers()(database))
+        yield stack.enter_context(embedded_client(database, wait, wait_for_trace, started))
 
-            in_thread = DispatcherThread(database, local_cpus, settings.job_timeout, started)
-            stack.callback(in_thread.stop)
-            wait = in_thread.wait
-        yield stack.enter_context(embedded_client(database, wait, started))
+
+def _start_workers(
+    settings: Settings, stack: ExitStack, only: set[str]
+) -> Callable[["Database"], "Wait"]:
+    """Start workers, and return a function that sets them to work until the stack closes."""
+    if settings.ray_address:
+        from resweep.cluster import supervise_dispatcher
+
+        on_cluster = supervise_dispatcher(settings, settings.ray_address)
+        stack.callback(on_cluster.stop)
+        return lambda _: on_cluster.wait
+    from resweep_workers.local import start_workers
+
+    if settings.cpus == 0:
+        raise InvalidInputError("cpus: a sweep needs at least 1, or a cluster")
+    cpus = start_workers(settings.cpus, settings.memory)
+
+    def dispatch(database: "Database") -> "Wait":
+        from resweep.dispatch.thread import DispatcherThread
+
+        in_thread = DispatcherThread(database, cpus, settings, only)
+        stack.callback(in_thread.stop)
+        return in_thread.wait
+
+    return dispatch

@@ -19,28 +19,37 @@ Wait = Callable[[float], None]
 
 
 @contextmanager
-def embedded_client(database: Database, wait: Wait | None, started: set[str]) -> Iterator[Client]:
+def embedded_client(
+    database: Database, wait: Wait | None, wait_for_trace: Callable[[], Wait], started: set[str]
+) -> Iterator[Client]:
     """Serve the database on loopback. `wait` is given if the caller has started a dispatcher.
 
     The ids of the sweeps that the client then starts or resumes are added to `started`.
+    `wait_for_trace` starts a dispatcher if there is none yet.
     """
     token = secrets.token_urlsafe()
     with (
         listen("127.0.0.1", 0) as listener,
         serving_in_background(create_app(database, token), listener),
-        _EmbeddedClient(url_of(listener), token, database, wait, started) as client,
+        _EmbeddedClient(url_of(listener), token, database, wait, wait_for_trace, started) as client,
     ):
         yield client
 
 
 class _EmbeddedClient(Client):
     def __init__(
-        self, url: str, token: str, database: Database, wait: Wait | None, started: set[str]
+        self,
+        url: str,
+        token: str,
+        database: Database,
+        wait: Wait | None,
+        wait_for_trace: Callable[[], Wait],
+        started: set[str],
     ) -> None:
         # A first prediction may compile kernels, and a loopback connection is never cut off.
         super().__init__(url, token, timeout=600, retries=1)
         self._database, self._wait = database, wait
-        self._started = started
+        self._wait_for_trace, self._started = wait_for_trace, started
 
     def resume(self, sweep: Sweep | str) -> Sweep:
         from resweep.store.compatibility import requirements_of
@@ -74,6 +83,9 @@ class _EmbeddedClient(Client):
             self._wait(_REPORT_SECONDS)
             yield self.sweep(sweep)
         yield from super()._events(sweep)
+
+    def _wait_for_replay(self) -> None:
+        self._wait_for_trace()(_REPORT_SECONDS)
 
     def _remember(self, sweep: Sweep) -> Sweep:
         if self._wait:

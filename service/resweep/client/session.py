@@ -54,13 +54,17 @@ class Session:
             transport = httpx.HTTPTransport(verify=address.scheme == "https")
         self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
         self._home, self._retries = home, retries
-        self._http = httpx.Client(
-            base_url=address,
-            headers={"Authorization": f"Bearer {token}"} if token else {},
-            timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
-            transport=transport,
-            event_hooks={"request": [self._add_home_token]},
-        )
+        try:
+            self._http = httpx.Client(
+                base_url=address,
+                headers={"Authorization": f"Bearer {token}"} if token else {},
+                timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
+                transport=transport,
+                event_hooks={"request": [self._add_home_token]},
+            )
+        except (ValueError, httpx.InvalidURL) as error:
+            message = f"check HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY: {error}"
+            raise errors.InvalidInputError(message) from error
 
     def close(self) -> None:
         self._http.close()

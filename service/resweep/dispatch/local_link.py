@@ -14,6 +14,7 @@ from resweep.dispatch.link import Call, Callback, Inbox, Machine
 from resweep_workers import local
 from resweep_workers.local import Worker
 from resweep_workers.messages import SliceRequest
+from resweep_workers.resources import available_memory
 
 _IDLE_THREAD_SECONDS = 2
 
@@ -21,9 +22,9 @@ _IDLE_THREAD_SECONDS = 2
 class LocalLink:
     """Each call has a thread and a worker to itself, so killing one harms no other."""
 
-    def __init__(self, cpus: int) -> None:
+    def __init__(self, cpus: int, memory_limit: int | None = None) -> None:
         self.inbox = Inbox()
-        memory, id = local.available_memory(), secrets.token_hex(8)
+        memory, id = available_memory(cpus, memory_limit), secrets.token_hex(8)
         host = socket.gethostname()
         self._machine = Machine(id, host, "127.0.0.1", cpus, memory * 4 // 5, memory // 5)
         self._free_cpus = Semaphore(cpus)

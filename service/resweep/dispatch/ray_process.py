@@ -29,7 +29,7 @@ def main(settings: Settings, scratch: Path) -> None:
     loader = Thread(target=import_module, args=["resweep.dispatch.process"])
     loader.start()
     # Ray's driver needs a node on its machine. One without CPUs lets the dispatcher run anywhere.
-    own = node.join(scratch, 0, settings.ray_address, settings.node_address)
+    own = node.join(scratch, 0, settings.memory, settings.ray_address, settings.node_address)
     # Ray puts this folder first on every worker's path, where a user's files would hide modules.
     with chdir("/"):
         ray.init(

@@ -96,12 +96,12 @@ def _dispatch(settings: Settings, parent: Parent) -> None:
     dispatchers: list[Dispatcher] = []
     Thread(target=obey, daemon=True).start()
     configure_logging(settings.log_level)
-    cpus = start_workers(settings.cpus)
+    cpus = start_workers(settings.cpus, settings.memory)
     from resweep.dispatch.local_link import LocalLink
     from resweep.dispatch.process import dispatch_until_sigterm, log_failure
 
     try:
-        dispatch_until_sigterm(settings, link := LocalLink(cpus), announce)
+        dispatch_until_sigterm(settings, link := LocalLink(cpus, settings.memory), announce)
     except Exception as error:
         log_failure(error)
         sys.exit(1)

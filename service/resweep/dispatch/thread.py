@@ -5,6 +5,7 @@ from threading import Event, Thread
 
 from resweep.dispatch.dispatcher import Dispatcher
 from resweep.dispatch.local_link import LocalLink
+from resweep.settings import Settings
 from resweep.store.database import Database
 from resweep.supervisor import SupervisorError
 
@@ -13,9 +14,10 @@ class DispatcherThread:
     """Runs the sweeps whose ids are in `only` on local workers, from now until `stop`."""
 
     def __init__(
-        self, database: Database, cpus: int, job_timeout: float, only: Container[str]
+        self, database: Database, cpus: int, settings: Settings, only: Container[str]
     ) -> None:
-        self._dispatcher = Dispatcher(database, LocalLink(cpus), job_timeout, only=only)
+        link = LocalLink(cpus, settings.memory)
+        self._dispatcher = Dispatcher(database, link, settings.job_timeout, only=only)
         self._ended = Event()
         self._dispatcher.on_end = lambda _: self._ended.set()
         self._error: Exception | None = None

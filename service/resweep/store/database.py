@@ -22,6 +22,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 from resweep.store.errors import DiskFullError, StoreError, StoreUnavailableError
+from resweep.store.hosts import KEEPS_CLAIMS, Claim
 from resweep.store.schema import prepare_schema
 
 logger = logging.getLogger(__name__)
@@ -32,6 +33,8 @@ _OLDEST_SQLITE = (3, 35)  # For RETURNING.
 # SQLSTATE classes: connection, rollback, resources, lock timeout, shutdown and system errors.
 _TRANSIENT_STATES = ("08", "40", "53", "55P03", "57", "58")
 _DISK_FULL_STATE = "53100"
+# A frozen process must not keep a sweep's row locked.
+_IDLE_TIMEOUT = f"idle_in_transaction_session_timeout = '{_WAIT_SECONDS}s'"
 _POOL = {"pool_size": 8, "max_overflow": 16, "pool_timeout": _WAIT_SECONDS}
 
 
@@ -76,6 +79,19 @@ class Database:
             threading.Lock() if self.is_sqlite else nullcontext()
         )
         self._is_closed = False
+        self._claim: Claim | None = None
+        self.path = Path(str(parsed.database)) if self.is_sqlite else None
+        """The file of an SQLite database."""
+
+    def claim(self) -> None:
+        """Keep other hosts from an SQLite database until `close`, or raise StoreError."""
+        if self.path and KEEPS_CLAIMS:
+            try:
+                self._claim = Claim(self.path)
+            except OSError as error:
+                if _has_no_room(self.path.parent):
+                    raise DiskFullError from error
+                raise StoreError(f"cannot use {self.path}: {error.strerror}") from error
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -93,6 +109,8 @@ class Database:
         with self._write_lock, self._connect() as connection, connection.begin():
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif connection.info["is_pooled"]:
+                connection.exec_driver_sql(f"SET LOCAL {_IDLE_TIMEOUT}")
             yield connection
 
     @contextmanager
@@ -118,6 +136,8 @@ class Database:
             finally:
                 self._is_closed = True
                 self.engine.dispose()
+                if self._claim:
+                    self._claim.release()
 
     @contextmanager
     def _connect(self) -> Iterator[Connection]:
@@ -130,9 +150,7 @@ class Database:
         except exc.DBAPIError as error:
             cause = _first_line(error.orig)
             if self._is_disk_full(error):
-                raise DiskFullError(
-                    "the database's disk is full; free some room and try again"
-                ) from error
+                raise DiskFullError from error
             if _is_outage(error):
                 raise StoreUnavailableError(f"the database is unavailable: {cause}") from error
             if isinstance(error, exc.OperationalError):
@@ -154,6 +172,7 @@ class Database:
 def open_database(url: str) -> Database:
     """Connect, and bring the schema up to date. Any number of processes may do so at once."""
     database = Database(url)
+    database.claim()
     try:
         with database.write() as connection:
             prepare_schema(connection)
@@ -322,14 +341,20 @@ def _postgresql_engine(url: URL) -> Engine:
         ) from error
 
     @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        # A frozen process must not keep a sweep's row locked.
-        connection.execute(f"SET idle_in_transaction_session_timeout = '{_WAIT_SECONDS}s'")
-        # Nor must a machine that has lost power or network, which keepalives detect sooner.
-        connection.execute(
-            "SET tcp_keepalives_idle = 4; SET tcp_keepalives_interval = 2;"
-            "SET tcp_keepalives_count = 3; SET tcp_user_timeout = 10000"
-        )
+    def configure(connection: Any, record: Any) -> None:
+        # A pooler such as PgBouncer announces a process id of its own making. Each transaction
+        # may then reach another server connection, so no setting or prepared statement is kept.
+        [server_pid] = connection.execute("SELECT pg_backend_pid()", prepare=False).fetchone()
+        record.info["is_pooled"] = server_pid != connection.info.backend_pid
+        if record.info["is_pooled"]:
+            connection.prepare_threshold = None
+        else:
+            connection.execute(f"SET {_IDLE_TIMEOUT}")
+            # Keepalives free the locks of a machine that has lost power or network sooner.
+            connection.execute(
+                "SET tcp_keepalives_idle = 4; SET tcp_keepalives_interval = 2;"
+                "SET tcp_keepalives_count = 3; SET tcp_user_timeout = 10000"
+            )
         connection.commit()
 
     return engine

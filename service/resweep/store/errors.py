@@ -12,6 +12,9 @@ class StoreUnavailableError(StoreError):
 class DiskFullError(StoreUnavailableError):
     """The disk that holds the database has no room left."""
 
+    def __init__(self) -> None:
+        super().__init__("the database's disk is full; free some room and try again")
+
 
 class MissingError(LookupError):
     """The sweep, candidate, model or dataset does not exist, or does not exist yet."""

@@ -40,12 +40,7 @@ def ray_variables(scratch: Path, token: str) -> dict[str, str]:
     }
 
 
-def object_store_bytes() -> int:
+def object_store_bytes(available: int) -> int:
     """Return the size of the store for states and datasets. Its unused pages cost nothing."""
-    from ray._private.utils import estimate_available_memory  # It heeds a container's limit.
-
-    available: int = estimate_available_memory()  # type: ignore[no-untyped-call]
-    size = min(available // 5, 8 << 30)
-    if Path("/dev/shm").is_dir():
-        size = min(size, max(shutil.disk_usage("/dev/shm").free * 9 // 10, 256 << 20))
-    return max(size, _SMALLEST_STORE)
+    room = max(shutil.disk_usage("/dev/shm").free * 9 // 10, 256 << 20)
+    return max(min(available // 5, room, 8 << 30), _SMALLEST_STORE)

@@ -7,13 +7,13 @@ when that exits cleanly. So this uses the classes beneath it, which Ray does not
 import ipaddress
 import json
 import os
+import resource
 import socket
 import sys
 import time
 from pathlib import Path
 from typing import NoReturn
 
-from loky import cpu_count
 from ray._private.node import Node
 from ray._private.parameter import RayParams
 from ray._private.utils import get_all_node_info_until_retrieved
@@ -22,6 +22,9 @@ from ray.exceptions import AuthenticationError
 
 from resweep_workers.cluster.launch import SILENCE_SECONDS, object_store_bytes
 from resweep_workers.cluster.reaper import READY_FILE
+from resweep_workers.resources import available_memory, count_workers
+
+_OPEN_FILES = 65_536
 
 # Four failed checks in a row mark a node dead: 2 s if it has crashed. Ray would wait 65 s for a
 # silent node, but a short wait is safe, since a node dropped by mistake just restarts.
@@ -43,18 +46,24 @@ def _disable_unused_services() -> None:
         setattr(Node, start, lambda *_, **__: None)
 
 
-def start_head(scratch: Path, cpus: int | None, address: str, port: int) -> Node:
-    return _start(scratch, cpus, address, gcs_server_port=port, _system_config=_HEALTH_CHECKS)
+def start_head(
+    scratch: Path, cpus: int | None, memory: int | None, address: str, port: int
+) -> Node:
+    return _start(
+        scratch, cpus, memory, address, gcs_server_port=port, _system_config=_HEALTH_CHECKS
+    )
 
 
-def join(scratch: Path, cpus: int | None, head: str, address: str | None = None) -> Node:
+def join(
+    scratch: Path, cpus: int | None, memory: int | None, head: str, address: str | None = None
+) -> Node:
     host, _, port = head.rpartition(":")
     host = socket.gethostbyname(host)
     try:
         if ipaddress.ip_address(host).is_loopback:
             host = _public_address(f"{host}:{port}")
         address = socket.gethostbyname(address) if address else _address_towards(host, int(port))
-        return _start(scratch, cpus, address, gcs_address=f"{host}:{port}")
+        return _start(scratch, cpus, memory, address, gcs_address=f"{host}:{port}")
     except AuthenticationError:
         refusal = f"the head at {head} refuses this token: RESWEEP_RAY_TOKEN must be the same there"
         raise PermissionError(refusal) from None
@@ -75,13 +84,24 @@ def exit_with(node: Node) -> NoReturn:
     os._exit(1)
 
 
-def _start(scratch: Path, cpus: int | None, address: str, **role: object) -> Node:
+def _start(
+    scratch: Path, cpus: int | None, memory: int | None, address: str, **role: object
+) -> Node:
     _disable_unused_services()
+    _raise_open_file_limit()
+    workers = count_workers(cpus, memory)
+    available = available_memory(workers, memory)
+    store = object_store_bytes(available)
+    # A socket's path holds only 107 bytes. This one leads to the folder, however long TMPDIR is.
+    sockets = f"/proc/{os.getpid()}/fd/{os.open(scratch, os.O_RDONLY)}"
     parameters = RayParams(
         node_ip_address=address,
-        num_cpus=cpu_count() if cpus is None else cpus,
+        num_cpus=workers,
         num_gpus=0,
-        object_store_memory=object_store_bytes(),
+        memory=max(available - store, available // 2),
+        object_store_memory=store,
+        plasma_store_socket_name=f"{sockets}/store",
+        raylet_socket_name=f"{sockets}/raylet",
         temp_dir=str(scratch / "ray"),
         include_dashboard=False,
         # Free ports, so that several nodes can share a machine.
@@ -92,6 +112,12 @@ def _start(scratch: Path, cpus: int | None, address: str, **role: object) -> Nod
     )
     is_head = "gcs_address" not in role
     return Node(parameters, head=is_head, shutdown_at_exit=False, spawn_reaper=False)
+
+
+def _raise_open_file_limit() -> None:
+    """Ray holds connections to every worker of the cluster, and the usual limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
 
 
 def _public_address(head: str) -> str:

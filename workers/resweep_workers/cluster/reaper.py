@@ -10,6 +10,7 @@ import os
 import select
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -22,9 +23,8 @@ import psutil
 READY_FILE = "ready"
 """A command makes this file in its scratch folder once it has started, for health checks."""
 _PREFIX = "resweep-ray-"
-_MARKER = "in-use"
-# A socket's path holds 103 bytes on some systems, and Ray adds 68 to the scratch folder's.
-_LONGEST_ROOT = 14
+# TMPDIR may be shared with other hosts, whose locks cannot be seen from this one.
+_MARKER = f"in-use-on-{socket.gethostname()}"
 _GRACE_SECONDS = 2
 
 
@@ -33,17 +33,16 @@ class Scratch:
 
     def __init__(self) -> None:
         root = Path(tempfile.gettempdir())
-        if len(bytes(root)) > _LONGEST_ROOT:
-            root = Path("/tmp")
         _remove_stale(root)
         self.path = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=root))
-        self._lock = os.open(self.path, os.O_RDONLY)
+        # NFS can lock only a file that is open for writing.
+        self._lock, unnamed = tempfile.mkstemp(dir=self.path)
         fcntl.flock(self._lock, fcntl.LOCK_EX)
-        (self.path / _MARKER).touch()
+        Path(unnamed).rename(self.path / _MARKER)
 
     def remove(self) -> None:
-        shutil.rmtree(self.path, ignore_errors=True)
         os.close(self._lock)
+        shutil.rmtree(self.path, ignore_errors=True)
 
 
 class Reaped:
@@ -78,7 +77,7 @@ class Reaped:
 def _remove_stale(root: Path) -> None:
     for marker in root.glob(f"{_PREFIX}*/{_MARKER}"):
         with suppress(OSError):
-            lock = os.open(marker.parent, os.O_RDONLY | os.O_NOFOLLOW)
+            lock = os.open(marker, os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 if os.fstat(lock).st_uid == os.getuid():

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from inspect import signature
 
 import numpy as np
 from scipy.linalg import eigvals
@@ -16,6 +17,9 @@ _DENSE_UNITS = 70
 _POWER = 24
 _DENSE_ADVANTAGE = 2000
 """Five dense products cost about as much as the solver's thousand sparse ones at this ratio."""
+# ARPACK restarts from a random vector when a matrix has low rank. Before SciPy 1.17 it has a
+# fixed seed of its own, and takes none.
+_SEED = {"rng": 0} if "rng" in signature(eigs).parameters else {}
 
 
 def spectral_radius(matrix: csr_array) -> float:
@@ -46,7 +50,9 @@ def _by_arnoldi(matrix: csr_array) -> float:
     scale = math.sqrt(matrix.data @ matrix.data / size)
     start = np.random.default_rng(0).standard_normal(size)
     power = _power(matrix / scale)
-    largest = eigs(power, 2, v0=start, ncv=24, maxiter=100, tol=1e-10, return_eigenvectors=False)
+    largest = eigs(
+        power, 2, v0=start, ncv=24, maxiter=100, tol=1e-10, return_eigenvectors=False, **_SEED
+    )
     return scale * float(np.abs(largest).max() ** (1 / _POWER))
 
 
