@@ -238,7 +238,7 @@ def test_a_heat_map_of_a_joined_grid_takes_parameters_that_occur_together(viewer
     viewer.store(results, space=[{RADIUS: values}, {SCALE: values, LEAK: values}], search={})
     view = viewer.view("heatmap")
     assert set(view.parameters) == {SCALE, LEAK}
-    assert "2 lack one of these parameters" in view.caption
+    assert "leaves out 2 without one of these parameters" in view.caption
 
 
 def test_a_large_sweep_is_thinned_out_and_says_so(viewer):
@@ -287,6 +287,13 @@ def test_a_lead_within_the_spread_over_seeds_is_no_win(viewer, baseline, notes):
     view = viewer.view("winner")
     assert ["within the spread" in note for note in view.notes] == [True] * notes
     assert view.caption.startswith("The winner beats the baseline.") == (not notes)
+
+
+def test_a_lead_on_the_seeds_that_did_not_diverge_is_no_win(viewer):
+    ended = verdict(0, 0.1, linear=0.5)
+    ended["test"]["nmse"]["n"] = 7
+    view = viewer.store([(point(), [0.1])], sweep={"verdict": ended}).view("winner")
+    assert view.notes == ["The winner's lead rests on 7 of 10 seeds: the others gave no score."]
 
 
 def test_one_seed_has_no_mean_and_no_spread(viewer):

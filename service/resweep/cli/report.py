@@ -104,7 +104,7 @@ def _print_state(sweep: Sweep) -> None:
     if sweep.status in ENDED and usage.parallel_efficiency is not None:
         say(f"  Parallel efficiency: {usage.parallel_efficiency:.0%}")
     if correlations := _correlations(sweep):
-        say(f"  Rank correlation between stages: {correlations}")
+        say(f"  Rank correlation between stages, among survivors: {correlations}")
     for warning in sweep.warnings:
         say(f"  {warning}", "yellow")
 

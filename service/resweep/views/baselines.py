@@ -53,11 +53,14 @@ def standing(sweep: Sweep, best: Best, metric: str) -> Standing | None:
         return Standing("behind", text)
     # The paired test is of errors, and says nothing about a valid time.
     p_values = {} if is_of_free_runs else baseline_scores(best, "p_value")
+    paired = "paired over the test errors" + f", as a {sweep.aggregate} over seeds" * (
+        summary.n > 1
+    )
     if p_values and p_values[closest := max(p_values, key=p_values.__getitem__)] > _SIGNIFICANCE:
         return Standing(
             "level",
             f"The winner has the better score, but its lead over the {baseline_name(closest)} "
-            f"baseline may be chance (p = {p_values[closest]:.2g}, paired over the test errors).",
+            f"baseline may be chance (p = {p_values[closest]:.2g}, {paired}).",
         )
     if not p_values and lead <= (summary.sd or 0):
         text = f"The {baseline_name(name)} baseline is as good, within the spread over seeds"
@@ -65,10 +68,11 @@ def standing(sweep: Sweep, best: Best, metric: str) -> Standing | None:
     if at_least(metric, best.baselines[name]):
         text = f"The winner has the better score, but the {name} baseline's is only a lower bound"
         return Standing("level", f"{text} ({scores}).")
+    if summary.n < (seeds := sweep.resolved_spec["confirm"]["seeds"]):
+        text = f"The winner's lead rests on {summary.n:,} of {seeds:,} seeds"
+        return Standing("level", f"{text}: the others gave no score.")
     which = "the baseline" if len(baselines) == 1 else "every baseline"
-    evidence = (
-        f" (p ≤ {max(p_values.values()):.2g}, paired over the test errors)" if p_values else ""
-    )
+    evidence = f" (p ≤ {max(p_values.values()):.2g}, {paired})" if p_values else ""
     return Standing("ahead", f"The winner beats {which}{evidence}.")
 
 

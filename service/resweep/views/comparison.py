@@ -112,17 +112,20 @@ class Comparison:
         """Say what is drawn and at which stage, followed by the sentences in `reading`."""
         stages = self.source.sweep.progress.stages
         shown = self.unbiased if unbiased else self.entries
-        which = "fully trained" if self.stage == stages else f"as of stage {self.stage} of {stages}"
+        lacks = Counter(each.lack for each in shown if each.lack)
         what = counted_sample(len(shown), self.sample.total, unbiased)
-        if lacks := Counter(each.lack for each in shown if each.lack):
-            counts = {which: len(shown) - lacks.total(), **lacks}
-            parts = ", ".join(f"{count:,} {name}" for name, count in counts.items())
-            what = f"{what}{on_validation_data(self.source.sweep.kind)}: {parts}."
-        else:
-            what = f"{what}, {which}{on_validation_data(self.source.sweep.kind)}."
+        if self.stage < stages:
+            what += f", as of stage {self.stage} of {stages}"
+        elif not lacks:
+            what += ", fully trained"
+        what += on_validation_data(self.source.sweep.kind)
+        if lacks:
+            scored = "scored" if self.stage < stages else "fully trained"
+            counts = {scored: len(shown) - lacks.total(), **lacks}
+            what += ": " + ", ".join(f"{count:,} {name}" for name, count in counts.items())
         capped = sum(bool(each.bound) for each in shown)
         return sentences(
-            what,
+            f"{what}.",
             f"{'Lower' if self.low_is_best else 'Higher'} is better.",
             f"For {capped:,}, the score is a lower bound: a free run was still valid at its end."
             if capped

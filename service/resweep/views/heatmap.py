@@ -93,7 +93,7 @@ def heatmap(source: Source) -> View:
         caption=comparison.caption(
             "A cell is the median of its candidates; a blank one has none.",
             None if all(map(axis.shows, scores.values())) else "The darkest go beyond the scale.",
-            f"{left_out:,} lack one of these parameters, and are left out." if left_out else None,
+            f"It leaves out {left_out:,} without one of these parameters." if left_out else None,
             unbiased=True,
         ),
         charts=[Chart(x=x.scale(), y=y.scale(), cells=cells, series=series)],

@@ -62,9 +62,10 @@ def _chart(sweep: Sweep, best: Best, metric: str, score: float, sd: float | None
         mark="columns", tone="muted", x=list(range(1, len(baselines) + 1)), y=[*baselines.values()]
     )
     bound = at_least(metric, best.test)
-    names = [f"winner\n{bound}{number(score)}{'' if bound else plus_minus(score, sd)}"]
+    names = [f"winner\n{bound}{number(score, 4)}{'' if bound else plus_minus(score, sd)}"]
     names += [
-        f"{label(baseline_name(name))}\n{at_least(metric, best.baselines[name])}{number(value)}"
+        "\n".join(label(baseline_name(name)).split())
+        + f"\n{at_least(metric, best.baselines[name])}{number(value, 4)}"
         for name, value in baselines.items()
     ]
     ticks = [Tick(at=index, label=name) for index, name in enumerate(names)]

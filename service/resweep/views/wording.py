@@ -10,10 +10,10 @@ _NEGLIGIBLE = 1e-7
 """A standard deviation under this share of its score comes from rounding or from breaking ties."""
 
 
-def number(value: float) -> str:
+def number(value: float, digits: int = 3) -> str:
     if 1e3 <= abs(value) < 1e7:
         return f"{value:,.0f}"
-    return f"{value:.3g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
+    return f"{value:.{digits}g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
 
 
 def deviation(score: float | None, sd: float) -> str:
