@@ -296,6 +296,11 @@ def test_a_lead_on_the_seeds_that_did_not_diverge_is_no_win(viewer):
     assert view.notes == ["The winner's lead rests on 7 of 10 seeds: the others gave no score."]
 
 
+def test_a_winner_with_no_test_score_is_not_to_be_relied_on(viewer):
+    viewer.store([(point(), [0.1])], sweep={"verdict": verdict(0, None)})
+    assert viewer.view("winner").caption.endswith("do not rely on it.")
+
+
 def test_one_seed_has_no_mean_and_no_spread(viewer):
     ended = verdict(0, 0.2, linear=0.1)
     ended["test"]["nmse"] |= {"sd": None, "n": 1}

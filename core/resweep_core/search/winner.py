@@ -160,7 +160,7 @@ class Confirmation:
         if best.score is None:
             error = f"No candidate ended with a finite {self.spec.metric}. {cause}"
             return Decision(verdict=Verdict(None, error), error=error)
-        return Decision(verdict=Verdict(None, why or f"Every candidate was ruled out. {cause}"))
+        return Decision(verdict=Verdict(None, why or f"No candidate was completed. {cause}"))
 
 
 def _outcomes_of(history: History, candidate: Candidate, trials: range) -> list[Outcome]:

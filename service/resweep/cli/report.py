@@ -209,7 +209,8 @@ def _print_test(sweep: Sweep, best: Best) -> None:
         )
         for name in names
     ]
-    print_table(("", "winner", *map(baseline_name, baselines)), rows)
+    if any(summary.n for summary in test.values()):
+        print_table(("", "winner", *map(baseline_name, baselines)), rows)
     if note := valid_time_note(sweep, best):
         say(note)
     if found := standing(sweep, best, sweep.objective):

@@ -23,6 +23,9 @@ def standing(sweep: Sweep, best: Best, metric: str) -> Standing | None:
     if (summary := (best.test or {}).get(metric)) is None:
         return None
     if (own := sweep.score_of(summary)) is None:
+        if sweep.resolved_spec["experiment"].get("test_share") == 0:
+            text = "The spec holds out no test data, and a winner's validation score is optimistic."
+            return Standing("level", text)
         return Standing("unscored", "The winner has no score on test data: do not rely on it.")
     if not (baselines := baseline_scores(best, metric)):
         return None

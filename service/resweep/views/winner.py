@@ -34,6 +34,8 @@ def winner(source: Source) -> View:
         if not sweep.confirms:
             return View(caption="The spec turns confirm off, and with it the test.", notes=notes)
         lack = f"The {source.best_name} has no {metric} on test data."
+        if found := standing(sweep, best, metric) if metric == sweep.objective else None:
+            lack = found.text
         caption = lack if sweep.status in ENDED else _PENDING
         return View(caption=caption, notes=notes)
     found = standing(sweep, best, metric)
