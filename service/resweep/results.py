@@ -68,10 +68,6 @@ class Usage(Result):
     """The training steps that the search ran, with SAL and repeated work but not confirmation."""
     train_steps_without_discard: int
     """What training every candidate fully would have taken, or until it failed or diverged."""
-    unit: str | None = None
-    """What those two count: `steps`, `cases`, `epochs` or `cycles`. Null for a user's function."""
-    saving: float | None = None
-    """How many times less training it took than without discarding. Null until it succeeds."""
     busy_seconds: float
     wall_seconds: float
     parallel_efficiency: float | None
@@ -122,6 +118,10 @@ class Sweep(Result):
     """What was read and chosen from the user's data."""
     progress: Progress
     usage: Usage
+    training_unit: str | None = None
+    """What `usage` counts: `steps`, `cases`, `epochs` or `cycles`. Null for a user's function."""
+    saving: float | None = None
+    """How many times less training it took than without discarding. Null until it succeeds."""
     stages: list[Stage]
     error: str | None
     """Why the sweep failed."""

@@ -121,12 +121,12 @@ def test_training_that_was_lost_is_not_saved(run, discard):
 
     search = {"sampler": "grid", "discard": discard}
     spec = {"space": {"n": {"values": list(range(20))}}, "search": search} | ONCE
-    usage = run(spec, trial=loss).sweep.usage
+    usage = (sweep := run(spec, trial=loss).sweep).usage
 
     # Ten could be trained fully. With discarding, twenty had a tenth and two of them the whole.
     ratio = 10 / (20 * 0.1 + 2) if discard else 1
     assert usage.train_steps_without_discard / usage.train_steps == pytest.approx(ratio)
-    assert usage.saving == (pytest.approx(ratio) if discard else None)
+    assert sweep.saving == (pytest.approx(ratio) if discard else None)
 
 
 def test_a_function_that_always_raises_fails_its_sweep(run):

@@ -97,8 +97,8 @@ def _print_state(sweep: Sweep) -> None:
         by_status = ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items()))
         say(f"  Candidates: {by_status}")
     if sweep.status == "succeeded" and sweep.progress.stages > 1:
-        amount = usage.unit and f"{usage.train_steps:,} {usage.unit}"
-        saving = f"{usage.saving:.1f}x less than without discarding" if usage.saving else None
+        amount = sweep.training_unit and f"{usage.train_steps:,} {sweep.training_unit}"
+        saving = f"{sweep.saving:.1f}x less than without discarding" if sweep.saving else None
         if training := ", ".join(filter(None, (amount, saving))):
             say(f"  Training: {training}")
     if sweep.status in ENDED and usage.parallel_efficiency is not None:

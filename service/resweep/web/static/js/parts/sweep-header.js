@@ -139,18 +139,18 @@ function candidatesTile({ progress }) {
   return tile("Candidates", count(total), detail || "None drawn yet");
 }
 
-function usageTile({ usage }) {
+function usageTile({ usage, training_unit, saving }) {
   const efficiency = `Parallel efficiency ${percent(usage.parallel_efficiency)}`;
-  if (usage.saving)
+  if (saving)
     return tile(
       "Discarding",
-      [`${usage.saving.toFixed(1)}× `, h("small.soft", {}, "less training")],
+      [`${saving.toFixed(1)}× `, h("small.soft", {}, "less training")],
       efficiency,
     );
-  if (!usage.unit)
+  if (!training_unit)
     return tile("Time in the function", `${count(Math.round(usage.busy_seconds))} s`, efficiency);
   return tile(
-    `Training ${usage.unit}`,
+    `Training ${training_unit}`,
     usage.train_steps.toLocaleString("en", { notation: "compact" }),
     efficiency,
   );
