@@ -124,7 +124,7 @@ def test_the_lagged_normal_equations_are_the_plain_sums_across_gaps_and_recordin
     rng = np.random.default_rng(lags)
     signals = Signals(rng.normal(size=(300, 3)), rng.normal(size=(300, 2)))
     series = prepare(
-        signals, Split(0, np.array([[40] * 4, [5] * 4, [155, 205, 255, 255]])), normalize=False
+        signals, Split(0, np.array([[40] * 4, [5] * 4, [155, 205, 255, 255]])), False, ["a", "b"]
     )
     rows = np.flatnonzero(rng.random(200) < 0.9)
     features = lagged(series, rows, lags)

@@ -80,7 +80,7 @@ def test_series_that_are_each_cut_in_time_are_fitted_and_scored_as_in_plain_nump
     rng, ends = np.random.default_rng(0), np.array([[150, 200, 260, 260], [90, 120, 150, 160]])
     inputs = rng.normal(size=(420, 1))
     targets = inputs + np.roll(inputs, 1) ** 2
-    data = prepare(Signals(inputs, targets), Split(10, ends), normalize=False)
+    data = prepare(Signals(inputs, targets), Split(10, ends), False, ["y"])
     settings = EsnSettings(Reservoir(units=20, density=0.3), None, Readout(regularization=0.01))
     esn = EchoStateNetwork(settings, TrialSeed(0), data)
     state = esn.start()

@@ -21,6 +21,8 @@ from tests.cli.commands import RESWEEP
 from tests.dispatch.bench import Bench, machine
 from tests.dispatch.serving import Service, alive, free_port, is_busy, local_workers, wait_for
 from tests.dispatch.sweeps import endless, finish, flat, narma, results, rows, run, sweep_row
+from tests.web.browser import chromium, watched_page
+from tests.web.journeys import forecast_the_last_shop
 
 # At this size, states travel apart from the reports: on Ray, through the object store.
 SPEC = narma(candidates=12, units=150, steps=6000)
@@ -172,6 +174,16 @@ def test_a_ray_node_has_no_secret_of_the_service(head, on_ray):
     run(on_ray.database, flat(1))
     [raylet] = [child for child in alive(head[0].children(True)) if child.name() == "raylet"]
     assert not set(SECRETS) & set(raylet.environ())  # Every worker inherits from it.
+
+
+def test_the_dashboard_works_on_postgresql_with_ray(head, postgresql, tmp_path):
+    options = ["--ray-address", head[1], "--database-url", postgresql.new_database()]
+    with (
+        Service(tmp_path, *options, env=os.environ | SECRETS) as service,
+        chromium() as browser,
+        watched_page(browser, service.url) as page,
+    ):
+        forecast_the_last_shop(page)
 
 
 def test_a_killed_server_on_ray_leaves_nothing_and_goes_on_when_restarted(head, tmp_path, calm):

@@ -87,6 +87,25 @@ def test_every_shop_gets_the_same_forecast_from_each_interface(model, command, p
     np.testing.assert_allclose(sent.loc[found.index], found)
 
 
+def test_the_views_draw_one_shop_as_the_model_gives_it(service, tuned, model, command):
+    with resweep.Client(service.url) as client:
+        future = client.upload(NEW.drop(columns="sales")).id
+        ahead = client.view(tuned[1], "forecast", series="south", future=future, level=95)
+        past = client.view(tuned[1], "backtest", series="south")
+        with pytest.raises(resweep.ResweepError, match="has no series 'west'"):
+            client.view(tuned[1], "forecast", series="west")
+    expected = model.labelled(steps=7, future=NEW, level=95).dataframe().loc["south"]
+    history, line = ahead.charts[0].series
+    np.testing.assert_allclose(np.c_[line.y, line.low, line.high], expected)
+    assert list(pd.to_datetime(line.x, unit="D")) == list(expected.index)
+    np.testing.assert_allclose(history.y, OLD[OLD.shop == "south"].sales[-len(history.y) :])
+    assert sorted(ahead.choices["series"]) == sorted(SIZES)
+    windows = np.concatenate([each.y for each in past.charts[0].series[1:]])
+    np.testing.assert_allclose(windows, model.backtest().dataframe().loc["south"].sales_forecast)
+    options = ("--series", "south", "--server", service.url, "-o", "past.svg")
+    assert "windows of shop south" in command("plot", tuned[1], "backtest", *options).out
+
+
 def test_a_forecast_without_its_known_inputs_is_refused(command, post):
     words = "needs the next 7 values of offer"
     assert words in command("predict", "m.npz", "--steps", 7, status=2).err

@@ -58,7 +58,8 @@ def test_a_closure_is_searched_in_stages_and_shown_everywhere(run, tmp_path):
     assert usage.train_steps_without_discard / usage.train_steps == pytest.approx(27 / 10.2)
 
     with connect(home=tmp_path / "home") as client:
-        for view in set(get_args(ViewName)) - {"curves", "winner", "confusion", "trace"}:
+        of_models = {"winner", "confusion", "trace", "forecast", "backtest"}
+        for view in set(get_args(ViewName)) - {"curves", *of_models}:
             assert client.view(done.sweep, view).charts, view
         assert "no trace" in client.view(done.sweep, "trace").caption
         with pytest.raises(ConflictError, match="no trace"):

@@ -1,11 +1,10 @@
 import pytest
-from playwright.sync_api import expect
 
+from resweep.addresses import listen, url_of
+from resweep.api.app import create_app
+from resweep.api.server import serving_in_background
 from resweep.store.database import open_database
-from tests.web.browser import Faults, chromium
-
-_PATIENCE_MS = 120_000
-"""Long enough for workers that compile their kernels first."""
+from tests.web.browser import TOKEN, chromium, watched_page
 
 
 @pytest.fixture(scope="module")
@@ -16,19 +15,28 @@ def sqlite(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def url(sqlite):
+    """A server with a token and no workers."""
+    with (
+        listen("127.0.0.1", 0) as listener,
+        serving_in_background(create_app(sqlite, TOKEN), listener),
+    ):
+        yield url_of(listener)
+
+
+@pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=_PATIENCE_MS)
     with chromium() as launched:
         yield launched
 
 
 @pytest.fixture
 def page(browser, url):
-    """It must end with no error in its console, and having asked no other host than `url`."""
-    context = browser.new_context(base_url=url)
-    context.set_default_timeout(_PATIENCE_MS)
-    opened = context.new_page()
-    opened.faults = Faults(opened, url)
-    yield opened
-    context.close()
-    assert opened.faults == []
+    with watched_page(browser, url) as opened:
+        yield opened
+
+
+@pytest.fixture
+def signed_in(page):
+    page.add_init_script(f"sessionStorage.setItem('resweep-token', '{TOKEN}')")
+    return page

@@ -1,6 +1,5 @@
 """From a file to a downloaded result, in a browser, on a server with workers."""
 
-import csv
 import re
 
 import numpy as np
@@ -8,7 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 import resweep
-from tests.web.browser import in_chart
+from tests.web.browser import in_chart, saved_rows, upload
+from tests.web.journeys import forecast_the_last_shop, start_sweep, tick
 
 HOSTILE = "<script>alert(1)</script>"
 RECORD_PROGRESS = """() => {
@@ -57,19 +57,59 @@ def test_a_user_uploads_a_file_follows_its_sweep_and_takes_the_results(page, tmp
     expect(trace.locator(".caption")).to_contain_text("on test data")
 
     page.get_by_role("link", name="Candidates").click()
-    with page.expect_download() as results:
-        page.get_by_role("button", name="Download CSV").click()
-    rows = list(csv.DictReader(results.value.path().read_text().splitlines()))
+    rows = saved_rows(page, "Download CSV")
     best = min(
         (row for row in rows if row["status"] == "completed"), key=lambda r: float(r["score"])
     )
-    expect(page.locator("tbody td").first).to_have_text(best["id"])
+    expect(page.locator("tbody td").first).to_contain_text(best["id"])
+    page.get_by_role("link", name="Forecast").click()
     page.get_by_label("Steps ahead").fill("7")
-    with page.expect_download() as onward:
-        page.get_by_role("button", name="Forecast as CSV").click()
-    steps = [row[0] for row in csv.reader(onward.value.path().read_text().splitlines())]
-    assert steps == ["step", *"1234567"]
+    assert [row["step"] for row in saved_rows(page, "Download forecast")] == [*"1234567"]
+    expect(page.locator("[data-view=forecast] canvas")).to_have_count(2)
     with page.expect_download() as model:
         page.get_by_role("button", name="Download model").click()
     forecast = resweep.load_model(model.value.path()).predict(np.c_[wave, wave**2])
     assert np.abs(forecast[500:-1, 0] - wave[501:]).max() < 0.2
+
+
+def test_a_user_forecasts_any_series_of_a_file(page):
+    forecast_the_last_shop(page)
+
+
+def test_a_user_classifies_the_cases_of_a_ts_file(page):
+    def cases(count):
+        waves = [np.sin(np.arange(30) / (1 + n % 2) + n).round(2) for n in range(count)]
+        lines = [f"{','.join(map(str, wave))}:{names[n % 2]}" for n, wave in enumerate(waves)]
+        return "\n".join(["@problemName waves", "@classLabel true fast slow", "@data", *lines])
+
+    names = ["fast", "slow"]
+    page.goto("/#/new")
+    upload(page, cases(30), name="train.ts")
+    expect(page.get_by_label("Task")).to_have_value("classification")
+    upload(page, cases(7), "Test cases", "test.ts")
+    expect(page.get_by_text("test.ts", exact=True)).to_be_visible()
+    start_sweep(page, Units="64")
+    matrix = page.locator("[data-view=confusion] canvas")
+    assert in_chart(matrix, "chart.data.datasets[0].texts") == ["3 of 3", "4 of 4"]
+    page.get_by_role("link", name="Predict").click()
+    upload(page, cases(4))
+    expect(page.locator("tbody strong")).to_have_text(names * 2)
+    assert [row["label"] for row in saved_rows(page, "Download predictions")] == names * 2
+
+
+def test_a_user_fits_a_regression_and_applies_it_to_a_new_file(page):
+    valve = np.random.default_rng(0).uniform(-1, 1, 600)
+    page.goto("/#/new")
+    upload(page, "valve,flow\n" + "".join(f"{each},{3 * each + 10}\n" for each in valve))
+    page.get_by_label("Task").select_option("regression")
+    tick(page, "Columns to predict", "flow")
+    start_sweep(page)
+    expect(page.locator("[data-view=trace] .caption")).to_contain_text("on test data")
+    page.get_by_role("link", name="Predict").click()
+    upload(page, "pump\n1.5\n2.5\n")
+    expect(page.get_by_role("alert")).to_contain_text("valve")
+    upload(page, "valve\n" + "".join(f"{each}\n" for each in valve[:30]))
+    expect(page.get_by_text("The first 20 of 30 rows")).to_be_visible()
+    flows = [float(row["flow"]) for row in saved_rows(page, "Download predictions")]
+    assert flows == pytest.approx(3 * valve[:30] + 10, abs=0.3)
+    page.faults.expect_refusal(422)

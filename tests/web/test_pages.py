@@ -1,33 +1,19 @@
 """The pages in a browser, on a server with a token and no workers."""
 
 import re
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
 
-from resweep.addresses import listen, url_of
+from resweep.addresses import listen
 from resweep.api.app import create_app
 from resweep.api.server import serving_in_background
-from tests.web.browser import in_chart
-from tests.web.stored import NARMA, RADIUS, RESULTS, TWO_STAGES, stored_sweep, verdict
+from tests.dispatch.serving import free_port
+from tests.web.browser import TOKEN, in_chart, saved_rows, watched_page
+from tests.web.stored import LEAK, NARMA, RADIUS, RESULTS, TWO_STAGES, stored_sweep, verdict
 
-TOKEN = "a token of some length"
 HOSTILE = "<script>alert(1)</script> <a href='x'>$x$</a> &amp; %{x}"
-
-
-@pytest.fixture(scope="module")
-def url(sqlite):
-    with (
-        listen("127.0.0.1", 0) as listener,
-        serving_in_background(create_app(sqlite, TOKEN), listener),
-    ):
-        yield url_of(listener)
-
-
-@pytest.fixture
-def signed_in(page):
-    page.add_init_script(f"sessionStorage.setItem('resweep-token', '{TOKEN}')")
-    return page
 
 
 def tab_to(page, name):
@@ -42,12 +28,14 @@ def tab_to(page, name):
 def test_signing_in_leads_to_the_page_asked_for_with_its_events_and_downloads(page, sqlite):
     sweep = stored_sweep(sqlite, RESULTS, search=TWO_STAGES, sweep={"status": "running"})
     page.goto(f"/#/sweeps/{sweep}/candidates")
-    for given in ("wrong", TOKEN):
+    for given in ("wrong", "“quoted”", TOKEN):
         expect(page.get_by_label("Token")).to_be_focused()
         page.keyboard.type(given)
         page.keyboard.press("Enter")
         if given != TOKEN:
-            expect(page.get_by_role("alert")).to_have_text("That is not this server's token.")
+            expect(page.get_by_role("alert")).to_contain_text(
+                "not this server's token." if given == "wrong" else "the character “"
+            )
     with page.expect_download() as download:
         page.get_by_role("button", name="Download CSV").click()
     assert len(download.value.path().read_text().splitlines()) == 1 + len(RESULTS)
@@ -79,44 +67,6 @@ def test_a_sweep_is_started_steered_and_deleted_by_keyboard(signed_in):
     page.keyboard.press("Enter")
     expect(page.get_by_text("No dispatcher is running")).to_be_visible()
     expect(page.get_by_role("link", name="first-sweep")).to_have_count(0)
-
-
-def test_errors_stand_beside_their_fields(signed_in):
-    page = signed_in
-    page.goto("/#/new")
-    rows = "".join(f"{n % 7},{n % 11}\n" for n in range(800))
-    file = {"name": "a.csv", "mimeType": "text/csv", "buffer": f"a,b\n{rows}".encode()}
-    page.get_by_label("File").set_input_files(file)
-    page.get_by_label("Units").fill("-3")
-    page.get_by_role("button", name="Start sweep").click()
-    expect(page.get_by_label("Units")).to_be_focused()
-    expect(page.get_by_label("Units")).to_have_accessible_description(re.compile("1"))
-
-    editor = page.get_by_label("Spec")
-    editor.fill("experiment:\n  kind: narma\n  reservoir:\n    unit: 50\n")
-    page.get_by_role("button", name="Start this spec").click()
-    expect(page.locator(".notice.bad")).to_have_text(re.compile(r"Line 4 .*reservoir.unit.*units"))
-    assert editor.evaluate("e => e.value.slice(e.selectionStart, e.selectionEnd)") == "    unit: 50"
-    page.faults.expect_refusal(422)
-
-
-def test_the_form_can_settle_what_a_file_leaves_open(signed_in):
-    page = signed_in
-    page.goto("/#/new")
-    rows = [f"{n // 2},{'ab'[n % 2]},{-200 if n == 9 else n % 7}\n" for n in range(800)]
-    content = "".join(["time,site,x\n", *rows]).encode()
-    page.get_by_label("File").set_input_files({"name": "a", "mimeType": "", "buffer": content})
-    for label, advice, settle in (
-        ("Series", "probably 'site', as the series", lambda field: field.select_option("site")),
-        ("Markers of missing values", "declare -200 as missing", lambda field: field.fill("-200")),
-    ):
-        page.get_by_role("button", name="Start sweep").click()
-        expect(page.get_by_label(label)).to_have_accessible_description(re.compile(advice))
-        expect(page.get_by_label("From your own data")).not_to_contain_text("--")
-        settle(page.get_by_label(label))
-    page.get_by_role("button", name="Start sweep").click()
-    expect(page.locator(".title .status")).to_have_text("queued")
-    page.faults.expect_refusal(422)
 
 
 def test_the_table_sorts_filters_and_pages(signed_in, sqlite):
@@ -211,17 +161,117 @@ def test_the_openapi_page_needs_no_other_host(page):
     expect(page.locator(".opblock-summary-path[data-path='/v1/cluster']")).to_be_visible()
 
 
-def test_the_preview_follows_the_reading_options_and_the_series(signed_in):
+def test_back_returns_to_the_same_place(signed_in, sqlite):
     page = signed_in
-    page.goto("/#/new")
-    rows = "".join(f"2024-01-{day:02};{site};{day},125\n" for day in range(1, 31) for site in "ab")
-    file = {"name": "a.csv", "mimeType": "text/csv", "buffer": f"day;site;x\n{rows}".encode()}
-    page.get_by_label("File").set_input_files(file)
-    form = page.get_by_label("From your own data")
-    expect(form).to_contain_text("may be a fraction")
-    page.get_by_text("How to read it").click()
-    page.get_by_label("Decimal mark").fill(",")
-    page.get_by_label("Decimal mark").blur()
-    page.get_by_label("Series").select_option("site")
-    expect(form).to_contain_text("Steps of 1 day; 2 series; train from 2024-01-01 to 2024-01-21")
+    page.set_viewport_size({"width": 1000, "height": 400})
+    page.goto(f"/#/sweeps/{stored_sweep(sqlite, RESULTS, search=TWO_STAGES)}/candidates")
+    numbers = page.locator("tbody td:first-child")
+    page.get_by_label("Filter").fill("id>1")
+    page.keyboard.press("Enter")
+    expect(numbers.first).to_have_text("2")
+    page.get_by_role("button", name="nmse").click()
+    expect(numbers.first).to_have_text("29")
+    page.get_by_role("button", name="Next").click()
+    expect(numbers).to_have_text(["4", "3", "2"])
+    page.get_by_role("link", name="2", exact=True).scroll_into_view_if_needed()
+    scroll = page.evaluate("scrollY")
+    page.get_by_role("link", name="2", exact=True).click()
+    expect(page.get_by_role("alert")).to_contain_text("no trial")
+    page.evaluate("scrollTo(0, 0)")
+    page.go_back()
+    expect(numbers).to_have_text(["4", "3", "2"])
+    expect(page.get_by_label("Filter")).to_have_value("id>1")
+    assert page.evaluate("scrollY") == scroll > 0
+    page.get_by_role("button", name="Previous").click()
+    expect(numbers.first).to_have_text("29")
+
+    page.get_by_role("link", name="Parameters").click()
+    page.get_by_label("Stage", exact=True).select_option("2")
+    page.get_by_label("Across").select_option(LEAK)
+    page.get_by_role("link", name="Candidates").click()
+    expect(numbers.first).to_have_text("29")
+    for move in (page.go_back, page.reload):
+        move()
+        expect(page.locator("[data-view=heatmap] .caption")).to_contain_text("fully trained")
+        expect(page.get_by_label("Stage", exact=True)).to_have_value("2")
+        expect(page.get_by_label("Across")).to_have_value(LEAK)
+    page.faults.expect_refusal(404)
+
+
+def test_the_table_marks_the_winner_and_downloads_what_is_filtered(signed_in, sqlite):
+    page, ended = signed_in, {"verdict": verdict(1)}
+    page.goto(
+        f"/#/sweeps/{stored_sweep(sqlite, RESULTS, search=TWO_STAGES, sweep=ended)}/candidates"
+    )
+    page.get_by_label("Status").select_option("completed")
+    page.get_by_label("Filter").fill("score<3")
+    page.keyboard.press("Enter")
+    expect(page.locator("tbody td:first-child")).to_have_text(["0", "1 winner", "2"])
+    assert [row["id"] for row in saved_rows(page, "Download CSV")] == ["0", "1", "2"]
+    page.get_by_label("Filter").fill("colour=red")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("'colour' is not one of")
+    expect(page.get_by_role("table")).to_have_count(0)
     page.faults.expect_refusal(422)
+
+
+def test_a_double_click_pauses_and_a_paused_sweep_can_be_deleted(signed_in, sqlite):
+    page = signed_in
+    page.goto(f"/#/sweeps/{stored_sweep(sqlite, [], sweep={'status': 'running'})}/spec")
+    posted = []
+    page.on("request", lambda sent: sent.method == "POST" and posted.append(sent.url))
+    page.get_by_role("button", name="Pause").click()
+    resume = page.get_by_role("button", name="Resume")
+    expect(resume).not_to_have_attribute("aria-busy", "true")
+    resume.dispatch_event("click", {"detail": 2})
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Delete").click()
+    expect(page.get_by_role("heading", name="Sweeps", exact=True)).to_be_visible()
+    assert [each.rpartition("/")[2] for each in posted] == ["pause"]
+
+
+def test_the_page_says_that_the_server_is_gone_and_recovers(browser, sqlite):
+    port, sweep = free_port(), stored_sweep(sqlite, RESULTS, search=TWO_STAGES)
+
+    @contextmanager
+    def serving():
+        with listen("127.0.0.1", port) as own, serving_in_background(create_app(sqlite), own):
+            yield
+
+    with watched_page(browser, f"http://127.0.0.1:{port}") as page:
+        banner, captions = page.locator("#connection"), page.locator(".view .caption")
+        with serving():
+            page.goto(f"/#/sweeps/{sweep}/parameters")
+            expect(captions).to_have_text([re.compile("^30 candidates")] * 4)
+        page.get_by_label("Stage", exact=True).select_option("2")
+        expect(page.get_by_role("alert")).to_have_text(["The server does not answer"] * 4)
+        expect(page.locator("canvas")).to_have_count(0)
+        expect(banner).to_be_visible()
+        with serving():
+            expect(captions).to_have_text([re.compile("^10 candidates")] * 4)
+            expect(banner).to_be_hidden()
+        page.get_by_role("link", name="New sweep").click()
+        expect(banner).to_be_visible()
+        with serving():
+            expect(page.get_by_label("Spec")).to_have_value(re.compile("first-sweep"))
+            expect(banner).to_be_hidden()
+        page.faults.expect_refusal("net::ERR_")
+
+
+def test_a_finger_zooms_and_a_button_zooms_out(browser, url, sqlite):
+    with watched_page(browser, url, has_touch=True) as page:
+        page.goto(f"/#token={TOKEN}")
+        page.goto(f"/#/sweeps/{stored_sweep(sqlite, RESULTS, search=TWO_STAGES)}/")
+        canvas, ends = page.locator("[data-view=progress] canvas"), "chart.scales.x.getMinMax()"
+        canvas.scroll_into_view_if_needed()
+        whole, box = in_chart(canvas, ends), canvas.bounding_box()
+        screen = page.context.new_cdp_session(page)
+        for kind, across in [("Start", [150]), ("Move", [200]), ("Move", [300]), ("End", [])]:
+            points = [{"x": box["x"] + each, "y": box["y"] + 100} for each in across]
+            screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+        expect(page.get_by_role("button", name="Zoom out")).to_be_visible()
+        page.reload()
+        zoomed = in_chart(canvas, ends)
+        assert whole["min"] < zoomed["min"] < zoomed["max"] < whole["max"]
+        page.get_by_role("button", name="Zoom out").tap()
+        assert in_chart(canvas, ends) == whole

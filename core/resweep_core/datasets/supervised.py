@@ -1,5 +1,6 @@
 """Inputs and targets for a model: ordered by a split, scaled, and with input gaps filled."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from resweep_core.datasets.splits import PARTS, PartEnds, Split
 from resweep_core.errors import InputError
 from resweep_core.kernels.inputs import LEARN, RESET, InputBlock
 from resweep_core.terms import Part
+from resweep_core.wording import quoted
 
 _LEAST_RUN = 200
 
@@ -107,13 +109,18 @@ def fill_gaps(values: Floats, starts: Integers, fallback: Floats) -> Floats:
 
 
 def prepare(
-    signals: Signals, split: Split, normalize: bool, shared: int = 0, is_field: bool = False
+    signals: Signals,
+    split: Split,
+    normalize: bool,
+    names: Sequence[str],
+    shared: int = 0,
+    is_field: bool = False,
 ) -> SupervisedData:
     """Lay out and scale the signals. Only the training part sets the scaling.
 
     The first `shared` inputs are earlier values of the targets, and are scaled like them. Rows past
     the end of the split belong to the last series, and are not scored. With `is_field`, all targets
-    share one scaling, and so do the same number of leading inputs.
+    share one scaling, and so do the same number of leading inputs. `names` are the targets'.
     """
     rows, is_scored, starts = split.layout()
     extra = np.arange(split.ends[:, 3].sum(), len(signals.inputs))
@@ -125,7 +132,7 @@ def prepare(
         present = (~np.isnan(targets[first:stop])).sum(axis=0)
         if present.min() < 2:
             raise InputError(
-                f"target {present.argmin()} (counting from 0) is missing throughout steps "
+                f"column {quoted(names[present.argmin()])} is missing throughout steps "
                 f"{first:,} to {stop:,}; choose other columns or other sizes for the parts",
                 name,
             )

@@ -24,6 +24,8 @@ Data: TypeAlias = "ArrayLike | Table | PathLike[str]"
 """An array [steps, columns], or what is read as a file is: a path, a frame or a Series."""
 
 ONLY_DIRECT = "Tune one with --steps, or with `steps` in its spec"
+ERROR_OF = "Error of"
+"""The start of a note that gives a column's error on test data."""
 _REPORTED_LEADS = (1, 6, 24, 168)
 
 
@@ -59,6 +61,15 @@ class Model(ABC):
     def memory(self) -> int:
         """The steps that it needs to start afresh; 0 if its input may start anywhere."""
         return 0
+
+    @property
+    def series_labels(self) -> tuple[str, ...]:
+        """The names of the series that it forecasts, if it holds series that have names."""
+        return ()
+
+    def for_series(self, label: str | None) -> Self:
+        """Return a model that forecasts only that one of its `series_labels`."""
+        return self
 
     @property
     def reader(self) -> Reader:
@@ -141,7 +152,7 @@ class Model(ABC):
         if not (errors := forecast_errors(self.about, steps)):
             return []
         notes = [
-            f"Error of {name} on test data (rmse), by steps ahead: "
+            f"{ERROR_OF} {name} on test data (rmse), by steps ahead: "
             + ", ".join(
                 f"{'unknown' if (value := row[at]) is None else rounded(value)} at {n}"
                 for n, row in errors.items()

@@ -62,6 +62,11 @@ class Labelled(NamedTuple):
 
         return self.calendar.format(pd.DatetimeIndex(self.times))
 
+    def local_times(self) -> NDArray[Any]:
+        """The step numbers, or the dates on the data's own clock and with no zone."""
+        times = self.times
+        return times if isinstance(times, np.ndarray) else times.tz_localize(None).to_numpy()
+
     def cutoff_stamps(self) -> list[str] | list[int]:
         return [] if self.cutoffs is None else self._replace(times=self.cutoffs).stamps()
 

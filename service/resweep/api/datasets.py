@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import FiniteFloat
 
 from resweep.api import bodies
-from resweep.api.dependencies import Paged, Store, heavy
+from resweep.api.dependencies import MAX_NUMBER, Paged, Store, heavy
 from resweep.api.problems import documented
 from resweep.results import Dataset, Page, StoredDataset
 from resweep.store import datasets
@@ -85,13 +85,15 @@ async def read_dataset(
     time: str | None = None,
     series: str | None = None,
     hold_out: HoldOut = "time",
+    steps: Annotated[int | None, Query(ge=1, le=MAX_NUMBER)] = None,
 ) -> Dataset:
-    """Describe an upload as it is read with these fields of a spec's `data`."""
+    """Describe an upload as it is read with these fields of a spec's `data`, and its `steps`."""
     options = DataOptions(missing=missing, real=real, time=time, series=series, hold_out=hold_out)
 
     def read() -> Dataset:
-        if options == NO_OPTIONS:
+        if options == NO_OPTIONS and steps is None:
             return datasets.read_dataset(store, dataset_id)
-        return Dataset(id=dataset_id, **describe(datasets.load_table(store, dataset_id), options))
+        table = datasets.load_table(store, dataset_id)
+        return Dataset(id=dataset_id, **describe(table, options, ahead=steps))
 
     return await heavy(request, read)

@@ -1,18 +1,20 @@
-"""Routes that give every candidate as a row of a CSV or Parquet file."""
+"""Routes that give candidates as the rows of a CSV or Parquet file."""
 
 import io
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any
+from itertools import chain
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
+from resweep.api.candidates import Sort, Where
 from resweep.api.dependencies import Store, heavy
 from resweep.api.problems import documented
-from resweep.results import Candidate, Sweep
+from resweep.results import Candidate, CandidateStatus, Sweep
 from resweep.spreadsheet import csv_text
-from resweep.store.candidates import candidate_batches
+from resweep.store import candidates
 from resweep.store.summary import parameter_name, value_type
 from resweep.store.sweeps import read_sweep
 
@@ -29,19 +31,33 @@ class ParquetFile(Response):
     media_type = "application/vnd.apache.parquet"
 
 
+def _batches(
+    store: Store,
+    sweep_id: str,
+    status: Annotated[tuple[CandidateStatus, ...], Query()] = (),
+    where: Where = (),
+    sort: Sort = "id",
+) -> Iterable[list[Candidate]]:
+    """Read the first batch at once, so that a bad query is refused before the file begins."""
+    batches = candidates.candidate_batches(store, sweep_id, candidates.Query(sort, status, where))
+    return chain([next(batches)], batches)
+
+
+_Batches = Annotated[Iterable[list[Candidate]], Depends(_batches)]
+
+
 @router.get("/results.csv", response_class=CsvFile)
-def download_csv(store: Store, sweep_id: str) -> CsvFile:
+def download_csv(store: Store, sweep_id: str, batches: _Batches) -> CsvFile:
     """Give the results as CSV. Text that looks like a formula gets an apostrophe before it."""
     sweep = read_sweep(store, sweep_id)
-    lines = _csv(sweep, candidate_batches(store, sweep_id))
-    return CsvFile(lines, headers=attachment(f"{sweep.id}.csv"))
+    return CsvFile(_csv(sweep, batches), headers=attachment(f"{sweep.id}.csv"))
 
 
 @router.get("/results.parquet", response_class=ParquetFile)
-async def download_parquet(request: Request, store: Store, sweep_id: str) -> ParquetFile:
-    content = await heavy(
-        request, lambda: _parquet(read_sweep(store, sweep_id), candidate_batches(store, sweep_id))
-    )
+async def download_parquet(
+    request: Request, store: Store, sweep_id: str, batches: _Batches
+) -> ParquetFile:
+    content = await heavy(request, lambda: _parquet(read_sweep(store, sweep_id), batches))
     return ParquetFile(content, headers=attachment(f"{sweep_id}.parquet"))
 
 

@@ -49,6 +49,9 @@ def plot(
     part: Annotated[
         Literal["validation", "test"], Option(help="The data of a trace.")
     ] = "validation",
+    series: Annotated[
+        str | None, Option(metavar="NAME", help="Whose forecast or backtest. [default: the first]")
+    ] = None,
     size: Annotated[
         tuple[float, float] | None, Option(metavar="WIDTH HEIGHT", help="In inches.")
     ] = None,
@@ -83,6 +86,7 @@ def plot(
             candidate=candidate,
             trial=trial,
             part=part,
+            series=series,
             limit=_MOST_CANDIDATES,
         )
     if not drawn.charts:
@@ -90,6 +94,6 @@ def plot(
         raise Exit(1)
     path = output or Path(f"{sweep.id}-{view}.png")
     write_file(path, render(drawn, format, size))
-    for text in (f"{drawn.title}. {drawn.caption}", *drawn.notes):
+    for text in (f"{drawn.title}. {drawn.caption}", *drawn.findings, *drawn.notes):
         say(text)
     tell(f"Wrote the figure to {path}.")

@@ -52,11 +52,11 @@ def list_candidates(
     return Page[Candidate](items=[_candidate(row) for row in page], next=cursor)
 
 
-def candidate_batches(database: Database, sweep_id: str) -> Iterator[list[Candidate]]:
-    """Yield all candidates in the order drawn, with no transaction open between batches."""
+def candidate_batches(database: Database, sweep_id: str, query: Query) -> Iterator[list[Candidate]]:
+    """Yield all candidates of a query, with no transaction open between batches."""
     window = Window(_BATCH)
     while True:
-        page = list_candidates(database, sweep_id, Query("id"), window)
+        page = list_candidates(database, sweep_id, query, window)
         yield page.items
         if page.next is None:
             return

@@ -8,6 +8,7 @@ from resweep.views.heatmap import heatmap
 from resweep.views.importance import importance
 from resweep.views.names import ViewName
 from resweep.views.parallel import parallel
+from resweep.views.predictions import backtest, forecast
 from resweep.views.search import progress, stages
 from resweep.views.slices import curves, parameters
 from resweep.views.source import Source
@@ -25,6 +26,8 @@ _VIEWS: dict[ViewName, tuple[str, Callable[[Source], View | None]]] = {
     "winner": ("Test score against the baselines", winner),
     "confusion": ("Confusion matrix", confusion),
     "trace": ("Trace", trace),
+    "forecast": ("Forecast", forecast),
+    "backtest": ("Backtest", backtest),
 }
 
 

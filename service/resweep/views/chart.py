@@ -41,6 +41,16 @@ class ViewOptions(BaseModel):
     """Which of its trials. Absent: its best in the search."""
     part: Literal["validation", "test"] = "validation"
     """The data of a trace. Only the winner is shown on test data."""
+    series: str | None = None
+    """The series of a forecast or a backtest. Absent: the first."""
+    column: str | None = None
+    """Its only column to draw. Absent: all of them, or the first if there are over four."""
+    steps: int | None = Field(None, ge=1, le=10_000)
+    """The steps to forecast. Absent: those that the model was tuned for, or else 24."""
+    level: float = Field(80, gt=1, lt=100)
+    """The percentage of the prediction interval."""
+    future: str | None = None
+    """The id of an upload with the coming values of a forecast's inputs."""
 
 
 class Tick(Result):
@@ -53,6 +63,8 @@ class Scale(Result):
 
     title: str = ""
     log: bool = False
+    dates: bool = False
+    """Its values are days since 1970, on the data's own clock."""
     range: tuple[float, float] | None = None
     ticks: list[Tick] | None = None
     """If null, the renderer chooses the ticks."""
@@ -123,10 +135,16 @@ class View(Result):
     """The charts share their x axis, one above another. Otherwise they share their y axis."""
     notes: list[str] = Field(default_factory=list)
     """Warnings for the user."""
+    findings: list[str] = Field(default_factory=list)
+    """Results in words, such as the error to expect of a forecast."""
     stage: int | None = None
     """The stage at which its candidates are compared."""
     parameters: list[str] = Field(default_factory=list)
     """The parameters that it was drawn for, if the view chose among them."""
+    table: list[list[str | float | None]] | None = None
+    """Figures that go with the charts: a header, and then the rows."""
+    choices: dict[str, list[str]] = Field(default_factory=dict)
+    """The values that `series` or `column` may take, if the charts show only one of them."""
 
 
 class NothingToDrawError(Exception):

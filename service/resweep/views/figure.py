@@ -38,6 +38,7 @@ STYLE: Any = {
     "legend.frameon": False,
     "legend.fontsize": 7,
     "savefig.dpi": 300,
+    "date.converter": "concise",
     "text.usetex": False,
     "text.parse_math": True,
     # Text stays text that can be edited, and journals refuse the default Type 3 fonts.
@@ -120,6 +121,8 @@ def _draw_chart(axes: Axes, chart: Chart, legend: dict[tuple[str, str], Artist])
 
 def _label(axis: Axis, scale: Scale) -> None:
     axis.set_label_text(_escape_math(scale.title))
+    if scale.dates:
+        axis.axis_date()
     if scale.ticks is not None:
         labels = [_escape_math(tick.label) for tick in scale.ticks]
         axis.set_ticks([tick.at for tick in scale.ticks], labels)

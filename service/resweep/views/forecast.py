@@ -7,7 +7,6 @@ from typing import Any
 
 import matplotlib
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -24,7 +23,7 @@ def render_forecast(forecast: Labelled, outputs: Sequence[str], format: Format) 
     labels = list(dict.fromkeys(forecast.series)) or [None]
     panels = list(islice(product(labels, outputs), _PANELS))
     # A user's names are not to be read as mathematics.
-    style: Any = STYLE | {"text.parse_math": False, "date.converter": "concise"}
+    style: Any = STYLE | {"text.parse_math": False}
     with matplotlib.rc_context(style):
         figure = Figure((7, 0.8 + 1.6 * len(panels)), layout="constrained")
         grid = figure.subplots(len(panels), squeeze=False).ravel()
@@ -70,7 +69,4 @@ def _draw(axes: Axes, forecast: Labelled, label: Label, column: str) -> None:
 def _line(table: Labelled, label: Label, column: str) -> tuple[Any, Any]:
     """Return the times, on the data's own clock, and the values of one series."""
     rows = np.array([each == label for each in table.series] or [True] * len(table.values))
-    times = (
-        table.times.tz_localize(None) if isinstance(table.times, pd.DatetimeIndex) else table.times
-    )
-    return np.asarray(times)[rows], table.values[rows, table.columns.index(column)]
+    return table.local_times()[rows], table.values[rows, table.columns.index(column)]

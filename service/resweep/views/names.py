@@ -15,6 +15,8 @@ ViewName = Literal[
     "winner",
     "confusion",
     "trace",
+    "forecast",
+    "backtest",
 ]
 Format = Literal["png", "svg", "pdf"]
 

@@ -79,7 +79,8 @@ class Observations:
         seen[training] = values[training]
         earlier = np.roll(seen, 1, axis=0)
         earlier[list(schema.dataset.starts)] = np.nan
-        data = prepare(Signals(earlier, values), split, True, values.shape[1], is_field)
+        signals = Signals(earlier, values)
+        data = prepare(signals, split, True, schema.target_names, values.shape[1], is_field)
         counts = np.isfinite(data.targets[: data.ends.train]).sum(axis=0)
         if counts.min() < LEAST_VALUES:
             raise InputError(

@@ -74,7 +74,7 @@ class Task(NamedTuple):
             if self.inputs:
                 raw = raw._replace(inputs=raw.inputs[:, self.inputs])
             shared = len(schema.target_names) if schema.horizon else 0
-            return prepare(raw, self.split, normalize, shared, is_field)
+            return prepare(raw, self.split, normalize, schema.target_names, shared, is_field)
 
         return shared_value((self.key, is_field, None if schema.dataset else seed), build)
 

@@ -1,5 +1,6 @@
 """A direct forecaster as users take it away: it forecasts, backtests, updates and detects."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -65,6 +66,15 @@ class DirectModel(Model):
             for number, member in enumerate(ensemble.members)
             for name, weights in member.named_weights().items()
         }
+
+    @property
+    def series_labels(self) -> tuple[str, ...]:
+        return tuple(str(each.label) for each in self._series if each.label is not None)
+
+    def for_series(self, label: str | None) -> Self:
+        model = copy.copy(self)
+        model._series = [each for each in self._series if str(each.label) == str(label)]
+        return model
 
     def states(self, inputs: Data) -> Floats:
         """The rates [steps, units] of all its reservoirs, side by side, after each input.

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from resweep_core.models.base import ERROR_OF
 from resweep_core.models.direct.forecaster import Forecaster
 from resweep_core.models.direct.history import Joined, Roles, Series
 from resweep_core.models.direct.windows import Windows
@@ -96,7 +97,7 @@ def series_error_remarks(about: dict[str, Any], series: Sequence[Series]) -> lis
     errors = about.get("series_rmse", [])
     return _first_few(
         [
-            f"Error of {each.named(name)} on test data (rmse): {rounded(error)}."
+            f"{ERROR_OF} {each.named(name)} on test data (rmse): {rounded(error)}."
             for each in series
             if 0 <= each.id < len(errors)
             for name, error in zip(about["outputs"], errors[each.id], strict=True)

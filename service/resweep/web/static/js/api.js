@@ -12,6 +12,15 @@ export class Refusal extends Error {
   }
 }
 
+/** Whether asking again later may succeed. */
+export const isOutage = (error) => [502, 503, 504].includes(error.status);
+
+/** Browsers report a lost connection as a TypeError, each in its own words. */
+function asOutage(error) {
+  if (error.name !== "TypeError") throw error;
+  throw new Refusal(503, { detail: "the server does not answer" });
+}
+
 export const token = {
   get: () => sessionStorage.getItem(TOKEN),
   set: (value) => sessionStorage.setItem(TOKEN, value),
@@ -30,7 +39,9 @@ export async function send(path, { query = {}, headers = {}, ...options } = {}) 
   );
   const bearer = token.get() ? { Authorization: `Bearer ${token.get()}` } : {};
   const address = `v1/${path}${pairs.length ? `?${new URLSearchParams(pairs)}` : ""}`;
-  const response = await fetch(address, { headers: { ...bearer, ...headers }, ...options });
+  const response = await fetch(address, { headers: { ...bearer, ...headers }, ...options }).catch(
+    asOutage,
+  );
   if (response.ok) return response;
   if (response.status === 401 && !headers.Authorization)
     server.dispatchEvent(new Event("unauthorized"));
@@ -38,27 +49,42 @@ export async function send(path, { query = {}, headers = {}, ...options } = {}) 
   throw new Refusal(response.status, await response.json().catch(() => fallback));
 }
 
-export const read = async (path, options) => (await send(path, options)).json();
+/** Resolves to the answer, or to null if the server has accepted the request and is still at work. */
+export async function read(path, options) {
+  const response = await send(path, options);
+  return response.status === 202 ? null : response.json().catch(asOutage);
+}
+
+/** The winner or the best candidate so far, or null if there is none. */
+export async function readBest({ id, has_winner, progress }, signal) {
+  if (!has_winner || progress.best_score == null) return null;
+  return read(`${sweepPath(id)}/best`, { signal }).catch((error) => {
+    if (error.status !== 404) throw error;
+    return null;
+  });
+}
 
 /** Yield the data of each server-sent event. EventSource cannot send a token. */
 export async function* events(path, signal) {
   const reader = (await send(path, { signal })).body
     .pipeThrough(new TextDecoderStream())
     .getReader();
+  const next = () => reader.read().catch(asOutage);
   let rest = "";
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+  for (let chunk = await next(); !chunk.done; chunk = await next()) {
     const lines = (rest + chunk.value).split("\n");
     rest = lines.pop();
     for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
   }
 }
 
-/** Save a file under the name that the server gives it. A plain link cannot send a token. */
+/** Save a file, and resolve to the name that the server gave it. A link cannot send a token. */
 export async function download(path, options) {
   const response = await send(path, options);
   const link = document.createElement("a");
   link.download = /filename="(.+)"/.exec(response.headers.get("Content-Disposition"))[1];
-  link.href = URL.createObjectURL(await response.blob());
+  link.href = URL.createObjectURL(await response.blob().catch(asOutage));
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  return link.download;
 }

@@ -40,8 +40,7 @@ export function chartCanvas(onZoom, onPick) {
 
   canvas.addEventListener("pointerdown", (event) => {
     hasDragged = false;
-    // On a touch screen, dragging scrolls the page.
-    if (event.pointerType !== "mouse" || event.button !== 0) return;
+    if (!event.isPrimary || event.button !== 0) return;
     start = { offsetX: event.offsetX, offsetY: event.offsetY };
     canvas.setPointerCapture(event.pointerId);
   });
@@ -59,13 +58,18 @@ export function chartCanvas(onZoom, onPick) {
   });
   canvas.addEventListener("pointerup", (event) => {
     if (!start) return;
-    const sides = Object.entries(box(event)).filter(([, [from, to]]) => to - from >= LEAST_DRAG);
+    const sides = Object.entries(box(event)).filter(
+      // A finger zooms only across, since dragging it up or down scrolls the page.
+      ([name, [from, to]]) =>
+        to - from >= LEAST_DRAG && (name === "x" || event.pointerType !== "touch"),
+    );
     [start, frame.hidden, hasDragged] = [null, true, sides.length > 0];
     const range = (name, ends) =>
       span(...ends.map((pixel) => drawn.scales[name].getValueForPixel(pixel)));
     if (hasDragged)
       onZoom(Object.fromEntries(sides.map(([name, ends]) => [name, range(name, ends)])));
   });
+  canvas.addEventListener("pointercancel", () => ([start, frame.hidden] = [null, true]));
   canvas.addEventListener("dblclick", () => onZoom({}));
   canvas.addEventListener("click", (event) => {
     const id = hasDragged ? null : candidateAt(event);

@@ -1,9 +1,11 @@
 // A view's chart in Chart.js's terms. What is drawn is decided by the server.
 
 import { number } from "../format.js";
+import { dateTicks } from "./dates.js";
 import { COLOUR_BAR_WIDTH } from "./overlays.js";
 
 const STACKED_AXIS_WIDTH = 68;
+const DATE_WIDTH = 95;
 
 /** `zoom` holds a range for x or y that takes the place of the chart's own. */
 export function configure(chart, { colour, font, zoom, stacked }) {
@@ -48,7 +50,7 @@ function axis(scale, zoomed, { colour, font, grid }) {
   const [min, max] = zoomed ?? scale.range ?? [];
   // A log axis's own ticks may all lie outside the zoom.
   const own = zoomed && scale.log ? null : scale.ticks;
-  const labels = new Map(own?.map(({ at, label }) => [at, label.split("\n")]));
+  let labels = new Map();
   return {
     type: scale.log && !(zoomed && max < 10 * min) ? "logarithmic" : "linear",
     display: own?.length !== 0,
@@ -68,14 +70,18 @@ function axis(scale, zoomed, { colour, font, grid }) {
       font,
       padding: 6,
       includeBounds: false,
-      autoSkip: !own,
+      autoSkip: !own && !scale.dates,
       maxRotation: own ? 60 : 0,
       maxTicksLimit: 8,
       callback: (at) => labels.get(at) ?? number(at, 8),
     },
     afterBuildTicks(built) {
+      const most = Math.max(3, built.maxWidth / DATE_WIDTH);
+      const given = own ?? (scale.dates && dateTicks(built.min, built.max, most));
+      if (!given) return;
+      labels = new Map(given.map(({ at, label }) => [at, label.split("\n")]));
       const inside = ({ at }) => at >= built.min && at <= built.max;
-      if (own) built.ticks = own.filter(inside).map(({ at }) => ({ value: at }));
+      built.ticks = given.filter(inside).map(({ at }) => ({ value: at }));
     },
   };
 }

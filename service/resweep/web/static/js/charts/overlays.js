@@ -105,7 +105,7 @@ function shadeColour(shade, lowIsBest) {
   return `color-mix(in srgb, ${VIRIDIS[index + 1]} ${share}%, ${VIRIDIS[index]})`;
 }
 
-function drawCells({ x_edges, y_edges, shades, low_is_best }, { ctx, place }) {
+function drawCells({ x_edges, y_edges, shades, low_is_best, text }, { ctx, place }) {
   for (const [row, its] of shades.entries()) {
     for (const [column, shade] of its.entries()) {
       if (shade == null) continue;
@@ -113,6 +113,16 @@ function drawCells({ x_edges, y_edges, shades, low_is_best }, { ctx, place }) {
       const [right, top] = place(x_edges[column + 1], y_edges[row + 1]).map(Math.round);
       ctx.fillStyle = shadeColour(shade, low_is_best);
       ctx.fillRect(left + 1, top, right - left - 1, bottom - top - 1);
+      const label = text[row][column] ?? "\n";
+      if (
+        label.includes("\n") ||
+        ctx.measureText(label).width > right - left - 6 ||
+        bottom - top < 14
+      )
+        continue;
+      const isBright = (low_is_best ? 1 - shade : shade) > 0.55;
+      Object.assign(ctx, { fillStyle: isBright ? STAR_EDGE : "#ffffff", textAlign: "center" });
+      ctx.fillText(label, (left + right) / 2, (top + bottom) / 2);
     }
   }
 }

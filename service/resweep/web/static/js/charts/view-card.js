@@ -1,9 +1,11 @@
 // A card that shows one of the server's views, with its legend, caption and notes.
 
-import { Refusal, send, sweepPath } from "../api.js";
+import { visit } from "../address.js";
+import { isOutage, read, sweepPath } from "../api.js";
 import { fill, h } from "../dom.js";
-import { isOutage, sleep } from "../live.js";
-import { candidateAddress, problem } from "../parts/widgets.js";
+import { value } from "../format.js";
+import { sleep } from "../live.js";
+import { candidateAddress, notice, problem, prose, table } from "../parts/widgets.js";
 import { chartCanvas } from "./canvas.js";
 
 const REPLAY_MS = 400;
@@ -11,7 +13,9 @@ const REPLAY_MS = 400;
 export function viewCard(sweep, name, signal, ...controls) {
   const [title, legend, charts] = [h("h2"), h("ul.legend"), h("div.charts")];
   const [notes, caption] = [h("div.notes"), h("p.caption", {}, "Loading…")];
-  const head = h("header", {}, title, controls);
+  const figures = h("div");
+  const zoomOut = h("button.link", { hidden: true, onclick: () => zoom(0, {}) }, "Zoom out");
+  const head = h("header", {}, title, zoomOut, controls);
   const element = h(
     "section.card.view.empty",
     { "data-view": name },
@@ -19,15 +23,17 @@ export function viewCard(sweep, name, signal, ...controls) {
     legend,
     charts,
     caption,
+    figures,
     notes,
   );
   const canvases = [];
-  let [shown, zooms, request] = [{}, [], 0];
+  let [shown, zooms] = [{}, []];
 
   function drawCharts() {
     const { view } = shown;
     if (!view || signal.aborted) return;
-    const { stacked } = view;
+    const stacked = view.stacked && view.charts.length > 1;
+    zoomOut.hidden = !zooms.some(({ x, y }) => x || y);
     charts.dataset.layout = stacked ? "stack" : view.charts.length > 1 ? "grid" : "single";
     while (canvases.length > view.charts.length) canvases.pop().remove();
     while (canvases.length < view.charts.length) {
@@ -49,51 +55,63 @@ export function viewCard(sweep, name, signal, ...controls) {
       const changes = index === zoomed ? ranges : ranges[shared] && { [shared]: ranges[shared] };
       return isOut ? {} : { ...zooms[index], ...changes };
     });
+    visit.set(name + shown.asked, zooms);
     drawCharts();
   }
 
   function show(view, asked) {
-    if (asked !== shown.asked) zooms = [];
+    if (asked !== shown.asked) zooms = visit.get(name + asked) ?? [];
     shown = { view, asked };
     element.classList.toggle("empty", !view.charts.length);
     if (view.title) fill(title, view.title);
     fill(legend, legendOf(view));
-    fill(caption, view.caption);
-    fill(
-      notes,
-      view.notes.map((note) => h("p.notice.warning", {}, note)),
-    );
+    fill(caption, prose(view.caption));
+    fill(figures, view.table && figuresOf(view));
+    fill(notes, notice(view.findings ?? []), notice(view.notes, "warning"));
     drawCharts();
   }
 
-  /** Resolves to the view, unless it was refused or a later request has replaced this one. */
-  async function refresh(query = {}) {
-    const [mine, asked] = [++request, JSON.stringify(query)];
-    const ask = () => send(`${sweepPath(sweep.id)}/views/${name}`, { query, signal });
+  /** Resolves to the view, or to null if it was refused. `request` aborts only this refresh. */
+  async function refresh(query, request) {
+    const asked = JSON.stringify(query);
+    const ask = () => read(`${sweepPath(sweep.id)}/views/${name}`, { query, signal: request });
     const blank = (text) => show({ charts: [], notes: [], caption: text });
+    element.ariaBusy = asked === shown.asked ? null : "true";
     try {
-      let response = await ask();
-      while (response.status === 202 && mine === request) {
+      let view;
+      while (!(view = await ask())) {
         blank("A worker is replaying the trial from its seed…");
-        await sleep(REPLAY_MS, signal);
-        response = await ask();
+        await sleep(REPLAY_MS, request);
       }
-      const text = await response.text();
-      if (mine !== request) return null;
-      if (text !== shown.text) show(JSON.parse(text), asked);
-      shown.text = text;
-      return shown.view;
+      if (asked !== shown.asked || JSON.stringify(view) !== JSON.stringify(shown.view))
+        show(view, asked);
+      return view;
     } catch (error) {
-      if (!(error instanceof Refusal) || isOutage(error)) throw error;
-      blank("");
-      fill(notes, problem(error));
+      if (request.aborted) throw error;
+      // A chart is never left under other settings than its own.
+      if (asked !== shown.asked || !isOutage(error)) {
+        blank("");
+        fill(notes, problem(error.errors?.[0] ?? error));
+      }
+      if (isOutage(error)) throw error;
       return null;
+    } finally {
+      if (!request.aborted) element.ariaBusy = null;
     }
   }
 
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawCharts, { signal });
   signal.addEventListener("abort", () => canvases.forEach((canvas) => canvas.remove()));
   return { element, refresh };
+}
+
+function figuresOf({ title, table: [header, ...rows] }) {
+  const column = (name, at) => ({
+    title: name,
+    number: at > 0,
+    cell: (row) => value(row[at] ?? undefined),
+  });
+  return table(title, header.map(column), rows);
 }
 
 function legendOf(view) {

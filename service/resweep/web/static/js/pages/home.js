@@ -2,11 +2,20 @@
 
 import { read } from "../api.js";
 import { fill, h } from "../dom.js";
-import { count, counted, duration, moment, number, percent } from "../format.js";
-import { repeat } from "../live.js";
-import { card, progressBar, setTitle, status, sweepName, table } from "../parts/widgets.js";
+import { bytes, count, counted, duration, moment, number, percent } from "../format.js";
+import { keepFresh } from "../live.js";
+import { pager } from "../parts/pager.js";
+import {
+  card,
+  invitation,
+  problem,
+  progressBar,
+  setTitle,
+  status,
+  sweepName,
+  table,
+} from "../parts/widgets.js";
 
-const PAGE = 25;
 const REFRESH_MS = 1500;
 
 const SWEEP_COLUMNS = [
@@ -29,32 +38,20 @@ const NODE_COLUMNS = [
   { title: "Node", cell: (node) => [node.host, " ", h("span.soft", {}, node.address)] },
   { title: "Status", cell: (node) => [status(node.status.replace("_", " ")), " ", node.reason] },
   { title: "Busy CPUs", number: true, cell: (node) => `${node.busy_cpus} of ${node.cpus}` },
-  {
-    title: "Memory",
-    number: true,
-    cell: (node) => `${(node.memory_bytes / 2 ** 30).toFixed(1)} GiB`,
-  },
+  { title: "Memory", number: true, cell: (node) => bytes(node.memory_bytes) },
   { title: "Jobs done", number: true, cell: (node) => count(node.jobs_done) },
 ];
 
-export async function homePage(element, signal) {
+export function homePage(element, signal) {
   setTitle("Sweeps");
-  const [list, nodes] = [h("div"), h("div")];
-  const cursors = [null];
-  let next = null;
-  const turn = (label, change) =>
-    h("button", { hidden: true, onclick: () => (change(), refresh()) }, label);
-  const newer = turn("Newer", () => cursors.pop());
-  const older = turn("Older", () => cursors.push(next));
+  const [list, nodes, pages] = [h("div"), h("div"), pager("Newer", "Older")];
 
-  async function refresh() {
+  async function refresh(signal) {
     const [sweeps, cluster] = await Promise.all([
-      read("sweeps", { query: { limit: PAGE, cursor: cursors.at(-1) }, signal }),
+      read("sweeps", { query: pages.query(), signal }),
       read("cluster", { signal }),
     ]);
-    next = sweeps.next;
-    newer.hidden = cursors.length === 1;
-    older.hidden = !next;
+    pages.show(sweeps);
     fill(
       list,
       h(
@@ -67,13 +64,8 @@ export async function homePage(element, signal) {
   }
 
   const start = h("a.button.primary", { href: "#/new" }, "New sweep");
-  element.append(
-    h("header.heading", {}, h("h1", {}, "Sweeps"), start),
-    list,
-    h("div.pager", {}, newer, older),
-    nodes,
-  );
-  await repeat(refresh, REFRESH_MS, signal);
+  element.append(h("header.heading", {}, h("h1", {}, "Sweeps"), start), list, pages.element, nodes);
+  keepFresh(refresh, REFRESH_MS, signal, (error) => list.replaceChildren(problem(error)));
 }
 
 function time({ status, progress, usage, started_at }) {
@@ -92,17 +84,8 @@ function bestScore({ progress, objective }) {
 }
 
 function welcome() {
-  return h(
-    "div.welcome",
-    {},
-    h("h2", {}, "No sweeps yet"),
-    h(
-      "p.soft",
-      {},
-      "Start from an example, or upload a series and let resweep find a model for it.",
-    ),
-    h("a", { href: "#/new" }, "Start the first sweep"),
-  );
+  const text = "Start from an example, or upload a series and let resweep find a model for it.";
+  return invitation("No sweeps yet", text, "Start the first sweep");
 }
 
 function clusterCard({ dispatchers, cpus, nodes, sweeps }) {

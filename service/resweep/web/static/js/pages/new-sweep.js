@@ -2,26 +2,17 @@
 
 import { read } from "../api.js";
 import { h } from "../dom.js";
-import { dataForm } from "../parts/data-form.js";
-import { specForm } from "../parts/spec-form.js";
+import { dataForm } from "../forms/data-form.js";
+import { sweepStarter } from "../forms/form.js";
+import { specForm } from "../forms/spec-form.js";
+import { persist } from "../live.js";
 import { setTitle } from "../parts/widgets.js";
 
 export async function newSweepPage(element, signal) {
   setTitle("New sweep");
-  const examples = await read("examples", { signal });
-  // The same spec sent twice from this page, as after a lost answer, starts one sweep.
-  const keys = new Map();
-
-  async function submit(body, type) {
-    if (!keys.has(body)) keys.set(body, crypto.getRandomValues(new Uint32Array(4)).join("-"));
-    const headers = { "Content-Type": type, "Idempotency-Key": keys.get(body) };
-    const sweep = await read("sweeps", { method: "POST", body, headers });
-    location.hash = `#/sweeps/${sweep.id}`;
-  }
-
-  const editor = specForm(examples.items, submit);
-  element.append(
-    h("header.heading", {}, h("h1", {}, "New sweep")),
-    h("div.columns.top", {}, dataForm(submit, editor.open, signal), editor.element),
-  );
+  element.append(h("header.heading", {}, h("h1", {}, "New sweep")));
+  const examples = await persist(() => read("examples", { signal }), signal);
+  const start = sweepStarter("sweeps");
+  const editor = specForm(examples.items, start);
+  element.append(h("div.columns.top", {}, dataForm(start, editor.open, signal), editor.element));
 }

@@ -1,7 +1,8 @@
 // Asks for the server's token.
 
-import { Refusal, send, token } from "../api.js";
+import { send, token } from "../api.js";
 import { h } from "../dom.js";
+import { sentence } from "../format.js";
 import { setTitle } from "../parts/widgets.js";
 
 export function signInPage(element, signal, onSignedIn) {
@@ -18,14 +19,8 @@ export function signInPage(element, signal, onSignedIn) {
   async function onsubmit(event) {
     event.preventDefault();
     const given = input.value.trim();
-    try {
-      await send("cluster", { headers: { Authorization: `Bearer ${given}` }, signal });
-    } catch (error) {
-      const isWrong = error instanceof Refusal && error.status === 401;
-      fault.textContent = isWrong ? "That is not this server's token." : error.message;
-      input.select();
-      return;
-    }
+    fault.textContent = await refusalOf(given, signal);
+    if (fault.textContent) return input.select();
     token.set(given);
     onSignedIn();
   }
@@ -41,4 +36,17 @@ export function signInPage(element, signal, onSignedIn) {
     ),
   );
   input.focus();
+}
+
+/** Say why the server does not take a token, or nothing if it does. */
+async function refusalOf(given, signal) {
+  // A header cannot hold such a character, so the server could not be asked.
+  const stray = /[^ -~]/u.exec(given);
+  if (stray) return `That is not this server's token: no token has the character ${stray}`;
+  try {
+    await send("cluster", { headers: { Authorization: `Bearer ${given}` }, signal });
+    return "";
+  } catch (error) {
+    return error.status === 401 ? "That is not this server's token." : sentence(error.message);
+  }
 }

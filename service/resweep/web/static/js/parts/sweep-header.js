@@ -4,7 +4,7 @@ import { download, read, send, sweepPath } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, duration, moment, number, percent, sentence } from "../format.js";
 import { hasEnded } from "../live.js";
-import { action, progressBar, status, sweepName } from "./widgets.js";
+import { action, notice, progressBar, status, sweepName } from "./widgets.js";
 
 export function sweepHeader(first, onChange) {
   const path = sweepPath(first.id);
@@ -27,21 +27,6 @@ export function sweepHeader(first, onChange) {
     "button.danger",
   );
   const model = button("Download model", () => download(`${path}/model`));
-  const steps = h("input", { type: "number", value: 24, min: 1, max: 1e6, required: true });
-  const forecast = h(
-    "span.buttons",
-    {},
-    h("label.steps", {}, "Steps ahead ", steps),
-    button("Forecast as CSV", async () => {
-      if (!steps.reportValidity()) return;
-      await download(`${path}/predict`, {
-        method: "POST",
-        query: { format: "csv" },
-        headers: { "Content-Type": "application/json" },
-        body: JSON.stringify({ steps: steps.valueAsNumber }),
-      });
-    }),
-  );
   const remove = button(
     "Delete",
     async () => {
@@ -55,9 +40,8 @@ export function sweepHeader(first, onChange) {
   function update(sweep) {
     latest = sweep;
     pause.hidden = cancel.hidden = hasEnded(sweep);
-    remove.hidden = !hasEnded(sweep);
+    remove.hidden = sweep.status === "running";
     model.hidden = !sweep.has_model;
-    forecast.hidden = !sweep.has_model || sweep.kind !== "forecast";
     fill(pause, sweep.status === "paused" ? "Resume" : "Pause");
     fill(
       title,
@@ -78,14 +62,14 @@ export function sweepHeader(first, onChange) {
     );
     fill(
       notices,
-      sweep.error && h("p.notice.bad", {}, `The sweep failed: ${sweep.error}`),
-      sweep.note !== sweep.error && sweep.note && h("p.notice", {}, sweep.note),
-      sweep.status === "queued" && h("p.notice", {}, "This sweep waits for a worker."),
+      sweep.error && notice(`The sweep failed: ${sweep.error}`, "bad"),
+      sweep.note !== sweep.error && sweep.note && notice(sentence(sweep.note)),
+      sweep.status === "queued" && notice("This sweep waits for a worker."),
+      notice(sweep.warnings, "warning"),
     );
-    notices.append(...sweep.warnings.map((warning) => h("p.notice.warning", {}, warning)));
   }
 
-  const buttons = h("div.buttons", {}, pause, cancel, forecast, model, remove);
+  const buttons = h("div.buttons", {}, pause, cancel, model, remove);
   return { elements: [h("header.heading", {}, title, buttons), failures, notices, tiles], update };
 }
 

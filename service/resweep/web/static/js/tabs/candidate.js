@@ -1,10 +1,11 @@
 // One candidate: its parameters, its metrics and its trace.
 
-import { read, sweepPath } from "../api.js";
+import { setting } from "../address.js";
+import { read, readBest, sweepPath } from "../api.js";
 import { fill, h } from "../dom.js";
 import { number, sentence, value } from "../format.js";
 import { viewCard } from "../charts/view-card.js";
-import { card, choice, facts, status, table } from "../parts/widgets.js";
+import { card, facts, prose, settingChoice, status, table } from "../parts/widgets.js";
 
 const MOST_TRIALS = 100;
 
@@ -22,20 +23,12 @@ export function candidateTab(element, sweep, signal, id) {
   const path = sweepPath(sweep.id);
   const [heading, details, controls] = [h("div"), h("div.details"), h("div.toolbar")];
   const trace = viewCard(sweep, "trace", signal, controls);
-  const options = { candidate: id };
-  let tracedStage = 0;
+  let traced;
   element.append(heading, trace.element, details);
 
-  const set = (name) => (given) => {
-    options[name] = given;
-    // A replay takes as long as the trial did, and nothing else waits for it.
-    trace.refresh(options).catch(() => (tracedStage = 0));
-  };
-
-  return async (latest) => {
+  return async (latest, signal) => {
     const candidate = await read(`${path}/candidates/${encodeURIComponent(id)}`, { signal });
-    const hasWinner = latest.status === "succeeded" && latest.progress.best_score != null;
-    const best = hasWinner && (await read(`${path}/best`, { signal }).catch(() => null));
+    const best = latest.status === "succeeded" && (await readBest(latest, signal));
     const isWinner = best?.candidate?.id === candidate.id;
     fill(
       heading,
@@ -46,28 +39,31 @@ export function candidateTab(element, sweep, signal, id) {
         status(candidate.status),
         isWinner && status("winner"),
       ),
-      candidate.reason && h("p.soft", {}, `${sentence(candidate.reason)}.`),
+      candidate.reason && h("p.soft", {}, prose(`${sentence(candidate.reason)}.`)),
     );
     fill(
       details,
       parametersCard(latest, candidate),
       metricsCards(latest, candidate, isWinner && best.test),
     );
-    const trials = Array.from(
-      { length: Math.min(latest.seeds, MOST_TRIALS) },
-      (_, each) => [each, String(each)],
-    );
+    const trials = Array.from({ length: Math.min(latest.seeds, MOST_TRIALS) }, (_, each) => [
+      each,
+      String(each),
+    ]);
     const parts = ["validation", "test"].map((part) => [part, part]);
     fill(
       controls,
-      choice("Trial", [["", "best"], ...trials], "", set("trial")),
-      isWinner && best.test && choice("Data", parts, "validation", set("part")),
+      settingChoice("Trial", "trial", [["", "best"], ...trials]),
+      isWinner && best.test && settingChoice("Data", "part", parts),
     );
     trace.element.hidden = candidate.stage === 0;
-    if (candidate.stage > tracedStage) {
-      tracedStage = candidate.stage;
-      set("candidate")(id);
-    }
+    const query = { candidate: id, trial: setting("trial"), part: setting("part") };
+    // A replay takes as long as the trial did, so it is asked for only when it would differ.
+    const wanted = JSON.stringify([query, candidate.stage]);
+    if (trace.element.hidden || wanted === traced) return;
+    traced = null;
+    await trace.refresh(query, signal);
+    traced = wanted;
   };
 }
 

@@ -1,45 +1,44 @@
 // The table of candidates: sorted, filtered and paged by the server.
 
-import { download, read, sweepPath } from "../api.js";
+import { change, setting } from "../address.js";
+import { download, isOutage, read, readBest, sweepPath } from "../api.js";
 import { fill, h } from "../dom.js";
-import { count, number, sentence, value } from "../format.js";
-import { action, candidateAddress, choice, status, table } from "../parts/widgets.js";
+import { number, value } from "../format.js";
+import { pager } from "../parts/pager.js";
+import { action, candidateAddress, choice, problem, status, table } from "../parts/widgets.js";
 
-const PAGE = 25;
 const ORDERS = ["ascending", "descending"];
 const STATUSES = ["completed", "running", "queued", "discarded", "diverged", "failed", "cancelled"];
 
-export function candidatesTab(element, sweep, signal) {
+export function candidatesTab(element, sweep) {
   const path = sweepPath(sweep.id);
-  const query = { sort: "rank", limit: PAGE };
-  const [rows, failures, place] = [h("div"), h("div.notes"), h("span.soft")];
-  const fault = h("p.fault", { id: "filter-error", role: "alert" });
-  let [cursors, next, request] = [[null], null, 0];
+  const [rows, failures, pages] = [h("div"), h("div.notes"), pager("Previous", "Next")];
+  const restart = (changes) => change({ ...changes, cursor: [] });
+  const sort = () => setting("sort") || "rank";
+  const selection = () => ({
+    status: setting("status"),
+    where: setting("where")
+      .split(",")
+      .map((each) => each.trim()),
+    sort: sort(),
+  });
+  let shownAddress;
 
-  function change(changes) {
-    Object.assign(query, changes);
-    cursors = [null];
-    refresh();
-  }
-
-  const turn = (label, move) => h("button", { onclick: () => (move(), refresh()) }, label);
-  const earlier = turn("Previous", () => cursors.length > 1 && cursors.pop());
-  const later = turn("Next", () => next && next !== cursors.at(-1) && cursors.push(next));
   const filter = h("input", {
     type: "search",
-    placeholder: `${Object.keys(sweep.axes)[0] ?? "score"}>0.5, round=1`,
-    "aria-describedby": fault.id,
-    onchange: () => change({ where: filter.value.split(",").map((each) => each.trim()) }),
+    value: setting("where"),
+    placeholder: `${sweep.objective}${sweep.direction === "min" ? "<" : ">"}0.5, round=1`,
+    onchange: () => restart({ where: filter.value }),
   });
   const statuses = [["", "any"], ...STATUSES.map((name) => [name, name])];
   const save = (label, file) =>
-    action("button", label, () => download(`${path}/${file}`), failures);
+    action("button", label, () => download(`${path}/${file}`, { query: selection() }), failures);
 
   function column(title, key, cell, isNumber = true) {
     const [first, second] =
       key === "rank" && sweep.direction === "max" ? ORDERS.toReversed() : ORDERS;
-    const sorted = { [key]: first, [`-${key}`]: second }[query.sort];
-    const onclick = () => change({ sort: query.sort === key ? `-${key}` : key });
+    const sorted = { [key]: first, [`-${key}`]: second }[sort()];
+    const onclick = () => restart({ sort: sort() === key ? `-${key}` : key });
     return {
       title: key ? h("button.sort", { onclick }, title) : title,
       cell,
@@ -48,12 +47,18 @@ export function candidatesTab(element, sweep, signal) {
     };
   }
 
-  function columns() {
+  function columns(winner) {
     const { objective, axes, progress } = sweep;
     const canSort = (axis) => !axis.values?.some((each) => each && typeof each === "object");
     return [
-      column("Candidate", "id", (row) =>
-        h("a", { href: candidateAddress(sweep, row.id) }, String(row.id)),
+      column(
+        "Candidate",
+        "id",
+        (row) => [
+          h("a", { href: candidateAddress(sweep, row.id) }, String(row.id)),
+          row.id === winner && [" ", status("winner")],
+        ],
+        false,
       ),
       column(objective, "rank", (row) =>
         h(row.stage < progress.stages ? "span.partial" : "strong", {}, number(row.score)),
@@ -69,33 +74,29 @@ export function candidatesTab(element, sweep, signal) {
     ].filter(Boolean);
   }
 
-  async function refresh() {
-    const mine = ++request;
+  async function refresh(latest, signal) {
     try {
-      const page = await read(`${path}/candidates`, {
-        query: { ...query, cursor: cursors.at(-1) },
-        signal,
-      });
-      if (mine === request) show(page);
+      const [page, best] = await Promise.all([
+        read(`${path}/candidates`, { query: { ...selection(), ...pages.query() }, signal }),
+        latest.status === "succeeded" && readBest(latest, signal),
+      ]);
+      pages.show(page);
+      // Patching the table keeps the listeners of its headings, which never change their places.
+      fill(
+        rows,
+        table("Candidates", columns(best?.candidate?.id), page.items),
+        !page.items.length && h("p.nothing", {}, "No candidate to show."),
+      );
+      shownAddress = location.hash;
     } catch (error) {
-      if (signal.aborted) return;
-      fill(fault, sentence(error.errors?.[0]?.message ?? error.message));
+      if (signal.aborted) throw error;
+      // Rows are never left under other settings than their own.
+      if (shownAddress !== location.hash || !isOutage(error)) {
+        fill(rows, problem(error.errors?.[0] ?? error));
+        pages.element.hidden = true;
+      }
+      if (isOutage(error)) throw error;
     }
-  }
-
-  function show({ items, next: cursor }) {
-    next = cursor;
-    earlier.ariaDisabled = String(cursors.length === 1);
-    later.ariaDisabled = String(!next);
-    const first = (cursors.length - 1) * PAGE;
-    fill(fault);
-    fill(
-      place,
-      items.length
-        ? `${count(first + 1)} to ${count(first + items.length)}`
-        : "No candidate to show",
-    );
-    fill(rows, table("Candidates", columns(), items));
   }
 
   const hint =
@@ -107,7 +108,7 @@ export function candidatesTab(element, sweep, signal) {
       h(
         "div.toolbar",
         {},
-        choice("Status", statuses, "", (name) => change({ status: name })),
+        choice("Status", statuses, setting("status"), (name) => restart({ status: name })),
         h("label.choice.wide", {}, h("span", {}, "Filter"), filter),
         h(
           "div.buttons",
@@ -116,17 +117,9 @@ export function candidatesTab(element, sweep, signal) {
           save("Download Parquet", "results.parquet"),
         ),
       ),
-      fault,
       failures,
       rows,
-      h(
-        "div.pager",
-        {},
-        sweep.progress.stages > 1 && h("p.caption", {}, hint),
-        place,
-        earlier,
-        later,
-      ),
+      h("footer", {}, h("p.caption", {}, sweep.progress.stages > 1 && hint), pages.element),
     ),
   );
   return refresh;

@@ -1,10 +1,11 @@
 // The overview tab: the progress of the search, and its best result.
 
-import { read, sweepPath } from "../api.js";
+import { setting } from "../address.js";
+import { readBest } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, number, value } from "../format.js";
 import { viewCard } from "../charts/view-card.js";
-import { candidateAddress, card, choice, facts, table } from "../parts/widgets.js";
+import { candidateAddress, card, facts, settingChoice, table } from "../parts/widgets.js";
 
 const STAGE_COLUMNS = [
   ["Round", (row) => row.round],
@@ -19,45 +20,39 @@ export function overviewTab(element, sweep, signal) {
   const axes = Object.values(sweep.axes);
   const isGrid = axes.length > 0 && axes.every((axis) => axis.values);
   const isStaged = sweep.progress.stages > 1;
-  const curves = isGrid && curvesCard(sweep, signal);
-  const hasClasses = sweep.has_winner && sweep.kind === "classification";
-  const names = [sweep.has_winner && "progress", isStaged && "stages", hasClasses && "confusion"];
-  const views = [curves, ...names.map((name) => name && viewCard(sweep, name, signal))].filter(
-    Boolean,
-  );
-  const winner = sweep.has_winner && viewCard(sweep, "winner", signal);
-  const [best, stages] = [h("section.card"), h("div.stages")];
-  element.append(
+  const paths = Object.keys(sweep.axes).map((path) => [path, path]);
+  const along = settingChoice("Along", "along", [["", "automatic"], ...paths]);
+  const view = (isShown, name, ...controls) => isShown && viewCard(sweep, name, signal, controls);
+  const curves = view(isGrid, "curves", paths.length > 1 && along);
+  const search = [view(sweep.has_winner, "progress"), view(isStaged, "stages")];
+  const winner = view(sweep.has_winner, "winner");
+  const confusion = view(sweep.has_winner && sweep.kind === "classification", "confusion");
+  const fit = view(sweep.has_winner && sweep.kind === "regression", "trace");
+  const [best, stages] = [h("section.card"), h("div")];
+  const columns = (...cards) =>
     h(
       "div.columns",
       {},
-      views.map((view) => view.element),
-    ),
-    winner ? h("div.columns", {}, best, winner.element) : "",
-    stages,
-  );
+      cards.map((each) => each.element ?? each),
+    );
+  const result = [columns(winner && best, winner), columns(confusion, fit)];
+  const course = columns(curves, ...search);
+  // Once there is a winner it comes first, unless the grid itself is the result.
+  const isDone = sweep.status === "succeeded" && !isGrid;
+  element.append(...(isDone ? [...result, course] : [course, ...result]), stages);
 
-  return async (latest) => {
+  return async (latest, signal) => {
     if (isStaged && latest.stages.length)
       fill(stages, card("Stages", table("Stages", STAGE_COLUMNS, latest.stages)));
+    const isTested = latest.has_model && latest.resolved_spec.confirm;
+    if (fit) fit.element.hidden = !isTested;
     await Promise.all([
-      ...views.map((view) => view.refresh()),
-      winner && winner.refresh(),
+      curves && curves.refresh({ parameter: setting("along") }, signal),
+      ...[...search, winner, confusion].map((each) => each && each.refresh({}, signal)),
+      fit && isTested && fit.refresh({ part: "test" }, signal),
       winner && describeBest(latest, signal).then((content) => fill(best, content)),
     ]);
   };
-}
-
-function curvesCard(sweep, signal) {
-  const paths = Object.keys(sweep.axes).map((path) => [path, path]);
-  const options = {};
-  const along = choice("Along", [["", "automatic"], ...paths], "", (path) => {
-    options.parameter = path;
-    // An outage is reported by the page's own refresh.
-    view.refresh(options).catch(() => {});
-  });
-  const view = viewCard(sweep, "curves", signal, paths.length > 1 && along);
-  return { element: view.element, refresh: () => view.refresh(options) };
 }
 
 async function describeBest(sweep, signal) {
@@ -67,10 +62,7 @@ async function describeBest(sweep, signal) {
     title,
     h("p.nothing", {}, hasSucceeded ? "There is none." : "No candidate is completed."),
   ];
-  if (sweep.progress.best_score == null) return none;
-  const best = await read(`${sweepPath(sweep.id)}/best`, { signal }).catch((error) => {
-    if (error.status !== 404) throw error;
-  });
+  const best = await readBest(sweep, signal);
   if (!best) return none;
   const { candidate, confirm_score, test } = best;
   const scores = [
