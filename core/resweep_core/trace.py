@@ -33,7 +33,7 @@ class Trace(BaseModel):
     time: list[float]
     panels: list[Panel]
     dates: list[str] | None = None
-    """The date of each `time`, as the data writes it."""
+    """The date of each `time`, in ISO 8601 on the data's own clock."""
     excerpts: list[str] = []
     """What the trace is limited to, such as "the first 500 of 2,000 steps"."""
 

@@ -286,7 +286,7 @@ def test_a_lead_within_the_spread_over_seeds_is_no_win(viewer, baseline, notes):
     viewer.store([(point(), [0.1])], sweep={"verdict": verdict(0, 0.2, linear=baseline)})
     view = viewer.view("winner")
     assert ["within the spread" in note for note in view.notes] == [True] * notes
-    assert view.caption.startswith("The winner beats the baseline.") == (not notes)
+    assert view.findings == ([] if notes else ["The winner beats the baseline."])
 
 
 def test_a_lead_on_the_seeds_that_did_not_diverge_is_no_win(viewer):

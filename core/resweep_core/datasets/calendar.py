@@ -89,6 +89,11 @@ class Calendar:
         """The times at those positions, in the calendar's zone."""
         return as_times(self._seconds(np.atleast_1d(positions)), self.zone, self.is_local)
 
+    def clock_times(self, positions: ArrayLike) -> list[str]:
+        """The times at those positions in ISO 8601, as the zone's clocks show them."""
+        times = self.times(positions).tz_localize(None).to_numpy()
+        return [str(each) for each in times.astype(f"M8[{self.unit}]")]
+
     def locate(self, seconds: Floats, is_utc: bool) -> Floats:
         """The fractional position of each time, which is in UTC or else on the local clock."""
         if self.zone and is_utc and self.is_local:

@@ -10,7 +10,6 @@ from resweep.views.chart import (
     NothingToDrawError,
     Scale,
     Series,
-    Tick,
     Values,
     View,
     hue,
@@ -18,11 +17,11 @@ from resweep.views.chart import (
 from resweep.views.comparison import nothing_scored
 from resweep.views.source import Source
 from resweep.views.wording import label, number, scored_steps, sentences, settings
+from resweep_core.datasets.calendar import DAY, seconds_of
 from resweep_core.trace import Line, Panel, Trace
 from resweep_core.wording import counted
 
 _FEW_LINES = 4
-_DATES = 4
 
 
 def trace(source: Source) -> View | None:
@@ -41,6 +40,9 @@ def trace(source: Source) -> View | None:
     for candidate, found in zip(chosen, traces, strict=True):
         if found is None:
             return None
+        if found.dates:
+            days = (seconds_of(found.dates) / DAY).tolist()
+            found = found.model_copy(update={"time": days, "time_label": ""})
         whose = settings(candidate.params) if len(chosen) > 1 else ""
         charts += [_chart(found, panel, whose, names) for panel in found.panels]
         excerpts |= dict.fromkeys(found.excerpts)
@@ -111,11 +113,7 @@ def _chart(trace: Trace, panel: Panel, title: str, names: list[str]) -> Chart:
         [*observed, *lines, *target_series] if is_crowded else [*observed, *target_series, *lines]
     )
     span = (trace.time[0], trace.time[-1]) if len(trace.time) > 1 else None
-    x = Scale(title=trace.time_label, range=span)
-    if dates := trace.dates:
-        # The ticks keep clear of the ends, where half of a date would be cut off.
-        rows = sorted({(2 * tick + 1) * len(dates) // (2 * _DATES) for tick in range(_DATES)})
-        x.title, x.ticks = "", [Tick(at=trace.time[row], label=label(dates[row])) for row in rows]
+    x = Scale(title=trace.time_label, range=span, dates=bool(trace.dates))
     return Chart(title=title, x=x, y=Scale(title=label(panel.title)), series=series)
 
 

@@ -39,11 +39,11 @@ def winner(source: Source) -> View:
         caption = lack if sweep.status in ENDED else _PENDING
         return View(caption=caption, notes=notes)
     found = standing(sweep, best, metric)
-    lead = found.text if found and found.outcome == "ahead" else None
-    if found and not lead:
-        notes.append(found.text)
+    findings: list[str] = []
+    if found:
+        (findings if found.outcome == "ahead" else notes).append(found.text)
     if metric == "valid_time" and (note := valid_time_note(sweep, best)):
-        notes.append(note)
+        (notes if at_least(metric, best.test) else findings).append(note)
     origin = (
         f"The {sweep.aggregate} over {summary.n:,} seeds that the search never used, "
         "± one standard deviation."
@@ -52,7 +52,7 @@ def winner(source: Source) -> View:
     )
     better = f"{'Lower' if sweep.metrics[metric] == 'min' else 'Higher'} is better."
     chart = _chart(sweep, best, metric, score, summary.sd)
-    return View(caption=sentences(lead, origin, better), charts=[chart], notes=notes)
+    return View(caption=sentences(origin, better), charts=[chart], notes=notes, findings=findings)
 
 
 def _chart(sweep: Sweep, best: Best, metric: str, score: float, sd: float | None) -> Chart:

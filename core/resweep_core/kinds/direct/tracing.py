@@ -38,7 +38,7 @@ def trace_of(
         time_label=f"steps before the end of the {part} part",
         time=time.tolist(),
         panels=panels,
-        dates=calendar.format(calendar.times(end + time)) if calendar and not others else None,
+        dates=calendar.clock_times(end + time) if calendar and not others else None,
         excerpts=excerpt(len(panels), len(scored), "series")
         + excerpt(length, longest, "steps", "the last"),
     )

@@ -51,7 +51,7 @@ def trace_of(predictor: Predictor, schema: DataSchema, split: Split, part: Part)
             name = "" if label is None else f" ({quoted(str(label))})"
             trace.excerpts.append(f"1 of {count:,} series{name}")
         if (calendar := dataset.calendar_of(series)) and dataset.positions is not None:
-            trace.dates = calendar.format(calendar.times(dataset.positions[shown]))
+            trace.dates = calendar.clock_times(dataset.positions[shown])
     trace.excerpts += excerpt(len(panels), targets.shape[1], "outputs")
     trace.excerpts += excerpt(steps, length, "steps", "the first")
     return trace
