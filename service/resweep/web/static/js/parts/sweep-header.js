@@ -112,7 +112,7 @@ function scoreTile({ objective, direction, progress }) {
   return tile(
     `Best ${objective}`,
     number(progress.best_score),
-    `On validation data; ${better} is better`,
+    `In the search; ${better} is better`,
   );
 }
 

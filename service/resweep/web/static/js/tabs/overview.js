@@ -65,11 +65,14 @@ async function describeBest(sweep, signal) {
   const best = await readBest(sweep, signal);
   if (!best) return none;
   const { candidate, confirm_score, test } = best;
+  const tested = test?.[sweep.objective]?.[sweep.resolved_spec.aggregate];
   const scores = [
-    [`${sweep.objective} in the search`, candidate.score],
-    [`${sweep.objective} on new seeds`, confirm_score],
-    [`${sweep.objective} on test data`, test?.[sweep.objective]?.[sweep.resolved_spec.aggregate]],
+    [`${sweep.objective} in the search`, candidate.score, candidate.metrics],
+    [`${sweep.objective} on new seeds`, confirm_score, candidate.metrics],
+    [`${sweep.objective} on test data`, tested, test],
   ];
+  const bound = (metrics) =>
+    sweep.objective === "valid_time" && metrics.valid_to_end?.mean ? "at least " : "";
   const open = h(
     "a",
     { href: candidateAddress(sweep, candidate.id) },
@@ -80,7 +83,7 @@ async function describeBest(sweep, signal) {
     facts(
       scores
         .filter(([, score]) => score != null)
-        .map(([name, score]) => [name, h("strong", {}, number(score))]),
+        .map(([name, score, metrics]) => [name, h("strong", {}, bound(metrics) + number(score))]),
     ),
     facts(Object.entries(candidate.params).map(([path, given]) => [path, value(given)])),
   ];
