@@ -69,6 +69,13 @@ def test_a_sweep_is_started_steered_and_deleted_by_keyboard(signed_in):
     expect(page.get_by_role("link", name="first-sweep")).to_have_count(0)
 
 
+def test_the_overview_shows_the_servers_warnings_and_the_winners_lead(signed_in, sqlite):
+    ended = {"candidate_counts": {"cancelled": 1}, "verdict": verdict(0, linear=2)}
+    signed_in.goto(f"/#/sweeps/{stored_sweep(sqlite, RESULTS, search=TWO_STAGES, sweep=ended)}")
+    expect(signed_in.get_by_text("The time budget ended the search early")).to_be_visible()
+    expect(signed_in.get_by_text("The winner beats the baseline.")).to_be_visible()
+
+
 def test_the_table_sorts_filters_and_pages(signed_in, sqlite):
     page = signed_in
     page.goto(f"/#/sweeps/{stored_sweep(sqlite, RESULTS, search=TWO_STAGES)}/candidates")
