@@ -5,6 +5,8 @@ import { dateTicks } from "./dates.js";
 import { COLOUR_BAR_WIDTH } from "./overlays.js";
 
 const STACKED_AXIS_WIDTH = 68;
+/** A label also breaks before a spread. */
+const LINE_BREAK = /\n| (?=±)/;
 const DATE_WIDTH = 95;
 
 /** `zoom` holds a range for x or y that takes the place of the chart's own. */
@@ -79,7 +81,7 @@ function axis(scale, zoomed, { colour, font, grid }) {
       const most = Math.max(3, built.maxWidth / DATE_WIDTH);
       const given = own ?? (scale.dates && dateTicks(built.min, built.max, most));
       if (!given) return;
-      labels = new Map(given.map(({ at, label }) => [at, label.split("\n")]));
+      labels = new Map(given.map(({ at, label }) => [at, label.split(LINE_BREAK)]));
       const inside = ({ at }) => at >= built.min && at <= built.max;
       built.ticks = given.filter(inside).map(({ at }) => ({ value: at }));
     },
@@ -123,7 +125,7 @@ function look({ mark, thin }, color) {
     case "bars":
       return { type: "bar", indexAxis: "y", grouped: false, maxBarThickness: 26, borderRadius: 3 };
     case "columns":
-      return { type: "bar", grouped: false, barThickness: 56, borderRadius: 3 };
+      return { type: "bar", grouped: false, barThickness: 40, borderRadius: 3 };
     case "labels":
       return { pointRadius: 2, pointHitRadius: 0 };
   }

@@ -50,7 +50,8 @@ export function sweepHeader(first, onChange) {
         "p.soft",
         {},
         h("span", { role: "status" }, status(sweep.status)),
-        ` ${sweep.kind} · ${sweep.id} · ${moment(sweep.created_at)}`,
+        ` ${sweep.kind} · ${sweep.id} · `,
+        h("time", {}, moment(sweep.created_at)),
       ),
     );
     fill(
@@ -62,7 +63,7 @@ export function sweepHeader(first, onChange) {
     );
     fill(
       notices,
-      sweep.error && notice(`The sweep failed: ${sweep.error}`, "bad"),
+      sweep.error && notice(`The sweep failed. ${sentence(sweep.error)}`, "bad"),
       sweep.note !== sweep.error && sweep.note && notice(sentence(sweep.note)),
       sweep.status === "queued" && notice("This sweep waits for a worker."),
       notice(sweep.warnings, "warning"),

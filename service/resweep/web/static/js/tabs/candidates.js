@@ -69,7 +69,9 @@ export function candidatesTab(element, sweep) {
       column("Status", null, (row) => h("span", { title: row.reason }, status(row.status)), false),
       progress.rounds > 1 && column("Round", "round", (row) => row.round),
       ...Object.entries(axes).map(([name, axis]) =>
-        column(name, canSort(axis) && `params.${name}`, (row) => value(row.params[name])),
+        column(name.replace(/\.(?=[^.]*$)/, ".\n"), canSort(axis) && `params.${name}`, (row) =>
+          value(row.params[name]),
+        ),
       ),
     ].filter(Boolean);
   }

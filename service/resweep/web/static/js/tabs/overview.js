@@ -4,6 +4,7 @@ import { setting } from "../address.js";
 import { readBest } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, number, value } from "../format.js";
+import { hasEnded } from "../live.js";
 import { viewCard } from "../charts/view-card.js";
 import { candidateAddress, card, facts, settingChoice, table } from "../parts/widgets.js";
 
@@ -29,17 +30,19 @@ export function overviewTab(element, sweep, signal) {
   const confusion = view(sweep.has_winner && sweep.kind === "classification", "confusion");
   const fit = view(sweep.has_winner && sweep.kind === "regression", "trace");
   const [best, stages] = [h("section.card"), h("div")];
-  const columns = (...cards) =>
+  const result = confusion ? [confusion, winner, best] : [winner && best, winner, fit];
+  const course = [curves, ...search];
+  // Once there is a winner it comes first, unless the grid itself is the result.
+  const isDone = sweep.status === "succeeded" && (!isGrid || sweep.data);
+  const cards = isDone ? [...result, ...course] : [...course, ...result];
+  element.append(
     h(
       "div.columns",
       {},
       cards.map((each) => each.element ?? each),
-    );
-  const result = [columns(winner && best, winner), columns(confusion, fit)];
-  const course = columns(curves, ...search);
-  // Once there is a winner it comes first, unless the grid itself is the result.
-  const isDone = sweep.status === "succeeded" && !isGrid;
-  element.append(...(isDone ? [...result, course] : [course, ...result]), stages);
+    ),
+    stages,
+  );
 
   return async (latest, signal) => {
     if (isStaged && latest.stages.length)
@@ -57,7 +60,11 @@ export function overviewTab(element, sweep, signal) {
 
 async function describeBest(sweep, signal) {
   const hasSucceeded = sweep.status === "succeeded";
-  const title = h("h2", {}, hasSucceeded ? "Winner" : "Best so far");
+  const title = h(
+    "h2",
+    {},
+    hasSucceeded ? "Winner" : hasEnded(sweep) ? "Best candidate" : "Best so far",
+  );
   const none = [
     title,
     h("p.nothing", {}, hasSucceeded ? "There is none." : "No candidate is completed."),
