@@ -10,7 +10,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -133,13 +133,13 @@ class Host:
         """Whether it succeeds."""
         return self.start(command, variables, Path(os.devnull)).wait() == 0
 
-    def fill(self, disk):
+    @contextmanager
+    def full(self, disk):
         """Leave no room on one of its tmpfs mounts."""
         used = shutil.disk_usage(f"/proc/{self._first.pid}/root{disk}").used
         assert self.run(["mount", "-o", f"remount,size={used + (4 << 20)}", disk])
         assert not self.run(["cp", "/dev/zero", f"{disk}/ballast"])
-
-    def make_room(self, disk):
+        yield
         assert self.run(["mount", "-o", "remount,size=50%", disk])
         assert self.run(["rm", f"{disk}/ballast"])
 

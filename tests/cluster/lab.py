@@ -3,15 +3,16 @@
 import re
 import shutil
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import psutil
 
 from resweep import Client
 from resweep.client.errors import UnavailableError
 from resweep.documents import read_yaml
-from tests.dispatch.serving import wait_for
+from tests.dispatch.serving import local_workers, wait_for
 from tests.store.postgresql import find_binaries
 
 SERVICES = read_yaml((Path(__file__).parents[2] / "docker-compose.yml").read_bytes())["services"]
@@ -34,6 +35,11 @@ if [ ! -d $PGDATA ]; then
     echo "CREATE DATABASE $POSTGRES_DB" | postgres --single postgres
 fi
 exec postgres -c listen_addresses='*' -k /run
+"""
+_DISK = "/run/disk"
+_CHECKPOINT = """
+import sqlite3, sys
+sqlite3.connect(sys.argv[1]).execute("PRAGMA wal_checkpoint(TRUNCATE)")
 """
 
 
@@ -68,6 +74,10 @@ class Container:
 
     def is_healthy(self):
         assert self.process.poll() is None, self.host.log.read_text()
+        return self.answers()
+
+    def answers(self):
+        """Whether its health check passes."""
         form, *words = map(_interpolate, self._service["healthcheck"]["test"])
         command = ["sh", "-c", *words] if form == "CMD-SHELL" else words
         return self.host.run(command, self.variables)
@@ -81,8 +91,8 @@ class Container:
 class Lab:
     """Six services and more on as many hosts. All that use the new database start at once."""
 
-    def __init__(self, network, workers=3, copies=1):
-        self._network = network
+    def __init__(self, network, workers=3, copies=1, **variables):
+        self._network, self._variables = network, variables
         self.postgres = self.add("postgres")
         self.head = self.add("head")
         wait_for(self.postgres.is_healthy)
@@ -98,12 +108,31 @@ class Lab:
         wait_for(self.is_whole)
 
     def add(self, service, name=None, start=True, **variables):
-        container = Container(self._network.add(name or service), service, **variables)
+        container = Container(
+            self._network.add(name or service), service, **self._variables | variables
+        )
         return container.start() if start else container
 
     def nodes(self):
         """By name, as `/v1/cluster` lists them."""
         return {node.host: node for node in self.client.cluster().nodes}
+
+    @property
+    def log(self):
+        return self.dispatchers[0].host.log
+
+    def training(self):
+        """Each process that is running a slice, after its container."""
+        return [(w, each) for w in self.workers for each in w.host.processes("ray::run_job_slice")]
+
+    @contextmanager
+    def full_disk(self):
+        with self.postgres.host.full("/run"):
+            yield
+        # Mostly it is tables that cannot grow. If the log needed a new file, the server stops.
+        wait_for(lambda: self.postgres.process.poll() is not None or self.postgres.answers())
+        if self.postgres.process.poll() is not None:
+            self.postgres.start()
 
     def is_whole(self):
         time.sleep(0.2)  # Asking costs CPU time that starting needs.
@@ -111,7 +140,40 @@ class Lab:
             cluster = self.client.cluster()
             ready = sorted(node.host for node in cluster.nodes if node.status == "ready")
             wanted = sorted(worker.host.name for worker in self.workers)
-            return ready == wanted and cluster.dispatchers == len(self.dispatchers)
+            is_listed = ready == wanted and cluster.dispatchers == len(self.dispatchers)
+            return is_listed and all(worker.is_healthy() for worker in self.workers)
+        return False
+
+
+class Machine:
+    """`resweep serve` with two local workers, and with SQLite on a disk of its own."""
+
+    def __init__(self, network, **variables):
+        own = {"RESWEEP_DATABASE_URL": "", "RESWEEP_HOME": _DISK}
+        self._server = Container(network.add("alone"), "api", **own | variables)
+        self._server.command = ["resweep", "serve", "--host", "0.0.0.0", "--cpus", "2"]
+        self.host, self.client = self._server.host, self._server.client(retries=0, timeout=30)
+        self.log = self.host.log
+        assert self.host.run(["mount", "--mkdir", "--types=tmpfs", "tmpfs", _DISK])
+        self._server.start()
+        wait_for(self.is_whole)
+
+    def training(self):
+        """Each worker that is computing, after its container."""
+        workers = local_workers(self._server.process.pid)
+        return [(self._server, w) for w in workers if w.status() == psutil.STATUS_RUNNING]
+
+    @contextmanager
+    def full_disk(self):
+        # With its log emptied, SQLite needs new room for the very next write.
+        assert self.host.run(["python", "-Sc", _CHECKPOINT, f"{_DISK}/resweep.db"])
+        with self.host.full(_DISK):
+            yield
+
+    def is_whole(self):
+        time.sleep(0.2)
+        with suppress(UnavailableError):
+            return [node.status for node in self.client.cluster().nodes] == ["ready"]
         return False
 
 

@@ -10,7 +10,7 @@ _STEPS = np.arange(20_000)
 SERIES = np.sin(0.2 * _STEPS) * np.cos(0.031 * _STEPS) + 0.01 * np.sin(_STEPS**2.0)
 
 
-def submit_both(client):
+def both(client):
     # At this size, training states stay on the node that made them.
     generated = narma(candidates=9, units=150, steps=5000)
     uploaded = narma(search={"sampler": "sobol", "candidates": 9, "rounds": 1}) | {
@@ -20,7 +20,11 @@ def submit_both(client):
             "reservoir": {"units": 40},
         }
     }
-    return [client.submit(spec).id for spec in (generated, uploaded)]
+    return {"narma": generated, "recursive forecast": uploaded}
+
+
+def submit_both(client):
+    return [client.submit(spec).id for spec in both(client).values()]
 
 
 def run_both(client):

@@ -9,9 +9,9 @@ import pytest
 
 from resweep.client.errors import AccessError, UnavailableError
 from tests.cluster.hosts import Network
-from tests.cluster.lab import Lab, results
-from tests.cluster.storm import strike
-from tests.cluster.sweeps import SERIES, run_both, submit_both
+from tests.cluster.lab import Lab, Machine, results
+from tests.cluster.storm import ON_A_CLUSTER, Storm
+from tests.cluster.sweeps import SERIES, both, run_both, submit_both
 from tests.dispatch.serving import wait_for
 from tests.dispatch.sweeps import flat
 
@@ -28,9 +28,23 @@ signal.pause()
 
 
 @pytest.fixture(scope="module")
-def lab(on_one_machine, tmp_path_factory):
+def network(on_one_machine, tmp_path_factory):
     with Network(tmp_path_factory.mktemp("hosts")) as network:
-        yield Lab(network, copies=2)
+        yield network
+
+
+@pytest.fixture(scope="module")
+def lab(network):
+    return Lab(network, copies=2)
+
+
+def strike(lab, fault, undisturbed):
+    specs = both(lab.client)
+    storm = Storm(lab, specs, Random(fault))
+    storm.strike(ON_A_CLUSTER[fault])
+    expected = dict(zip(specs, undisturbed, strict=True))
+    for name, found in storm.results():
+        assert found == expected[name]
 
 
 def test_two_apis_and_dispatchers_start_at_once_and_either_will_do(lab, on_one_machine):
@@ -134,41 +148,34 @@ def test_a_node_starts_again_when_its_raylet_ends_politely(lab):
     [raylet] = host.processes("raylet/raylet")
     raylet.terminate()
     wait_for(lambda: set(host.processes("raylet/raylet")) - {raylet})
-    wait_for(lambda: lab.workers[0].is_healthy() and lab.is_whole())
+    wait_for(lab.is_whole)
 
 
 def test_a_full_disk_under_postgresql_is_named_and_damages_nothing(lab, on_one_machine):
-    host = lab.postgres.host
     ids = submit_both(lab.client)
-    # The log's file is made ahead, so the server stays up, and it is tables that cannot grow.
-    host.fill("/run")
-    with pytest.raises(UnavailableError, match="disk is full"):
-        lab.client.upload(SERIES[::-1])
-    assert lab.client.sweep(ids[0]).error is None
-    host.make_room("/run")
+    with lab.full_disk():
+        with pytest.raises(UnavailableError, match="disk is full"):
+            lab.client.upload(SERIES[::-1])
+        assert lab.client.sweep(ids[0]).error is None
     assert [
         results(lab.client, lab.client.wait(id, progress=False)) for id in ids
     ] == on_one_machine
     assert lab.client.upload(SERIES[::-1]).rows == len(SERIES)
 
 
-def test_a_full_disk_under_sqlite_is_named_and_damages_nothing(lab, on_one_machine):
-    alone = lab.add("api", "alone", start=False, RESWEEP_DATABASE_URL="", RESWEEP_HOME="/run/disk")
-    alone.command = ["resweep", "serve", "--host", "0.0.0.0", "--cpus", "1"]
-    host, client = alone.host, alone.client(retries=0)
-    assert host.run(["mount", "--mkdir", "--types=tmpfs", "tmpfs", "/run/disk"])
-    wait_for(alone.start().is_healthy)
+def test_a_full_disk_under_sqlite_is_named_and_damages_nothing(network, on_one_machine):
+    alone = Machine(network)
+    client = alone.client
     ids = submit_both(client)
     wait_for(lambda: client.sweep(ids[0]).progress.fraction)
-    host.fill("/run/disk")
-    wait_for(lambda: "nothing is lost: the database's disk is full" in host.log.read_text())
-    with pytest.raises(UnavailableError, match="disk is full"):
-        client.submit(flat(1))
-    assert client.sweep(ids[0]).status == "running"
-    host.make_room("/run/disk")
+    with alone.full_disk():
+        wait_for(lambda: "nothing is lost: the database's disk is full" in alone.log.read_text())
+        with pytest.raises(UnavailableError, match="disk is full"):
+            client.submit(flat(1))
+        assert client.sweep(ids[0]).status == "running"
     assert [results(client, client.wait(id, progress=False)) for id in ids] == on_one_machine
     assert len(list(client.sweeps())) == 2
-    host.remove()
+    alone.host.remove()
 
 
 def test_a_machine_that_is_cut_off_loses_its_locks(lab, on_one_machine):
@@ -178,7 +185,7 @@ def test_a_machine_that_is_cut_off_loses_its_locks(lab, on_one_machine):
     wait_for(lambda: "locked" in holder.host.log.read_text())
     holder.host.cut()
     waiter.start()
-    strike(lab, "kill the dispatcher", Random(0), on_one_machine)  # It takes about as long.
+    strike(lab, "kill the dispatcher", on_one_machine)  # It takes about as long.
     wait_for(lambda: "locked" in waiter.host.log.read_text(), 30)
     holder.host.remove()
     waiter.host.remove()
@@ -189,12 +196,12 @@ def test_a_machine_that_is_cut_off_loses_its_locks(lab, on_one_machine):
     [
         "kill a worker process",
         "kill a node",
-        "freeze a node for 3 s",
-        "cut a node's link for 3 s",
+        "freeze a node for 1 s",
+        "cut a node's link for 1 s",
         "kill PostgreSQL",
         "kill the API",
         "kill the head",
     ],
 )
 def test_a_fault_at_a_random_moment_changes_no_result(lab, on_one_machine, fault):
-    strike(lab, fault, Random(fault), on_one_machine)
+    strike(lab, fault, on_one_machine)
