@@ -1,13 +1,15 @@
 """JSON and YAML from users, read as plain data within limits."""
 
+import re
 from itertools import chain
 from typing import Any
 
 from pydantic_core import from_json
-from ruamel.yaml import YAML
-from ruamel.yaml.constructor import SafeConstructor
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from yaml import AliasEvent, MappingNode, MarkedYAMLError, Node, ScalarNode, YAMLError
+from yaml.composer import Composer
+from yaml.constructor import ConstructorError, SafeConstructor
+from yaml.cyaml import CParser
+from yaml.resolver import BaseResolver
 
 from resweep_core.errors import InputError
 
@@ -15,13 +17,56 @@ MAX_BYTES = 2**20
 MAX_DEPTH = 32
 
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
+_TAG = "tag:yaml.org,2002:"
+# The types of YAML 1.2, with merge keys and `_` between digits. As in JSON, a date is text.
+_PLAIN_TYPES = {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?(\d[\d_]*|0b[01_]+|0o[0-7_]+|0x[\da-fA-F_]+)",
+    "float": r"[-+]?((\d[\d_]*(\.[\d_]*)?|\.\d[\d_]*)([eE][-+]?\d+)?|\.(inf|Inf|INF))"
+    r"|\.(nan|NaN|NAN)",
+    "merge": r"<<",
+}
 
 
-class _Constructor(SafeConstructor):
-    """As in JSON, a date is text."""
+class _Loader(Composer, CParser, SafeConstructor, BaseResolver):
+    """libyaml's parser with Python's composer, since libyaml's own has no limit on depth."""
+
+    def __init__(self, content: bytes) -> None:
+        CParser.__init__(self, content)
+        for part in (Composer, SafeConstructor, BaseResolver):
+            part.__init__(self)
+        self._depth = 0
+
+    def compose_node(self, parent: Node | None, index: Any) -> Node | None:
+        if self._depth > MAX_DEPTH:
+            raise InputError(_TOO_DEEP)
+        if not self.check_event(AliasEvent):
+            self.anchors.pop(self.peek_event().anchor, None)  # An anchor may be defined again.
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        return node
+
+    def compose_mapping_node(self, anchor: Any) -> MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key in (key for key, _ in node.value if isinstance(key, ScalarNode)):
+            if key.value in seen:
+                problem = f"found duplicate key {key.value!r:.80}"
+                raise ConstructorError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value)
+        return node
+
+    def construct_yaml_int(self, node: Any) -> int:
+        """In YAML 1.2, a leading zero does not make a number octal."""
+        text = str(self.construct_scalar(node)).replace("_", "")
+        return int(text, 10 if text.lstrip("+-").isdecimal() else 0)
 
 
-_Constructor.add_constructor("tag:yaml.org,2002:timestamp", _Constructor.construct_yaml_str)
+_Loader.add_constructor(f"{_TAG}int", _Loader.construct_yaml_int)
+_Loader.add_constructor(f"{_TAG}timestamp", _Loader.construct_yaml_str)
+for _name, _pattern in _PLAIN_TYPES.items():
+    _Loader.add_implicit_resolver(_TAG + _name, re.compile(f"({_pattern})$", re.ASCII), None)
 
 
 def read_json(content: bytes) -> Any:
@@ -33,20 +78,17 @@ def read_json(content: bytes) -> Any:
 
 def read_yaml(content: bytes) -> Any:
     """YAML 1.2, in which `1e-8` is a number and `no` is text."""
-    yaml = YAML(typ="safe", pure=True)
-    yaml.Constructor = _Constructor
-    yaml.max_depth = MAX_DEPTH + 1
+    loader = _Loader(content)
     try:
-        if (root := yaml.compose(content)) is None:
+        if (root := loader.get_single_node()) is None:
             return None
         _expanded_size(root, 0, {})
-        return yaml.constructor.construct_document(root)
+        return loader.construct_document(root)
     except InputError:
         raise
     except MarkedYAMLError as error:
-        problem = _TOO_DEEP if "max_depth" in str(error) else error.problem
-        line = error.problem_mark.line + 1
-        raise InputError(f"not valid YAML at line {line}: {problem}") from error
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"not valid YAML at line {line}: {error.problem}") from error
     # The constructors of tagged values, such as `!!int x`, let Python's own errors through.
     except (YAMLError, ValueError, LookupError, TypeError, AssertionError) as error:
         raise InputError(f"not valid YAML: {error}") from error

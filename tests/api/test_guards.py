@@ -61,7 +61,7 @@ def _doubling(level):
         ("!!python/object/apply:os.getcwd []", YAML, "not valid YAML"),
         ("seed: 1\nseed: 2", YAML, "line 2"),
         ("seed: !!int x", YAML, "not valid YAML"),
-        ('"\\ud800": 1', YAML, "surrogate"),
+        ('"\\ud800": 1', YAML, "invalid Unicode"),
         (b"\xff\xfe\x00", YAML, "not valid YAML"),
         ('{"name": "\\u0000"}', {}, "NUL"),
         ("", {}, "not valid JSON"),

@@ -7,7 +7,6 @@ import re
 import subprocess
 import sys
 import zipfile
-import zlib
 from pathlib import Path
 
 import pyarrow as pa
@@ -17,23 +16,23 @@ from resweep_core.io import limits
 from resweep_core.io.binary import reporting_damage
 from resweep_core.io.limits import check_bytes
 from resweep_core.io.options import FileOptions
+from resweep_core.io.zips import ZIP_ERRORS, read_member
 from resweep_core.wording import listed, quoted
 
 _CODECS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
 _ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-# A password or an unknown method of compression gives a RuntimeError.
-_ERRORS = (OSError, EOFError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 
 def unpacked(content: bytes) -> bytes:
     """Return the one file that is compressed in the content, or else the content itself."""
     codec = next((name for magic, name in _CODECS.items() if content.startswith(magic)), None)
-    with reporting_damage("compressed", *_ERRORS):
+    with reporting_damage("compressed", lzma.LZMAError, *ZIP_ERRORS):
         if codec:
             packed = pa.BufferReader(content)
             with lzma.open(packed) if codec == "xz" else pa.input_stream(packed, codec) as file:
-                content = file.read(limits.MAX_FILE_BYTES + 1)
+                # Arrow's own `read` never frees its buffer if the file is damaged.
+                content = io.BufferedReader(file).read(limits.MAX_FILE_BYTES + 1)
             check_bytes(len(content), "unpacked, the file")
         if not content.startswith(_ZIP):
             return content
@@ -44,7 +43,7 @@ def unpacked(content: bytes) -> bytes:
             return content
         if len(names) != 1:
             raise InputError(f"the archive holds {len(names):,} files. Unpack the one to read")
-        content = archive.read(names[0])
+        content = read_member(archive, archive.getinfo(names[0]))
     if content.startswith(_ZIP):
         raise InputError("the archive holds a workbook or another archive. Unpack it first")
     return content

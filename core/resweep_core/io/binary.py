@@ -62,6 +62,8 @@ def parquet_content(data: object) -> bytes:
 def reporting_damage(format_name: str, *errors: type[Exception]) -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except errors as error:
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"the {format_name} file is damaged: {cause}") from None

@@ -2,16 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from resweep_core.arrays import Arrays, Floats
 from resweep_core.datasets.dataset import Dataset
-from resweep_core.errors import InputError
+from resweep_core.errors import DivergenceError, InputError
 from resweep_core.files import write_file
 from resweep_core.io.inputs import Reader
 from resweep_core.io.table import Table
@@ -170,6 +171,13 @@ class Model(ABC):
     def from_arrays(cls, arrays: Arrays, about: dict[str, Any]) -> Self:
         """Kernels do not check bounds, so this raises ValueError on any wrong shape or index."""
 
+    def check(self) -> None:
+        """Run on a few rows, so that the parts of an edited file that do not fit raise at once."""
+        rows = np.zeros((2, len(self.input_names)))
+        for inputs, steps in ((rows, None), (rows.T[None], None), (None, 2)):
+            with suppress(InputError, DivergenceError):  # No model takes all three.
+                self.labelled(inputs, steps=steps)
+
     def _saved_about(self) -> dict[str, Any]:
         return self.about
 
@@ -221,4 +229,7 @@ def read_about(content: bytes) -> dict[str, Any]:
 
 def load_model(path: str | PathLike[str]) -> Model:
     """Read a model file. It needs no service."""
-    return Model.from_bytes(Path(path).read_bytes())
+    model = Model.from_bytes(Path(path).read_bytes())
+    with reporting_damage():
+        model.check()
+    return model

@@ -2,19 +2,23 @@
 
 import io
 import json
-import zlib
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import ZipFile
 
 import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
 
 from resweep_core.arrays import Arrays
 from resweep_core.datasets.calendar import DAY, MONTH, Calendar
 from resweep_core.errors import InputError
+from resweep_core.io.zips import ZIP_ERRORS, read_member
 
 FORMAT_VERSION = 2
+_UNPACKED_BYTES, _UNPACKED_RATIO = 64 << 20, 10
 _MONTH_OF_VERSION_1 = 2_629_746
 
 
@@ -28,8 +32,7 @@ def pack(type_name: str, about: dict[str, Any], arrays: Arrays) -> bytes:
 def unpack(content: bytes) -> tuple[str, dict[str, Any], Arrays]:
     """Return a file's model type, `about` and arrays, migrated to the present format."""
     with reporting_damage():
-        with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
-            arrays = dict(archive)
+        arrays = _read_arrays(content)
         header = json.loads(arrays.pop("header").item())
         if (version := header["format_version"]) == 1:
             arrays["settings"] = np.array(json.dumps(header["about"]["experiment"]["reservoir"]))
@@ -40,6 +43,33 @@ def unpack(content: bytes) -> tuple[str, dict[str, Any], Arrays]:
         f"the model file has format version {version}, and this resweep reads versions up to "
         f"{FORMAT_VERSION}; a newer resweep may read it"
     )
+
+
+def _read_arrays(content: bytes) -> Arrays:
+    """resweep does not compress a model, and its numbers shrink little if a user does."""
+    with ZipFile(io.BytesIO(content)) as archive:
+        size = sum(member.file_size for member in archive.filelist)
+        if size > max(_UNPACKED_BYTES, _UNPACKED_RATIO * len(content)):
+            raise ValueError(f"its {len(content):,} bytes would unpack to {size:,}")
+        return {
+            member.filename.removesuffix(".npy"): _read_array(read_member(archive, member), size)
+            for member in archive.filelist
+        }
+
+
+def _read_array(content: bytes, longest: int) -> NDArray[Any]:
+    file = io.BytesIO(content)
+    try:
+        npy.read_magic(file)
+        shape, _, dtype = npy.read_array_header_1_0(file)
+    except Exception as error:  # numpy hands the header to Python's own parser.
+        raise ValueError("an array has no valid header") from error
+    is_whole = math.prod(shape) * dtype.itemsize == len(content) - file.tell()
+    # An array with no bytes may claim any length on its other axes.
+    if not is_whole or math.prod(filter(None, shape)) > longest or dtype.kind not in "biufU":
+        raise ValueError(f"an array does not hold the {shape} values that it claims")
+    file.seek(0)
+    return npy.read_array(file, allow_pickle=False)
 
 
 def _dates_of_version_1(timing: dict[str, Any] | None) -> dict[str, Any]:
@@ -62,5 +92,5 @@ def _dates_of_version_1(timing: dict[str, Any] | None) -> dict[str, Any]:
 def reporting_damage() -> Iterator[None]:
     try:
         yield
-    except (BadZipFile, KeyError, TypeError, ValueError, zlib.error) as error:
+    except (*ZIP_ERRORS, ArithmeticError, AttributeError, LookupError, TypeError) as error:
         raise InputError(f"this is no resweep model file, or it is damaged ({error})") from None

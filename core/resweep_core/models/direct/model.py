@@ -85,6 +85,11 @@ class DirectModel(Model):
         steps = [np.arange(each.given, len(each.series.values)) for each in joined]
         return self.forecaster.states([each.series for each in joined], steps)
 
+    def check(self) -> None:
+        small = copy.copy(self)
+        small._series = [each._replace(values=each.values[:500]) for each in self._series[:1]]
+        Model.check(small)
+
     def _reset(self, to_rest: bool) -> None:
         self._series = [] if to_rest else self.forecaster.series
 

@@ -158,6 +158,8 @@ class FilterModel(RecurrentModel):
             floats(arrays["noise_root"], size, size),
             floats(arrays["library"], -1, size + carried),
         )
+        if not len(dynamics.initial_states):
+            raise ValueError("it has no states to start from")
         scaling = Scaling(*floats(arrays["scaling"], 2, size))
         ending = floats(arrays["ending"], -1, size)
         return cls(dynamics, floats(arrays["obs_var"], size), scaling, ending, about)
