@@ -7,7 +7,7 @@ from fastapi import APIRouter, Path, Query, Response
 from resweep.api.dependencies import MAX_NUMBER, Paged, Store
 from resweep.api.problems import documented
 from resweep.results import Best, Candidate, CandidateStatus, Page, Trial, TrialStatus
-from resweep.store import candidates
+from resweep.store import candidates, filters
 from resweep.store.trace_requests import request_trace
 from resweep_core.terms import Part
 from resweep_core.trace import Trace
@@ -35,7 +35,7 @@ def list_candidates(
     sort: Sort = "rank",
 ) -> Page[Candidate]:
     """List candidates, by default best first: by the stage reached, then score, then number."""
-    query = candidates.Query(sort, status, where)
+    query = filters.Query(sort, status, where)
     return candidates.list_candidates(store, sweep_id, query, window)
 
 
@@ -74,7 +74,7 @@ def list_trials(
 ) -> Page[Trial]:
     """List each trial that has a result, as of its latest stage."""
     where = where if candidate is None else (*where, f"candidate={candidate}")
-    return candidates.list_trials(store, sweep_id, candidates.Query(sort, status, where), window)
+    return candidates.list_trials(store, sweep_id, filters.Query(sort, status, where), window)
 
 
 @router.get("/best")

@@ -14,7 +14,7 @@ from resweep.api.dependencies import Store, heavy
 from resweep.api.problems import documented
 from resweep.results import Candidate, CandidateStatus, Sweep
 from resweep.spreadsheet import csv_text
-from resweep.store import candidates
+from resweep.store import candidates, filters
 from resweep.store.summary import parameter_name, value_type
 from resweep.store.sweeps import read_sweep
 
@@ -39,7 +39,7 @@ def _batches(
     sort: Sort = "id",
 ) -> Iterable[list[Candidate]]:
     """Read the first batch at once, so that a bad query is refused before the file begins."""
-    batches = candidates.candidate_batches(store, sweep_id, candidates.Query(sort, status, where))
+    batches = candidates.candidate_batches(store, sweep_id, filters.Query(sort, status, where))
     return chain([next(batches)], batches)
 
 

@@ -1,8 +1,8 @@
 """Read a sweep's candidates, trials and winner. An unknown id raises MissingError."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection, Row, Select, select
@@ -10,8 +10,9 @@ from sqlalchemy import Connection, Row, Select, select
 from resweep.results import ENDED, Best, Candidate, Page, Trial
 from resweep.store.database import Database
 from resweep.store.errors import MissingError
-from resweep.store.filters import condition, ordering, parameter_fields
-from resweep.store.paging import Ordering, Window, read_page
+from resweep.store.filters import Query, condition, ordering, parameter_fields
+from resweep.store.listing import Listing
+from resweep.store.paging import Ordering, Window
 from resweep.store.pieces import read_pieces
 from resweep.store.summary import SweepSummary, find_sweep
 from resweep.store.tables import BEST_FIRST, candidates, models, trials
@@ -19,20 +20,15 @@ from resweep.store.tables import BEST_FIRST, candidates, models, trials
 _BATCH = 2000
 
 
-@dataclass(frozen=True)
-class Query:
-    sort: str
-    status: Sequence[str] = ()
-    where: Sequence[str] = ()
-
-
 def list_candidates(
     database: Database, sweep_id: str, query: Query, window: Window
 ) -> Page[Candidate]:
     """Return a page of candidates. Raises InputError if the query names an unknown field."""
     with database.read() as connection:
-        summary = SweepSummary.model_validate(find_sweep(connection, sweep_id).summary)
+        sweep = find_sweep(connection, sweep_id)
+        summary = SweepSummary.model_validate(sweep.summary)
         fields = {
+            summary.objective: candidates.c.score,
             **{name: candidates.c[name] for name in ("id", "round", "stage", "score")},
             **parameter_fields(summary),
             **{
@@ -41,14 +37,19 @@ def list_candidates(
             },
         }
         rows = _candidates_of(sweep_id).where(*(condition(fields, text) for text in query.where))
-        best_first = "score" if summary.direction == "min" else "-score"
-        if query.sort in ("rank", "-rank", best_first):
+        best_first = "" if summary.direction == "min" else "-"
+        if query.sort in (
+            best_first + name for name in fields if fields[name] is candidates.c.score
+        ):
+            query = replace(query, sort="rank")
+        if query.sort in ("rank", "-rank"):
             order = Ordering(BEST_FIRST, descending=query.sort == "-rank")
             parts = [candidates.c.status == status for status in set(query.status)]
         else:
             order = ordering(fields, query.sort, candidates)
             parts = [candidates.c.status.in_(query.status)] if query.status else []
-        page, cursor = read_page(connection, rows, order, window, parts)
+        listing = Listing(sweep, candidates.c.id, fields, query, rows, order)
+        page, cursor = listing.read_page(connection, window, parts)
     return Page[Candidate](items=[_candidate(row) for row in page], next=cursor)
 
 
@@ -77,7 +78,8 @@ def read_candidate(database: Database, sweep_id: str, candidate_id: int) -> Cand
 def list_trials(database: Database, sweep_id: str, query: Query, window: Window) -> Page[Trial]:
     """Return a page of trials. Raises InputError if the query names an unknown field."""
     with database.read() as connection:
-        summary = SweepSummary.model_validate(find_sweep(connection, sweep_id).summary)
+        sweep = find_sweep(connection, sweep_id)
+        summary = SweepSummary.model_validate(sweep.summary)
         parameters = parameter_fields(summary)
         fields = {
             **{name: trials.c[name] for name in ("candidate", "trial", "phase", "stage", "score")},
@@ -86,12 +88,13 @@ def list_trials(database: Database, sweep_id: str, query: Query, window: Window)
         }
         rows = select(trials).where(trials.c.sweep_id == sweep_id)
         rows = rows.where(*(condition(fields, text) for text in query.where))
-        if query.status:
-            rows = rows.where(trials.c.status.in_(query.status))
         if any(path in text for path in parameters for text in (query.sort, *query.where)):
             own = (candidates.c.sweep_id == sweep_id) & (candidates.c.id == trials.c.candidate)
             rows = rows.join(candidates, own)
-        page, cursor = read_page(connection, rows, ordering(fields, query.sort, trials), window)
+        parts = [trials.c.status.in_(query.status)] if query.status else []
+        order = ordering(fields, query.sort, trials)
+        listing = Listing(sweep, trials.c.candidate, fields, query, rows, order)
+        page, cursor = listing.read_page(connection, window, parts)
     return Page[Trial](items=[Trial.model_validate(row._asdict()) for row in page], next=cursor)
 
 

@@ -16,7 +16,18 @@ from typing import Any
 from urllib.parse import unquote
 
 import pydantic_core
-from sqlalchemy import URL, Connection, Double, Engine, Table, create_engine, event, exc, make_url
+from sqlalchemy import (
+    URL,
+    Connection,
+    Double,
+    Engine,
+    Table,
+    Text,
+    create_engine,
+    event,
+    exc,
+    make_url,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
@@ -57,6 +68,19 @@ def _now_on_postgresql(*_: Any, **__: Any) -> str:
 
 def json_text(value: object) -> str:
     return pydantic_core.to_json(value, inf_nan_mode="null").decode()
+
+
+class by_code_point(FunctionElement[str]):  # noqa: N801
+    """Text that compares as in Python, whatever the language of the database."""
+
+    type = Text()
+    inherit_cache = True
+
+
+@compiles(by_code_point)
+def _by_code_point(element: by_code_point, compiler: Any, **options: Any) -> str:
+    collation = "BINARY" if compiler.dialect.name == "sqlite" else '"C"'
+    return f"(({compiler.process(element.clauses, **options)}) COLLATE {collation})"
 
 
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
@@ -356,5 +380,11 @@ def _postgresql_engine(url: URL) -> Engine:
                 "SET tcp_keepalives_count = 3; SET tcp_user_timeout = 10000"
             )
         connection.commit()
+
+    @event.listens_for(engine, "do_execute")
+    def choose_format(cursor: Any, _statement: str, _parameters: object, context: Any) -> None:
+        # Bytes come four times as fast in the binary format as in hex.
+        if context.execution_options.get("binary"):
+            cursor.format = 1
 
     return engine

@@ -6,6 +6,7 @@ from typing import Literal
 from sqlalchemy import Connection, delete, select, update
 
 from resweep.store.database import now
+from resweep.store.sort_keys import store_ranks
 from resweep.store.tables import candidates, jobs, sweeps
 
 _OPEN = ("queued", "running")
@@ -37,3 +38,4 @@ def end_sweep(
         .values(status="cancelled")
     )
     connection.execute(delete(jobs).where(jobs.c.sweep_id == sweep_id))
+    store_ranks(connection, sweep_id)

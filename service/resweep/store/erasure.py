@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Table
 
 from resweep.store.database import Database, checkpoint
 from resweep.store.errors import StoreError, StoreUnavailableError
-from resweep.store.tables import candidates, trials
+from resweep.store.tables import candidates, sort_keys, trials
 from resweep_core.caching import forget_data
 
 logger = logging.getLogger(__name__)
@@ -64,11 +64,16 @@ def _rewrite_file(connection: Connection) -> None:
 
 def _rewrite_tables(connection: Connection, tables: Sequence[Table]) -> None:
     """Scores are only marked for reuse, since rewriting them would stop every running sweep."""
-    connection.exec_driver_sql(f"VACUUM (SKIP_LOCKED) {candidates.name}, {trials.name}")
-    # Every query waits behind this lock, so it must not itself wait for a backup to end.
+    connection.exec_driver_sql(
+        f"VACUUM (SKIP_LOCKED) {candidates.name}, {trials.name}, {sort_keys.name}"
+    )
+    # Every query queues behind this lock, so it must not itself wait for a backup to end.
+    names = ", ".join(table.name for table in tables)
+    if connection.info["is_pooled"]:  # A setting would stay on a connection that others use.
+        connection.exec_driver_sql(f"VACUUM (FULL, SKIP_LOCKED) {names}")
+        return
     connection.exec_driver_sql("SET lock_timeout = '2s'")
     try:
-        names = ", ".join(table.name for table in tables)
         connection.exec_driver_sql(f"VACUUM FULL {names}")
     finally:
         connection.exec_driver_sql("RESET lock_timeout")

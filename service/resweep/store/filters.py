@@ -3,12 +3,14 @@
 import math
 import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Double, Integer, Table, cast, func, literal, type_coerce
 
+from resweep.store.database import by_code_point
 from resweep.store.paging import Ordering
 from resweep.store.summary import SweepSummary, parameter_name, value_type
 from resweep.store.tables import candidates
@@ -30,28 +32,55 @@ _OPERATORS = {
 _FLAGS = {"false": 0.0, "true": 1.0}
 
 
+@dataclass(frozen=True)
+class Query:
+    sort: str
+    status: Sequence[str] = ()
+    where: Sequence[str] = ()
+
+
+def parameter_paths(summary: SweepSummary) -> dict[str, str]:
+    """Return the path of each parameter that can be queried, by its name in a query."""
+    return {
+        parameter_name(path, summary.metrics): path
+        for path, axis in summary.axes.items()
+        if value_type(axis) != "mixed"
+    }
+
+
+def parameter_field(path: str, axis: Mapping[str, Any]) -> ColumnElement[Any]:
+    value, kind = candidates.c.params[path], value_type(axis)
+    if kind == "flag":
+        return cast(value.as_boolean(), Integer)
+    field: ColumnElement[Any] = value.as_string() if kind == "text" else value.as_float()
+    return field
+
+
 def parameter_fields(summary: SweepSummary) -> dict[str, ColumnElement[Any]]:
-    fields: dict[str, ColumnElement[Any]] = {}
-    for path, axis in summary.axes.items():
-        name, value = parameter_name(path, summary.metrics), candidates.c.params[path]
-        match value_type(axis):
-            case "number":
-                fields[name] = value.as_float()
-            case "text":
-                fields[name] = value.as_string()
-            case "flag":
-                fields[name] = cast(value.as_boolean(), Integer)
-    return fields
+    paths = parameter_paths(summary)
+    return {name: parameter_field(path, summary.axes[path]) for name, path in paths.items()}
+
+
+class Condition(NamedTuple):
+    name: str
+    compare: Callable[[Any, Any], Any]
+    value: float | str
+
+
+def parse_condition(fields: Fields, text: str) -> Condition:
+    if (parts := _CONDITION.fullmatch(text)) is None:
+        raise InputError(f"{text!r} is not a condition such as reservoir.units>=100", "where")
+    name, symbol, given = (part.strip() for part in parts.groups())
+    name = field_name(fields, name, "where")
+    value = given if _is_text(fields[name]) else _number(name, given)
+    return Condition(name, _OPERATORS[symbol], value)
 
 
 def condition(fields: Fields, text: str) -> ColumnElement[bool]:
     """Translate a condition such as `reservoir.units>=100`."""
-    if (parts := _CONDITION.fullmatch(text)) is None:
-        raise InputError(f"{text!r} is not a condition such as reservoir.units>=100", "where")
-    name, symbol, given = (part.strip() for part in parts.groups())
-    field = _field(fields, name, "where")
-    value = literal(given) if _is_text(field) else literal(_number(name, given), Double)
-    result: ColumnElement[bool] = _OPERATORS[symbol](field, value)
+    name, compare, value = parse_condition(fields, text)
+    field = by_code_point(fields[name]) if isinstance(value, str) else fields[name]
+    result: ColumnElement[bool] = compare(field, literal(value))
     return result
 
 
@@ -60,26 +89,27 @@ def ordering(fields: Fields, sort: str, table: Table) -> Ordering:
 
     Scores and metrics compare only within a stage, so the furthest stage comes first.
     """
-    descending, name = sort.startswith("-"), sort.removeprefix("-")
-    field = _field(fields, name, "sort")
+    descending, name = sort.startswith("-"), field_name(fields, sort.removeprefix("-"), "sort")
+    field = fields[name]
     ties = [column for column in table.primary_key if column.name != "sweep_id"]
     if field is ties[0]:
         return Ordering(ties, descending)
     if _is_text(field):
-        return Ordering([func.coalesce(field, "" if descending else "~"), *ties], descending)
+        nulls_last = cast(field.is_not(None) if descending else field.is_(None), Integer)
+        return Ordering([nulls_last, by_code_point(func.coalesce(field, "")), *ties], descending)
     last = literal(-WORST if descending else WORST, Double)
     keys = [type_coerce(func.coalesce(field, last), Double), *ties]
-    if name == "score" or name.startswith("metrics."):
+    if field is table.c.score or name.startswith("metrics."):
         return Ordering([table.c.stage if descending else -table.c.stage, *keys], descending)
     return Ordering(keys, descending)
 
 
-def _field(fields: Fields, name: str, path: str) -> ColumnElement[Any]:
-    """Look a field up. A parameter's dotted path may have `params.` before it."""
-    field = fields.get(name.removeprefix("params."))
-    if field is None:
-        raise InputError(f"{name!r} is not one of {', '.join(fields)}", path)
-    return field
+def field_name(fields: Fields, given: str, path: str) -> str:
+    """Look a name up. `params.` may be put before a parameter, and `metrics.` left off a metric."""
+    for name in (given, given.removeprefix("params."), f"metrics.{given}"):
+        if name in fields:
+            return name
+    raise InputError(f"{given!r} is not one of {', '.join(fields)}", path)
 
 
 def _is_text(field: ColumnElement[Any]) -> bool:

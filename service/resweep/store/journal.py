@@ -12,6 +12,7 @@ from resweep.store.ending import end_sweep
 from resweep.store.leases import Lease, StaleError, fence
 from resweep.store.pieces import write_pieces
 from resweep.store.records import JobRow, StageRow, candidate_columns
+from resweep.store.sort_keys import store_parameters
 from resweep.store.tables import candidates, jobs, models, stages, sweeps, traces, trials
 from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.search.history import Candidate
@@ -89,6 +90,8 @@ class Journal:
                 connection.execute(_DROP_JOBS, ours)
             for table, new in rows.items():
                 put_rows(connection, table, new)
+            if changes.stages or changes.is_last:
+                store_parameters(connection, id, changes.candidates.values())
             put_rows(connection, candidates, changed, keep_if_null=("scored_after",))
             for model in filter(None, (outcome.model for outcome in changes.all_outcomes())):
                 write_pieces(connection, models, model, sweep_id=id)

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic_core import from_json
 from sqlalchemy import (
     BigInteger,
+    BindParameter,
     ColumnElement,
     Connection,
     Row,
@@ -69,7 +70,13 @@ def read_page(
     return rows[:-1], base64.urlsafe_b64encode(position).decode().rstrip("=")
 
 
-def _decode(cursor: str, keys: Sequence[ColumnElement[Any]]) -> list[ColumnElement[Any]]:
+def cursor_value(cursor: str, ordering: Ordering, key: ColumnElement[Any]) -> Any:
+    """Return the value of one of the sort keys in the row that the cursor points to."""
+    [position] = (at for at, each in enumerate(ordering.keys) if each is key)
+    return _decode(cursor, ordering.keys)[position].value
+
+
+def _decode(cursor: str, keys: Sequence[ColumnElement[Any]]) -> list[BindParameter[Any]]:
     try:
         values = from_json(base64.urlsafe_b64decode(f"{cursor}=="))
         return [_bound(value, key) for value, key in zip(values, keys, strict=True)]
@@ -77,7 +84,7 @@ def _decode(cursor: str, keys: Sequence[ColumnElement[Any]]) -> list[ColumnEleme
         raise InputError("is not the `next` of a page with this sort", "cursor") from error
 
 
-def _bound(value: object, key: ColumnElement[Any]) -> ColumnElement[Any]:
+def _bound(value: object, key: ColumnElement[Any]) -> BindParameter[Any]:
     expected = key.type.python_type
     match value:
         case str() if expected is str and "\0" not in value:

@@ -19,4 +19,4 @@ def write_pieces(connection: Connection, table: Table, content: bytes, **key: ob
 def read_pieces(connection: Connection, table: Table, **key: object) -> bytes:
     """Return the file that has this key, which is empty if there is none."""
     query = select(table.c.content).filter_by(**key).order_by(table.c.piece)
-    return b"".join(connection.scalars(query))
+    return b"".join(connection.scalars(query.execution_options(binary=True)))

@@ -137,6 +137,15 @@ candidates = Table(
 
 BEST_FIRST = (candidates.c.rank_stage, candidates.c.rank_score, candidates.c.id)
 
+# Arrays with a number for each candidate. A piece is numbered by its first candidate.
+sort_keys = Table(
+    "sort_keys",
+    metadata,
+    _sweep_id(),
+    Column("name", Text, primary_key=True),
+    *_pieces(),
+)
+
 trials = Table(
     "trials",
     metadata,

@@ -13,6 +13,7 @@ from resweep.store.candidates import read_best
 from resweep.store.database import Database
 from resweep.store.errors import MissingError
 from resweep.views.chart import ViewOptions
+from resweep_core.caching import data_caches
 
 _Result = TypeVar("_Result")
 
@@ -32,6 +33,12 @@ class QueryCache:
             _KEPT_CANDIDATES, _KEPT_SECONDS, getsizeof=_size
         )
         self._lock = threading.Lock()
+        data_caches.append(self._clear)
+
+    def _clear(self) -> None:
+        with self._lock:
+            self._running.clear()
+            self._ended.clear()
 
     def get(self, sweep: Sweep, key: Hashable, read: Callable[[], _Result]) -> _Result:
         cache = self._ended if sweep.status in ENDED else self._running

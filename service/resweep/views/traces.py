@@ -1,7 +1,8 @@
 """The view of what candidates' trials do over time."""
 
 from resweep.results import Candidate, Sweep
-from resweep.store.candidates import Query, list_trials, read_candidate
+from resweep.store.candidates import list_trials, read_candidate
+from resweep.store.filters import Query
 from resweep.store.paging import Window
 from resweep.store.trace_requests import request_trace
 from resweep.views.chart import (
