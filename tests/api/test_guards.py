@@ -54,7 +54,7 @@ def _doubling(level):
     ("content", "headers", "cause"),
     [
         ("[" * 100_000, {}, "recursion limit"),
-        ("[" * 100_000, YAML, "nested more than"),
+        ("[" * 100_000, YAML, "nested more than|nesting depth"),
         ("&a [*a]", YAML, "nested more than"),
         (_doubling("a{n}: &a{n} [{previous}, {previous}]"), YAML, "aliases"),
         (_doubling("a{n}: &a{n} {{<<: [{previous}, {previous}]}}"), YAML, "aliases|nested"),

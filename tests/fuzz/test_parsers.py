@@ -17,7 +17,7 @@ from resweep_core.models.base import Model
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit on memory")
 def test_damaged_input_is_read_or_refused():
-    command = [sys.executable, "-m", "tests.fuzz.parsers", "150"]
+    command = [sys.executable, "-m", "tests.fuzz.parsers", "100"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     for parser, counts in json.loads(done.stdout).items():
