@@ -61,6 +61,8 @@ class Progress(Result):
     """How many of the candidates drawn so far have each status."""
     best_score: float | None
     """The search's score of the best completed candidate so far."""
+    cells: dict[SweepStatus, int] = Field(default_factory=dict, exclude_if=lambda cells: not cells)
+    """How many cells have each status. Only a comparison has them."""
 
 
 class Usage(Result):
@@ -95,7 +97,15 @@ class Sweep(Result):
     objective: str
     direction: Literal["min", "max"]
     has_winner: bool
-    """False for a study of several tasks, whose scores do not compare."""
+    """False for a study of several tasks, and for a comparison, whose cells each have one."""
+    compare: dict[str, list[Any]] | None = None
+    """The compared fields with their values, if it is a comparison."""
+    cell_of: str | None = None
+    """The id of the comparison, if this sweep is one of its cells."""
+    extends: str | None = None
+    """The id of the sweep that it extends, which may have been deleted since."""
+    test_seen_before: bool = False
+    """Whether a sweep that it extends was scored on the same test data."""
     has_model: bool
     """Whether the trained winner can be downloaded."""
     metrics: dict[str, Literal["min", "max"]]
@@ -126,7 +136,7 @@ class Sweep(Result):
     error: str | None
     """Why the sweep failed."""
     note: str | None
-    """Why it has no winner, or why it ended early."""
+    """Why it has no winner, why it ended early, or why to doubt its test score."""
     warnings: list[str] = []
     """What may have kept the search from a better model, and what to change."""
     created_at: datetime
@@ -144,7 +154,7 @@ class Sweep(Result):
 
     @property
     def is_grid(self) -> bool:
-        return bool(self.resolved_spec["search"]["sampler"] == "grid")
+        return bool(self.resolved_spec["search"].get("sampler") == "grid")
 
     @property
     def is_direct(self) -> bool:
@@ -161,8 +171,13 @@ class Sweep(Result):
         return summary.median if self.aggregate == "median" else summary.mean
 
 
+_CELL = Field(None, exclude_if=lambda cell: cell is None)
+
+
 class Candidate(Result):
     id: int
+    cell: int | None = _CELL
+    """In a comparison's list, the number of its cell. Its `params` then include the cell's."""
     round: int
     params: dict[str, Any]
     """Values by dotted path."""
@@ -179,6 +194,7 @@ class Candidate(Result):
 
 class Trial(Result):
     candidate: int
+    cell: int | None = _CELL
     trial: int
     """Trials with one number have the same random draws in every candidate."""
     phase: Phase
@@ -199,12 +215,50 @@ class Best(Result):
     """What simple methods score on the test data."""
 
 
+class Estimate(Result):
+    """The mean of a metric over `n` seeds, with its 95% confidence interval by Student's t."""
+
+    metric: str
+    phase: Phase
+    """Whose trials these are. Those of `final` are scored on test data."""
+    mean: float
+    low: float | None
+    high: float | None
+    n: int
+
+
+class Cell(Result):
+    """One combination of the compared values, which has its own search and its own winner."""
+
+    params: dict[str, Any]
+    """The compared values by dotted path."""
+    best: Best | None
+    id: str
+    """The cell is a sweep of its own, with this id."""
+    status: SweepStatus
+    estimate: Estimate | None
+    """Set once the cell has succeeded with a winner."""
+    note: str | None
+    """Why it failed or has no winner, and its warnings."""
+
+
+class Cells(Result):
+    cells: list[Cell]
+
+
+class Widening(Result):
+    space: dict[str, dict[str, Any]]
+    """A wider axis for each field at whose edge a winner lies. Extending takes this as it is."""
+
+
 class Report(Result):
     """A sweep together with its winner and all its candidates."""
 
     sweep: Sweep
     best: Best | None
     candidates: list[Candidate]
+    cells: list[Cell] = Field(default_factory=list, exclude_if=lambda cells: not cells)
+    """Only a comparison has them."""
 
 
 class Column(Result):

@@ -7,6 +7,7 @@ import pytest
 
 from resweep.documents import read_yaml
 from resweep.examples import examples
+from resweep_core.search.cells import cell_documents
 from resweep_core.search.decide import Search
 from resweep_core.search.parsing import parse_spec
 from resweep_core.search.problems import SpecError
@@ -26,7 +27,8 @@ def test_it_gives_the_same_bits(name):
 
 @pytest.mark.parametrize("name", examples())
 def test_resolving_twice_changes_nothing(name):
-    once = resolved(read_yaml(examples()[name].encode()))
+    document = read_yaml(examples()[name].encode())
+    once = resolved(cell_documents(document)[-1][1] if "compare" in document else document)
     assert resolved(once) == once
 
 

@@ -45,7 +45,7 @@ CORPUS = {
     **{
         name: read_yaml(text.encode())
         for name, text in examples().items()
-        if "free_run" not in text
+        if "free_run" not in text and "compare" not in text
     },
     **{
         name: spec

@@ -21,6 +21,7 @@ from resweep_core.search.resolve import resolve
 from resweep_core.search.schedule import round_steps, rungs_of
 from resweep_core.search.space import Params
 from resweep_core.search.spec import Spec
+from resweep_core.search.start import Start
 from resweep_core.search.strategy import strategy_of
 from resweep_core.search.winner import Confirmation
 
@@ -30,9 +31,11 @@ _FEW_TRIALS = 64
 class Search:
     """A stateless search: the same history always gets the same decision."""
 
-    def __init__(self, spec: Spec, tables: Tables) -> None:
+    def __init__(self, spec: Spec, tables: Tables, start: Start | None = None) -> None:
         """Raise InputError if the data does not fit the spec, or the sweep exceeds a limit."""
-        self._spec, self._tables = spec, tables
+        if spec.compare:
+            raise InputError("has a search for each cell: see `cell_documents`", "compare")
+        self._spec, self._tables, self._start = spec, tables, start or Start()
         self._space = space = spec.search_space()
         self._strategy = strategy = strategy_of(spec.search, space)
         limits.check_counts(spec, strategy)
@@ -134,7 +137,7 @@ class Search:
         scales = frozenset(
             path for path in self._scales if path.rpartition(".")[0] not in self.axes
         )
-        for params in self._sampler.points(round, known):
+        for params in self._start.points(round, lambda at: self._sampler.points(at, known)):
             id, sizing, reason = first_id + len(drawn), None, None
             try:
                 if (shape := _key(params, scales)) not in sized:

@@ -59,7 +59,7 @@ def resolve(
             "confirm": spec.confirm if has_winner else None,
         }
     )
-    return {name: resolved[name] for name in Spec.model_fields}
+    return {name: resolved[name] for name in Spec.model_fields if name in resolved}
 
 
 def _sections_of_candidates(base: Experiment, swept: set[str]) -> dict[str, Any]:

@@ -25,6 +25,9 @@ _Space = Annotated[
     | Annotated[Literal["auto"], Tag("word")],
     Discriminator(_form_of_space),
 ]
+Compare = Annotated[
+    dict[str, Annotated[list[JsonValue], Field(min_length=1)]], Field(min_length=1, max_length=20)
+]
 
 
 class Spec(Section):
@@ -38,6 +41,9 @@ class Spec(Section):
     """Axes by the dotted path of a field of the experiment; for a grid, also a list of such maps,
     whose points are joined. `auto` is a good space for the kind, less the fields that are set.
     If absent, the experiment is the one candidate."""
+    compare: Compare | None = Field(None, exclude_if=lambda compare: compare is None)
+    """Values by the dotted path of a field of the experiment. Each combination is a cell, which
+    gets its own search and its own winner."""
     defaults: dict[str, JsonValue] = Field(default_factory=dict, max_length=1000)
     """Values by dotted path for the fields that a section leaves out, where the space sweeps
     that section as a whole or switches it on."""

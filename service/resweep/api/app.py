@@ -11,6 +11,7 @@ from starlette.middleware.gzip import GZipMiddleware
 
 from resweep.api import (
     candidates,
+    cells,
     datasets,
     downloads,
     events,
@@ -72,6 +73,7 @@ def create_app(
         sweeps,
         events,
         candidates,
+        cells,
         downloads,
         models,
         datasets,

@@ -92,9 +92,10 @@ def _parquet(sweep: Sweep, batches: Iterable[list[Candidate]]) -> bytes:
 def _columns(sweep: Sweep, batch: list[Candidate]) -> dict[str, list[Any]]:
     columns = {
         name: [getattr(each, name) for each in batch]
-        for name in ("id", "round", "status", "stage", "score")
+        for name in (*["cell"] * bool(sweep.compare), "id", "round", "status", "stage", "score")
     }
-    for path, axis in sweep.axes.items():
+    compared = {path: {"values": values} for path, values in (sweep.compare or {}).items()}
+    for path, axis in (compared | sweep.axes).items():
         values = [each.params.get(path) for each in batch]
         is_mixed = value_type(axis) == "mixed"
         columns[parameter_name(path, sweep.metrics)] = (

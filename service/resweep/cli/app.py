@@ -10,7 +10,17 @@ from typing import Annotated
 
 import typer
 
-from resweep.cli import capacity, datasets, files, models, plot, running, services, sweeps
+from resweep.cli import (
+    capacity,
+    datasets,
+    extending,
+    files,
+    models,
+    plot,
+    running,
+    services,
+    sweeps,
+)
 from resweep.hangup import interrupt_on_hangup
 from resweep_core.errors import InputError
 from resweep_workers.environment import SINGLE_THREADED
@@ -32,6 +42,7 @@ app.command("list")(sweeps.list_sweeps)
 app.command()(sweeps.show)
 app.command()(sweeps.pause)
 app.command()(running.resume)
+app.command()(extending.extend)
 app.command()(sweeps.cancel)
 app.command()(sweeps.delete)
 app.command()(datasets.datasets)

@@ -27,6 +27,7 @@ def follow(
     """Show progress, then the result. Exits unless the sweep succeeds. `output` gets the model."""
     from resweep.cli.report import print_report
     from resweep.cli.terminal import print_json, tell
+    from resweep.cli.widening import print_widening
     from resweep.client.run import how_to_go_on
 
     try:
@@ -42,6 +43,7 @@ def follow(
         print_json(client.report(sweep))
     else:
         print_report(client, sweep)
+        print_widening(client, sweep, server, home)
     if sweep.status != "succeeded":
         raise Exit(1)
     if output:
@@ -58,7 +60,8 @@ def _suggest_next(
 
     tell("")
     for is_there, what, words in (
-        (bool(sweep.axes), "A figure:", ["plot", sweep.id]),
+        (bool(sweep.axes or sweep.compare), "A figure:", ["plot", sweep.id]),
+        (bool(sweep.compare), "The table:", ["export", sweep.id, "-o", "table.tex"]),
         (True, "All results:", ["export", sweep.id, "-o", "results.csv"]),
         (sweep.has_model and not saved, "The model:", ["export", sweep.id]),
     ):

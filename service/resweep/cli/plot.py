@@ -20,7 +20,7 @@ def plot(
         ViewName | None,
         Argument(
             metavar="[VIEW]",
-            help=f"{', '.join(get_args(ViewName))}. [default: curves of a grid, else parameters]",
+            help=f"{', '.join(get_args(ViewName))}. [default: suits the sweep]",
         ),
     ] = None,
     output: Annotated[
@@ -74,7 +74,7 @@ def plot(
     with connect(server, home=home) as client:
         sweep = client.sweep(sweep_id)
         is_grid = all("values" in axis for axis in sweep.axes.values())
-        view = view or ("curves" if is_grid else "parameters")
+        view = view or ("cells" if sweep.compare else "curves" if is_grid else "parameters")
         drawn = client.view(
             sweep,
             view,

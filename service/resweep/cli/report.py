@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+from resweep.cli.cells import print_cells
 from resweep.cli.classes import print_confusion
 from resweep.cli.reading import print_parts
 from resweep.cli.terminal import cell, print_table, say
@@ -33,7 +34,10 @@ _STANDING_STYLES = {
 
 def print_report(client: Client, sweep: Sweep) -> None:
     best = client.best(sweep)
-    if best and best.test and sweep.is_direct:
+    if sweep.compare:
+        _print_state(sweep)
+        print_cells(client, sweep)
+    elif best and best.test and sweep.is_direct:
         _print_forecaster(client, sweep, best)
         _print_state(sweep)
         _print_best(sweep, best)

@@ -51,6 +51,7 @@ def show(
     """Show a sweep's state and its results so far."""
     from resweep.cli.report import print_report
     from resweep.cli.terminal import print_json, tell
+    from resweep.cli.widening import print_widening
     from resweep.client.connection import connect
     from resweep.client.run import command
     from resweep.results import ENDED
@@ -69,6 +70,7 @@ def show(
             print_json(client.report(sweep))
         else:
             print_report(client, sweep)
+            print_widening(client, sweep, server, home)
 
 
 def cluster(server: Server = None, home: Home = None, json: Json = False) -> None:
@@ -119,15 +121,23 @@ def export(
     output: Annotated[
         Path | None, options.output("A .csv or .parquet file gets the results. [default: ID.npz]")
     ] = None,
+    table: Annotated[
+        bool, Option("--table", help="A comparison's table. A .md or .tex file implies it.")
+    ] = False,
+    metric: Annotated[str | None, Option(metavar="NAME", help="For the table.")] = None,
     home: Home = None,
     server: Server = None,
 ) -> None:
-    """Write a sweep's model, or its results, to a file."""
+    """Write a sweep's model, its results or a comparison's table to a file."""
+    from resweep.cli.cells import save_table
     from resweep.client.connection import connect
 
     with connect(server, home=home) as client:
-        path = output or Path(f"{client.sweep(sweep_id).id}.npz")
-        save(client, sweep_id, path, _BY_SUFFIX.get(path.suffix.lower(), "model"))
+        path = output or Path(f"{client.sweep(sweep_id).id}{'-cells.csv' if table else '.npz'}")
+        if table or metric or path.suffix.lower() in (".md", ".tex"):
+            save_table(client, sweep_id, path, metric)
+        else:
+            save(client, sweep_id, path, _BY_SUFFIX.get(path.suffix.lower(), "model"))
 
 
 def print_state(sweep: "Sweep", json: bool) -> None:

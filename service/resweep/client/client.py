@@ -1,6 +1,7 @@
 """The client of a resweep server."""
 
 import io
+import json
 import math
 import os
 import time
@@ -23,7 +24,15 @@ from resweep.client.errors import (
     UnavailableError,
     WaitTimeoutError,
 )
-from resweep.client.inputs import Data, SpecSource, cases_frame, data_content, spec_content
+from resweep.client.inputs import (
+    Data,
+    SpecSource,
+    as_json,
+    cases_frame,
+    data_content,
+    load_spec,
+    spec_content,
+)
 from resweep.client.progress import displayed
 from resweep.client.session import Answer, Session
 from resweep.results import (
@@ -31,6 +40,8 @@ from resweep.results import (
     Backtest,
     Best,
     Candidate,
+    Cell,
+    Cells,
     Cluster,
     Dataset,
     Page,
@@ -39,10 +50,11 @@ from resweep.results import (
     StoredDataset,
     Sweep,
     Trial,
+    Widening,
 )
 from resweep.tokens import DEFAULT_HOME
 from resweep.views.chart import View
-from resweep.views.names import ViewName
+from resweep.views.names import TableFormat, ViewName
 from resweep_core.trace import Trace
 
 if TYPE_CHECKING:
@@ -96,7 +108,24 @@ class Client:
         """Start a sweep, uploading its `data.file`. A key starts at most one sweep."""
         with undoing_uploads(self):
             content = spec_content(spec, self._upload_as)
-            return self._start(content, idempotency_key or str(uuid.uuid4()))
+            return self._start("/v1/sweeps", content, idempotency_key or str(uuid.uuid4()))
+
+    def extend(
+        self, sweep: Sweep | str, changes: SpecSource, *, idempotency_key: str | None = None
+    ) -> Sweep:
+        """Start a sweep from the trials of one that has ended, with `changes` to its spec."""
+        changes, key = load_spec(changes), idempotency_key or str(uuid.uuid4())
+        # The old experiment says how a file is read, and whether it is a function's.
+        spec = {"experiment": self.sweep(sweep).spec["experiment"], **changes}
+        with undoing_uploads(self):
+            sent = json.loads(spec_content(spec, self._upload_as))
+            content = as_json({name: sent[name] for name in changes})
+            return self._start(f"{_path(sweep)}/extend", content, key)
+
+    def widening(self, sweep: Sweep | str) -> dict[str, Any]:
+        """Return the changes that widen each range at whose edge a winner lies, if there is one."""
+        found = self._session.fetch(Widening, "GET", f"{_path(sweep)}/widening")
+        return found.model_dump() if found.space else {}
 
     def sweep(self, sweep: Sweep | str) -> Sweep:
         return self._session.fetch(Sweep, "GET", _path(sweep))
@@ -156,6 +185,21 @@ class Client:
             self.sweep(sweep)
             return None
 
+    def cells(self, sweep: Sweep | str, *, metric: str | None = None) -> list[Cell]:
+        """Return the cells of a comparison. Each has an `id`, by which it is a sweep of its own."""
+        query = {"metric": metric} if metric else {}
+        return self._session.fetch(Cells, "GET", f"{_path(sweep)}/cells", params=query).cells
+
+    def table(
+        self, sweep: Sweep | str, format: TableFormat = "md", *, metric: str | None = None
+    ) -> str:
+        """Return a comparison's means and confidence intervals as `csv`, `md` or `tex`."""
+        path, query = (
+            f"{_path(sweep)}/cells.{_segment(format)}",
+            {"metric": metric} if metric else {},
+        )
+        return self._session.send("GET", path, params=query).text
+
     def candidates(
         self, sweep: Sweep | str, *, status: Filter = (), where: Filter = (), sort: str = "rank"
     ) -> Iterator[Candidate]:
@@ -179,8 +223,10 @@ class Client:
 
     def report(self, sweep: Sweep | str) -> Report:
         """Return the sweep, its best candidate, and all candidates in the order drawn."""
+        sweep = self.sweep(sweep)
         return Report(
-            sweep=self.sweep(sweep),
+            sweep=sweep,
+            cells=self.cells(sweep) if sweep.compare else [],
             best=self.best(sweep),
             candidates=list(self.candidates(sweep, sort="id")),
         )
@@ -335,9 +381,9 @@ class Client:
     def _wait_for_replay(self) -> None:
         time.sleep(0.2)
 
-    def _start(self, spec: bytes, key: str) -> Sweep:
+    def _start(self, path: str, spec: bytes, key: str) -> Sweep:
         headers = {b"Content-Type": b"application/json", b"Idempotency-Key": key.encode()}
-        return self._session.fetch(Sweep, "POST", "/v1/sweeps", content=spec, headers=headers)
+        return self._session.fetch(Sweep, "POST", path, content=spec, headers=headers)
 
     def _items(self, page: type[Page[Item]], path: str, query: dict[str, Any]) -> Iterator[Item]:
         query = {"limit": _PAGE, **query}

@@ -68,13 +68,13 @@ class _EmbeddedClient(Client):
                 self.pause(sweep)
         super().close()
 
-    def _start(self, spec: bytes, key: str) -> Sweep:
+    def _start(self, path: str, spec: bytes, key: str) -> Sweep:
         try:
-            return self._remember(super()._start(spec, key))
+            return self._remember(super()._start(path, spec, key))
         except KeyboardInterrupt:
             # The API still stores the sweep. Sending its key again finds it, for `close` to pause.
             with suppress(ResweepError):
-                self._remember(super()._start(spec, key))
+                self._remember(super()._start(path, spec, key))
             raise
 
     def _events(self, sweep: Sweep | str) -> Iterator[Sweep]:
@@ -90,4 +90,5 @@ class _EmbeddedClient(Client):
     def _remember(self, sweep: Sweep) -> Sweep:
         if self._wait:
             self._started.add(sweep.id)
+            self._started.update(cell.id for cell in (self.cells(sweep) if sweep.compare else ()))
         return sweep

@@ -16,6 +16,7 @@ from resweep.results import Sweep
 from resweep_core import registry
 from resweep_core.discovery import Plugin
 from resweep_core.errors import InputError
+from resweep_core.search.extension import changed
 
 if TYPE_CHECKING:
     from resweep.client.client import Client
@@ -79,6 +80,22 @@ def start_or_resume(client: "Client", spec: Mapping[str, Any]) -> Sweep:
             alike[0][1].id,
         )
     return client.submit(spec)
+
+
+def extend_or_resume(
+    client: "Client", old: Sweep, changes: Mapping[str, Any], digest: str
+) -> Sweep:
+    """Go on with an unfinished extension that has these changes, or else start one."""
+    if old.spec["experiment"].get("digest") != digest:
+        raise InvalidInputError(
+            f"trial: sweep {old.id} did not run this function, or the function or a value that "
+            "it reads has changed since. Start a new sweep, so that no results are mixed"
+        )
+    wanted = changed(old.spec, json.loads(as_json(changes)))
+    for sweep in client.sweeps(["queued", "running", "paused"]):
+        if sweep.extends == old.id and sweep.spec == wanted:
+            return client.resume(sweep)
+    return client.extend(old, changes)
 
 
 def _pickled(function: TrialFunction) -> bytes:

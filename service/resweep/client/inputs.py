@@ -75,7 +75,7 @@ def _replace_files(
         return [_replace_files(item, name, replace, section) for item in node]
     if not isinstance(node, Mapping):
         return node
-    if "space" in node and _is_for_function(node):
+    if node.keys() & {"space", "compare"} and _is_for_function(node):
         return node  # Its parameters may have any name, and `file` is one.
     if isinstance(node.get("experiment"), Mapping):
         section = node["experiment"].get("data")
@@ -89,6 +89,9 @@ def _replace_files(
                 for file in value["values"]
             ]
             replaced[f"data.{name}"] = {**value, "values": files}
+        elif key == "data.file" and isinstance(value, list):  # As `compare` lists its values.
+            how = section if isinstance(section, Mapping) else {}
+            replaced[f"data.{name}"] = [replace(file, how) for file in value]
         else:
             replaced[key] = _replace_files(value, name, replace, section)
     return replaced

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from tqdm import tqdm
 
-from resweep.results import Sweep
+from resweep.results import ENDED, Sweep
 
 
 def displayed(updates: Iterable[Sweep]) -> Iterator[Sweep]:
@@ -47,6 +47,9 @@ def duration(seconds: float) -> str:
 
 def _activity(sweep: Sweep) -> str:
     progress = sweep.progress
+    if sweep.compare and sweep.status == "running":
+        ended = sum(progress.cells.get(status, 0) for status in ENDED)
+        return f"{ended} of {sum(progress.cells.values())} cells done"
     if sweep.status == "queued" or (sweep.status == "running" and progress.phase is None):
         return "waiting for workers"
     if sweep.status != "running":

@@ -14,12 +14,16 @@ from resweep.client.client import Client
 from resweep.client.connection import connect
 from resweep.client.errors import InvalidInputError, NotFoundError, ResweepError
 from resweep.client.inputs import SpecSource, load_spec
-from resweep.results import Best, Candidate, Sweep
+from resweep.results import Best, Candidate, Cell, Sweep
+from resweep.views.cell_table import exact_rows
+from resweep_core.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from resweep_core.models.base import Model
+
+_NOT_ON_A_SERVER = "trial: a function runs on this machine, and not on a server"
 
 
 @dataclass(frozen=True)
@@ -30,11 +34,14 @@ class Run:
     best: Best | None
     candidates: list[Candidate]
     _parquet: bytes
-    _model: bytes | None
+    _models: dict[str, bytes]
+    cells: list[Cell]
+    """The cells of a comparison. Any other sweep has none."""
 
     def __repr__(self) -> str:
         """Summarise the sweep in one line, since a notebook prints this."""
         winner = f"winner {self.best.candidate.params}" if self.best else "no winner"
+        winner = counted(len(self.cells), "cell") if self.cells else winner
         return f"<sweep {self.sweep.id}: {len(self.candidates):,} candidates, {winner}>"
 
     def dataframe(self) -> "pd.DataFrame":
@@ -43,13 +50,25 @@ class Run:
 
         return pd.read_parquet(io.BytesIO(self._parquet))
 
-    def model(self) -> "Model":
-        """Return the trained winner."""
+    def table(self) -> "pd.DataFrame":
+        """Return a comparison's table, with each cell's mean and confidence interval."""
+        import pandas as pd
+
+        if not self.cells:
+            raise NotFoundError(f"sweep {self.sweep.id} has no `compare`, and so no cells")
+        header, *rows = exact_rows(self.sweep, self.cells, None)
+        return pd.DataFrame(rows, columns=header)
+
+    def model(self, cell: int | None = None) -> "Model":
+        """Return the trained winner. In a comparison, `cell` is an index into `cells`."""
         from resweep_core.models.base import Model
 
-        if self._model is None:
-            raise NotFoundError(f"sweep {self.sweep.id} has no model")
-        return Model.from_bytes(self._model)
+        if self.cells and cell is None:
+            raise NotFoundError("each cell of a comparison has its own model: give `cell`")
+        id = self.sweep.id if cell is None else self.cells[cell].id
+        if id not in self._models:
+            raise NotFoundError(f"sweep {id} has no model")
+        return Model.from_bytes(self._models[id])
 
 
 def run(
@@ -76,18 +95,54 @@ def run(
             client = stack.enter_context(connect(server, home=home, cpus=cpus, workers=True))
             sweep = client.submit(spec)
         elif server:
-            raise InvalidInputError("trial: a function runs on this machine, and not on a server")
+            raise InvalidInputError(_NOT_ON_A_SERVER)
         else:
             from resweep.client.function import handed_in, start_or_resume
 
             spec = stack.enter_context(handed_in(spec, trial))
             client = stack.enter_context(connect(home=home, cpus=cpus, workers=True, cluster=False))
             sweep = start_or_resume(client, spec)
-        sweep = wait_for_success(client, sweep, server, home, progress)
-        report = client.report(sweep)
-        model = client.download(sweep, "model") if sweep.has_model else None
-        parquet = client.download(sweep, "results.parquet")
-        return Run(report.sweep, report.best, report.candidates, parquet, model)
+        return _collect(client, wait_for_success(client, sweep, server, home, progress))
+
+
+def extend(
+    sweep: Run | Sweep | str,
+    changes: SpecSource,
+    *,
+    trial: Callable[..., object] | None = None,
+    cpus: int | None = None,
+    home: str | PathLike[str] | None = None,
+    server: str | None = None,
+    progress: bool = True,
+) -> Run:
+    """Run a new sweep that starts from the trials of one that has ended.
+
+    `changes` holds the fields of the spec that change, such as `{"seeds": 5}`. The other arguments
+    are those of `run`. A sweep of a function needs that same function as `trial`.
+    """
+    old = sweep.sweep if isinstance(sweep, Run) else sweep
+    with ExitStack() as stack:
+        if trial is None:
+            server = server or usual_server(home)
+            client = stack.enter_context(connect(server, home=home, cpus=cpus, workers=True))
+            new = client.extend(old, changes)
+        elif server:
+            raise InvalidInputError(_NOT_ON_A_SERVER)
+        else:
+            from resweep.client.function import extend_or_resume, handed_in
+
+            digest = stack.enter_context(handed_in({}, trial))["experiment"]["digest"]
+            client = stack.enter_context(connect(home=home, cpus=cpus, workers=True, cluster=False))
+            new = extend_or_resume(client, client.sweep(old), load_spec(changes), digest)
+        return _collect(client, wait_for_success(client, new, server, home, progress))
+
+
+def _collect(client: Client, sweep: Sweep) -> Run:
+    report = client.report(sweep)
+    owners = [sweep, *(client.sweep(cell.id) for cell in report.cells)]
+    models = {each.id: client.download(each, "model") for each in owners if each.has_model}
+    parquet = client.download(sweep, "results.parquet")
+    return Run(report.sweep, report.best, report.candidates, parquet, models, report.cells)
 
 
 def wait_for_success(
@@ -109,7 +164,8 @@ def wait_for_success(
 
 def how_to_go_on(sweep: Sweep, server: str | None, home: str | PathLike[str] | None) -> str:
     if sweep.kind == "function":
-        return "The sweep is paused. To go on, call resweep.run with the same spec and function."
+        call = "extend with the same changes" if sweep.extends else "run with the same spec"
+        return f"The sweep is paused. To go on, call resweep.{call} and function."
     if server:
         follow = command("show", sweep.id, "--wait", server=server, home=home)
         return f"The sweep goes on at the server. To follow it: {follow}"

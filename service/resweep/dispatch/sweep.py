@@ -15,11 +15,13 @@ from functools import partial
 from threading import Lock
 from typing import Any
 
+from resweep.dispatch.inherited import with_inherited
 from resweep.dispatch.nodes import Nodes
 from resweep.dispatch.stage import OpenStage, Room, open_stage, size
 from resweep.dispatch.states import States
 from resweep.dispatch.workload import Context, Job, Sequel, Task, Workload
 from resweep.store.database import Database
+from resweep.store.inheritance import read_start
 from resweep.store.journal import Changes, Journal, fail_sweep
 from resweep.store.leases import Lease
 from resweep.store.records import JobRow
@@ -175,7 +177,9 @@ class SweepRun(Workload):
 
     def _read(self) -> Sequel:
         stored = read_checkpoint(self.database, self.lease.sweep_id)
-        context = Context(self.database, stored.spec)
+        context = Context(
+            self.database, stored.spec, read_start(self.database, self.lease.sweep_id)
+        )
         counts = Counter(request.candidate for job in stored.jobs for request in job.requests)
         counts.update(id for id, _ in stored.outcomes)
         sizings = size(context.search, (stored.candidates[id] for id in sorted(counts)), {})
@@ -222,9 +226,8 @@ class SweepRun(Workload):
             return partial(self._apply, ended, decision, None, [])
         known |= {candidate.id: candidate for candidate in decision.candidates}
         index = ended.row.stage_index + 1 if ended else 1
-        return partial(
-            self._apply, ended, decision, *open_stage(search, decision, index, ended, known, room)
-        )
+        begun = open_stage(search, decision, index, ended, known, room)
+        return with_inherited(self, decision, known, partial(self._apply, ended, decision, *begun))
 
     def _apply(
         self,

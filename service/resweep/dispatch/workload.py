@@ -18,6 +18,7 @@ from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.kinds.base import Plan
 from resweep_core.search.decide import Search
 from resweep_core.search.spec import Spec
+from resweep_core.search.start import Start
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +51,15 @@ class Job:
 class Context:
     """A spec with its datasets and its search."""
 
-    def __init__(self, database: Database, document: dict[str, Any]) -> None:
+    def __init__(
+        self, database: Database, document: dict[str, Any], start: Start | None = None
+    ) -> None:
         self.text = json.dumps(document)
         self.spec = Spec.model_validate(document)
         self.is_function = self.spec.experiment.kind == "function"
         self.tables = {id: load_table(database, id) for id in self.spec.datasets}
-        self.search = Search(self.spec, self.tables)
+        self.search = Search(self.spec, self.tables, start)
+        self.is_extension = start is not None
 
 
 Sequel = Callable[[], None]

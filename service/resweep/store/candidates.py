@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, select
+from sqlalchemy import Connection, Row, Select, Table, select
 
 from resweep.results import ENDED, Best, Candidate, Page, Trial
+from resweep.store.comparisons import COMPARISON, find_single_sweep
 from resweep.store.database import Database
 from resweep.store.errors import MissingError
-from resweep.store.filters import Query, condition, ordering, parameter_fields
+from resweep.store.filters import Fields, Query, condition, ordering, parameter_fields
 from resweep.store.listing import Listing
 from resweep.store.paging import Ordering, Window
 from resweep.store.pieces import read_pieces
 from resweep.store.summary import SweepSummary, find_sweep
-from resweep.store.tables import BEST_FIRST, candidates, models, trials
+from resweep.store.tables import BEST_FIRST, candidates, models, sweeps, trials
 
 _BATCH = 2000
 
@@ -29,6 +30,7 @@ def list_candidates(
         summary = SweepSummary.model_validate(sweep.summary)
         fields = {
             summary.objective: candidates.c.score,
+            **_cell_fields(sweep, summary),
             **{name: candidates.c[name] for name in ("id", "round", "stage", "score")},
             **parameter_fields(summary),
             **{
@@ -36,7 +38,7 @@ def list_candidates(
                 for name in summary.metrics
             },
         }
-        rows = _candidates_of(sweep_id).where(*(condition(fields, text) for text in query.where))
+        rows = _rows_of(sweep, candidates).where(*(condition(fields, text) for text in query.where))
         best_first = "" if summary.direction == "min" else "-"
         if query.sort in (
             best_first + name for name in fields if fields[name] is candidates.c.score
@@ -66,7 +68,7 @@ def candidate_batches(database: Database, sweep_id: str, query: Query) -> Iterat
 
 def read_candidate(database: Database, sweep_id: str, candidate_id: int) -> Candidate:
     with database.read() as connection:
-        find_sweep(connection, sweep_id)
+        find_single_sweep(connection, sweep_id, "candidates")
         row = connection.execute(
             _candidates_of(sweep_id).where(candidates.c.id == candidate_id)
         ).first()
@@ -82,14 +84,16 @@ def list_trials(database: Database, sweep_id: str, query: Query, window: Window)
         summary = SweepSummary.model_validate(sweep.summary)
         parameters = parameter_fields(summary)
         fields = {
+            **_cell_fields(sweep, summary),
             **{name: trials.c[name] for name in ("candidate", "trial", "phase", "stage", "score")},
             **parameters,
             **{f"metrics.{name}": trials.c.metrics[name].as_float() for name in summary.metrics},
         }
-        rows = select(trials).where(trials.c.sweep_id == sweep_id)
-        rows = rows.where(*(condition(fields, text) for text in query.where))
+        rows = _rows_of(sweep, trials).where(*(condition(fields, text) for text in query.where))
         if any(path in text for path in parameters for text in (query.sort, *query.where)):
-            own = (candidates.c.sweep_id == sweep_id) & (candidates.c.id == trials.c.candidate)
+            own = (candidates.c.sweep_id == trials.c.sweep_id) & (
+                candidates.c.id == trials.c.candidate
+            )
             rows = rows.join(candidates, own)
         parts = [trials.c.status.in_(query.status)] if query.status else []
         order = ordering(fields, query.sort, trials)
@@ -101,16 +105,18 @@ def list_trials(database: Database, sweep_id: str, query: Query, window: Window)
 def read_best(database: Database, sweep_id: str) -> Best:
     """Return the winner once there is one, and until then the best completed candidate."""
     with database.read() as connection:
-        sweep = find_sweep(connection, sweep_id)
-        verdict = sweep.verdict or {}
-        if verdict:
-            query = _candidates_of(sweep_id).where(candidates.c.id == verdict["winner"])
-        elif sweep.summary["has_winner"]:
-            query = _leader(sweep_id)
-        else:
-            raise MissingError("this sweep compares tasks, not models, so it has no winner")
-        row = connection.execute(query).first()
-    if row is None:
+        return best_of(connection, find_single_sweep(connection, sweep_id, "winner"))
+
+
+def best_of(connection: Connection, sweep: Row[*tuple[Any, ...]]) -> Best:
+    verdict = sweep.verdict or {}
+    if verdict:
+        query = _candidates_of(sweep.id).where(candidates.c.id == verdict["winner"])
+    elif sweep.summary["has_winner"]:
+        query = _leader(sweep.id)
+    else:
+        raise MissingError("this sweep compares tasks, not models, so it has no winner")
+    if (row := connection.execute(query).first()) is None:
         pending = "was completed" if sweep.status in ENDED else "is completed yet"
         raise MissingError(verdict.get("note") or f"no candidate {pending}")
     return Best(
@@ -123,7 +129,7 @@ def read_best(database: Database, sweep_id: str) -> Best:
 
 def read_model(database: Database, sweep_id: str) -> bytes:
     with database.read() as connection:
-        sweep = find_sweep(connection, sweep_id)
+        sweep = find_single_sweep(connection, sweep_id, "model")
         content = read_pieces(connection, models, sweep_id=sweep_id)
     if sweep.status != "succeeded":
         raise MissingError(f"a sweep has a model once it has succeeded; this one is {sweep.status}")
@@ -161,4 +167,23 @@ def _candidates_of(sweep_id: str) -> Select[*tuple[Any, ...]]:
 
 
 def _candidate(row: Row[*tuple[Any, ...]]) -> Candidate:
-    return Candidate.model_validate(row._asdict())
+    found = row._asdict()
+    if "cell_params" in found:
+        found["params"] = row.cell_params | row.params
+    return Candidate.model_validate(found)
+
+
+def _rows_of(sweep: Row[*tuple[Any, ...]], table: Table) -> Select[*tuple[Any, ...]]:
+    """Select a sweep's rows of the table. A comparison has those of all its cells."""
+    if sweep.status != COMPARISON:
+        return select(table).where(table.c.sweep_id == sweep.id)
+    rows = select(table, sweeps.c.cell, sweeps.c.cell_params).join_from(table, sweeps)
+    return rows.where(sweeps.c.comparison_id == sweep.id)
+
+
+def _cell_fields(sweep: Row[*tuple[Any, ...]], summary: SweepSummary) -> Fields:
+    if sweep.status != COMPARISON:
+        return {}
+    axes = {path: {"values": values} for path, values in sweep.spec["compare"].items()}
+    compared = parameter_fields(summary.model_copy(update={"axes": axes}), sweeps.c.cell_params)
+    return {"cell": sweeps.c.cell, **compared}

@@ -89,7 +89,11 @@ def lock_datasets(connection: Connection, dataset_ids: Iterable[str]) -> None:
 
 def _sweeps_by_dataset(connection: Connection) -> defaultdict[str, list[str]]:
     users = defaultdict[str, list[str]](list)
-    oldest_first = select(sweeps.c.id, sweeps.c.spec).order_by(sweeps.c.created_at)
+    oldest_first = (
+        select(sweeps.c.id, sweeps.c.spec)
+        .where(sweeps.c.comparison_id.is_(None))
+        .order_by(sweeps.c.created_at)
+    )
     for sweep_id, spec in connection.execute(oldest_first):
         for dataset_id in set(_named_datasets(spec)):
             users[dataset_id].append(sweep_id)

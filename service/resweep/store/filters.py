@@ -48,17 +48,21 @@ def parameter_paths(summary: SweepSummary) -> dict[str, str]:
     }
 
 
-def parameter_field(path: str, axis: Mapping[str, Any]) -> ColumnElement[Any]:
-    value, kind = candidates.c.params[path], value_type(axis)
+def parameter_field(
+    path: str, axis: Mapping[str, Any], params: ColumnElement[Any] = candidates.c.params
+) -> ColumnElement[Any]:
+    value, kind = params[path], value_type(axis)
     if kind == "flag":
         return cast(value.as_boolean(), Integer)
     field: ColumnElement[Any] = value.as_string() if kind == "text" else value.as_float()
     return field
 
 
-def parameter_fields(summary: SweepSummary) -> dict[str, ColumnElement[Any]]:
+def parameter_fields(
+    summary: SweepSummary, params: ColumnElement[Any] = candidates.c.params
+) -> dict[str, ColumnElement[Any]]:
     paths = parameter_paths(summary)
-    return {name: parameter_field(path, summary.axes[path]) for name, path in paths.items()}
+    return {name: parameter_field(path, summary.axes[path], params) for name, path in paths.items()}
 
 
 class Condition(NamedTuple):

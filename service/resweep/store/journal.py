@@ -13,6 +13,7 @@ from resweep.store.leases import Lease, StaleError, fence
 from resweep.store.pieces import write_pieces
 from resweep.store.records import JobRow, StageRow, candidate_columns
 from resweep.store.sort_keys import store_parameters
+from resweep.store.superseded import put_trials
 from resweep.store.tables import candidates, jobs, models, stages, sweeps, traces, trials
 from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.search.history import Candidate
@@ -80,8 +81,8 @@ class Journal:
         rows = {
             stages: [{"sweep_id": id, **stage._asdict()} for stage in changes.stages.values()],
             jobs: [{"sweep_id": id, **job._asdict()} for job in changes.new_jobs.values()],
-            trials: self._trial_rows(changes),
         }
+        results = self._trial_rows(changes)
         changed = self._candidate_rows(changes)
         with self.database.write() as connection:
             fence(connection, self.lease, **changes.columns)
@@ -92,9 +93,12 @@ class Journal:
                 put_rows(connection, table, new)
             if changes.stages or changes.is_last:
                 store_parameters(connection, id, changes.candidates.values())
+            put_trials(connection, id, results)
             put_rows(connection, candidates, changed, keep_if_null=("scored_after",))
-            for model in filter(None, (outcome.model for outcome in changes.all_outcomes())):
-                write_pieces(connection, models, model, sweep_id=id)
+            for request, outcome in (each for _, some in changes.outcomes for each in some):
+                if outcome.model:
+                    write_pieces(connection, models, outcome.model, sweep_id=id)
+                    fence(connection, self.lease, model_trial=request.trial)
             if self.learns_metrics:
                 self._add_metrics(connection, changes)
             if changes.stages or changes.is_last:
@@ -127,10 +131,9 @@ class Journal:
         return rows
 
     def _trial_rows(self, changes: Changes) -> list[dict[str, Any]]:
-        """Return a row for each trial and phase, from the last stage that it has finished."""
         id, metric = self.lease.sweep_id, self.metric
-        latest = {
-            (request.candidate, request.trial, stage.phase): {
+        return [
+            {
                 "sweep_id": id,
                 "candidate": request.candidate,
                 "trial": request.trial,
@@ -147,8 +150,7 @@ class Journal:
             }
             for stage, some in changes.outcomes
             for request, outcome in some
-        }
-        return list(latest.values())
+        ]
 
 
 def fail_sweep(database: Database, lease: Lease, error: str) -> None:

@@ -14,11 +14,12 @@ from sqlalchemy import Column, ColumnElement, Connection, Select, select
 
 from resweep.results import ENDED
 from resweep.store import sort_keys
+from resweep.store.comparisons import COMPARISON
 from resweep.store.filters import Fields, Query, field_name, parameter_paths, parse_condition
 from resweep.store.paging import Ordering, Window, cursor_value, read_page
 from resweep.store.records import AnyRow
 from resweep.store.summary import SweepSummary
-from resweep.store.tables import candidates
+from resweep.store.tables import candidates, sweeps
 from resweep_core.arrays import Floats, Integers
 
 _LONGEST_SHORTLIST = 3000
@@ -40,6 +41,8 @@ class Listing:
         self, connection: Connection, window: Window, parts: Sequence[ColumnElement[bool]]
     ) -> tuple[Sequence[AnyRow], str | None]:
         """Return what `paging.read_page` does. `parts` select the query's statuses."""
+        if self.sweep.status == COMPARISON:
+            return read_page(connection, self.rows, self._order_of_cells(), window, parts)
         # Expressions match no index, so the database cannot prefer one to looking up the ids.
         first, *others = self.order.keys
         order = Ordering([first + 0, *others], self.order.descending)
@@ -51,6 +54,12 @@ class Listing:
             if cursor or is_complete:
                 return page, cursor
         return read_page(connection, self.rows, self.order, window, parts)
+
+    def _order_of_cells(self) -> Ordering:
+        """Ranks and ids hold only within a cell, so a comparison is listed by them cell by cell."""
+        is_within = self.query.sort.removeprefix("-") in ("rank", "id", "candidate")
+        keys, cell = self.order.keys, sweeps.c.cell
+        return Ordering([cell, *keys] if is_within else [*keys, cell], self.order.descending)
 
     def _shortlists(
         self, connection: Connection, window: Window

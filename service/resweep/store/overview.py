@@ -6,6 +6,7 @@ from typing import NamedTuple, get_args
 from sqlalchemy import func, select
 
 from resweep.results import Cluster, Node, SweepStatus
+from resweep.store.comparisons import IS_LISTED, STATUS
 from resweep.store.database import Database, now
 from resweep.store.tables import dispatchers, jobs, nodes, sweeps
 
@@ -21,7 +22,8 @@ def read_cluster(database: Database) -> Cluster:
     with database.read() as connection:
         alive = connection.execute(select(func.count()).where(dispatchers.c.expires_at > now()))
         dispatcher_count = alive.scalar_one()
-        by_status = select(sweeps.c.status, func.count()).group_by(sweeps.c.status)
+        listed = select(STATUS.label("status")).where(IS_LISTED).subquery()
+        by_status = select(listed.c.status, func.count()).group_by(listed.c.status)
         counts = {status: count for status, count in connection.execute(by_status)}  # noqa: C416
         seen = select(nodes).where(nodes.c.expires_at > now()).order_by(nodes.c.host, nodes.c.id)
         rows = connection.execute(seen).all()

@@ -5,18 +5,24 @@ from functools import partial
 from typing import Any
 
 import sqlalchemy
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import Connection, Row, select, true, update
 
 from resweep.remarks import with_remarks
 from resweep.results import ENDED, Page, Progress, Stage, Sweep, SweepStatus, Usage
 from resweep.store.candidates import leading_score, scores_by_round
+from resweep.store.comparisons import COMPARISON, IS_LISTED, STATUS, members, status_of, with_cells
 from resweep.store.database import Database
 from resweep.store.ending import end_sweep
 from resweep.store.erasure import erasing
 from resweep.store.errors import StateError
 from resweep.store.paging import Ordering, Window, read_page
 from resweep.store.summary import SweepSummary, find_sweep
-from resweep.store.tables import models, stages, sweeps, traces
+from resweep.store.tables import inherited_models, models, stages, sweeps, traces
+
+_SEEN = (
+    "This sweep extends {}, so its test data has been seen before. If the earlier test score led "
+    "to the extension, the new one may be too good."
+)
 
 
 def read_sweep(database: Database, sweep_id: str) -> Sweep:
@@ -27,13 +33,13 @@ def read_sweep(database: Database, sweep_id: str) -> Sweep:
 def read_status(database: Database, sweep_id: str) -> SweepStatus | None:
     """Return the status, or None once the sweep is deleted. This is cheap enough to poll."""
     with database.read() as connection:
-        query = select(sweeps.c.status).where(sweeps.c.id == sweep_id)
+        query = select(STATUS).where(sweeps.c.id == sweep_id)
         status: SweepStatus | None = connection.scalar(query)
     return status
 
 
 def list_sweeps(database: Database, status: Sequence[SweepStatus], window: Window) -> Page[Sweep]:
-    query = select(sweeps).where(sweeps.c.status.in_(status)) if status else select(sweeps)
+    query = select(sweeps).where(IS_LISTED, STATUS.in_(status) if status else true())
     newest_first = Ordering([sweeps.c.created_at, sweeps.c.id], descending=True)
     with database.read() as connection:
         rows, cursor = read_page(connection, query, newest_first, window)
@@ -43,37 +49,49 @@ def list_sweeps(database: Database, status: Sequence[SweepStatus], window: Windo
 def cancel(database: Database, sweep_id: str) -> Sweep:
     """End the sweep permanently. Raises StateError if it has succeeded or failed."""
     with database.write() as connection:
-        row = find_sweep(connection, sweep_id, lock=True)
-        if row.status != "cancelled":
-            _require_unfinished(row)
-            end_sweep(connection, sweep_id, "cancelled")
+        rows = _lock_members(connection, sweep_id)
+        if status_of(rows) != "cancelled":
+            for row in _unfinished(sweep_id, rows):
+                end_sweep(connection, row.id, "cancelled")
         return describe_sweep(connection, find_sweep(connection, sweep_id))
 
 
 def pause(database: Database, sweep_id: str) -> Sweep:
     """Take the sweep from its dispatcher. Raises StateError if it has ended."""
     with database.write() as connection:
-        _require_unfinished(find_sweep(connection, sweep_id, lock=True))
-        return _change(connection, sweep_id, status="paused", lease=None, lease_expires_at=0)
+        for row in _unfinished(sweep_id, _lock_members(connection, sweep_id)):
+            _change(connection, row.id, status="paused", lease=None, lease_expires_at=0)
+        return describe_sweep(connection, find_sweep(connection, sweep_id))
 
 
 def resume(database: Database, sweep_id: str) -> Sweep:
     """Let a dispatcher claim the sweep again. Raises StateError if it has ended."""
     with database.write() as connection:
-        row = find_sweep(connection, sweep_id, lock=True)
-        _require_unfinished(row)
-        if row.status != "paused":
-            return describe_sweep(connection, row)
-        return _change(connection, sweep_id, status="running" if row.started_at else "queued")
+        for row in _unfinished(sweep_id, _lock_members(connection, sweep_id)):
+            if row.status == "paused":
+                _change(connection, row.id, status="running" if row.started_at else "queued")
+        return describe_sweep(connection, find_sweep(connection, sweep_id))
 
 
 def delete(database: Database, sweep_id: str) -> None:
-    with erasing(database, sweeps, models, traces) as connection:
-        find_sweep(connection, sweep_id, lock=True)
-        connection.execute(sqlalchemy.delete(sweeps).where(sweeps.c.id == sweep_id))
+    """Raises StateError for a cell, which is deleted only with its comparison."""
+    with erasing(database, sweeps, models, inherited_models, traces) as connection:
+        if whole := find_sweep(connection, sweep_id, lock=True).comparison_id:
+            raise StateError(f"sweep {sweep_id} is a cell of the comparison {whole}: delete that")
+        ids = {sweep_id, *(row.id for row in _lock_members(connection, sweep_id))}
+        connection.execute(sqlalchemy.delete(sweeps).where(sweeps.c.id.in_(ids)))
 
 
 def describe_sweep(connection: Connection, row: Row[*tuple[Any, ...]]) -> Sweep:
+    if row.status == COMPARISON:
+        cells = members(connection, row)
+        sweep = with_cells(_describe(connection, row, status_of(cells)), cells)
+    else:
+        sweep = _describe(connection, row, row.status)
+    return with_remarks(sweep, partial(scores_by_round, connection, row.id))
+
+
+def _describe(connection: Connection, row: Row[*tuple[Any, ...]], status: Any) -> Sweep:
     summary = SweepSummary.model_validate(row.summary)
     taken = connection.execute(
         select(stages).where(stages.c.sweep_id == row.id).order_by(stages.c.stage_index)
@@ -83,10 +101,17 @@ def describe_sweep(connection: Connection, row: Row[*tuple[Any, ...]]) -> Sweep:
     # The first seconds, in which workers load their kernels, say little of the speed.
     has_estimate = row.status == "running" and fraction > (0 if row.wall_seconds > 20 else 0.05)
     its_model = select(models.c.sweep_id).where(models.c.sweep_id == row.id)
-    sweep = Sweep(
+    extension = row.extension or {}
+    is_seen = extension.get("test_seen_before", False)
+    notes = [(row.verdict or {}).get("note"), is_seen and _SEEN.format(extension["of"])]
+    return Sweep(
         id=row.id,
         name=row.name,
-        status=row.status,
+        status=status,
+        compare=row.spec.get("compare"),
+        cell_of=row.comparison_id,
+        extends=extension.get("of"),
+        test_seen_before=is_seen,
         spec=row.spec,
         resolved_spec=row.resolved_spec,
         results_revision=row.results_revision,
@@ -111,12 +136,11 @@ def describe_sweep(connection: Connection, row: Row[*tuple[Any, ...]]) -> Sweep:
         plugins=sorted(
             {plugin for group, _, plugin in summary.requirements if group != "functions"}
         ),
-        note=row.verdict["note"] if row.verdict else None,
+        note=" ".join(filter(None, notes)) or None,
         created_at=row.created_at,
         started_at=row.started_at,
         ended_at=row.ended_at,
     )
-    return with_remarks(sweep, partial(scores_by_round, connection, row.id))
 
 
 def _usage(row: Row[*tuple[Any, ...]]) -> Usage:
@@ -132,11 +156,15 @@ def _usage(row: Row[*tuple[Any, ...]]) -> Usage:
     )
 
 
-def _require_unfinished(row: Row[*tuple[Any, ...]]) -> None:
-    if row.status in ENDED:
-        raise StateError(f"sweep {row.id} has ended: its status is {row.status}")
+def _lock_members(connection: Connection, sweep_id: str) -> Sequence[Row[*tuple[Any, ...]]]:
+    return members(connection, find_sweep(connection, sweep_id, lock=True), lock=True)
 
 
-def _change(connection: Connection, sweep_id: str, **values: object) -> Sweep:
-    changed = update(sweeps).where(sweeps.c.id == sweep_id).values(values).returning(sweeps)
-    return describe_sweep(connection, connection.execute(changed).one())
+def _unfinished(sweep_id: str, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Any]:
+    if (status := status_of(rows)) in ENDED:
+        raise StateError(f"sweep {sweep_id} has ended: its status is {status}")
+    return [row for row in rows if row.status not in ENDED]
+
+
+def _change(connection: Connection, sweep_id: str, **values: object) -> None:
+    connection.execute(update(sweeps).where(sweeps.c.id == sweep_id).values(values))

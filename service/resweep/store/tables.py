@@ -84,6 +84,12 @@ sweeps = Table(
     _counter("lease_expires_at", Double),
     Column("stage_index", Integer),  # The index of its latest row in `stages`.
     Column("verdict", _Json),
+    Column("model_trial", Integer),  # The winner's trial that its model comes from.
+    # Set for a cell of a comparison: see `comparisons`.
+    Column("comparison_id", Text),
+    Column("cell", Integer),
+    Column("cell_params", _Json),
+    Column("extension", _Json),  # For an extension: `of`, `test_seen_before` and `widened_after`.
     # Updated with every result, so that reading a sweep never counts rows.
     Column("candidate_counts", _Json, nullable=False, server_default="{}"),
     _counter("fraction_done", Double),
@@ -95,6 +101,7 @@ sweeps = Table(
     _counter("wall_seconds", Double),
     Index("ix_sweeps_status", "status"),
     Index("ix_sweeps_created", "created_at", "id"),
+    Index("ix_sweeps_comparison", "comparison_id", "cell"),
 )
 
 stages = Table(
@@ -164,6 +171,35 @@ trials = Table(
     Column("reason", Text),
 )
 
+# The rows of `trials` that a later stage has overwritten. Only an extension reads them.
+superseded_trials = Table(
+    "superseded_trials",
+    metadata,
+    _sweep_id(),
+    _number("candidate"),
+    _number("trial"),
+    _number("stage_index"),
+    Column("stop", BigInteger, nullable=False),
+    Column("part", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("metrics", _Json, nullable=False),
+    Column("baselines", _Json),
+    Column("reason", Text),
+)
+
+# What an extension has taken over. A row is an old candidate, or the outcomes of one experiment.
+inherited = Table(
+    "inherited",
+    metadata,
+    _sweep_id(),
+    _number("id"),
+    Column("round", Integer),
+    Column("params", _Json),
+    Column("digest", Text),
+    Column("outcomes", _Json, nullable=False),
+    Index("ix_inherited_digest", "sweep_id", "digest"),
+)
+
 jobs = Table(
     "jobs",
     metadata,
@@ -174,6 +210,7 @@ jobs = Table(
 )
 
 models = Table("models", metadata, _sweep_id(), *_pieces())
+inherited_models = Table("inherited_models", metadata, _sweep_id(), *_pieces())
 
 traces = Table(
     "traces",

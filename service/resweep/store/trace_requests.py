@@ -2,6 +2,7 @@
 
 from sqlalchemy import and_, delete, select
 
+from resweep.store.comparisons import find_single_sweep
 from resweep.store.database import Database, upsert
 from resweep.store.errors import MissingError, StateError
 from resweep.store.summary import find_sweep
@@ -23,7 +24,7 @@ def request_trace(
     key["part"] = part
     its_trace = and_(*(traces.c[name] == value for name, value in key.items()))
     with database.read() as connection:
-        sweep = find_sweep(connection, sweep_id)
+        sweep = find_single_sweep(connection, sweep_id, "traces")
         if sweep.summary["kind"] == "function":
             raise StateError("a function returns only metrics, so its trials have no trace")
         if connection.scalar(select(trials.c.trial).where(its_trial)) is None:

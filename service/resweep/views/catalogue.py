@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from resweep.views.cells import cells
 from resweep.views.chart import NothingToDrawError, View
 from resweep.views.confusion import confusion
 from resweep.views.heatmap import heatmap
@@ -16,6 +17,7 @@ from resweep.views.traces import trace
 from resweep.views.winner import winner
 
 _VIEWS: dict[ViewName, tuple[str, Callable[[Source], View | None]]] = {
+    "cells": ("The cells of the comparison", cells),
     "progress": ("Best score over time", progress),
     "stages": ("Paths through the stages", stages),
     "curves": ("Curves of the grid", curves),
@@ -37,6 +39,8 @@ def build_view(name: ViewName, source: Source) -> View | None:
     Raises InputError for options that do not fit the sweep.
     """
     title, build = _VIEWS[name]
+    if source.sweep.compare and name != "cells":
+        return View(title=title, caption="A comparison has this view for each of its cells.")
     try:
         view = build(source)
     except NothingToDrawError as reason:

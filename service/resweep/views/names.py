@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 ViewName = Literal[
+    "cells",
     "progress",
     "stages",
     "curves",
@@ -18,6 +19,7 @@ ViewName = Literal[
     "forecast",
     "backtest",
 ]
+TableFormat = Literal["csv", "md", "tex"]
 Format = Literal["png", "svg", "pdf"]
 
 

@@ -47,7 +47,7 @@ def scored_steps(experiment: dict[str, Any]) -> str:
 
 def label(value: Any) -> str:
     """Write a value as one short line."""
-    text = "".join(each if each.isprintable() else " " for each in _written(value))
+    text = "".join(each if each.isprintable() else " " for each in written(value))
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
 
 
@@ -59,7 +59,8 @@ def sentences(*parts: str | None) -> str:
     return " ".join(part for part in parts if part)
 
 
-def _written(value: Any) -> str:
+def written(value: Any) -> str:
+    """Write a value at its full length."""
     match value:
         case None:
             return "none"
@@ -70,8 +71,8 @@ def _written(value: Any) -> str:
             typed = float(f"{value:.6g}") == value
             return f"{value:g}".replace("e-0", "e-") if typed else number(value)
         case dict():
-            fields = (f"{key}: {_written(item)}" for key, item in value.items())
+            fields = (f"{key}: {written(item)}" for key, item in value.items())
             return f"{{{', '.join(fields)}}}" if value else "defaults"
         case list():
-            return f"[{', '.join(map(_written, value))}]"
+            return f"[{', '.join(map(written, value))}]"
     return str(value)
