@@ -179,3 +179,16 @@ def test_a_dataset_is_listed_used_and_deleted(signed_in):
     row.get_by_role("button", name="Delete").click()
     expect(row).to_have_count(0)
     page.faults.expect_refusal(409)
+
+
+def test_the_preview_says_that_it_has_more_columns(signed_in):
+    page = signed_in
+    page.goto("/#/new")
+    rows = [
+        [f"c{at}" for at in range(20)],
+        *([str(n * at % 7) for at in range(20)] for n in range(50)),
+    ]
+    upload(page, "\n".join(map(",".join, rows)))
+    expect(page.locator("tbody tr")).to_have_count(10)
+    page.get_by_role("button", name="Show all 20 columns").click()
+    expect(page.locator("tbody tr")).to_have_count(20)

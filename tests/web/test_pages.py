@@ -139,6 +139,20 @@ def test_the_spec_tab_shows_the_defaults_and_the_workers(signed_in, sqlite):
     expect(signed_in.get_by_text("znver3")).to_be_visible()
 
 
+def test_an_average_of_candidates_is_folded_and_a_wide_table_can_be_scrolled(signed_in, sqlite):
+    page, results = signed_in, [({"members": [{"lags": 3}, {"lags": 4}]}, [0.1]), *RESULTS[10:]]
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(f"/#/sweeps/{stored_sweep(sqlite, results, sweep={'verdict': verdict(0)})}/")
+    expect(page.get_by_text("The average of 2 candidates")).to_be_visible()
+    expect(page.get_by_text("lags")).to_be_hidden()
+    page.get_by_role("link", name="Candidates").click()
+    last = page.locator("tbody tr").nth(1).locator("td").last
+    last.scroll_into_view_if_needed()
+    expect(last).to_be_in_viewport(ratio=0.9)
+    expect(page.get_by_role("link", name="1", exact=True)).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
 def test_hostile_names_stay_text(signed_in, sqlite):
     page, shown = signed_in, HOSTILE[:45]
     ended = {"verdict": verdict(0, **{shown: 1}), "error": HOSTILE}
@@ -150,7 +164,7 @@ def test_hostile_names_stay_text(signed_in, sqlite):
     expect(page.get_by_role("heading", level=1)).to_have_text(HOSTILE)
     expect(page).to_have_title(f"{HOSTILE} · resweep")
     canvas = page.locator("[data-view=winner] canvas")
-    assert in_chart(canvas, "chart.scales.x.ticks[1].label[0]") == shown
+    assert in_chart(canvas, "chart.scales.x.ticks[1].label.join(` `)").startswith(shown)
     expect(page.locator("main script, main a[href=x]")).to_have_count(0)
 
 
@@ -211,7 +225,7 @@ def test_the_table_marks_the_winner_and_downloads_what_is_filtered(signed_in, sq
         f"/#/sweeps/{stored_sweep(sqlite, RESULTS, search=TWO_STAGES, sweep=ended)}/candidates"
     )
     page.get_by_label("Status").select_option("completed")
-    page.get_by_label("Filter").fill("score<3")
+    page.get_by_label("Filter").fill("nmse<3")
     page.keyboard.press("Enter")
     expect(page.locator("tbody td:first-child")).to_have_text(["0", "1 winner", "2"])
     assert [row["id"] for row in saved_rows(page, "Download CSV")] == ["0", "1", "2"]

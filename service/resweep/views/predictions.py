@@ -8,6 +8,7 @@ import numpy as np
 
 from resweep.store.candidates import read_model
 from resweep.store.datasets import load_table
+from resweep.views.baselines import standing
 from resweep.views.chart import Chart, Mark, NothingToDrawError, Scale, Series, View
 from resweep.views.source import QueryCache, Source
 from resweep.views.wording import label, sentences
@@ -33,9 +34,9 @@ class _Shown(NamedTuple):
 
 
 def forecast(source: Source) -> View:
-    options, model = source.options, _forecaster(source)
-    shown, is_direct = _choose(source, model), source.sweep.is_direct
-    steps = options.steps or source.sweep.steps_ahead or _USUAL_STEPS
+    sweep, options, model = source.sweep, source.options, _forecaster(source)
+    shown, is_direct = _choose(source, model), sweep.is_direct
+    steps = options.steps or sweep.steps_ahead or _USUAL_STEPS
     future = load_table(source.database, options.future) if options.future else None
     try:
         found = model.for_series(shown.series).labelled(
@@ -61,12 +62,15 @@ def forecast(source: Source) -> View:
         if is_direct
         else "A recursive forecaster keeps no history, and has no prediction intervals.",
     )
+    notes = [note for note in found.notes if not note.startswith(ERROR_OF)]
+    if (best := source.best()) and (verdict := standing(sweep, best, sweep.objective)):
+        notes += [verdict.text] * (verdict.outcome != "ahead")
     own_errors = tuple(f"{ERROR_OF} {column} " for column in shown.columns)
     return View(
         caption=caption,
         charts=charts,
         stacked=True,
-        notes=[note for note in found.notes if not note.startswith(ERROR_OF)],
+        notes=notes,
         findings=[note for note in found.notes if note.startswith(own_errors)],
         choices=shown.choices,
     )

@@ -32,7 +32,8 @@ function patch(old, node) {
     if (old.data !== node.data) old.data = node.data;
   } else {
     for (const name of old.getAttributeNames())
-      if (!node.hasAttribute(name)) old.removeAttribute(name);
+      // A fold stays as the user left it.
+      if (!node.hasAttribute(name) && name !== "open") old.removeAttribute(name);
     for (const { name, value } of node.attributes) {
       if (old.getAttribute(name) !== value) old.setAttribute(name, value);
     }

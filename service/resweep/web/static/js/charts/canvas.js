@@ -6,6 +6,8 @@ import { overlays } from "./overlays.js";
 
 /** A shorter drag, in pixels, is a click. */
 const LEAST_DRAG = 8;
+/** The room that a column's label needs. On a phone, a wider chart scrolls. */
+const COLUMN_REM = 4.8;
 
 /** `onZoom` gets ranges {x, y}, or {} to zoom out; `onPick` gets a candidate's number. */
 export function chartCanvas(onZoom, onPick) {
@@ -18,6 +20,8 @@ export function chartCanvas(onZoom, onPick) {
     const colour = (name) => style.getPropertyValue(`--${name}`).trim();
     current = { chart, colour, font: { family: style.fontFamily, size: 12 } };
     canvas.ariaLabel = [label, chart.y.title, chart.x.title].filter(Boolean).join(", ");
+    const hasColumns = chart.series.some(({ mark }) => mark === "columns");
+    element.style.minWidth = hasColumns ? `${COLUMN_REM * (chart.x.ticks.length + 1)}rem` : "";
     const config = configure(chart, { ...current, zoom, stacked });
     if (drawn) Object.assign(drawn, config).update();
     else

@@ -3,7 +3,7 @@
 import { visit } from "../address.js";
 import { isOutage, read, sweepPath } from "../api.js";
 import { fill, h } from "../dom.js";
-import { value } from "../format.js";
+import { sentence, value } from "../format.js";
 import { sleep } from "../live.js";
 import { candidateAddress, notice, problem, prose, table } from "../parts/widgets.js";
 import { chartCanvas } from "./canvas.js";
@@ -11,7 +11,7 @@ import { chartCanvas } from "./canvas.js";
 const REPLAY_MS = 400;
 
 export function viewCard(sweep, name, signal, ...controls) {
-  const [title, legend, charts] = [h("h2"), h("ul.legend"), h("div.charts")];
+  const [title, legend, charts] = [h("h2", {}, sentence(name)), h("ul.legend"), h("div.charts")];
   const [notes, caption] = [h("div.notes"), h("p.caption", {}, "Loading…")];
   const figures = h("div");
   const zoomOut = h("button.link", { hidden: true, onclick: () => zoom(0, {}) }, "Zoom out");

@@ -2,7 +2,7 @@
 
 import { change, setting } from "../address.js";
 import { h } from "../dom.js";
-import { counted, sentence } from "../format.js";
+import { counted, sentence, value } from "../format.js";
 
 const FEW_ROWS = 10;
 
@@ -50,6 +50,17 @@ export function facts(pairs) {
     {},
     pairs.map(([term, detail]) => [h("dt", {}, term), h("dd", {}, detail)]),
   );
+}
+
+export const json = (label, document) =>
+  h("pre", { tabindex: 0, "aria-label": label }, JSON.stringify(document, null, 2));
+
+/** A candidate's parameters. Those of an average of candidates are long, and so are folded. */
+export function parameterList(params) {
+  if (!Array.isArray(params.members))
+    return facts(Object.entries(params).map(([path, given]) => [path, value(given)]));
+  const summary = h("summary", {}, `The average of ${counted(params.members.length, "candidate")}`);
+  return h("details", {}, summary, json("Members", params.members));
 }
 
 /** Each column is {title, cell: (row) => content}, with `number` if it is right-aligned. */

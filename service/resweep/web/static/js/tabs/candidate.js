@@ -3,9 +3,17 @@
 import { setting } from "../address.js";
 import { read, readBest, sweepPath } from "../api.js";
 import { fill, h } from "../dom.js";
-import { number, sentence, value } from "../format.js";
+import { number, sentence } from "../format.js";
 import { viewCard } from "../charts/view-card.js";
-import { card, facts, prose, settingChoice, status, table } from "../parts/widgets.js";
+import {
+  card,
+  facts,
+  parameterList,
+  prose,
+  settingChoice,
+  status,
+  table,
+} from "../parts/widgets.js";
 
 const MOST_TRIALS = 100;
 
@@ -74,7 +82,7 @@ function parametersCard({ progress }, { params, round, stage_scores }) {
   ]);
   return card(
     "Parameters",
-    facts(Object.entries(params).map(([name, given]) => [name, value(given)])),
+    parameterList(params),
     facts([["round", String(round)], ...(progress.stages > 1 ? scores : [])]),
   );
 }

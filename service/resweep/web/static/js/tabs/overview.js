@@ -3,10 +3,17 @@
 import { setting } from "../address.js";
 import { readBest } from "../api.js";
 import { fill, h } from "../dom.js";
-import { count, number, value } from "../format.js";
+import { count, number } from "../format.js";
 import { hasEnded } from "../live.js";
 import { viewCard } from "../charts/view-card.js";
-import { candidateAddress, card, facts, settingChoice, table } from "../parts/widgets.js";
+import {
+  candidateAddress,
+  card,
+  facts,
+  parameterList,
+  settingChoice,
+  table,
+} from "../parts/widgets.js";
 
 const STAGE_COLUMNS = [
   ["Round", (row) => row.round],
@@ -92,6 +99,6 @@ async function describeBest(sweep, signal) {
         .filter(([, score]) => score != null)
         .map(([name, score, metrics]) => [name, h("strong", {}, bound(metrics) + number(score))]),
     ),
-    facts(Object.entries(candidate.params).map(([path, given]) => [path, value(given)])),
+    parameterList(candidate.params),
   ];
 }

@@ -2,11 +2,9 @@
 
 import { fill, h } from "../dom.js";
 import { value } from "../format.js";
-import { card, facts } from "../parts/widgets.js";
+import { card, facts, json } from "../parts/widgets.js";
 
 export function specTab(element, { spec, resolved_spec, axes, data }) {
-  const json = (label, document) =>
-    h("pre", { tabindex: 0, "aria-label": label }, JSON.stringify(document, null, 2));
   const space = Object.entries(axes).map(([path, axis]) => [path, describe(axis)]);
   const ranOn = h("div.stack");
   const side = h(
