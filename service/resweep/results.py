@@ -133,6 +133,8 @@ class Sweep(Result):
     saving: float | None = None
     """How many times less training it took than without discarding. Null until it succeeds."""
     stages: list[Stage]
+    sizes: list[float] = []
+    """The share of the units that each stage's trials have. If empty, all have their full size."""
     error: str | None
     """Why the sweep failed."""
     note: str | None
@@ -166,6 +168,9 @@ class Sweep(Result):
         """The `steps` of a forecast that is scored at every step ahead."""
         steps: int | None = self.resolved_spec["experiment"].get("steps")
         return steps
+
+    def size_in(self, stage: int) -> float:
+        return self.sizes[stage - 1] if self.sizes and stage else 1.0
 
     def score_of(self, summary: Summary) -> float | None:
         return summary.median if self.aggregate == "median" else summary.mean

@@ -5,8 +5,9 @@ from itertools import product
 
 import numpy as np
 import pytest
+from sqlalchemy import select
 
-from resweep.store.tables import candidates
+from resweep.store.tables import candidates, stages, sweeps
 from resweep.views.chart import View
 from resweep.views.wording import plus_minus
 from tests.api.stored import api_for
@@ -74,6 +75,25 @@ def test_a_score_cut_short_never_stands_beside_a_full_one(viewer):
     assert drawn(full, "points") == {0: 0.3, 3: 0.4, 4: 0.2}
     assert drawn(full, "star") == {4: 0.2}
     assert full.y.title == "nmse"
+
+
+def test_a_stage_by_size_is_named_as_one_in_captions_and_warnings(viewer):
+    results = [(point(), [n, 20 - n] if n < 10 else [n]) for n in range(1, 30)]
+    viewer.store(results, search=TWO_STAGES)
+    stage = {"sweep_id": viewer.id, "phase": "search", "round": 1, "requests": 0, "kept": 9}
+    with viewer.database.write() as connection:
+        its_row = sweeps.c.id == viewer.id
+        summary = connection.scalar(select(sweeps.c.summary).where(its_row))
+        connection.execute(
+            sweeps.update().where(its_row).values(summary=summary | {"sizes": [0.25, 1]})
+        )
+        for number, count, correlation in [(1, 29, None), (2, 9, -1)]:
+            own = {"stage_index": number, "stage": number, "candidates": count}
+            connection.execute(stages.insert().values(**stage, **own, rank_correlation=correlation))
+    assert "stage 1 of 2, with 25% of the units" in viewer.view("parameters").caption
+    assert "Stage 1 has 25% of the units." in viewer.view("stages").caption
+    [warning] = viewer.api.get(f"/v1/sweeps/{viewer.id}").json()["warnings"]
+    assert "only 25% of their units: raise search.discard.sizes" in warning
 
 
 def test_a_spread_is_drawn_only_at_the_stage_that_it_was_measured(viewer):

@@ -17,6 +17,7 @@ from resweep.views.wording import (
     plus_minus,
     scored_steps,
     short_names,
+    with_units,
 )
 from resweep_core.wording import counted
 
@@ -102,6 +103,8 @@ def _print_state(sweep: Sweep) -> None:
         say(f"  Candidates: {by_status}")
     if sweep.status == "succeeded" and sweep.progress.stages > 1:
         amount = sweep.training_unit and f"{usage.train_steps:,} {sweep.training_unit}"
+        if amount and sweep.size_in(1) < 1:
+            amount += " in full-size equivalents"
         saving = f"{sweep.saving:.1f}x less than without discarding" if sweep.saving else None
         if training := ", ".join(filter(None, (amount, saving))):
             say(f"  Training: {training}")
@@ -162,7 +165,8 @@ def _score_and_spread(sweep: Sweep, candidate: Candidate) -> tuple[str | None, s
 def _status(sweep: Sweep, candidate: Candidate) -> str:
     if candidate.status == "completed" or sweep.progress.stages == 1 or not candidate.stage:
         return candidate.status
-    return f"{candidate.status}, stage {candidate.stage}/{sweep.progress.stages}"
+    size = with_units(sweep.size_in(candidate.stage))
+    return f"{candidate.status}, stage {candidate.stage}/{sweep.progress.stages}{size}"
 
 
 def _print_best(sweep: Sweep, best: Best) -> None:

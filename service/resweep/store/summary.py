@@ -25,6 +25,7 @@ class SweepSummary(BaseModel):
     seeds: int
     rounds: int
     stages: int
+    sizes: list[float] = []
     requirements: list[tuple[str, str, str]] = []
     """The group, the name and the plugin of each entry that it uses and that is not built in."""
 

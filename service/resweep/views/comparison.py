@@ -13,7 +13,14 @@ from resweep.views.chart import Mark, NothingToDrawError, Series
 from resweep.views.free_run import at_least, with_unit
 from resweep.views.score_axis import ScoreAxis, fit_axis, is_crowded_low
 from resweep.views.source import Source
-from resweep.views.wording import number, on_validation_data, plus_minus, sentences, settings
+from resweep.views.wording import (
+    number,
+    on_validation_data,
+    plus_minus,
+    sentences,
+    settings,
+    with_units,
+)
 from resweep_core.errors import InputError
 from resweep_core.wording import counted
 
@@ -116,6 +123,7 @@ class Comparison:
         what = counted_sample(len(shown), self.sample.total, unbiased)
         if self.stage < stages:
             what += f", as of stage {self.stage} of {stages}"
+            what += with_units(self.source.sweep.size_in(self.stage))
         elif not lacks:
             what += ", fully trained"
         what += on_validation_data(self.source.sweep.kind)

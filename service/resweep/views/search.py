@@ -77,6 +77,11 @@ def stages(source: Source) -> View:
     x = Scale(title="stage (candidates with a result)", range=(0.7, count + 0.3), ticks=ticks)
     caption = sentences(
         f"{counted_sample(len(sample.candidates), sample.total)}.",
+        *(
+            f"Stage {stage} has {size:.0%} of the units."
+            for stage, size in enumerate(sweep.sizes, 1)
+            if size < 1
+        ),
         "Scores compare only within a stage. A cut is the worst score that its round kept.",
         None if all(map(axis.shows, scores)) else "The worst scores lie off the scale.",
     )

@@ -81,6 +81,8 @@ def _origin(source: Source, candidate: Candidate, trial: int) -> str:
     stages = source.sweep.progress.stages
     chosen = " (its best in the search)" if source.options.trial is None else ""
     partial = f", trained only to stage {candidate.stage} of {stages}"
+    if (size := source.sweep.size_in(candidate.stage)) < 1:
+        partial += f" and scored there with {size:.0%} of its units"
     return f"Candidate {candidate.id}, trial {trial}{chosen}{partial * (candidate.stage < stages)}."
 
 

@@ -30,6 +30,11 @@ def on_validation_data(kind: str) -> str:
     return "" if kind == "function" else ", on validation data"
 
 
+def with_units(size: float) -> str:
+    """Say what share of its units a model has, unless it has all."""
+    return f", with {size:.0%} of the units" * (size < 1)
+
+
 def short_names(paths: Iterable[str]) -> dict[str, str]:
     """Shorten dotted paths to their last parts, if those are all different."""
     ends = {path: path.rpartition(".")[2] for path in paths}
