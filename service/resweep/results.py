@@ -249,6 +249,10 @@ class Cell(Result):
 
 class Cells(Result):
     cells: list[Cell]
+    table: list[list[str]] = []
+    """The same for a reader: a header, and then a row of text for each cell."""
+    caption: str = ""
+    """What the table's means and intervals are taken over."""
 
 
 class Widening(Result):

@@ -113,3 +113,38 @@ def test_a_user_fits_a_regression_and_applies_it_to_a_new_file(page):
     flows = [float(row["flow"]) for row in saved_rows(page, "Download predictions")]
     assert flows == pytest.approx(3 * valve[:30] + 10, abs=0.3)
     page.faults.expect_refusal(422)
+
+
+def test_a_user_reads_a_comparison_and_extends_it(page):
+    spec = {
+        "experiment": {"kind": "narma", "train_steps": 300},
+        "compare": {"reservoir.units": [10, 20]},
+        "space": {"reservoir.input_scale": {"values": [0.1, 0.5]}},
+        "seeds": 1,
+        "confirm": {"seeds": 3},
+    }
+    old = page.request.post("/v1/sweeps", data=spec).json()["id"]
+    page.goto(f"/#/sweeps/{old}")
+    expect(page.locator("tbody .status")).to_have_text(["succeeded"] * 2)
+    expect(page.get_by_role("link", name="Extend")).to_be_visible()
+    page.get_by_label("Metric").select_option("mae")
+    page.reload()
+    means = [float(row["mae_mean"]) for row in saved_rows(page, "Download CSV")]
+    figure = page.locator("[data-view=cells] canvas")
+    assert in_chart(figure, "chart.data.datasets[0].data.map(at => at.y)") == means
+    shown = page.locator("tbody td:nth-child(3)")
+    expect(shown).to_have_count(2)
+    assert list(map(float, shown.all_inner_texts())) == pytest.approx(means, rel=0.1)
+
+    page.get_by_role("link", name="Candidates").click()
+    expect(page.locator("tbody [data-status=winner]")).to_have_count(2)
+    page.get_by_role("row", name="winner").last.get_by_role("link").click()
+    expect(page.locator("h2.candidate")).to_contain_text("winner")
+    page.get_by_role("link", name=old).click()
+
+    page.get_by_role("link", name="Extend").click()
+    expect(page.get_by_label("Changes")).to_have_value(re.compile("seeds: 2"))
+    page.get_by_label("Changes").fill("compare: {reservoir.units: [10, 20, 30]}")
+    page.get_by_role("button", name="Start the extension").click()
+    expect(page.locator("tbody .status")).to_have_text(["succeeded"] * 3)
+    expect(page.locator(".title")).to_contain_text(f"extends {old}")

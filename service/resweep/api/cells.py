@@ -11,7 +11,7 @@ from resweep.results import Cells
 from resweep.store.cells import read_cells
 from resweep.store.errors import MissingError
 from resweep.store.sweeps import read_sweep
-from resweep.views.cell_table import write_table
+from resweep.views.cell_table import caption, rounded_rows, write_table
 from resweep.views.names import TableFormat
 
 router = APIRouter(prefix="/v1/sweeps/{sweep_id}", tags=["results"], responses=documented(404))
@@ -23,7 +23,10 @@ _MEDIA_TYPES = {"csv": "text/csv", "md": "text/markdown", "tex": "text/x-tex"}
 @router.get("/cells")
 def list_cells(store: Store, sweep_id: str, metric: _Metric = None) -> Cells:
     """List the cells of a comparison, each with its winner. Any other sweep has none."""
-    return Cells(cells=read_cells(store, sweep_id, metric))
+    if not (cells := read_cells(store, sweep_id, metric)):
+        return Cells(cells=[])
+    table = rounded_rows(read_sweep(store, sweep_id), cells, metric)
+    return Cells(cells=cells, table=table, caption=caption(cells))
 
 
 @router.get(

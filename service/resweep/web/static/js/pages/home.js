@@ -75,7 +75,8 @@ function time({ status, progress, usage, started_at }) {
     : "–";
 }
 
-function bestScore({ progress, objective }) {
+function bestScore({ progress, objective, compare }) {
+  if (compare) return h("span.soft", {}, "one for each cell");
   return [
     number(progress.best_score),
     " ",

@@ -8,6 +8,8 @@ import { sweepHeader } from "../parts/sweep-header.js";
 import { problem, setTitle, sweepName } from "../parts/widgets.js";
 import { candidateTab } from "../tabs/candidate.js";
 import { candidatesTab } from "../tabs/candidates.js";
+import { comparisonTab } from "../tabs/comparison.js";
+import { extendTab } from "../tabs/extend.js";
 import { forecastTab } from "../tabs/forecast.js";
 import { overviewTab } from "../tabs/overview.js";
 import { parametersTab } from "../tabs/parameters.js";
@@ -19,14 +21,26 @@ const REFRESH_MS = 2000;
 const forecasts = ({ has_model, kind }) => has_model && kind === "forecast";
 const predicts = ({ has_model, kind, data }) => has_model && data && kind !== "forecast";
 
-/** `open(element, sweep, signal)` fills the element and returns its `refresh(sweep, signal)`. */
+/** `open(element, sweep, signal)` fills the element and returns its `refresh(sweep, signal)`.
+ * A tab with no label is reached from the header. */
 const TABS = [
-  { name: "", label: "Overview", open: overviewTab },
+  {
+    name: "",
+    label: "Overview",
+    open: (element, sweep, signal) =>
+      (sweep.compare ? comparisonTab : overviewTab)(element, sweep, signal),
+  },
   { name: "forecast", label: "Forecast", open: forecastTab, applies: forecasts },
   { name: "predict", label: "Predict", open: predictTab, applies: predicts },
-  { name: "parameters", label: "Parameters", open: parametersTab },
+  {
+    name: "parameters",
+    label: "Parameters",
+    open: parametersTab,
+    applies: ({ compare }) => !compare,
+  },
   { name: "candidates", label: "Candidates", open: candidatesTab },
   { name: "spec", label: "Spec", open: specTab },
+  { name: "extend", open: extendTab, applies: hasEnded },
 ];
 
 export async function sweepPage(element, signal, id = "") {
@@ -37,7 +51,11 @@ export async function sweepPage(element, signal, id = "") {
     TABS.map((tab) => [tab, h("a", { href: `#/sweeps/${id}/${tab.name}` }, tab.label)]),
   );
   const body = h("div");
-  const tabs = h("nav.tabs", { "aria-label": "Sweep" }, [...links.values()]);
+  const tabs = h(
+    "nav.tabs",
+    { "aria-label": "Sweep" },
+    TABS.filter(({ label }) => label).map((tab) => links.get(tab)),
+  );
   element.append(...header.elements, tabs, body);
   const next = newestOnly(signal);
   let restart = () => {};

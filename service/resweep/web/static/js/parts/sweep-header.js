@@ -27,6 +27,7 @@ export function sweepHeader(first, onChange) {
     "button.danger",
   );
   const model = button("Download model", () => download(`${path}/model`));
+  const extend = h("a.button", { href: `#/sweeps/${first.id}/extend` }, "Extend");
   const remove = button(
     "Delete",
     async () => {
@@ -40,7 +41,8 @@ export function sweepHeader(first, onChange) {
   function update(sweep) {
     latest = sweep;
     pause.hidden = cancel.hidden = hasEnded(sweep);
-    remove.hidden = sweep.status === "running";
+    extend.hidden = !hasEnded(sweep) || sweep.kind === "function";
+    remove.hidden = sweep.status === "running" || Boolean(sweep.cell_of);
     model.hidden = !sweep.has_model;
     fill(pause, sweep.status === "paused" ? "Resume" : "Pause");
     fill(
@@ -52,13 +54,16 @@ export function sweepHeader(first, onChange) {
         h("span", { role: "status" }, status(sweep.status)),
         ` ${sweep.kind} · ${sweep.id} · `,
         h("time", {}, moment(sweep.created_at)),
+        origin("a cell of", sweep.cell_of),
+        origin("extends", sweep.extends),
       ),
     );
     fill(
       tiles,
       progressTile(sweep),
       sweep.has_winner && scoreTile(sweep),
-      candidatesTile(sweep),
+      sweep.compare && countsTile("Cells", sweep.progress.cells),
+      countsTile("Candidates", sweep.progress.candidates),
       usageTile(sweep),
     );
     fill(
@@ -70,9 +75,11 @@ export function sweepHeader(first, onChange) {
     );
   }
 
-  const buttons = h("div.buttons", {}, pause, cancel, model, remove);
+  const buttons = h("div.buttons", {}, pause, cancel, model, extend, remove);
   return { elements: [h("header.heading", {}, title, buttons), failures, notices, tiles], update };
 }
+
+const origin = (words, id) => id && [` · ${words} `, h("a", { href: `#/sweeps/${id}` }, id)];
 
 function tile(label, figure, detail, ...more) {
   return h(
@@ -117,11 +124,11 @@ function scoreTile({ objective, direction, progress }) {
   );
 }
 
-function candidatesTile({ progress }) {
-  const counts = Object.entries(progress.candidates).filter(([, each]) => each > 0);
+function countsTile(label, byStatus) {
+  const counts = Object.entries(byStatus).filter(([, each]) => each > 0);
   const total = counts.reduce((sum, [, each]) => sum + each, 0);
   const detail = counts.map(([name, each]) => `${count(each)}\u00a0${name}`).join(" · ");
-  return tile("Candidates", count(total), detail || "None drawn yet");
+  return tile(label, count(total), detail || "None drawn yet");
 }
 
 function usageTile({ usage, training_unit, saving }) {

@@ -22,7 +22,7 @@ export function candidatesTab(element, sweep) {
       .map((each) => each.trim()),
     sort: sort(),
   });
-  let shownAddress;
+  let [shownAddress, cells] = [];
 
   const filter = h("input", {
     type: "search",
@@ -47,16 +47,22 @@ export function candidatesTab(element, sweep) {
     };
   }
 
-  function columns(winner) {
-    const { objective, axes, progress } = sweep;
+  function columns(best) {
+    const winnerOf = ({ cell }) =>
+      cells
+        ? cells[cell].status === "succeeded" && cells[cell].best?.candidate.id
+        : best?.candidate?.id;
+    const { objective, axes, progress, compare } = sweep;
+    const compared = Object.entries(compare ?? {}).map(([name, values]) => [name, { values }]);
     const canSort = (axis) => !axis.values?.some((each) => each && typeof each === "object");
     return [
+      compare && column("Cell", "cell", (row) => row.cell, false),
       column(
         "Candidate",
         "id",
         (row) => [
-          h("a", { href: candidateAddress(sweep, row.id) }, String(row.id)),
-          row.id === winner && [" ", status("winner")],
+          h("a", { href: candidateAddress(cells?.[row.cell] ?? sweep, row.id) }, String(row.id)),
+          row.id === winnerOf(row) && [" ", status("winner")],
         ],
         false,
       ),
@@ -68,7 +74,7 @@ export function candidatesTab(element, sweep) {
         column("Stage", "stage", (row) => `${row.stage} of ${progress.stages}`),
       column("Status", null, (row) => h("span", { title: row.reason }, status(row.status)), false),
       progress.rounds > 1 && column("Round", "round", (row) => row.round),
-      ...Object.entries(axes).map(([name, axis]) =>
+      ...[...compared, ...Object.entries(axes)].map(([name, axis]) =>
         column(name.replace(/\.(?=[^.]*$)/, ".\n"), canSort(axis) && `params.${name}`, (row) =>
           value(row.params[name]),
         ),
@@ -78,6 +84,7 @@ export function candidatesTab(element, sweep) {
 
   async function refresh(latest, signal) {
     try {
+      if (sweep.compare) ({ cells } = await read(`${path}/cells`, { signal }));
       const [page, best] = await Promise.all([
         read(`${path}/candidates`, { query: { ...selection(), ...pages.query() }, signal }),
         latest.status === "succeeded" && readBest(latest, signal),
@@ -86,7 +93,7 @@ export function candidatesTab(element, sweep) {
       // Patching the table keeps the listeners of its headings, which never change their places.
       fill(
         rows,
-        table("Candidates", columns(best?.candidate?.id), page.items),
+        table("Candidates", columns(best), page.items),
         !page.items.length && h("p.nothing", {}, "No candidate to show."),
       );
       shownAddress = location.hash;

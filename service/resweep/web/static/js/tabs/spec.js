@@ -4,12 +4,17 @@ import { fill, h } from "../dom.js";
 import { value } from "../format.js";
 import { card, facts, json } from "../parts/widgets.js";
 
-export function specTab(element, { spec, resolved_spec, axes, data }) {
+export function specTab(element, { spec, resolved_spec, axes, data, compare }) {
   const space = Object.entries(axes).map(([path, axis]) => [path, describe(axis)]);
+  const compared = Object.entries(compare ?? {}).map(([path, values]) => [
+    path,
+    describe({ values }),
+  ]);
   const ranOn = h("div.stack");
   const side = h(
     "div.stack",
     {},
+    compare && card("Compared", facts(compared)),
     card(
       "Space",
       space.length ? facts(space) : h("p.soft", {}, "The experiment is the one candidate."),
