@@ -76,11 +76,11 @@ def efficiency(checks, trials, run):
                 checks.within(f"the efficiency on {workers} workers", ran.efficiency, TARGET)
             working = ran.working_seconds / (workers * ran.seconds)
             shares = ran.efficiency, working - ran.efficiency, 1 - working
-            busy = ran.loop_seconds, ran.deciding_seconds, ran.ray_seconds
+            busy = ran.loop_seconds, ran.deciding_seconds, ran.ray_seconds, ran.sqlite_seconds
             yield workers, *(f"{share:.1%}" for share in shares), ran.seconds, *busy, ran.jobs
 
     header = ["workers", "efficiency", "replay and set-up", "idle", "seconds"]
-    header += ["main loop", "of it deciding", "Ray", "slices"]
+    header += ["main loop", "of it deciding", "Ray", "SQLite", "slices"]
     for sal in trials:
         print(f"\nSimulated, {'with' if sal else 'without'} SAL:")
         print_table(header, rows(sal))

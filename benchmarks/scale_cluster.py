@@ -5,6 +5,7 @@ import heapq
 import itertools
 import math
 import random
+import sqlite3
 import tempfile
 from collections import defaultdict
 from concurrent.futures import Future
@@ -22,7 +23,10 @@ from resweep.store.database import open_database
 from resweep.store.submission import submit
 from resweep_core.execution.requests import Outcome
 from resweep_core.execution.slices import _STRIDE_SECONDS, Progress
+from resweep_core.search.parsing import parse_spec
+from resweep_core.search.spec import Spec
 from resweep_workers.messages import SliceReport
+from resweep_workers.task import take_large_states
 
 NODE_WORKERS = 16
 NODE_MEMORY_BYTES = 64 << 30
@@ -42,6 +46,7 @@ class Run(NamedTuple):
     deciding_seconds: float
     """The part of the loop's time between stages, when no worker has a job."""
     ray_seconds: float
+    sqlite_seconds: float
     jobs: int
     requests: int
 
@@ -69,6 +74,7 @@ class Cluster:
     Time passes as the dispatcher really spends it, and jumps ahead while the dispatcher waits.
     """
 
+    spec: Spec
     workers: int
     trials: TrialCosts
     ray: RayCosts
@@ -93,23 +99,23 @@ class Cluster:
         return self.stopwatch() + self._offset
 
     @contextmanager
-    def _off_the_clock(self):
+    def off_the_clock(self):
         began = self.stopwatch()
         yield began + self._offset
         self._offset -= self.stopwatch() - began
 
-    def _at(self, moment, action):
+    def at(self, moment, action):
         heapq.heappush(self.events, (moment, next(self._serial), action))
 
     def put(self, action):
-        self._at(self.now(), lambda _: action)
+        self.at(self.now(), lambda _: action)
 
     def get_nowait(self):
         return self.get(0)
 
     def get(self, timeout):
         """An event gives the dispatcher an action, or only schedules another event."""
-        with self._off_the_clock() as now:
+        with self.off_the_clock() as now:
             action, until = None, now + timeout
             while action is None and self.events and self.events[0][0] <= until:
                 moment, _, event = heapq.heappop(self.events)
@@ -122,12 +128,13 @@ class Cluster:
         return action
 
     def submit(self, task, *arguments):
-        future = Future()
-        future.set_result(task(*arguments))
-        return future
+        began, decision = self.now(), Future()
+        decision.set_result(task(*arguments))
+        self.deciding += self.now() - began
+        return decision
 
     def shutdown(self, cancel_futures=False):
-        """Every task has ended within `submit`."""
+        """Every decision has ended within `submit`."""
 
     def machines(self):
         return self._machines
@@ -138,41 +145,46 @@ class Cluster:
         return call
 
     def run(self, machine, job_slice, memory, then):
-        with self._off_the_clock() as now:
+        with self.off_the_clock() as now:
             ray, node, count = self.ray, self._nodes[machine.id], len(job_slice.trials)
             given = [state for state in job_slice.states if state]
             seeds = node.idle.pop()
             progress, reached, seconds = self._work(job_slice, seeds)
-            stored = sum(each.state is not None for each in progress)
+            large = take_large_states(
+                progress, job_slice.slots, self.spec.metric, self.spec.direction
+            )
             loop, threads, worker = (
-                job + count * request + stored * out + len(given) * into
-                for job, request, out, into in zip(*ray, strict=True)
+                job
+                + count * request
+                + job_slice.slots * slot
+                + len(large) * out
+                + len(given) * into
+                for job, request, slot, out, into in zip(*ray, strict=True)
             )
             self._offset += loop
             self.jobs += 1
             self.working += worker + seconds
             moved = sum(state.node != machine.id for state in given) * self.trials.state_bytes
-            report = SliceReport(
-                progress, seconds, [self.trials.state_bytes] * len(job_slice.large), {}
-            )
-            states = (_State(reached[position], machine.id) for position in job_slice.large)
+            in_slots = [(position, self.trials.state_bytes) for position in large]
+            report = SliceReport(progress, seconds, in_slots, {})
+            states = (_State(reached[position], machine.id) for position in large)
             call = Call(None, large_states=list(states), sent_at=now)
 
             def arrive(moment):
                 if moved:
                     moment = max(moment, node.link_free_at) + moved / NETWORK_BYTES_A_SECOND
                     node.link_free_at = moment
-                self._at(moment + worker + seconds + LATENCY_SECONDS, end)
+                self.at(moment + worker + seconds + LATENCY_SECONDS, end)
 
             def end(moment):
                 node.idle.append(seeds)
                 call.result = report
-                self._at(
+                self.at(
                     self._through_ray(moment, threads - sending), lambda _: partial(then, call)
                 )
 
             sending = ray.job.threads / 2
-            self._at(self._through_ray(now + loop, sending) + LATENCY_SECONDS, arrive)
+            self.at(self._through_ray(now + loop, sending) + LATENCY_SECONDS, arrive)
         return call
 
     def _through_ray(self, moment, seconds):
@@ -221,6 +233,47 @@ class Cluster:
         return Outcome("completed", {name: v and v * factor for name, v in metrics.items()})
 
 
+class Writer:
+    """Stands in for the threads that store results.
+
+    Their Python code holds the GIL, so its time passes on the main loop's clock. SQLite releases
+    the GIL once a statement's values are bound, so the rest only delays the end of the write.
+    """
+
+    def __init__(self, cluster, dialect):
+        self._cluster, self._dialect, self._free_at = cluster, dialect, 0.0
+        self._spare = sqlite3.connect(":memory:")
+        self.sqlite_seconds = 0.0
+
+    def submit(self, task, *arguments):
+        cluster, dialect, written = self._cluster, self._dialect, Future()
+        execute, commit = dialect.do_execute, dialect.do_commit
+        before, self._free_at = self.sqlite_seconds, max(self._free_at, cluster.now())
+        began = cluster.now()
+
+        def bind_and_execute(cursor, statement, values, context):
+            self._spare.execute(f"SELECT ?{len(values)} WHERE 0" if values else "", values)
+            self._beside_the_loop(execute, cursor, statement, values, context)
+
+        with (
+            patch.object(dialect, "do_execute", bind_and_execute),
+            patch.object(dialect, "do_commit", partial(self._beside_the_loop, commit)),
+        ):
+            result = task(*arguments)
+        self._free_at += cluster.now() - began + self.sqlite_seconds - before
+        cluster.at(self._free_at, lambda _: partial(written.set_result, result))
+        return written
+
+    def shutdown(self):
+        self._spare.close()
+
+    def _beside_the_loop(self, function, *arguments):
+        with self._cluster.off_the_clock():
+            began = self._cluster.stopwatch()
+            function(*arguments)
+            self.sqlite_seconds += self._cluster.stopwatch() - began
+
+
 def simulate(spec, workers: int, trials: TrialCosts, ray: RayCosts, stopwatch) -> Run:
     """One sweep, from when a dispatcher starts to when it has stored the verdict."""
     with tempfile.TemporaryDirectory() as folder:
@@ -229,13 +282,14 @@ def simulate(spec, workers: int, trials: TrialCosts, ray: RayCosts, stopwatch) -
         gc.collect()
         gc.freeze()
         gc.set_threshold(50_000)  # As in the dispatcher's own process.
-        cluster = Cluster(workers, trials, ray, stopwatch)
+        cluster = Cluster(parse_spec(spec), workers, trials, ray, stopwatch)
+        writer = Writer(cluster, database.engine.dialect)
         with patch("time.monotonic", cluster.now):
             dispatcher = Dispatcher(database, cluster, job_timeout=600)
-            dispatcher._deciders = dispatcher._writers = cluster
+            dispatcher._deciders, dispatcher._writers = cluster, writer
             dispatcher.on_end = lambda _: dispatcher.stop()
             dispatcher.run()
         seconds = cluster.now()
         database.close()
     busy = cluster.working, seconds - cluster.waited, cluster.deciding, cluster.ray_seconds
-    return Run(workers, seconds, cluster.useful, *busy, cluster.jobs, cluster.requests)
+    return Run(workers, seconds, cluster.useful, *busy, writer.sqlite_seconds, cluster.jobs, cluster.requests)

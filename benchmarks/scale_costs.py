@@ -36,7 +36,7 @@ _FILLS = (1, 2, 4, 8)
 _STEPS = 4000
 _REPEATS = 3
 _JOBS = 32
-_REQUESTS = 128
+_REQUESTS = 256
 _STATES = 16
 _seeds = itertools.count()
 
@@ -123,6 +123,8 @@ class RayCost(NamedTuple):
 class RayCosts(NamedTuple):
     job: RayCost
     request: RayCost
+    slot: RayCost
+    """For a place among a task's results, whether or not a state comes back in it."""
     state_out: RayCost
     state_in: RayCost
 
@@ -150,23 +152,19 @@ def _on_ray(scratch, state_bytes, outcome, params):
             Progress(outcome._replace(metrics={**outcome.metrics})) for _ in job_slice.trials
         ]
         # The differences between these clock readings are the costs of the jobs.
-        report = SliceReport(
-            progress, time.process_time(), [state_bytes] * len(job_slice.large), {}
-        )
-        states = [bytes(state_bytes) if job_slice.trials[0].keep_state else None] * len(
-            job_slice.large
-        )
-        return report, *states
+        filled = job_slice.slots * job_slice.trials[0].keep_state
+        in_slots = [(position, state_bytes) for position in range(filled)]
+        report = SliceReport(progress, time.process_time(), in_slots, {})
+        states = [bytes(state_bytes) if filled else None] * job_slice.slots
+        return (report, *states) if states else report
 
-    def cost(requests, keep_state, states):
+    def cost(requests, slots, keep_state, states):
         """That of one job, and the calls, which hold the states that they left."""
         calls, began = [], (time.thread_time(), time.process_time())
         for given in states:
             some = [TrialRequest(id, 0, 1000, keep_state=keep_state) for id in range(requests)]
             copies = [dict(params) for _ in some]
-            job_slice = SliceRequest(
-                "{}", {}, some, copies, given[:requests], 1, list(range(requests))
-            )
+            job_slice = SliceRequest("{}", {}, some, copies, given[:requests], 1, slots)
             calls.append(link.run(machine, job_slice, 0, lambda _: None))
         for _ in calls:
             link.inbox.get()
@@ -177,14 +175,16 @@ def _on_ray(scratch, state_bytes, outcome, params):
 
     def costs():
         none = [[None] * _REQUESTS] * _JOBS
-        single, _ = cost(1, False, none)
-        request = (cost(_REQUESTS, False, none)[0] - single) / (_REQUESTS - 1)
+        single, _ = cost(1, 0, False, none)
+        request = (cost(_REQUESTS, 0, False, none)[0] - single) / (_REQUESTS - 1)
         plain = single + (_STATES - 1) * request
-        storing, calls = cost(_STATES, True, none)
-        fetching, _ = cost(_STATES, False, [call.large_states for call in calls])
+        empty, _ = cost(_STATES, _STATES, False, none)
+        storing, calls = cost(_STATES, _STATES, True, none)
+        fetching, _ = cost(_STATES, 0, False, [call.large_states for call in calls])
+        each_state = np.array([empty - plain, storing - empty, fetching - plain]) / _STATES
         # Outcomes are unpickled on another thread, but the main loop must wait for the GIL.
         holding = request[0] + request[1], 0, request[2]
-        return single - request, holding, (storing - plain) / _STATES, (fetching - plain) / _STATES
+        return single - request, holding, *each_state
 
     ray.init(
         address="local",

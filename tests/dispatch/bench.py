@@ -61,8 +61,8 @@ class Bench:
         return self._call(lambda: check_build(build) or check_worker(train), then)
 
     def run(self, machine, job_slice, memory, then, cpus=1):
+        job_slice = replace(job_slice, slots=0)
         self.slices.append((machine.id, job_slice))
-        job_slice.large.clear()
         if self._slice_seconds is not None:
             job_slice = replace(job_slice, seconds=self._slice_seconds)
 

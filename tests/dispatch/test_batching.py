@@ -4,9 +4,18 @@ from collections import Counter
 import pytest
 
 from resweep.dispatch.states import Place, Saved, States
-from resweep_core.execution.batching import LANES, Item, batch, memory_bytes, slice_seconds
-from resweep_core.execution.requests import TrialRequest
+from resweep_core.execution.batching import (
+    LANES,
+    Item,
+    batch,
+    memory_bytes,
+    slice_seconds,
+    state_slots,
+)
+from resweep_core.execution.requests import Outcome, TrialRequest
+from resweep_core.execution.slices import Progress
 from resweep_core.kinds.base import Plan
+from resweep_workers.task import take_large_states
 
 
 def items_of(candidates, seeds=1, steps=1000, keys=1, memory=1 << 20, state=1000):
@@ -47,21 +56,28 @@ def test_jobs_fit_a_workers_share_of_memory():
     assert all(memory_bytes([items[0].plan] * len(j)) <= 1 << 30 for j in batch(items, 2, 1 << 30))
 
 
-@pytest.mark.parametrize(
-    ("cpus", "candidates", "steps", "state", "keeps"),
-    [
-        (256, 2000, 1000, 1 << 20, False),
-        (2, 2000, 1000, 1 << 20, True),
-        (256, 20, 1000, 1 << 20, True),
-        (256, 2000, 10_000, 1 << 20, True),
-        (256, 2000, 1000, 1000, True),
-    ],
-)
-def test_states_are_left_to_replay_only_where_storing_them_would_keep_workers_waiting(
-    cpus, candidates, steps, state, keeps
-):
-    jobs = batch(items_of(candidates, steps=steps, state=state), cpus, 1 << 30)
-    assert {request.keep_state for job in jobs for request in job} == {keeps}
+def test_states_are_left_to_replay_only_where_storing_them_would_keep_workers_waiting():
+    def slots(cpus, steps=1000, state=1 << 20):
+        items = items_of(100, steps=steps, state=state)
+        return state_slots([item.request for item in items], items[0].plan, cpus)
+
+    assert slots(2) == slots(256, steps=10_000) == 100
+    assert 1 == slots(10_000) < slots(256) < 100
+    assert slots(256, state=1000) == 0
+
+
+def test_the_unfinished_and_then_the_best_trials_get_the_slots_for_states():
+    def taken(slots):
+        outcomes = [
+            score and Outcome("completed", {"r2": score}) for score in (1, None, 3, None, 2)
+        ]
+        progress = [Progress(outcome, b"state") for outcome in outcomes]
+        in_slots = take_large_states(progress, slots, "r2", "max")
+        return list(in_slots), [at for at, each in enumerate(progress) if each.state]
+
+    assert taken(3) == ([1, 3, 2], [])
+    assert taken(1) == ([1], [3])
+    assert taken(0) == ([], [0, 1, 2, 3, 4])
 
 
 def test_slices_lengthen_with_the_cluster_but_stay_short_enough_to_share_it():
@@ -86,7 +102,7 @@ def cache_with(*entries):
 
 
 def kept(states, owner, stop=100):
-    return [id for id in range(9) if states.get(owner, TrialRequest(id, 0, stop))]
+    return [id for id in range(9) if states.get(owner, [TrialRequest(id, 0, stop)])[0]]
 
 
 def test_the_best_scores_keep_their_states():

@@ -49,7 +49,7 @@ def crash(*_):
 
 def fail_all(_, job_slice):
     failed = [Progress(Outcome("failed", reason="bad disk")) for _ in job_slice.trials]
-    return SliceReport(failed, 0.0, [0] * len(job_slice.large), {})
+    return SliceReport(failed, 0.0, [], {})
 
 
 def test_results_and_usage_do_not_depend_on_the_cluster_or_the_database(database, undisturbed):

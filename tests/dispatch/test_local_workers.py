@@ -36,7 +36,7 @@ def python(script, folder, **variables):
 
 def first_slice(spec, stop, seconds=60, datasets=None):
     trials = [TrialRequest(0, 0, stop)]
-    return SliceRequest(json.dumps(spec), datasets or {}, trials, [{}], [None], seconds, [])
+    return SliceRequest(json.dumps(spec), datasets or {}, trials, [{}], [None], seconds, 0)
 
 
 def next_call(link):

@@ -1,8 +1,9 @@
 """A worker's two tasks: running a slice of a job, and a health check."""
 
 import gc
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import import_module
 from threading import Lock, Thread
@@ -13,12 +14,14 @@ from cachetools import LRUCache
 from resweep_core.caching import forget_data
 from resweep_core.datasets.narma import narma
 from resweep_core.execution.requests import TrialRequest
-from resweep_core.execution.slices import Work, run_slice
+from resweep_core.execution.slices import Progress, Work, run_slice
 from resweep_core.io.table import Table, Tables
 from resweep_core.kernels.provenance import describe_environment
 from resweep_core.randomness import TrialSeed
 from resweep_core.search.parsing import parse_experiment
+from resweep_core.search.ranking import loss
 from resweep_core.search.spec import Spec
+from resweep_core.terms import Direction
 from resweep_core.transfer import describe_plugins
 from resweep_workers.messages import SliceReport, SliceRequest
 
@@ -42,20 +45,40 @@ def run_job_slice(
     """Run a slice whose states are bytes. Return its report and, separately, the large states."""
     began = time.monotonic()
     _prepare()
-    with _working:
+    from resweep_core.kernels.timing import timing_compilation
+
+    with _working, timing_compilation() as compiling:
         _last_used[request.spec] = began
         spec, tables = _open_sweeps.get(request.spec) or _open_sweep(request, fetch_dataset)
         given = zip(request.trials, request.params, request.states, strict=True)
         works = [Work(trial, spec.experiment_at(params), state) for trial, params, state in given]
         progress = run_slice(spec.seed, works, tables, request.seconds)
         _open_sweeps[request.spec], _last_used[request.spec] = (spec, tables), time.monotonic()
-    large = [progress[position].state for position in request.large]
-    for position in request.large:
-        # Empty bytes tell the dispatcher that there is a state, which is sent separately.
-        progress[position].state = progress[position].state and b""
-    sizes = [len(state or b"") for state in large]
+    large = take_large_states(progress, request.slots, spec.metric, spec.direction)
+    in_slots = [(position, len(state)) for position, state in large.items()]
     environment = describe_environment() | describe_plugins()
-    return SliceReport(progress, time.monotonic() - began, sizes, environment), large
+    report = SliceReport(progress, time.monotonic() - began, in_slots, environment, sum(compiling))
+    return report, [*large.values(), *[None] * (request.slots - len(large))]
+
+
+def take_large_states(
+    progress: Sequence[Progress], slots: int, metric: str, direction: Direction
+) -> dict[int, bytes]:
+    """Move states out of `progress` into so many slots, and return them by position.
+
+    Unfinished trials come first, and then the best. The other finished ones lose their states.
+    """
+
+    def priority(position: int) -> float:
+        outcome = progress[position].outcome
+        return loss(outcome.metrics.get(metric), direction) if outcome else -math.inf
+
+    states = {at: each.state for at, each in enumerate(progress) if each.state is not None}
+    chosen = sorted(states, key=priority)[:slots]
+    for position in states if slots else ():
+        if progress[position].outcome or position in chosen:
+            progress[position].state = None
+    return {position: states[position] for position in chosen}
 
 
 def check_worker(train: bool) -> None:

@@ -17,12 +17,13 @@ _REQUEST_SECONDS = 1e-4
 _LONGEST_SLICE_SECONDS = 3.0
 _SECONDS_PER_CPU = 0.01
 """Slices last at least this long per CPU of the cluster, so that one dispatcher keeps up."""
-_STORING_SECONDS = 1.5e-4
-"""The time that the dispatcher spends on each state in Ray's object store."""
+_STORING_SECONDS = 3e-4
+"""The dispatcher's time for each state in Ray's object store, with room for its other work."""
+_SENDING_SECONDS = 8e-4
+"""The same for each job."""
 _STATE_BYTES_PER_SECOND = 20e6
 """A slice lasts a second per this many bytes of state, whose transfer takes about a tenth."""
-_SURVIVING_SHARE = 1 / 3
-LARGE_STATE_BYTES = 100 << 10
+_LARGE_STATE_BYTES = 100 << 10
 """Ray returns smaller objects to the dispatcher in any case."""
 _MOST_REQUESTS = 4096
 _MOST_STATE_BYTES = 256 << 20
@@ -56,17 +57,16 @@ def batch(items: Sequence[Item], cpus: int, bytes_per_cpu: float) -> list[list[T
     seconds_left = sum(seconds * len(group) for seconds, group in groups)
     # A job has fewer than LANES trials only if full jobs would leave workers idle.
     least = min(LANES, math.ceil(len(items) / cpus))
-    longest, busy = max(SLICE_SECONDS, _shortest_slice_seconds(cpus) / 2), min(cpus, len(items))
+    longest = max(SLICE_SECONDS, _shortest_slice_seconds(cpus) / 2)
+    shortest = max(_LEAST_JOB_SECONDS, min(cpus * _SENDING_SECONDS, seconds_left / cpus))
     jobs: list[list[TrialRequest]] = []
     for seconds, group in sorted(groups, key=lambda each: -each[0]):
         most = _most_requests([item.plan for item in group], bytes_per_cpu)
         requests = [item.request for item in group]
-        if _replay_is_quicker(group[0], busy):
-            requests = [request._replace(keep_state=False) for request in requests]
         start = 0
         while start < len(group):
             growth = min(1, (len(jobs) + 1) / cpus)
-            target = max(_LEAST_JOB_SECONDS, growth * min(longest, seconds_left / (2 * cpus)))
+            target = max(shortest, growth * min(longest, seconds_left / (2 * cpus)))
             size = _round_down_to_lanes(min(most, max(least, int(target / seconds))))
             jobs.append(requests[start : start + size])
             seconds_left -= seconds * len(jobs[-1])
@@ -101,22 +101,28 @@ def slice_seconds(state_bytes: Sequence[int], waiting: int, cpus: int) -> float:
     return max(usual, transfer_seconds, _shortest_slice_seconds(cpus))
 
 
+def state_slots(requests: Sequence[TrialRequest], plan: Plan, cpus: int) -> int:
+    """Return how many large states a slice may hand on, given the plan of its largest trial.
+
+    Where the dispatcher could not store all in time, only the best are kept. Those are the
+    likeliest to survive, and any other survivor is replayed.
+    """
+    if plan.state_bytes <= _LARGE_STATE_BYTES:
+        return 0
+    if not requests[0].keep_state:
+        return min(len(requests), LANES)  # For those that the slice leaves unfinished.
+    seconds = requests[0].stop * plan.step_seconds + plan.score_seconds
+    return math.ceil(len(requests) * min(1, seconds / (cpus * _STORING_SECONDS)))
+
+
 def memory_bytes(plans: Sequence[Plan]) -> int:
     """Estimate a job's peak memory: its concurrent trials, and its states in and out."""
-    running = min(len(plans), LANES) * max(plan.memory_bytes for plan in plans)
-    return running + 2 * sum(plan.state_bytes for plan in plans)
+    running = min(len(plans), LANES) * max([plan.memory_bytes for plan in plans])
+    return running + 2 * sum([plan.state_bytes for plan in plans])
 
 
 def _shortest_slice_seconds(cpus: int) -> float:
     return min(_LONGEST_SLICE_SECONDS, cpus * _SECONDS_PER_CPU)
-
-
-def _replay_is_quicker(item: Item, busy_cpus: int) -> bool:
-    """Whether replaying a trial is quicker than waiting for the dispatcher to store its state."""
-    if not item.request.keep_state or item.plan.state_bytes <= LARGE_STATE_BYTES:
-        return False
-    replay = _SURVIVING_SHARE * item.request.stop * item.plan.step_seconds
-    return item.seconds + replay < busy_cpus * _STORING_SECONDS
 
 
 def _most_requests(plans: Sequence[Plan], bytes_per_cpu: float) -> int:

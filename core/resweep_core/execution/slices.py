@@ -30,7 +30,7 @@ class Work(NamedTuple):
     state: bytes | None = None
 
 
-@dataclass
+@dataclass(slots=True)
 class Progress:
     """How far one slice took one request."""
 

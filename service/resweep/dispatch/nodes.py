@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal
 
 from resweep.dispatch.link import Call, Link, Machine
@@ -26,6 +26,7 @@ class Node:
     status: Literal["checking", "ready", "set_aside", "gone"] = "checking"
     reason: str | None = None
     busy_cpus: int = 0
+    free_cpus: int = 0
     busy_bytes: int = 0
     jobs_done: int = 0
     faults: set[object] = field(default_factory=set)
@@ -38,15 +39,19 @@ class Node:
     def __str__(self) -> str:
         return f"{self.machine.host} ({self.machine.address})"
 
-    @property
-    def free_cpus(self) -> int:
-        return max(0, self.machine.cpus - self.busy_cpus)
+    def __post_init__(self) -> None:
+        self.occupy(0, 0)
+
+    def occupy(self, cpus: int, memory: int) -> None:
+        self.busy_cpus += cpus
+        self.busy_bytes += memory
+        self.free_cpus = max(0, self.machine.cpus - self.busy_cpus)
 
     @property
     def free_bytes(self) -> int:
         return self.machine.memory_bytes - self.busy_bytes
 
-    @property
+    @cached_property
     def place(self) -> Place:
         # The other half is for datasets, and for states on their way between machines.
         return Place(self.machine.id, self.machine.store_bytes / 2)
@@ -61,19 +66,11 @@ class Nodes:
         self._nodes: dict[str, Node] = {}
         # Until when a machine of each memory size is expected. At first, any size may yet join.
         self._expected: dict[float, float] = {math.inf: time.monotonic() + absence}
-
-    @property
-    def ready(self) -> list[Node]:
-        return [node for node in self._nodes.values() if node.status == "ready"]
-
-    @property
-    def usable(self) -> list[Node]:
+        self.ready: list[Node] = []
+        self.usable: list[Node] = []
         """The nodes that are ready or are being checked."""
-        return [node for node in self._nodes.values() if node.status != "set_aside"]
-
-    @property
-    def cpus(self) -> int:
-        return max(1, sum(node.machine.cpus for node in self.usable))
+        self.cpus = 1
+        """Those of the usable nodes, and at least 1."""
 
     @property
     def bytes_per_cpu(self) -> float:
@@ -107,6 +104,7 @@ class Nodes:
         for node in self._nodes.values():
             if node.status != "ready" and time.monotonic() > node.due:
                 self._follow_up(node)
+        self._recount()
         now = time.monotonic()
         self._expected = {size: until for size, until in self._expected.items() if until > now}
         self._expected |= {node.machine.memory_bytes: now + self._absence for node in self.usable}
@@ -114,6 +112,7 @@ class Nodes:
     def suspect(self, node: Node) -> None:
         if node.status == "ready":
             node.status = "checking"
+            self._recount()
             self._check(node, train=True)
 
     def blame(self, node: Node, failure: object, reason: str) -> None:
@@ -137,6 +136,11 @@ class Nodes:
             for node in self._nodes.values()
         ]
 
+    def _recount(self) -> None:
+        self.usable = [node for node in self._nodes.values() if node.status != "set_aside"]
+        self.ready = [node for node in self.usable if node.status == "ready"]
+        self.cpus = max(1, sum(node.machine.cpus for node in self.usable))
+
     def _follow_up(self, node: Node) -> None:
         if node.check is None:
             self._check(node, train=True)
@@ -157,6 +161,7 @@ class Nodes:
         if node.status == "set_aside":
             logger.info("Node %s is in use again", node)
         node.status, node.reason, node.check, node.failed_checks = "ready", None, None, 0
+        self._recount()
 
     def _failed_check(self, node: Node, reason: str) -> None:
         node.failed_checks += 1
@@ -167,4 +172,5 @@ class Nodes:
             logger.warning("Node %s is set aside: %s", node, reason)
         node.status, node.reason, node.check = "set_aside", reason, None
         node.due = time.monotonic() + backoff
+        self._recount()
         self._states.forget(node.place)

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import partial
+from functools import lru_cache, partial
 from threading import Thread
 from typing import Any
 
@@ -51,6 +51,7 @@ class RayLink:
         self._tasks: dict[Any, Any] = {
             run: ray.remote(run) for run in (run_job_slice, check_worker)
         }
+        self._task = lru_cache(4096)(self._with_options)  # Ray is slow to check options.
         self._build = (*BUILD, *loaded_plugins())
         self._shared: dict[str, tuple[Any, float]] = {}
         self._refused: TTLCache[str, bool] = TTLCache(math.inf, _DATASET_SECONDS)
@@ -80,11 +81,11 @@ class RayLink:
         cpus: int = 1,
     ) -> Call:
         declared = memory - memory % _MEMORY_UNIT or None
-        options = {"num_returns": 1 + len(request.large), "memory": declared, "num_cpus": cpus}
-        return self._call(run_job_slice, request, machine, then, options)
+        options = {"num_returns": 1 + request.slots, "memory": declared, "num_cpus": cpus}
+        return self._call(self._task(run_job_slice, machine.id, **options), request, then)
 
     def check(self, machine: Machine, train: bool, then: Callback) -> Call:
-        return self._call(check_worker, train, machine, then, {})
+        return self._call(self._task(check_worker, machine.id), train, then)
 
     def _put(self, id: str, content: Callable[[], bytes]) -> Any:
         if id not in self._refused:
@@ -95,16 +96,11 @@ class RayLink:
                 self._refused[id] = True
         raise NoRoomError(id)
 
-    def _call(
-        self,
-        function: object,
-        argument: object,
-        machine: Machine,
-        then: Callback,
-        options: dict[str, Any],
-    ) -> Call:
-        pinned = NodeAffinitySchedulingStrategy(machine.id, soft=False)
-        task = self._tasks[function].options(scheduling_strategy=pinned, max_retries=0, **options)
+    def _with_options(self, function: object, node: str, **options: Any) -> Any:
+        pinned = NodeAffinitySchedulingStrategy(node, soft=False)
+        return self._tasks[function].options(scheduling_strategy=pinned, max_retries=0, **options)
+
+    def _call(self, task: Any, argument: object, then: Callback) -> Call:
         refs = task.remote(self._build, argument)
         result, *states = refs if isinstance(refs, list) else [refs]
         call = Call(partial(ray.cancel, result, force=True), large_states=states)

@@ -6,6 +6,8 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
+from operator import attrgetter
 
 from resweep.dispatch.link import Call, Link
 from resweep.dispatch.nodes import Node, Nodes
@@ -13,7 +15,6 @@ from resweep.dispatch.states import IN_DISPATCHER, Saved, States
 from resweep.dispatch.workload import Failure, Job, Workload
 from resweep_core.execution import batching
 from resweep_core.execution.requests import Outcome, TrialRequest
-from resweep_core.execution.slices import Progress
 from resweep_core.search.ranking import loss
 from resweep_workers.messages import SliceReport, SliceRequest
 
@@ -46,24 +47,21 @@ class Scheduler:
     def send(self, workloads: Collection[Workload]) -> None:
         """Give each free CPU to the workload with the fewest, or else the least time so far."""
         pending = [workload for workload in workloads if workload.waiting]
-        ready = self._nodes.ready
-        while pending and any(node.free_cpus for node in ready):
+        idle = [node for node in self._nodes.ready if node.free_cpus] if pending else []
+        while pending and idle:
             workload = min(pending, key=lambda workload: (workload.running_slices, workload.served))
             job = workload.waiting[0]
             memory = workload.memory_bytes(job)
-            eligible = [node for node in ready if node.machine.memory_bytes >= memory]
-            failed_on = {failure.node for failure in job.failures}
-            eligible = [node for node in eligible if node not in failed_on] or eligible
-            with_memory = [node for node in eligible if node.free_bytes >= memory]
-            if free := [node for node in with_memory if node.free_cpus]:
-                node = max(free, key=lambda node: node.free_cpus)
+            if node := self._node_for(job, memory, idle):
                 self._launch(workload, workload.waiting.popleft(), node, memory)
+                if not node.free_cpus:
+                    idle.remove(node)
             elif not self._make_fit(workload, memory):
                 pending.remove(workload)
-                if (
-                    eligible and not with_memory
-                ):  # Reserve a node, or smaller jobs would starve this one.
-                    ready = [node for node in ready if node is not eligible[0]]
+                eligible = self._eligible(job, memory)
+                if eligible and all(node.free_bytes < memory for node in eligible):
+                    # Reserve a node, or smaller jobs would starve this one.
+                    idle = [node for node in idle if node is not eligible[0]]
                 continue
             if not workload.waiting:
                 pending.remove(workload)
@@ -102,6 +100,19 @@ class Scheduler:
                 running.job.times_late += running.node.status != "gone"
                 self._lost(running, f"no answer after {now - call.sent_at:.0f} s")
 
+    def _node_for(self, job: Job, memory: int, idle: list[Node]) -> Node | None:
+        """Choose the node with the most free CPUs, among the idle ones that can take the job."""
+        if job.failures:
+            idle = [node for node in self._eligible(job, memory) if node in idle]
+        by_free_cpus = sorted(idle, key=attrgetter("free_cpus"), reverse=True)
+        return next((node for node in by_free_cpus if node.free_bytes >= memory), None)
+
+    def _eligible(self, job: Job, memory: int) -> list[Node]:
+        """List the nodes that are large enough, if possible without those that failed the job."""
+        large = [node for node in self._nodes.ready if node.machine.memory_bytes >= memory]
+        failed_on = {failure.node for failure in job.failures}
+        return [node for node in large if node not in failed_on] or large
+
     def _oversubscribe(self, workload: Workload) -> None:
         """Use an extra worker if every slice overruns, as the set-up of a large matrix does."""
         late = time.monotonic() - batching.SLICE_SECONDS - _OVERRUN_SECONDS
@@ -115,18 +126,17 @@ class Scheduler:
 
     def _launch(self, workload: Workload, job: Job, node: Node, memory: int) -> None:
         requests, context = job.requests, workload.context
-        sizes = [workload.plans[trial.candidate].state_bytes for trial in requests]
-        usual = batching.slice_seconds(sizes, len(workload.waiting), self._nodes.cpus)
+        plans, cpus = [workload.plans[trial.candidate] for trial in requests], self._nodes.cpus
+        sizes = [plan.state_bytes for plan in plans]
+        usual = batching.slice_seconds(sizes, len(workload.waiting), cpus)
         request = SliceRequest(
             spec=context.text,
             datasets={id: self._link.share(id, t.to_bytes) for id, t in context.tables.items()},
             trials=requests,
             params=[workload.params(trial.candidate) for trial in requests],
-            states=[self._states.get(workload.owner, trial) for trial in requests],
+            states=self._states.get(workload.owner, requests),
             seconds=max(usual, job.least_slice),
-            large=[
-                position for position, size in enumerate(sizes) if size > batching.LARGE_STATE_BYTES
-            ],
+            slots=batching.state_slots(requests, plans[sizes.index(max(sizes))], cpus),
         )
         # Compiling, set-up and scoring cannot be sliced, and how long they take is not known.
         # The timeout doubles with each late attempt, so every job gets the time that it needs.
@@ -138,15 +148,13 @@ class Scheduler:
         deadline = call.sent_at + request.seconds + timeout
         self._slices[call] = _RunningSlice(workload, job, node, memory, request, deadline)
         workload.running_slices += 1
-        node.busy_cpus += 1
-        node.busy_bytes += memory
+        node.occupy(1, memory)
 
     def _release(self, call: Call) -> _RunningSlice:
         running = self._slices.pop(call)
         running.workload.running_slices -= 1
         running.workload.served += time.monotonic() - call.sent_at
-        running.node.busy_cpus -= 1
-        running.node.busy_bytes -= running.memory
+        running.node.occupy(-1, -running.memory)
         return running
 
     def _returned(self, call: Call) -> None:
@@ -162,21 +170,17 @@ class Scheduler:
     def _take_report(self, running: _RunningSlice, call: Call) -> None:
         workload, job, node = running.workload, running.job, running.node
         report: SliceReport = call.result
-        large = zip(call.large_states, report.large_bytes, strict=True)
-        stored = dict(zip(running.request.large, large, strict=True))
         ended, failed, unfinished = [], [], []
-        for position, (request, progress) in enumerate(
-            zip(job.requests, report.progress, strict=True)
-        ):
-            workload.tally.train_steps += progress.steps if workload.is_searching else 0
-            if progress.outcome is None:
+        for request, progress in zip(job.requests, report.progress, strict=True):
+            if (outcome := progress.outcome) is None:
                 unfinished.append(request)
-            elif progress.outcome.status == "failed":
-                failed.append((request, progress.outcome))
-                continue
+            elif outcome.status == "failed":
+                failed.append((request, outcome))
             else:
-                ended.append((request, progress.outcome))
-            self._keep_state(running, request, progress, stored.get(position))
+                ended.append((request, outcome))
+        self._keep_states(running, call, [request for request, _ in ended])
+        if workload.is_searching:
+            workload.tally.train_steps += sum([progress.steps for progress in report.progress])
         workload.tally.add_environment(report.environment)
         workload.tally.busy_seconds += report.seconds * (1 - len(failed) / len(job.requests))
         workload.longest_slice = max(workload.longest_slice, report.seconds)
@@ -193,25 +197,24 @@ class Scheduler:
             rest += [replace(job, requests=part) for part in batching.divide(unfinished, idle or 1)]
         self._replace(workload, job, ended, rest)
 
-    def _keep_state(
-        self,
-        running: _RunningSlice,
-        request: TrialRequest,
-        progress: Progress,
-        stored: tuple[object, int] | None,
-    ) -> None:
-        workload, outcome = running.workload, progress.outcome
-        if progress.state is None:
-            if outcome is not None:
-                self._states.discard(workload.owner, request)
-            return
-        spec = workload.context.spec
-        trial_loss = loss(outcome.metrics.get(spec.metric), spec.direction) if outcome else None
-        if stored is None:
-            saved = Saved(progress.state, len(progress.state), IN_DISPATCHER, trial_loss, request)
-        else:
-            saved = Saved(*stored, running.node.place, trial_loss, request)
-        self._states.put(workload.owner, saved)
+    def _keep_states(self, running: _RunningSlice, call: Call, ended: list[TrialRequest]) -> None:
+        report: SliceReport = call.result
+        owner, spec = running.workload.owner, running.workload.context.spec
+        metric, direction, place = spec.metric, spec.direction, running.node.place
+        self._states.discard(owner, ended)
+        small = (
+            (position, progress.state, len(progress.state), IN_DISPATCHER)
+            for position, progress in enumerate(report.progress)
+            if progress.state is not None
+        )
+        large = (
+            (position, state, size, place)
+            for (position, size), state in zip(report.in_slots, call.large_states, strict=False)
+        )
+        for position, state, size, where in chain(small, large):
+            outcome, request = report.progress[position].outcome, running.request.trials[position]
+            trial_loss = loss(outcome.metrics.get(metric), direction) if outcome else None
+            self._states.put(owner, Saved(state, size, where, trial_loss, request))
 
     def _credit(self, job: Job, node: Node, finished: bool) -> None:
         """Count a success for this node, and a fault for each other node that failed the job."""

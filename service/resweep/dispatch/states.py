@@ -3,17 +3,15 @@
 import heapq
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Container, Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 from resweep_core.execution.requests import TrialRequest
 
 _Trial = tuple[int, int]
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """The dispatcher's own memory, or one node's room for large states."""
 
     name: str
@@ -23,8 +21,7 @@ class Place:
 IN_DISPATCHER = Place("dispatcher", 512 << 20)
 
 
-@dataclass(frozen=True, slots=True)
-class Saved:
+class Saved(NamedTuple):
     state: Any
     """Bytes, or a reference to them."""
     size: int
@@ -44,19 +41,17 @@ class States:
         self._worst: dict[Hashable, dict[Place, list[tuple[float, int, _Trial]]]] = {}
         self._arrivals = itertools.count()
 
-    def get(self, owner: Hashable, request: TrialRequest) -> Any:
-        saved = self._saved[owner].get((request.candidate, request.trial))
-        if saved is None or saved.request == request:
-            return saved and saved.state
-        # A state left in the middle of another request may hold half of that request's scoring.
-        # One from a later stage is met if a sweep was paused before that stage was stored.
-        return (
-            saved.state if saved.loss is not None and saved.request.stop <= request.stop else None
-        )
+    def get(self, owner: Hashable, requests: Sequence[TrialRequest]) -> list[Any]:
+        """Return the state from which each request resumes, or None."""
+        saved = self._saved[owner]
+        found = [saved.get(request[:2]) for request in requests]
+        return [
+            each.state if each and _can_resume(each, request) else None
+            for each, request in zip(found, requests, strict=True)
+        ]
 
     def put(self, owner: Hashable, saved: Saved) -> None:
-        self.discard(owner, saved.request)
-        trial = (saved.request.candidate, saved.request.trial)
+        self._remove(owner, trial := saved.request[:2])
         self._saved[owner][trial] = saved
         if saved.loss is None:
             return
@@ -67,14 +62,13 @@ class States:
         while held.total() > saved.place.budget:
             self._evict(max(held, key=held.__getitem__), saved.place)
 
-    def discard(self, owner: Hashable, request: TrialRequest) -> None:
-        self._remove(owner, (request.candidate, request.trial))
+    def discard(self, owner: Hashable, requests: Iterable[TrialRequest]) -> None:
+        for trial in self._saved[owner].keys() & [request[:2] for request in requests]:
+            self._remove(owner, trial)
 
-    def keep_for(self, owner: Hashable, requests: Iterable[TrialRequest]) -> None:
-        """Drop an owner's states, except those from which these requests resume."""
-        for trial in self._saved[owner].keys() - {
-            (each.candidate, each.trial) for each in requests
-        }:
+    def keep_for(self, owner: Hashable, candidates: Container[int]) -> None:
+        """Drop an owner's states, except those of these candidates."""
+        for trial in [trial for trial in self._saved[owner] if trial[0] not in candidates]:
             self._remove(owner, trial)
         for heap in self._worst.get(owner, {}).values():
             heap[:] = sorted(entry for entry in heap if entry[2] in self._saved[owner])
@@ -102,3 +96,10 @@ class States:
         saved = self._saved[owner].pop(trial, None)
         if saved and saved.loss is not None:
             self._bytes[saved.place][owner] -= saved.size
+
+
+def _can_resume(saved: Saved, request: TrialRequest) -> bool:
+    if saved.loss is None:  # It may hold half of the scoring of the request that it was left in.
+        return saved.request == request
+    # One from a later stage is met if a sweep was paused before that stage was stored.
+    return saved.request.stop <= request.stop

@@ -36,6 +36,8 @@ logger = logging.getLogger(__name__)
 _SAVE_SECONDS = 0.5
 _GATHER_SECONDS = 0.1
 """Results that come within this time of the last commit share the next one."""
+_RUNNING_AT_ONCE = 32
+"""The most trials of a job that a worker trains side by side."""
 
 
 class SweepRun(Workload):
@@ -102,7 +104,7 @@ class SweepRun(Workload):
         if not (self.is_ending or (self._open and time.monotonic() - self._saved_at > pause)):
             return None
         for job in running if self.is_searching else ():
-            for request in job.requests:
+            for request in job.requests[:_RUNNING_AT_ONCE]:
                 if (candidate := self._candidates[request.candidate]).status == "queued":
                     self._change(replace(candidate, status="running"))
         self._set_changes_aside()
@@ -279,7 +281,7 @@ class SweepRun(Workload):
 
     def _forget_unwanted(self, running: OpenStage) -> None:
         """Drop the states that no request resumes, and the candidates that no decision sees."""
-        self._states.keep_for(self.owner, (each for job in self.waiting for each in job.requests))
+        self._states.keep_for(self.owner, running.sizings)
         known = self._candidates
         if running.stage.number == 1 and len(known) - len(running.sizings) > 4 * KEPT_LIMIT:
             others = (each for id, each in known.items() if id not in running.sizings)
