@@ -179,9 +179,7 @@ class Cluster:
             def end(moment):
                 node.idle.append(seeds)
                 call.result = report
-                self.at(
-                    self._through_ray(moment, threads - sending), lambda _: partial(then, call)
-                )
+                self.at(self._through_ray(moment, threads - sending), lambda _: partial(then, call))
 
             sending = ray.job.threads / 2
             self.at(self._through_ray(now + loop, sending) + LATENCY_SECONDS, arrive)
@@ -292,4 +290,12 @@ def simulate(spec, workers: int, trials: TrialCosts, ray: RayCosts, stopwatch) -
         seconds = cluster.now()
         database.close()
     busy = cluster.working, seconds - cluster.waited, cluster.deciding, cluster.ray_seconds
-    return Run(workers, seconds, cluster.useful, *busy, writer.sqlite_seconds, cluster.jobs, cluster.requests)
+    return Run(
+        workers,
+        seconds,
+        cluster.useful,
+        *busy,
+        writer.sqlite_seconds,
+        cluster.jobs,
+        cluster.requests,
+    )

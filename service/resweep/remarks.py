@@ -22,12 +22,21 @@ _NEARLY_EQUAL = 0.05
 """Survivors are nearly equal if their median score is within this share of their best."""
 
 
-def with_remarks(sweep: Sweep, scores_at: Callable[[int], ScoresByRound]) -> Sweep:
+def with_remarks(
+    sweep: Sweep, scores_at: Callable[[int], ScoresByRound], widened_for: int | None = None
+) -> Sweep:
     """Fill in the warnings and the saving. `scores_at` is asked only where a correlation is low."""
     sweep.training_unit, sweep.saving = _UNITS.get(sweep.kind, "steps"), _saving(sweep)
     sweep.warnings = list(islice(_misleading_stages(sweep, scores_at), 1))
     if sweep.status == "succeeded" and "cancelled" in sweep.progress.candidates:
         sweep.warnings.append("The time budget ended the search early: more time may find better.")
+    if widened_for:
+        search = sweep.resolved_spec["search"]
+        sweep.warnings.append(
+            f"To fill the cluster's {widened_for:,} CPUs, this sweep has search.candidates: "
+            f"{search['candidates']}, rounds: {search['rounds']} and lag: {search['lag']}. "
+            "Set those to get the same results elsewhere."
+        )
     return sweep
 
 

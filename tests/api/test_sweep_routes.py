@@ -77,7 +77,7 @@ def test_state_changes_can_be_repeated_and_an_end_is_final(api, database):
 
 
 def test_progress_gives_the_time_left_and_the_efficiency(sqlite):
-    usage = {"wall_seconds": 10, "busy_seconds": 18, "offered_seconds": 20}
+    usage = {"wall_seconds": 14, "compile_seconds": 4, "busy_seconds": 18, "offered_seconds": 20}
     sweep_id = stored_sweep(sqlite, status="running", fraction_done=0.25, **usage)
     sweep = api_for(sqlite).get(f"/v1/sweeps/{sweep_id}").json()
     assert (sweep["progress"]["seconds_left"], sweep["progress"]["best_score"]) == (30, 0.1)

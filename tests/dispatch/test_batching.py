@@ -44,7 +44,8 @@ def test_every_request_is_in_one_job_with_its_like(cpus, candidates):
 @pytest.mark.parametrize(("candidates", "cpus"), [(512, 2), (40_000, 256)])
 def test_jobs_fill_whole_lanes_and_workers_finish_together(candidates, cpus):
     jobs = batch(items_of(candidates), cpus, 1 << 30)
-    assert all(len(job) % LANES == 0 for job in jobs)
+    assert all(len(job) % (LANES // 2) == 0 for job in jobs)
+    assert sum(len(job) % LANES > 0 for job in jobs) <= cpus
     loads = [0] * cpus
     for job in jobs:
         heapq.heapreplace(loads, loads[0] + len(job))

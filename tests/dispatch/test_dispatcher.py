@@ -3,6 +3,7 @@
 import itertools
 import threading
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from sqlalchemy import event, select
@@ -10,6 +11,8 @@ from sqlalchemy import event, select
 from resweep import evaluate
 from resweep.store import sweeps, tables
 from resweep.store.database import open_database
+from resweep.store.overview import read_cluster
+from resweep.store.paging import Window
 from resweep.store.submission import submit
 from resweep.store.trace_requests import request_trace
 from resweep_core.execution import batching
@@ -17,6 +20,7 @@ from resweep_core.execution.requests import Outcome
 from resweep_core.execution.slices import Progress
 from resweep_core.search.decide import Search
 from resweep_workers.messages import SliceReport
+from resweep_workers.task import run_job_slice
 from tests.dispatch.bench import Bench, SilenceError, machine
 from tests.dispatch.serving import wait_for
 from tests.dispatch.sweeps import finish, flat, narma, results, rows, run, sweep_row
@@ -115,6 +119,51 @@ def test_each_dispatcher_goes_on_where_the_last_one_stopped(database, undisturbe
         takeovers += 1
     assert takeovers > 3
     assert results(database, id) == undisturbed
+
+
+def test_a_later_round_may_overtake_and_changes_no_result(database):
+    spec = narma(search={"sampler": "sobol", "candidates": 6, "rounds": 4, "lag": 1})
+    with Bench(machine("a")).dispatching(database):
+        expected = run(database, spec)
+    id = submit(database, spec).id
+
+    def hold_up_round_one(_, job_slice):
+        if job_slice.trials[0].candidate < 6:
+            raise SilenceError
+
+    with Bench(machine("a", 32), fault=hold_up_round_one).dispatching(database):
+        wait_for(lambda: sweep_row(database, id).candidate_counts.get("completed"))
+    assert {row.round for row in rows(database, tables.candidates, id)} == {1, 2}
+    with Bench().dispatching(database):
+        assert finish(database, id) == expected
+
+
+def test_a_large_cluster_gets_wide_rounds_that_the_resolved_spec_repeats(sqlite):
+    def submitted(*machines):
+        with Bench(*machines).dispatching(sqlite):
+            wait_for(lambda: read_cluster(sqlite).cpus == sum(each.cpus for each in machines))
+            return sweeps.cancel(sqlite, submit(sqlite, narma(search={})).id)
+
+    usual, wide = submitted(machine("a", 128)), submitted(machine("a", 64), machine("b", 64))
+    assert (usual.resolved_spec["search"]["lag"], usual.warnings) == (0, [])
+    assert "128 CPUs, this sweep has search.candidates: 512" in wide.warnings[0]
+    again = submit(sqlite, wide.resolved_spec)
+    assert (again.resolved_spec, again.warnings) == (wide.resolved_spec, [])
+
+
+def test_time_in_which_any_worker_compiles_is_counted_once(sqlite):
+    def compile_at_first(_, job_slice):
+        if len(bench.slices) <= 2:
+            if job_slice is bench.slices[0][1]:
+                threading.Event().wait(0.3)
+            return replace(run_job_slice(job_slice, bytes)[0], seconds=0.3, compile_seconds=0.3)
+        return None
+
+    bench = Bench(fault=compile_at_first)
+    with bench.dispatching(sqlite):
+        id = submit(sqlite, flat(2, steps=300)).id
+        finish(sqlite, id)
+    assert 0.3 <= sweep_row(sqlite, id).compile_seconds < 0.55
 
 
 def test_two_dispatchers_share_a_database_and_train_nothing_twice(database):
@@ -239,12 +288,13 @@ def test_a_small_sweep_does_not_wait_for_a_slice_that_overruns(sqlite):
 
 
 def test_the_time_budget_ends_with_the_best_so_far(sqlite):
-    search = {"sampler": "sobol", "candidates": 8, "rounds": 1000}
+    search = {"sampler": "sobol", "candidates": 8, "rounds": 1000, "lag": 1}
     with Bench().dispatching(sqlite):
         done = run(sqlite, narma(search=search, time_budget=1.5))
     assert len(done["candidates"]) < 8000
     assert done["verdict"]["test"]["nmse"]["n"] == 2
     assert not {"queued", "running"} & set(done["counts"])
+    assert "time budget" in sweeps.list_sweeps(sqlite, (), Window(1, None)).items[0].warnings[0]
 
 
 def test_a_slow_or_broken_decision_holds_up_no_other_sweep(sqlite, monkeypatch):

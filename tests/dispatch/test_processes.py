@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from contextlib import closing, suppress
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy import select
 
 import resweep
+from resweep.dispatch.dispatcher import _SUSPENDED_AFTER
 from resweep.store import sweeps, tables
 from resweep.store.database import Database, open_database
 from resweep.store.overview import read_cluster
@@ -25,7 +27,8 @@ from tests.web.browser import chromium, watched_page
 from tests.web.journeys import forecast_the_last_shop
 
 # At this size, states travel apart from the reports: on Ray, through the object store.
-SPEC = narma(candidates=12, units=150, steps=6000)
+SPEC = narma(candidates=9, units=150, steps=6000)
+SPEC["search"] |= {"rounds": 3, "lag": 1}
 SECRETS = {"RESWEEP_RAY_TOKEN": "a secret", "PGPASSWORD": "a secret"}
 
 
@@ -148,6 +151,25 @@ def test_a_sweep_gives_the_same_bits_however_it_is_run(calm, on_local_workers, o
     assert with_a_worker_killed(on_local_workers) == expected
     assert with_server_and_dispatcher_killed(tmp_path) == expected
     assert run(on_ray.database, SPEC) == expected
+
+
+def test_a_suspend_uses_up_no_time_budget(service):
+    with database_in(service.home) as database:
+        id = submit(database, endless() | {"time_budget": 600}).id
+        wait_for(lambda: sweep_row(database, id).stage_index)
+        began, before = time.monotonic(), sweep_row(database, id)
+        processes = service.descendants()
+        for process in processes:
+            process.suspend()
+        time.sleep(_SUSPENDED_AFTER + 1)
+        frozen = sweep_row(database, id)
+        for process in processes:
+            process.resume()
+        wait_for(lambda: sweep_row(database, id).train_steps > frozen.train_steps)
+        after, elapsed = sweep_row(database, id), time.monotonic() - began
+        sweeps.cancel(database, id)
+    assert after.wall_seconds - before.wall_seconds < elapsed - _SUSPENDED_AFTER
+    assert after.busy_seconds <= after.offered_seconds
 
 
 def test_a_killed_ray_worker_changes_no_result(on_ray, calm):

@@ -82,7 +82,7 @@ def test_a_decision_whose_commit_went_unanswered_can_be_stored_again(database, j
 
 def test_a_resumed_sweep_has_the_best_and_the_latest_candidates(database, journal):
     count = 3 * KEPT_LIMIT
-    drawn = [Candidate(id, 1, {}, "completed", 1, float(id), (float(id),)) for id in range(count)]
+    drawn = [Candidate(id, 0, {}, "completed", 1, float(id), (float(id),)) for id in range(count)]
     journal.save(Changes(candidates=dict(enumerate(drawn))))
     known = read_checkpoint(database, journal.lease.sweep_id).candidates
     assert len(known) < count

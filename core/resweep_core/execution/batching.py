@@ -1,8 +1,9 @@
 """Batching trial requests into jobs. These functions are pure, so they can be simulated."""
 
+import heapq
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from resweep_core.execution.requests import TrialRequest
@@ -54,22 +55,27 @@ def batch(items: Sequence[Item], cpus: int, bytes_per_cpu: float) -> list[list[T
     for item in items:
         alike[item.request.trial, item.request.stop, item.request.part, item.key].append(item)
     groups = [(sum(item.seconds for item in group) / len(group), group) for group in alike.values()]
-    seconds_left = sum(seconds * len(group) for seconds, group in groups)
+    finish = sum(seconds * len(group) for seconds, group in groups) / cpus
     # A job has fewer than LANES trials only if full jobs would leave workers idle.
     least = min(LANES, math.ceil(len(items) / cpus))
     longest = max(SLICE_SECONDS, _shortest_slice_seconds(cpus) / 2)
-    shortest = max(_LEAST_JOB_SECONDS, min(cpus * _SENDING_SECONDS, seconds_left / cpus))
+    shortest = max(_LEAST_JOB_SECONDS, cpus * _SENDING_SECONDS)
+    free_at = [0.0] * cpus
     jobs: list[list[TrialRequest]] = []
     for seconds, group in sorted(groups, key=lambda each: -each[0]):
-        most = _most_requests([item.plan for item in group], bytes_per_cpu)
+        most = _most_requests({item.plan for item in group}, len(group), bytes_per_cpu)
         requests = [item.request for item in group]
         start = 0
         while start < len(group):
-            growth = min(1, (len(jobs) + 1) / cpus)
-            target = max(shortest, growth * min(longest, seconds_left / (2 * cpus)))
-            size = _round_down_to_lanes(min(most, max(least, int(target / seconds))))
+            left, growth = finish - free_at[0], min(1, (len(jobs) + 1) / cpus)
+            target = max(shortest, growth * min(longest, left / 2))
+            size = _round_down_to_lanes(max(least, int(target / seconds)))
+            if left - size * seconds < shortest / 2:  # It is this worker's last job.
+                unit = min(least, LANES // 2)
+                size = unit * max(1, math.ceil(left / seconds / unit - 1e-6))
+            size = size if size <= most else _round_down_to_lanes(most)
             jobs.append(requests[start : start + size])
-            seconds_left -= seconds * len(jobs[-1])
+            heapq.heapreplace(free_at, free_at[0] + seconds * len(jobs[-1]))
             start += size
     return jobs
 
@@ -125,10 +131,10 @@ def _shortest_slice_seconds(cpus: int) -> float:
     return min(_LONGEST_SLICE_SECONDS, cpus * _SECONDS_PER_CPU)
 
 
-def _most_requests(plans: Sequence[Plan], bytes_per_cpu: float) -> int:
+def _most_requests(plans: Iterable[Plan], count: int, bytes_per_cpu: float) -> int:
     largest = max(plans, key=lambda plan: plan.memory_bytes)
     most = min(_MOST_REQUESTS, max(1, _MOST_STATE_BYTES // max(1, largest.state_bytes)))
-    while most > 1 and memory_bytes([largest] * min(most, len(plans))) > bytes_per_cpu:
+    while most > 1 and memory_bytes([largest] * min(most, count)) > bytes_per_cpu:
         most //= 2
     return most
 

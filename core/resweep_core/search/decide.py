@@ -23,6 +23,7 @@ from resweep_core.search.space import Params
 from resweep_core.search.spec import Spec
 from resweep_core.search.start import Start
 from resweep_core.search.strategy import strategy_of
+from resweep_core.search.widening import widened
 from resweep_core.search.winner import Confirmation
 
 _FEW_TRIALS = 64
@@ -31,13 +32,20 @@ _FEW_TRIALS = 64
 class Search:
     """A stateless search: the same history always gets the same decision."""
 
-    def __init__(self, spec: Spec, tables: Tables, start: Start | None = None) -> None:
-        """Raise InputError if the data does not fit the spec, or the sweep exceeds a limit."""
+    def __init__(
+        self, spec: Spec, tables: Tables, start: Start | None = None, cpus: int = 0
+    ) -> None:
+        """Raise InputError if the data does not fit the spec, or the sweep exceeds a limit.
+
+        `cpus` are those of a large cluster, which the rounds are to fill if the spec allows.
+        """
         if spec.compare:
             raise InputError("has a search for each cell: see `cell_documents`", "compare")
         self._spec, self._tables, self._start = spec, tables, start or Start()
         self._space = space = spec.search_space()
-        self._strategy = strategy = strategy_of(spec.search, space)
+        usual = strategy_of(spec.search, space)
+        self._strategy = strategy = widened(usual, spec, space.size, cpus)
+        self.is_widened = strategy != usual
         limits.check_counts(spec, strategy)
         refuse(
             checks.impossible_values(spec, space, lambda p: self._checked_plan(space.settle(p)[1]))
@@ -54,7 +62,7 @@ class Search:
         self.has_winner = not self._task_fields
         self.axes = space.describe()
         """Each swept path with its range or values."""
-        self.rounds = strategy.rounds
+        self.rounds, self.lag = strategy.rounds, strategy.lag
         self.shares = tuple(rung.share for rung in rungs)
         """The share of the training that is done at the end of each stage."""
         self.stages = len(rungs)
@@ -84,7 +92,7 @@ class Search:
     def decide(self, history: History) -> Decision:
         stage = history.stage
         if stage is None:
-            return self._next_round(0, history, [])
+            return self._first_rounds()
         if stage.phase == "confirm":
             return self._confirmation.choose(stage.round, history)
         if stage.phase == "final":
@@ -109,11 +117,21 @@ class Search:
         done = sum(map(self._rungs[stage.number - 2].stop, plans)) if stage.number > 1 else 0
         return (sum(plan.steps for plan in plans) - done) * self._spec.seeds
 
+    def _first_rounds(self) -> Decision:
+        first = self._next_round(0, History(), [])
+        drawn, beside = list(first.candidates), []
+        for _ in range(self.lag if first.stage else 0):
+            history = History(later=drawn, is_alone=False, drawn=len(drawn))
+            beside.append(self._next_round(0, history, []))
+            drawn += beside[-1].candidates
+        return replace(first, beside=beside)
+
     def _next_round(self, ended: int, history: History, known: list[Candidate]) -> Decision:
         """Draw the next round that has a valid candidate, or else end the search."""
         new: list[Candidate] = []
-        for round in range(ended + 1, self.rounds + 1):
-            drawn, sizings = self._draw(round, known + new, history.drawn + len(new))
+        latest = max((candidate.round for candidate in history.later), default=ended)
+        for round in range(latest + 1, self.rounds + 1):
+            drawn, sizings = self._draw(round, known + new, history.drawn + len(new), history.later)
             new += drawn
             if plans := {id: sizing.plan for id, sizing in sizings.items()}:
                 full_steps = sum(plan.steps for plan in plans.values()) * self._spec.seeds
@@ -121,15 +139,17 @@ class Search:
                 return replace(decision, full_steps=full_steps, sizings=sizings)
             if not drawn:
                 break
-        decision = self._end(ended, known + new, out_of_time=False)
+        if not history.is_alone:
+            return Decision(new)
+        decision = self._end(ended, [*known, *history.later, *new], out_of_time=False)
         return replace(decision, candidates=[*new, *decision.candidates])
 
     def _draw(
-        self, round: int, known: list[Candidate], first_id: int
+        self, round: int, known: list[Candidate], first_id: int, later: Sequence[Candidate]
     ) -> tuple[list[Candidate], dict[int, Sizing]]:
         """Return the round's candidates, and the sizings of those that are valid."""
         count = min(self._strategy.candidates, self.candidates - first_id)
-        seen = {_key(candidate.params) for candidate in known}
+        seen = {_key(candidate.params) for candidate in (*known, *later)}
         drawn: list[Candidate] = []
         sizings: dict[int, Sizing] = {}
         sized: dict[Hashable, tuple[Params, Sizing]] = {}

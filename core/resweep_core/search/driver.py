@@ -9,8 +9,8 @@ from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.execution.slices import Progress, Work, run_slice
 from resweep_core.io.table import Tables
 from resweep_core.search.decide import Search
-from resweep_core.search.earlier import select_earlier
-from resweep_core.search.history import Candidate, Decision, History, Stage, Verdict
+from resweep_core.search.earlier import with_others
+from resweep_core.search.history import Candidate, Decision, History, Verdict
 from resweep_core.search.spec import Spec
 from resweep_core.threads import map_in_threads
 
@@ -45,17 +45,25 @@ class LocalSweep:
         return self._deadline - time.monotonic()
 
     def run(self) -> None:
+        """Run the rounds one after the other, each drawn as it would be if they overlapped."""
         history = History()
+        begun: list[Decision] = []
         while True:
-            decision = self.search.decide(history)
-            self.decisions.append(decision)
-            self.candidates |= {candidate.id: candidate for candidate in decision.candidates}
-            self.verdict = decision.verdict or self.verdict
-            if decision.stage is None:
+            first = self.search.decide(history)
+            for decision in (first, *first.beside):
+                self.decisions.append(decision)
+                self.candidates |= {candidate.id: candidate for candidate in decision.candidates}
+                self.verdict = decision.verdict or self.verdict
+                begun += [decision] if decision.stage else []
+            if not begun:
                 return
-            history = self._run_stage(decision.stage, decision.requests)
+            begun.sort(key=lambda each: each.stage.round if each.stage else 0)
+            history = self._run_stage(begun.pop(0), begun)
 
-    def _run_stage(self, stage: Stage, requests: Sequence[TrialRequest]) -> History:
+    def _run_stage(self, decision: Decision, others: list[Decision]) -> History:
+        """Run a decision's stage. If time runs out, the other stages are taken from their list."""
+        stage, requests = decision.stage, decision.requests
+        assert stage is not None
         is_search = stage.phase == "search"
         ids = sorted({request.candidate for request in requests})
         outcomes = self._run_trials(ids, requests, is_search)
@@ -64,16 +72,19 @@ class LocalSweep:
             if all(trial in outcomes for trial in trials):
                 ended = [outcomes[trial] for trial in trials]
                 self.candidates[id] = self.search.assess(stage, self.candidates[id], ended)
-        others = (self.candidates[id] for id in self.candidates.keys() - ids)
-        return History(
+        if out_of_time := self.seconds_left() <= 0:
+            ids += sorted({request.candidate for each in others for request in each.requests})
+            others.clear()
+        history = History(
             stage,
             [self.candidates[id] for id in ids],
             {} if is_search else outcomes,
-            select_earlier(others, self.search.direction),
-            len(self.candidates),
-            self.verdict,
-            out_of_time=self.seconds_left() <= 0,
+            is_alone=not others,
+            drawn=len(self.candidates),
+            verdict=self.verdict,
+            out_of_time=out_of_time,
         )
+        return with_others(history, self.candidates.values(), self.spec.direction, self.search.lag)
 
     def _run_trials(
         self, ids: list[int], requests: Sequence[TrialRequest], is_search: bool

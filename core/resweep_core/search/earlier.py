@@ -1,14 +1,41 @@
-"""Choosing the earlier candidates that a decision sees, so that its cost stays bounded."""
+"""Choosing the other candidates that a decision sees.
+
+They are few, so that its cost stays bounded. And they do not depend on timing: with a lag, rounds
+run side by side but end in order, and the round that is then drawn sees only those that have ended.
+"""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from operator import attrgetter
 
-from resweep_core.search.history import HISTORY_LIMIT, Candidate
+from resweep_core.search.history import HISTORY_LIMIT, Candidate, History
 from resweep_core.search.ranking import ranked
 from resweep_core.terms import Direction
 
 KEPT_LIMIT = 2 * HISTORY_LIMIT
 """A selection with this limit holds any later one, even after the finalists are taken out of it."""
+
+
+def ends_round(candidates: Iterable[Candidate]) -> bool:
+    """Whether a stage with these results is its round's last. Older rounds must then end first."""
+    return all(candidate.status != "running" for candidate in candidates)
+
+
+def with_others(
+    history: History, known: Iterable[Candidate], direction: Direction, lag: int
+) -> History:
+    """Add what a decision on the history's stage may see of all known candidates."""
+    assert history.stage is not None
+    round, current = history.stage.round, {candidate.id for candidate in history.candidates}
+    others = [candidate for candidate in known if candidate.id not in current]
+    if history.stage.phase != "search" or history.out_of_time:
+        return replace(history, earlier=select_earlier(others, direction))
+    if not ends_round(history.candidates):
+        seen = (each for each in others if each.round < round - lag or each.round == round)
+        return replace(history, earlier=select_earlier(seen, direction))
+    earlier = select_earlier((each for each in others if each.round <= round), direction)
+    later = sorted((each for each in others if each.round > round), key=attrgetter("id"))
+    return replace(history, earlier=earlier, later=later)
 
 
 def select_earlier(

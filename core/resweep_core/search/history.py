@@ -80,13 +80,18 @@ class History:
     outcomes: Mapping[tuple[int, int], Outcome] = field(default_factory=dict)
     """By candidate and trial; given for `confirm` and `final` stages only."""
     earlier: Sequence[Candidate] = ()
-    """A selection of all other candidates, by id: see HISTORY_LIMIT."""
+    """A selection of the other candidates whose results it may use, by id: see `earlier.py`."""
+    later: Sequence[Candidate] = ()
+    """At the end of a round, those of later rounds. Their results may not be used."""
+    is_alone: bool = True
+    """At the end of a round, whether no other is running."""
     drawn: int = 0
     """How many candidates exist."""
     verdict: Verdict | None = None
     """The latest verdict, if any decision has had one."""
     out_of_time: bool = False
-    """Whether the time budget is spent. If so, a `search` stage may be incomplete."""
+    """Whether the time budget is spent. If so, a `search` stage may be incomplete, and the
+    candidates are those of every running round."""
 
 
 class Sizing(NamedTuple):
@@ -98,7 +103,7 @@ class Sizing(NamedTuple):
 
 @dataclass(frozen=True)
 class Decision:
-    """The next stage and its requests. With no stage, the sweep has ended."""
+    """The next stage and its requests. With no stage and no other round, the sweep has ended."""
 
     candidates: Sequence[Candidate] = ()
     """The candidates that are new or have changed."""
@@ -112,5 +117,7 @@ class Decision:
     those that have just failed or diverged."""
     sizings: Mapping[int, Sizing] = field(default_factory=dict)
     """The sizings of the new candidates that have requests, by id."""
+    beside: Sequence["Decision"] = ()
+    """With a lag, the further rounds that begin together with the first."""
     error: str | None = None
     """Why the sweep has failed, if it ends with nothing scored."""

@@ -12,6 +12,7 @@ Aggregate = Literal["mean", "median"]
 
 MAX_VALUES = 100_000
 MAX_STAGES = 12
+MAX_LAG = 4
 
 
 class Axis(Section):
@@ -127,6 +128,9 @@ class SearchSettings(Section):
     """How many are drawn in each round. A grid takes every point once."""
     rounds: int | None = Field(None, ge=1)
     """How many times candidates are drawn, each time in the light of the earlier ones."""
+    lag: int = Field(0, ge=0, le=MAX_LAG)
+    """How many of the latest rounds a new round is drawn without, so that it can run beside them.
+    If absent, it is 1 where a large cluster widens the rounds."""
     discard: Discard | None = None
     """If absent: none for a grid, the defaults for other samplers. Null trains all fully."""
 

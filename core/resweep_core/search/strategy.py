@@ -17,6 +17,7 @@ class Strategy:
     """In each round."""
     rounds: int
     discard: Discard | None
+    lag: int = 0
 
 
 def sampler_of(settings: SearchSettings, space: Space) -> Sampler:
@@ -46,4 +47,4 @@ def strategy_of(settings: SearchSettings, space: Space) -> Strategy:
     if space.size < candidates * rounds:
         candidates = min(candidates, int(space.size))
         rounds = math.ceil(space.size / candidates)
-    return Strategy(sampler, candidates, rounds, discard)
+    return Strategy(sampler, candidates, rounds, discard, settings.lag)

@@ -17,7 +17,9 @@ def displayed(updates: Iterable[Sweep]) -> Iterator[Sweep]:
     with tqdm(
         total=1.0, bar_format=layout, leave=in_notebook, dynamic_ncols=True, disable=not live
     ) as bar:
-        for sweep in updates:
+        for number, sweep in enumerate(updates):
+            for warning in sweep.warnings if number == 0 and sweep.status not in ENDED else ():
+                bar.write(warning, sys.stderr)
             if live:
                 bar.n = sweep.progress.fraction
                 bar.set_description_str(describe(sweep))

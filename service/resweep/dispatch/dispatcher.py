@@ -32,6 +32,8 @@ logger = logging.getLogger(__name__)
 _POLL_SECONDS = 0.05
 _HEARTBEAT_SECONDS = 1.0
 _RETRY_SECONDS = 0.5
+_SUSPENDED_AFTER = 2.0
+"""The main loop wakes many times a second, so a gap this long means that it was suspended."""
 _SHOWN_RUNNING_AFTER = 0.2
 _CLAIMS_PER_POLL = 8
 _THREADS = 8
@@ -137,7 +139,7 @@ class Dispatcher:
 
     def _can_send(self, workload: Workload) -> bool:
         """Share the workload's datasets, and return whether its jobs can be sent now."""
-        if not workload.waiting:
+        if not workload.waiting or workload.is_cut_short:
             return False
         try:
             for id, table in workload.context.tables.items():
@@ -186,6 +188,8 @@ class Dispatcher:
                 self._drop(workload)
         owners = {workload.owner for workload in self._workloads.values()}
         self._states.keep_owners(survey.unfinished | owners)
+        for sweep_id in self._unmet_requirements.keys() - survey.unfinished:
+            del self._unmet_requirements[sweep_id]
         if not self.nodes.usable:  # A sweep's first stage is decided while its workers start.
             return
         # After an outage our leases may have expired. They stay ours until another claims them.
@@ -222,6 +226,9 @@ class Dispatcher:
         """Add the elapsed wall time and CPU time to each workload, with its share of idle CPUs."""
         now = time.monotonic()
         elapsed, self._recorded_at = now - self._recorded_at, now
+        if elapsed > _SUSPENDED_AFTER:
+            self._scheduler.postpone(elapsed)
+            return
         if not self.nodes.ready and not any(w.running_slices for w in self._workloads.values()):
             return  # A time budget is not spent on waiting for workers.
         idle = sum(node.free_cpus for node in self.nodes.ready) / max(1, len(self._workloads))

@@ -84,6 +84,12 @@ class Scheduler:
             if running.workload is workload and running.wanted:
                 running.wanted, running.deadline = False, time.monotonic() + _GRACE_SECONDS
 
+    def postpone(self, seconds: float) -> None:
+        """Take a suspend out of the time of the running slices."""
+        for call, running in self._slices.items():
+            call.sent_at += seconds
+            running.deadline += seconds
+
     def kill_all(self) -> None:
         for call in self._slices:
             call.kill()
@@ -182,8 +188,10 @@ class Scheduler:
         if workload.is_searching:
             workload.tally.train_steps += sum([progress.steps for progress in report.progress])
         workload.tally.add_environment(report.environment)
-        workload.tally.busy_seconds += report.seconds * (1 - len(failed) / len(job.requests))
-        workload.longest_slice = max(workload.longest_slice, report.seconds)
+        seconds = min(report.seconds, max(0, time.monotonic() - call.sent_at))  # See `postpone`.
+        workload.tally.busy_seconds += seconds * (1 - len(failed) / len(job.requests))
+        workload.longest_slice = max(workload.longest_slice, seconds)
+        workload.note_compiling(call.sent_at, min(seconds, report.compile_seconds))
         rest = []
         if not failed:
             self._credit(job, node, finished=bool(ended))
@@ -192,7 +200,7 @@ class Scheduler:
         else:
             ended += failed
         if unfinished:
-            _lengthen_slices(job, running.request.seconds, report.seconds, finished=bool(ended))
+            _lengthen_slices(job, running.request.seconds, seconds, finished=bool(ended))
             idle = 0 if workload.waiting else sum(each.free_cpus for each in self._nodes.ready)
             rest += [replace(job, requests=part) for part in batching.divide(unfinished, idle or 1)]
         self._replace(workload, job, ended, rest)

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from resweep.store.records import StageRow
 from resweep_core.execution.batching import Item, batch
 from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.search.decide import Search
-from resweep_core.search.history import Candidate, Decision, Sizing, Stage
+from resweep_core.search.earlier import with_others
+from resweep_core.search.history import Candidate, Decision, History, Sizing, Stage
 
 
 class OpenStage:
@@ -25,7 +27,12 @@ class OpenStage:
         """By candidate and trial, until they are taken."""
         self.stops: dict[int, int] = {}
         """The step at which a candidate's trials have left their states."""
+        self.awaits_older_round = False
         self._trial_counts = trial_counts
+
+    @property
+    def share_done(self) -> float:
+        return 1 - self.requests_left / self.row.requests
 
     def record(self, outcomes: Sequence[tuple[TrialRequest, Outcome]]) -> list[int]:
         """Note the outcomes, and return the candidates whose trials have now all ended."""
@@ -52,17 +59,59 @@ class Room(NamedTuple):
     bytes_per_cpu: float
 
 
-def open_stage(
+class Opening(NamedTuple):
+    """A decision, with the stage that it begins and the requests of each job."""
+
+    decision: Decision
+    stage: OpenStage | None
+    batches: list[list[TrialRequest]]
+
+
+def decide(
+    search: Search,
+    ended: Sequence[OpenStage],
+    known: dict[int, Candidate],
+    history: History,
+    room: Room,
+    latest_index: int,
+) -> list[Opening]:
+    """Decide on a stage that has ended, on all that time has cut short, or at first on none.
+
+    `history` lacks the stage and its candidates. The new candidates are added to `known`.
+    """
+    before = ended[0] if ended else None
+    if before is not None:
+        outcomes = {} if before.stage.phase == "search" else before.outcomes
+        history = replace(
+            history,
+            stage=before.stage,
+            candidates=[known[id] for stage in ended for id in stage.sizings],
+            outcomes={(id, t): outcomes[id][t] for id in outcomes for t in outcomes[id]},
+        )
+        history = with_others(history, known.values(), search.direction, search.lag)
+    first, openings = search.decide(history), []
+    for decision in (first, *first.beside):
+        known |= {candidate.id: candidate for candidate in decision.candidates}
+        if (stage := decision.stage) is None:
+            openings.append(Opening(decision, None, []))
+            continue
+        index = latest_index + 1
+        if search.lag and stage.phase == "search":  # The order in which they begin is not fixed.
+            index = (stage.round - 1) * search.stages + stage.number
+        openings.append(_open(search, decision, stage, index, before, known, room))
+    return openings
+
+
+def _open(
     search: Search,
     decision: Decision,
+    stage: Stage,
     index: int,
     before: OpenStage | None,
     candidates: Mapping[int, Candidate],
     room: Room,
-) -> tuple[OpenStage, list[list[TrialRequest]]]:
-    """Return the stage that a decision begins, and the requests of each of its jobs."""
-    stage, requests = decision.stage, decision.requests
-    assert stage is not None
+) -> Opening:
+    requests = decision.requests
     counts = Counter([request.candidate for request in requests])
     sized = {**before.sizings, **decision.sizings} if before else decision.sizings
     sizings = size(search, (candidates[id] for id in sorted(counts)), sized)
@@ -72,7 +121,7 @@ def open_stage(
         for request in requests
     ]
     row = StageRow(index, stage.phase, stage.round, stage.number, len(counts), len(requests))
-    return OpenStage(row, sizings, counts), batch(items, *room)
+    return Opening(decision, OpenStage(row, sizings, counts), batch(items, *room))
 
 
 def size(

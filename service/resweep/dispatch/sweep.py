@@ -1,4 +1,4 @@
-"""A sweep that a dispatcher has leased: its running stage, and what remains to be stored.
+"""A sweep that a dispatcher has leased: its running stages, and what remains to be stored.
 
 The search is a pure function of the results, so a stage may begin before the last one is stored.
 Changes are stored in order, and a dispatcher that takes over makes any lost decision again.
@@ -17,18 +17,17 @@ from typing import Any
 
 from resweep.dispatch.inherited import with_inherited
 from resweep.dispatch.nodes import Nodes
-from resweep.dispatch.stage import OpenStage, Room, open_stage, size
+from resweep.dispatch.stage import Opening, OpenStage, Room, decide, size
 from resweep.dispatch.states import States
 from resweep.dispatch.workload import Context, Job, Sequel, Task, Workload
 from resweep.store.database import Database
 from resweep.store.inheritance import read_start
 from resweep.store.journal import Changes, Journal, fail_sweep
 from resweep.store.leases import Lease
-from resweep.store.records import JobRow
 from resweep.store.recovery import Checkpoint, read_checkpoint
 from resweep_core.execution.requests import Outcome, TrialRequest
-from resweep_core.search.earlier import KEPT_LIMIT, select_earlier
-from resweep_core.search.history import Candidate, Decision, History, Sizing, Verdict
+from resweep_core.search.earlier import KEPT_LIMIT, ends_round, select_earlier
+from resweep_core.search.history import Candidate, History, Sizing, Verdict
 from resweep_core.search.ranking import loss
 
 logger = logging.getLogger(__name__)
@@ -47,11 +46,13 @@ class SweepRun(Workload):
         super().__init__(database, lease, owner=lease.sweep_id)
         self._states = states
         self._loaded = False
-        self._open: OpenStage | None = None
+        self._open: list[OpenStage] = []
+        """One for each round that is running, oldest first."""
+        self._latest_index = 0
         self._verdict: Verdict | None = None
         self._candidates: dict[int, Candidate] = {}
-        """Those of the running stage, and all others that a decision may yet be shown."""
-        self._unassessed: list[int] = []
+        """Those of the running stages, and all others that a decision may yet be shown."""
+        self._unassessed: list[tuple[OpenStage, int]] = []
         self._changes = Changes()
         self._unsaved: list[Changes] = []
         """What a thread is storing, or has failed to store."""
@@ -63,11 +64,14 @@ class SweepRun(Workload):
 
     @property
     def is_searching(self) -> bool:
-        return self._open is not None and self._open.stage.phase == "search"
+        return bool(self._open) and self._open[0].stage.phase == "search"
 
     @property
     def is_cut_short(self) -> bool:
-        return self.is_searching and self._out_of_time
+        """A spent budget always cuts a stage, so that its cancelled candidates tell of it."""
+        if not self.is_searching or (budget := self.context.spec.time_budget) is None:
+            return False
+        return self.tally.wall_seconds >= budget and any(each.requests_left for each in self._open)
 
     def params(self, candidate: int) -> dict[str, Any]:
         return self._candidates[candidate].params
@@ -75,27 +79,29 @@ class SweepRun(Workload):
     def finish_job(
         self, job: Job, outcomes: Sequence[tuple[TrialRequest, Outcome]], rest: Sequence[Job]
     ) -> None:
-        assert self._open is not None
+        stage = next(each for each in self._open if job.requests[0].candidate in each.sizings)
         self._changes.replace_job(job.row, [part.row for part in rest])
-        self._changes.outcomes.append((self._open.row, outcomes))
-        self.tally.requests_done += len(outcomes)
-        finished = self._open.record(outcomes)
+        self._changes.outcomes.append((stage.row, outcomes))
+        finished = stage.record(outcomes)
         if self.is_searching:
-            self._unassessed += finished
+            self._unassessed += [(stage, id) for id in finished]
 
     def decision(self, nodes: Nodes) -> Task | None:
         if not self._loaded:
             return self._read
-        if self.is_ending or (self._open and self._open.requests_left and not self.is_cut_short):
-            return None
         self._assess()
+        due = filter(self._is_due, self._open)
+        ended = self._open.copy() if self.is_cut_short else list(itertools.islice(due, 1))
+        if self.is_ending or (self._open and not ended):
+            return None
         history = History(
+            is_alone=len(ended) == len(self._open),
             drawn=self.tally.candidate_counts.total(),
             verdict=self._verdict,
-            out_of_time=self._out_of_time,
+            out_of_time=self.is_cut_short,
         )
         room = Room(nodes.cpus, nodes.bytes_per_cpu)
-        return partial(self._decide, self._open, self._candidates.copy(), history, room)
+        return partial(self._decide, ended, self._candidates.copy(), history, room)
 
     def saving(self, running: Iterable[Job]) -> Task | None:
         self._assess()
@@ -120,20 +126,19 @@ class SweepRun(Workload):
             self.save_now()
         fail_sweep(self.database, self.lease, error)
 
-    @property
-    def _out_of_time(self) -> bool:
-        budget = self.context.spec.time_budget
-        return budget is not None and self.tally.wall_seconds >= budget
+    def _is_due(self, stage: OpenStage) -> bool:
+        if stage.requests_left or stage is self._open[0]:
+            return not stage.requests_left
+        if not stage.awaits_older_round:
+            stage.awaits_older_round = ends_round(self._candidates[id] for id in stage.sizings)
+        return not stage.awaits_older_round
 
     def _assess(self) -> None:
         """Score the candidates whose trials have all ended; they are saved with those trials."""
         finished, self._unassessed = self._unassessed, []
-        for id in finished:
-            assert self._open is not None
-            outcomes = self._open.take_outcomes(id)
-            self._change(
-                self.context.search.assess(self._open.stage, self._candidates[id], outcomes)
-            )
+        for stage, id in finished:
+            outcomes = stage.take_outcomes(id)
+            self._change(self.context.search.assess(stage.stage, self._candidates[id], outcomes))
 
     def _change(self, candidate: Candidate) -> None:
         before = self._candidates.get(id := candidate.id)
@@ -145,9 +150,7 @@ class SweepRun(Workload):
     def _set_changes_aside(self) -> None:
         changes, self._changes, self._saved_at = self._changes, Changes(), time.monotonic()
         if self._open:
-            self.tally.fraction_done = max(
-                self.tally.fraction_done, self._fraction_done(self._open)
-            )
+            self.tally.fraction_done = max(self.tally.fraction_done, self._fraction_done())
         # While writes fail, the first one stands for all that hold nothing but the time.
         if changes != Changes() or (self._open and not self._unsaved):
             changes.columns |= self.tally.columns()
@@ -167,15 +170,16 @@ class SweepRun(Workload):
             result = verdict.note if verdict.winner is None else f"candidate {verdict.winner} won"
             logger.info("%s has ended after %.1f s: %s", self, self.tally.wall_seconds, result)
 
-    def _fraction_done(self, running: OpenStage) -> float:
+    def _fraction_done(self) -> float:
         """Weigh all rounds and stages equally, since fewer candidates train for longer."""
-        search, stage = self.context.search, running.stage
-        within = 1 - running.requests_left / running.row.requests
+        search, oldest = self.context.search, self._open[0]
         searching = search.expected_steps / max(1, search.expected_steps + search.confirm_steps)
-        if stage.phase == "search":
-            rounds = stage.round - 1 + (stage.number - 1 + within) / search.stages
+        if oldest.stage.phase == "search":
+            stages = sum(each.stage.number - 1 + each.share_done for each in self._open)
+            rounds = oldest.stage.round - 1 + stages / search.stages
             return 0.99 * searching * rounds / search.rounds
-        return 0.99 * (searching + (1 - searching) * (within if stage.phase == "confirm" else 1))
+        confirmed = oldest.share_done if oldest.stage.phase == "confirm" else 1
+        return 0.99 * (searching + (1 - searching) * confirmed)
 
     def _read(self) -> Sequel:
         stored = read_checkpoint(self.database, self.lease.sweep_id)
@@ -203,71 +207,68 @@ class SweepRun(Workload):
         self.context, self.tally, self._verdict = context, stored.tally, stored.verdict
         self._candidates, self._loaded = stored.candidates, True
         self.job_ids = itertools.count(max((job.id for job in stored.jobs), default=0) + 1)
+        self._latest_index = stored.latest_index
         for row in stored.stages:
-            running = OpenStage(row, sizings, trial_counts)
-            running.record([(TrialRequest(*key, 0), each) for key, each in stored.outcomes.items()])
-            self._begin(running, stored.jobs)
+            own = {
+                id: sizing
+                for id, sizing in sizings.items()
+                if row.phase != "search" or stored.candidates[id].round == row.round
+            }
+            self._open.append(stage := OpenStage(row, own, trial_counts))
+            outcomes = stored.outcomes.items()
+            stage.record([(TrialRequest(*key, 0), each) for key, each in outcomes if key[0] in own])
+        self.plans = {id: sizing.plan for id, sizing in sizings.items()}
+        self.waiting.extend(Job(*job) for job in stored.jobs)
         logger.info("%s %s", self, "goes on" if stored.stages else "has started")
 
     def _decide(
-        self, ended: OpenStage | None, known: dict[int, Candidate], history: History, room: Room
+        self, ended: list[OpenStage], known: dict[int, Candidate], history: History, room: Room
     ) -> Sequel:
-        search = self.context.search
-        if ended is not None:
-            outcomes = {} if ended.stage.phase == "search" else ended.outcomes
-            others = (each for id, each in known.items() if id not in ended.sizings)
-            history = replace(
-                history,
-                stage=ended.stage,
-                candidates=[known[id] for id in ended.sizings],
-                outcomes={(id, t): outcomes[id][t] for id in outcomes for t in outcomes[id]},
-                earlier=select_earlier(others, search.direction),
-            )
-        decision = search.decide(history)
-        if decision.stage is None:
-            return partial(self._apply, ended, decision, None, [])
-        known |= {candidate.id: candidate for candidate in decision.candidates}
-        index = ended.row.stage_index + 1 if ended else 1
-        begun = open_stage(search, decision, index, ended, known, room)
-        return with_inherited(self, decision, known, partial(self._apply, ended, decision, *begun))
+        openings = decide(self.context.search, ended, known, history, room, self._latest_index)
+        sequel: Sequel = partial(self._apply, ended, openings)
+        for opening in openings:
+            sequel = with_inherited(self, opening.decision, known, sequel)
+        return sequel
 
-    def _apply(
-        self,
-        ended: OpenStage | None,
-        decision: Decision,
-        begun: OpenStage | None,
-        batches: Sequence[list[TrialRequest]],
-    ) -> None:
-        changes = self._changes
-        for candidate in decision.candidates:
-            self._change(candidate)
-        self.tally.train_steps_without_discard += decision.full_steps
-        if decision.verdict is not None:
-            self._verdict = changes.columns["verdict"] = decision.verdict
-        if ended is not None:
-            self._close(ended, decision.rank_correlation)
-        if begun is None:
+    def _apply(self, ended: list[OpenStage], openings: list[Opening]) -> None:
+        changes, first = self._changes, openings[0].decision
+        for decision, _, _ in openings:
+            for candidate in decision.candidates:
+                self._change(candidate)
+            self.tally.train_steps_without_discard += decision.full_steps
+        if first.verdict is not None:
+            self._verdict = changes.columns["verdict"] = first.verdict
+        for stage in ended:
+            self._close(stage, first.rank_correlation)
+        for _, begun, batches in openings:
+            if begun is not None:
+                self._begin(begun, batches)
+        if self._open:
+            self._forget_unwanted(has_drawn=bool(first.sizings))
+        else:
             self.tally.fraction_done = 1.0
             self.is_ending = changes.is_last = True
-            changes.error = decision.error
-            return
-        row = begun.row
-        jobs = [JobRow(next(self.job_ids), 1, requests) for requests in batches]
-        changes.new_jobs.update((job.id, job) for job in jobs)
-        changes.stages[row.stage_index], changes.columns["stage_index"] = row, row.stage_index
-        self.tally.requests_done = 0
-        self._begin(begun, jobs)
-        self._forget_unwanted(begun)
+            changes.error = first.error
+
+    def _begin(self, begun: OpenStage, batches: Sequence[list[TrialRequest]]) -> None:
+        row, changes = begun.row, self._changes
+        self._open = sorted([*self._open, begun], key=lambda each: each.stage.round)
+        self._latest_index = changes.columns["stage_index"] = max(
+            self._latest_index, row.stage_index
+        )
+        changes.stages[row.stage_index] = row
+        jobs = [Job(next(self.job_ids), 1, requests) for requests in batches]
+        changes.new_jobs.update((job.id, job.row) for job in jobs)
+        if begun is self._open[0]:  # The next draw waits for the oldest round.
+            self.waiting.extendleft(reversed(jobs))
+        else:
+            self.waiting.extend(jobs)
         message = "%s: %s, round %d, stage %d, with %d candidates"
         logger.debug(message, self, row.phase, row.round, row.stage, row.candidates)
 
-    def _begin(self, begun: OpenStage, jobs: Iterable[JobRow]) -> None:
-        self._open = begun
-        self.plans = {id: sizing.plan for id, sizing in begun.sizings.items()}
-        self.waiting.extend(Job(*job) for job in jobs)
-
     def _close(self, ended: OpenStage, rank_correlation: float | None) -> None:
-        self._open, changes = None, self._changes
+        self._open.remove(ended)
+        changes = self._changes
         if ended.requests_left:
             changes.drops_jobs, changes.new_jobs = True, {}
         if ended.stage.phase == "search":
@@ -279,12 +280,14 @@ class SweepRun(Workload):
                 kept=len(kept), cut=worst, rank_correlation=rank_correlation
             )
 
-    def _forget_unwanted(self, running: OpenStage) -> None:
+    def _forget_unwanted(self, has_drawn: bool) -> None:
         """Drop the states that no request resumes, and the candidates that no decision sees."""
-        self._states.keep_for(self.owner, running.sizings)
-        known = self._candidates
-        if running.stage.number == 1 and len(known) - len(running.sizings) > 4 * KEPT_LIMIT:
-            others = (each for id, each in known.items() if id not in running.sizings)
-            kept = select_earlier(others, self._journal.direction, KEPT_LIMIT)
+        self.plans = {id: each.plan for stage in self._open for id, each in stage.sizings.items()}
+        self._states.keep_for(self.owner, self.plans)
+        if has_drawn:
+            search, known = self.context.search, self._candidates.values()
+            recent = self._open[0].stage.round - search.lag
+            old = (each for each in known if each.round < recent)
+            kept = select_earlier(old, search.direction, KEPT_LIMIT)
+            kept += [each for each in known if each.round >= recent]
             self._candidates = {each.id: each for each in kept}
-            self._candidates |= {id: known[id] for id in running.sizings}

@@ -85,6 +85,7 @@ class Workload(ABC):
         self.served = 0.0
         """The worker seconds it has used. A new workload starts at the others' minimum."""
         self.longest_slice = 0.0
+        self._compiled_until = 0.0
         self.is_ending = False
         """Whether it has its result, and only storing is left."""
         self.done = False
@@ -99,6 +100,12 @@ class Workload(ABC):
     def is_cut_short(self) -> bool:
         """Whether its jobs are no longer wanted."""
         return False
+
+    def note_compiling(self, since: float, seconds: float) -> None:
+        """Count a slice's compiling, less what other workers have spent at the same time."""
+        if seconds and (until := since + seconds) > self._compiled_until:
+            self.tally.compile_seconds += until - max(since, self._compiled_until)
+            self._compiled_until = until
 
     def memory_bytes(self, job: Job) -> int:
         return batching.memory_bytes([self.plans[request.candidate] for request in job.requests])

@@ -112,5 +112,8 @@ def _seconds_left(cells: Sequence[AnyRow], usage: Usage) -> float | None:
     unfinished = [cell for cell in cells if cell.status in ("queued", "running")]
     if not usage.busy_seconds or any(cell.fraction_done < 0.02 for cell in unfinished):
         return None
-    work = sum(cell.busy_seconds * (1 / cell.fraction_done - 1) for cell in unfinished)
+    work = sum(
+        max(0, cell.busy_seconds - cell.compile_seconds) * (1 / cell.fraction_done - 1)
+        for cell in unfinished
+    )
     return float(work * usage.wall_seconds / usage.busy_seconds)

@@ -10,6 +10,8 @@ from resweep.store.comparisons import IS_LISTED, STATUS
 from resweep.store.database import Database, now
 from resweep.store.tables import dispatchers, jobs, nodes, sweeps
 
+_LARGE_CLUSTER = 128
+
 
 class Totals(NamedTuple):
     candidates: Counter[str]
@@ -43,6 +45,15 @@ def read_cluster(database: Database) -> Cluster:
         nodes=list(merged.values()),
         sweeps={status: counts.get(status, 0) for status in get_args(SweepStatus)},
     )
+
+
+def cpus_to_fill(database: Database) -> int:
+    """Return the CPUs of a large cluster, or else 0. One machine's size never changes a result."""
+    ready = (nodes.c.expires_at > now()) & (nodes.c.status == "ready")
+    with database.read() as connection:
+        sizes = connection.execute(select(nodes.c.id, nodes.c.cpus).where(ready).distinct()).all()
+    cpus = sum(each.cpus for each in sizes)
+    return cpus if len(sizes) > 1 and cpus >= _LARGE_CLUSTER else 0
 
 
 def read_totals(database: Database) -> Totals:

@@ -20,12 +20,12 @@ class Tally:
 
     candidate_counts: Counter[str] = field(default_factory=Counter)
     fraction_done: float = 0.0
-    requests_done: int = 0
     train_steps: int = 0
     train_steps_without_discard: int = 0
     busy_seconds: float = 0.0
     offered_seconds: float = 0.0
     wall_seconds: float = 0.0
+    compile_seconds: float = 0.0
     environments: list[dict[str, str]] = field(default_factory=list)
 
     def add_environment(self, environment: dict[str, str]) -> None:

@@ -26,6 +26,7 @@ class Checkpoint:
     spec: dict[str, Any]
     tally: Tally
     verdict: Verdict | None
+    latest_index: int
     stages: list[StageRow]
     """The stages that have not been decided on, oldest first. There are none before the first."""
     jobs: list[JobRow]
@@ -45,7 +46,7 @@ def read_checkpoint(database: Database, sweep_id: str) -> Checkpoint:
         tally.candidate_counts = Counter(tally.candidate_counts)
         spec, verdict = runnable_spec(sweep), verdict_of(sweep.verdict)
         if not sweep.stage_index:
-            return Checkpoint(spec, tally, verdict, [], [], {}, {})
+            return Checkpoint(spec, tally, verdict, 0, [], [], {}, {})
         undecided = _undecided_stages(connection, sweep_id, sweep.stage_index)
         open_jobs = select(jobs).where(jobs.c.sweep_id == sweep_id).order_by(jobs.c.id)
         waiting = [job_of(row) for row in connection.execute(open_jobs)]
@@ -60,31 +61,33 @@ def read_checkpoint(database: Database, sweep_id: str) -> Checkpoint:
             for row in connection.execute(ended)
         }
         ids = {id for id, _ in outcomes} | {r.candidate for job in waiting for r in job.requests}
-        ids |= _earlier_ids(connection, sweep_id, ids)
+        recent = undecided[0].round - spec["search"].get("lag", 0)
+        ids |= _ids_to_keep(connection, sweep_id, recent)
         known = {candidate.id: candidate for candidate in _read(connection, sweep_id, ids)}
-    return Checkpoint(spec, tally, verdict, undecided, waiting, outcomes, known)
+    return Checkpoint(spec, tally, verdict, sweep.stage_index, undecided, waiting, outcomes, known)
 
 
 def _undecided_stages(connection: Connection, sweep_id: str, latest: int) -> list[StageRow]:
-    is_uncut = (stages.c.phase == "search") & stages.c.kept.is_(None)
+    is_search = stages.c.phase == "search"
+    is_undecided = (is_search & stages.c.kept.is_(None)) | (
+        ~is_search & (stages.c.stage_index == latest)
+    )
     query = (
         select(*stages.c[StageRow._fields])
-        .where(stages.c.sweep_id == sweep_id, is_uncut | (stages.c.stage_index == latest))
+        .where(stages.c.sweep_id == sweep_id, is_undecided)
         .order_by(stages.c.stage_index)
     )
     return [StageRow(*row) for row in connection.execute(query)]
 
 
-def _earlier_ids(connection: Connection, sweep_id: str, current: set[int]) -> set[int]:
-    """Find the candidates that `select_earlier` could choose from those that are not current."""
-    ids = (
-        select(candidates.c.id)
-        .where(candidates.c.sweep_id == sweep_id)
-        .limit(KEPT_LIMIT + len(current))
-    )
+def _ids_to_keep(connection: Connection, sweep_id: str, recent: int) -> set[int]:
+    """Find all candidates from round `recent` on, and the older ones that may yet be selected."""
+    ours = select(candidates.c.id).where(candidates.c.sweep_id == sweep_id)
+    ids = ours.where(candidates.c.round < recent).limit(KEPT_LIMIT)
     best = ids.order_by(*BEST_FIRST)
     completed = best.where(candidates.c.status == "completed")
-    queries = best, completed, ids.order_by(candidates.c.id.desc())
+    latest = ids.order_by(candidates.c.id.desc())
+    queries = best, completed, latest, ours.where(candidates.c.round >= recent)
     return {id for query in queries for id in connection.scalars(query)}
 
 

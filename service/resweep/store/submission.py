@@ -13,6 +13,7 @@ from resweep.store.comparisons import COMPARISON
 from resweep.store.database import Database, now, upsert
 from resweep.store.datasets import load_table, lock_datasets
 from resweep.store.errors import MissingError, StateError
+from resweep.store.overview import cpus_to_fill
 from resweep.store.pieces import write_pieces
 from resweep.store.summary import SweepSummary
 from resweep.store.sweeps import describe_sweep
@@ -50,11 +51,11 @@ class Drafter:
                 self.tables[dataset_id] = load_table(self.database, dataset_id)
         return self.tables
 
-    def sweep(self, document: Any) -> Draft:
+    def sweep(self, document: Any, cpus: int = 0) -> Draft:
         with recording() as requirements:
             spec = parse_spec(document)
             tables = self.load_tables(spec)
-            search = Search(spec, tables)
+            search = Search(spec, tables, cpus=cpus)
             resolved_spec = search.resolved_spec()
             parse_spec(resolved_spec)  # Refuse now what the dispatcher would refuse later.
         summary = SweepSummary(
@@ -68,6 +69,7 @@ class Drafter:
             rounds=search.rounds,
             stages=search.stages,
             requirements=sorted(requirements),
+            widened_for=cpus if search.is_widened else None,
         )
         row = {
             "id": secrets.token_hex(6),
@@ -129,7 +131,7 @@ def submit(database: Database, document: Any, idempotency_key: str | None = None
     if is_comparison(document):
         draft = drafter.comparison(document, lambda cell: drafter.sweep(cell[1]))
     else:
-        draft = drafter.sweep(document)
+        draft = drafter.sweep(document, cpus_to_fill(database))
     return store_draft(drafter, draft, idempotency_key)
 
 

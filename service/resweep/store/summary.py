@@ -28,6 +28,8 @@ class SweepSummary(BaseModel):
     sizes: list[float] = []
     requirements: list[tuple[str, str, str]] = []
     """The group, the name and the plugin of each entry that it uses and that is not built in."""
+    widened_for: int | None = None
+    """The CPUs of the cluster for which its rounds were made wider than the default, if any."""
 
 
 def value_type(axis: Mapping[str, Any]) -> Literal["number", "text", "flag", "mixed"]:

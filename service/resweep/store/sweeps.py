@@ -88,7 +88,9 @@ def describe_sweep(connection: Connection, row: Row[*tuple[Any, ...]]) -> Sweep:
         sweep = with_cells(_describe(connection, row, status_of(cells)), cells)
     else:
         sweep = _describe(connection, row, row.status)
-    return with_remarks(sweep, partial(scores_by_round, connection, row.id))
+    return with_remarks(
+        sweep, partial(scores_by_round, connection, row.id), row.summary.get("widened_for")
+    )
 
 
 def _describe(connection: Connection, row: Row[*tuple[Any, ...]], status: Any) -> Sweep:
@@ -98,8 +100,8 @@ def _describe(connection: Connection, row: Row[*tuple[Any, ...]], status: Any) -
     ).all()
     latest = taken[-1] if taken else None
     fraction = 1.0 if row.status == "succeeded" else row.fraction_done
-    # The first seconds, in which workers load their kernels, say little of the speed.
-    has_estimate = row.status == "running" and fraction > (0 if row.wall_seconds > 20 else 0.05)
+    working = row.wall_seconds - row.compile_seconds
+    has_estimate = row.status == "running" and fraction > (0 if working > 20 else 0.05)
     its_model = select(models.c.sweep_id).where(models.c.sweep_id == row.id)
     extension = row.extension or {}
     is_seen = extension.get("test_seen_before", False)
@@ -118,10 +120,10 @@ def _describe(connection: Connection, row: Row[*tuple[Any, ...]], status: Any) -
         environments=row.environments,
         data=row.data,
         has_model=row.status == "succeeded" and bool(connection.scalar(its_model)),
-        **summary.model_dump(exclude={"rounds", "stages", "requirements"}),
+        **summary.model_dump(exclude={"rounds", "stages", "requirements", "widened_for"}),
         progress=Progress(
             fraction=fraction,
-            seconds_left=row.wall_seconds * (1 - fraction) / fraction if has_estimate else None,
+            seconds_left=max(0, working) * (1 - fraction) / fraction if has_estimate else None,
             phase=latest.phase if latest else None,
             round=latest.round if latest else 0,
             rounds=summary.rounds,

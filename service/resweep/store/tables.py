@@ -93,12 +93,12 @@ sweeps = Table(
     # Updated with every result, so that reading a sweep never counts rows.
     Column("candidate_counts", _Json, nullable=False, server_default="{}"),
     _counter("fraction_done", Double),
-    _counter("requests_done", BigInteger),
     _counter("train_steps", BigInteger),
     _counter("train_steps_without_discard", BigInteger),
     _counter("busy_seconds", Double),
     _counter("offered_seconds", Double),
     _counter("wall_seconds", Double),
+    _counter("compile_seconds", Double),  # The part of them in which workers were compiling.
     Index("ix_sweeps_status", "status"),
     Index("ix_sweeps_created", "created_at", "id"),
     Index("ix_sweeps_comparison", "comparison_id", "cell"),
