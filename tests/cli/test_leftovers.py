@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 from contextlib import closing
@@ -33,7 +34,11 @@ def test_a_refusal_stores_no_file_and_keeps_one_that_was_there(tmp_path, cli):
 
     _, row = cli("datasets", *home).out.splitlines()
     assert (row.split()[0], row.split()[-1]) == (earlier, "earlier.csv")
-    assert json.loads(cli("datasets", "--delete", earlier, "--json", *home).out) == []
+    with connect(home=home[1]) as client:
+        sweep = client.submit({"experiment": {"kind": "forecast", "data": {"dataset": earlier}}}).id
+    assert sweep in cli("datasets", "--delete", earlier, *home, status=1).err
+    hint = shlex.split(cli("delete", sweep, *home).err.partition("too: resweep ")[2])
+    assert json.loads(cli(*hint, "--json").out) == []
 
 
 def test_closing_the_terminal_pauses_the_sweep_and_no_other_was_run(tmp_path):

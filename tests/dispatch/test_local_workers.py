@@ -1,5 +1,6 @@
 """Local worker processes: what they see, how long they live, and what they need installed."""
 
+import gc
 import json
 import os
 import subprocess
@@ -15,7 +16,10 @@ import pytest
 from resweep.dispatch.local_link import LocalLink
 from resweep.store.database import open_database
 from resweep.store.submission import submit
+from resweep_core.datasets.dataset import Dataset
 from resweep_core.execution.requests import TrialRequest
+from resweep_core.io.table import Table
+from resweep_workers import task
 from resweep_workers.messages import SliceRequest
 from resweep_workers.processes import Child
 from tests.cli.commands import resweep
@@ -231,3 +235,22 @@ def test_one_machine_needs_neither_ray_nor_fcntl(bare, tmp_path):
 )
 def test_a_command_that_needs_the_cluster_extra_says_how_to_get_it(bare, command):
     assert 'pip install "resweep[cluster]"' in resweep(*command.split(), status=1, env=bare).stderr
+
+
+def test_a_worker_forgets_the_data_of_an_idle_sweep():
+    fetch = Mock(return_value=table_from_array(np.sin(np.arange(613))).to_bytes())
+    experiment = {"kind": "forecast", "data": {"dataset": "d"}, "reservoir": {"units": 20}}
+    request = first_slice({"experiment": experiment}, 100, datasets={"d": "d"})
+
+    def copies():
+        gc.collect()
+        return sum(
+            type(each) in (Table, Dataset) and len(each.values) == 613 for each in gc.get_objects()
+        )
+
+    for _ in range(2):
+        task.run_job_slice(request, fetch)
+        task.forget_idle_sweeps(1000)
+    assert (fetch.call_count, copies() > 0) == (1, True)
+    task.forget_idle_sweeps(0)
+    assert copies() == 0

@@ -4,6 +4,7 @@ import operator
 import random
 from contextlib import closing
 
+import numpy as np
 import pytest
 from sqlalchemy import delete, insert
 
@@ -13,10 +14,14 @@ from resweep.store.database import open_database
 from resweep.store.ending import end_sweep
 from resweep.store.filters import Query
 from resweep.store.paging import Window
+from resweep.store.pieces import read_pieces
 from resweep.store.records import candidate_columns
 from resweep.store.sort_keys import store_parameters
+from resweep.store.submission import submit
 from resweep.store.summary import SweepSummary
 from resweep_core.search.history import Candidate
+from tests.dispatch.bench import Bench
+from tests.dispatch.sweeps import finish, narma
 
 # `score` is also the name of a result. Languages order these words in other ways than Python.
 VALUES = {
@@ -147,3 +152,18 @@ def test_a_metric_may_go_by_its_own_name(database):
     assert [each.id for each in found] == [each.id for each in drawn if each.score < 0.5]
     found = paged(list_trials, database, sweep_id, Query("-cost", where=["cost<2"]))
     assert [each.candidate for each in found] == [1, 1, 0, 0]
+
+
+def test_a_dispatcher_stores_the_keys_of_every_round(database):
+    sweep_id = submit(database, narma(4, steps=300)).id
+    with Bench().dispatching(database):
+        finish(database, sweep_id)
+    ranked = paged(list_candidates, database, sweep_id, Query("rank"))
+    with database.read() as connection:
+        scales, ranks = (
+            np.frombuffer(read_pieces(connection, tables.sort_keys, sweep_id=sweep_id, name=name))
+            for name in ("params.reservoir.input_scale", "rank")
+        )
+    assert len(scales) == len(ranked) == 8
+    for place, each in enumerate(ranked):
+        assert (ranks[each.id], scales[each.id]) == (place, each.params["reservoir.input_scale"])

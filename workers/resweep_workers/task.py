@@ -99,19 +99,23 @@ def _prepare() -> None:
     narma(TrialSeed(0), "warm-up", steps=1)
     import_module("resweep_core.kinds.series.trial")
     gc.freeze()
-    Thread(target=_forget_idle_sweeps, daemon=True).start()
+    Thread(target=_forget_periodically, daemon=True).start()
 
 
-def _forget_idle_sweeps() -> None:
-    """A worker is not told that a sweep was deleted, so it keeps no unused data for long."""
+def forget_idle_sweeps(seconds: float) -> None:
+    """Drop the data of sweeps unused for so long, since a worker is not told of a deletion."""
+    with _working:
+        for key, used in list(_last_used.items()):
+            if time.monotonic() - used >= seconds:
+                del _last_used[key]
+                _open_sweeps.pop(key, None)
+                forget_data()
+
+
+def _forget_periodically() -> None:
     while True:
         time.sleep(_KEPT_SECONDS / 3)
-        with _working:
-            for key, used in list(_last_used.items()):
-                if time.monotonic() - used > _KEPT_SECONDS:
-                    del _last_used[key]
-                    _open_sweeps.pop(key, None)
-                    forget_data()
+        forget_idle_sweeps(_KEPT_SECONDS)
 
 
 def _open_sweep(request: SliceRequest, fetch: Callable[[Any], bytes]) -> tuple[Spec, Tables]:

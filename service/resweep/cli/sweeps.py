@@ -108,12 +108,17 @@ def cancel(sweep_id: SweepId, home: Home = None, server: Server = None, json: Js
 
 def delete(sweep_id: SweepId, home: Home = None, server: Server = None) -> None:
     """Remove a sweep with its results and its model."""
-    from resweep.cli.terminal import say
+    from resweep.cli.terminal import say, tell
     from resweep.client.connection import connect
+    from resweep.client.run import command
 
     with connect(server, home=home) as client:
+        its_own = [each.id for each in client.datasets() if each.sweeps == [sweep_id]]
         client.delete(sweep_id)
     say(f"Sweep {sweep_id} is deleted.")
+    for dataset_id in its_own:
+        removal = command("datasets", "--delete", dataset_id, server=server, home=home)
+        tell(f"A copy of its data is still stored. To delete that too: {removal}", "dim")
 
 
 def export(
