@@ -29,13 +29,13 @@ from tests.cluster.sweeps import both
 
 TIMES = {
     "one machine": {
-        "kill a worker process": 70,
-        "fill the database's disk": 30,
-        "kill the dispatcher": 10,
-        "kill the server": 10,
-        "freeze a worker process for 1 s": 40,
-        "freeze the server for 1 s": 35,
-        "freeze the dispatcher past its lease": 5,
+        "kill a worker process": 50,
+        "fill the database's disk": 45,
+        "kill the dispatcher": 6,
+        "kill the server": 6,
+        "freeze a worker process for 1 s": 45,
+        "freeze the server for 1 s": 45,
+        "freeze the dispatcher past its lease": 3,
     },
     "cluster": {
         "kill a worker process": 25,

@@ -42,6 +42,8 @@ def _kill(choose):
     def inject(site, busy, _):
         container = choose(site, busy)
         container.host.kill()
+        # Or its health check would pass before it has started again.
+        assert container.host.run(["sh", "-c", "rm -f /run/resweep-ray-*/ready"])
         container.start()
 
     return inject
