@@ -139,8 +139,9 @@ def report(outcomes: dict[str, Outcome], undisturbed: dict[str, Any], checks: Ch
             f"{len(changed)} of {len(outcome.sweeps)} sweeps changed. Hits: {dict(struck)}"
         )
         checks.that(f"{place}: the results of {changed} have changed", not changed)
-        for name in undisturbed:
-            checks.that(f"{place}: no fault hit the {name} sweep", name in struck)
+        if len(hits) == sum(TIMES[place].values()):  # A short run may not reach every spec.
+            for name in undisturbed:
+                checks.that(f"{place}: no fault hit the {name} sweep", name in struck)
 
 
 def main() -> None:
