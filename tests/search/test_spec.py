@@ -292,3 +292,8 @@ def test_a_scale_out_of_range_fails_its_candidate_though_a_null_section_hid_it()
     drawn = Search(parse_spec({"experiment": {"kind": "narma"}, "space": space}), {})
     statuses = [candidate.status for candidate in drawn.decide(History()).candidates]
     assert statuses == ["queued", "queued", "failed"]
+
+
+def test_an_unknown_field_may_have_the_name_of_the_kind():
+    with pytest.raises(SpecError, match=r"experiment\.narma: unknown field"):
+        parse_spec(narma({"narma": {"units": 200}}))

@@ -79,7 +79,7 @@ def explain(error: ValidationError, annotation: Any) -> list[Problem]:
 
 
 def _explain(details: ErrorDetails, annotation: Any) -> list[Problem]:
-    path, parent = _locate(details["loc"], annotation)
+    path, parent = _locate(details, annotation)
     context = details.get("ctx", {})
     message = details["msg"].removeprefix("Input ")
     match details["type"]:
@@ -114,12 +114,15 @@ def _explain(details: ErrorDetails, annotation: Any) -> list[Problem]:
     return [Problem(_dotted(path), message)]
 
 
-def _locate(location: tuple[int | str, ...], annotation: Any) -> tuple[list[object], list[Any]]:
+def _locate(details: ErrorDetails, annotation: Any) -> tuple[list[object], list[Any]]:
     """Return an error's path without pydantic's union tags, and the types of its parent."""
     path: list[object] = []
     parent: list[Any] = []
     options = fields.alternatives(annotation)
-    for part in location:
+    for depth, part in enumerate(details["loc"], 1):
+        # An unknown field is no tag, even if it has the name of its section's kind.
+        if details["type"] == "extra_forbidden" and depth == len(details["loc"]):
+            return [*path, part], options
         named = [option for option in options if part in _tags(option)]
         if named or len(options) > 1:
             holders = [option for option in options if part in fields.field_names([option])]

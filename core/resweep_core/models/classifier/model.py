@@ -113,6 +113,8 @@ class ClassifierModel(Model):
             Bank.from_arrays(arrays, settings, len(about["inputs"])),
             len(about["classes"]),
         )
+        if not all(isinstance(label, str | int | float) for label in about["classes"]):
+            raise ValueError("a class is neither text nor a number")
         weights = arrays["readout"].reshape(bank.importances.shape[1], classes)
         readout = Readout(weights, arrays["intercepts"].reshape(classes))
         calibration = Calibration(float(arrays["slope"]), arrays["offsets"].reshape(classes))

@@ -297,6 +297,9 @@ class DirectModel(Model):
             model.reset("rest")
         elif "seen.values" in arrays:
             model._series = series_from_arrays("seen", arrays, model.forecaster.recipe.roles)
+        fitted = model.forecaster.series
+        if any(each.id >= len(fitted) for each in (*fitted, *model._series)):
+            raise ValueError("a series has the number of none that it was fitted to")
         return model
 
 
