@@ -12,7 +12,7 @@ from resweep.store.submission import submit
 from resweep.store.sweeps import cancel
 from resweep.store.tables import sweeps
 from resweep_core.search.resolve import RESULTS_REVISION
-from tests.comparisons.sweeps import EXPERIMENT, SAMPLED, extended, grid, results, run
+from tests.comparisons.sweeps import CONFIRM, EXPERIMENT, SAMPLED, extended, grid, results, run
 
 FIVE = (0.3, 0.5, 0.7, 0.9, 1.1)
 
@@ -43,6 +43,15 @@ def test_more_rounds_give_what_a_new_sweep_gives(client, sampled):
     assert results(client, fourth) == results(client, fresh)
     trained = sum(each.usage.train_steps for each in (sampled, third, fourth))
     assert trained == fresh.usage.train_steps
+
+
+def test_the_default_search_is_extended_as_a_new_sweep_would_run(client):
+    spec = {"experiment": {**EXPERIMENT, "reservoir": {"units": 100}}, "space": "auto"}
+    old = run(client, spec | {"search": {"rounds": 2}, "confirm": CONFIRM})
+    new = extended(client, old, {"search": {"rounds": 3}})
+    fresh = run(client, new.spec)
+    assert results(client, new) == results(client, fresh)
+    assert old.usage.train_steps + new.usage.train_steps == fresh.usage.train_steps
 
 
 def test_what_is_known_reaches_no_worker_not_even_the_model(client, sampled):

@@ -35,6 +35,8 @@ if __name__ == "__main__":
     if sys.argv[1] == "run":
         Path("shrunk.json").write_text(json.dumps(shrunk(load_spec(sys.argv[2])), default=str))
         sys.argv[2] = "shrunk.json"
+    if "--rounds" in sys.argv:
+        sys.argv[sys.argv.index("--rounds") + 1] = "2"
     if "ID" in sys.argv:
         with Client() as client:
             sys.argv[sys.argv.index("ID")] = next(client.sweeps()).id

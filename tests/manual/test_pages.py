@@ -140,6 +140,18 @@ def _http(reader):
     assert len(Path("results.csv").read_text().splitlines()) == 9
 
 
+@walk("docs/comparisons.md")
+def _comparisons(reader):
+    reader.save("name: sizes", "sizes.yaml")
+    assert "95% CI" in reader.shell("resweep run sizes.yaml")
+    assert len(Path("sizes.csv").read_text().splitlines()) == 5
+    assert _is_figure("sizes.pdf")
+    assert "has been seen before" in reader.shell("resweep extend")
+    left = reader.python("resweep.extend(")
+    assert left["table"]["reservoir.units"].tolist() == [20, 40]
+    assert 3 * left["wider"].sweep.usage.train_steps == 2 * left["first"].sweep.usage.train_steps
+
+
 @walk("docs/python.md")
 def _python(reader):
     # As a script of its own, with no main guard and no server.

@@ -33,7 +33,7 @@ def test_a_spec_is_accepted_and_runs(name, without_workers, service):
         np.savetxt(file, waves, "%.4f", ",", header="flow,T,RH", comments="")
     Path("spec.yaml").write_text(SPECS[name], "utf-8")
     accepted = without_workers.submit("spec.yaml")
-    small = shrunk(load_spec("spec.yaml"), accepted.has_winner)
+    small = shrunk(load_spec("spec.yaml"), accepted.has_winner or bool(accepted.compare))
 
     with Client(service.url) as client:
         sweep = client.wait(client.submit(small), progress=False)

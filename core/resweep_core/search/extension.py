@@ -70,12 +70,15 @@ def spec_to_extend(submitted: Document, resolved: Document, tables: Tables) -> D
 
 
 def with_rounds(document: Document, changes: Document, done: int, is_wider: bool) -> Document:
-    """Give a sampled search of a wider space as many rounds again, unless they are named."""
-    search = document["search"]
-    if search["sampler"] == "grid" or not is_wider or "rounds" in (changes.get("search") or {}):
+    """Make sure that the rounds that are asked for run. A wider space gets as many again."""
+    search, asked = dict(document["search"]), changes.get("search") or {}
+    if search["sampler"] == "grid" or not (is_wider or "rounds" in asked):
         return document
-    rounds = max(search["rounds"] or 1, min(2 * done, limits.MAX_ROUNDS))
-    return document | {"search": search | {"rounds": rounds}}
+    if "patience" not in asked:
+        search.pop("patience", None)
+    if "rounds" not in asked:
+        search["rounds"] = min(2 * done, limits.MAX_ROUNDS) or search["rounds"]
+    return document | {"search": search}
 
 
 def experiment_digest(experiment: Experiment, tables: Tables) -> str:
