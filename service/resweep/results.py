@@ -238,6 +238,8 @@ class Cell(Result):
     params: dict[str, Any]
     """The compared values by dotted path."""
     best: Best | None
+    labels: dict[str, Any]
+    """The same values for a reader, with the name of a file in place of its dataset's id."""
     id: str
     """The cell is a sweep of its own, with this id."""
     status: SweepStatus

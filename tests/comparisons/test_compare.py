@@ -140,6 +140,17 @@ def test_a_function_is_compared_and_its_text_stays_text(tmp_path):
     assert r"\textbackslash{}input\{x\} 5\% \& \$y\_1\$ & " in tables["tex"]
 
 
+def test_compared_files_go_by_their_names(client, tmp_path):
+    for period in (5, 7):
+        np.savetxt(tmp_path / f"wave-{period}.csv", np.sin(np.arange(200) / period))
+    experiment = {"kind": "forecast", "steps": 2, "reservoir": {"units": 10}}
+    spec = {"experiment": experiment, "compare": {"data.file": ["wave-5.csv", "wave-7.csv"]}}
+    (tmp_path / "spec.json").write_text(json.dumps(spec))
+    sweep = client.cancel(client.submit(tmp_path / "spec.json"))
+    rows = csv.DictReader(io.StringIO(client.table(sweep, "csv")))
+    assert [row["data.dataset"] for row in rows] == ["wave-5.csv", "wave-7.csv"]
+
+
 def test_auto_and_idle_axes_are_left_out_of_a_cell(database):
     compare = {"reservoir.leak_rate": [0.5, 1]}
     sweep = submit(database, {"experiment": EXPERIMENT, "compare": compare, "space": "auto"})

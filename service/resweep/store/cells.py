@@ -1,7 +1,9 @@
 """Read the cells of a comparison, each with its winner and a confidence interval."""
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 from sqlalchemy import Connection, select
 
@@ -9,11 +11,12 @@ from resweep.results import Best, Cell, Estimate, Summary
 from resweep.store.candidates import best_of
 from resweep.store.comparisons import COMPARISON, members
 from resweep.store.database import Database
+from resweep.store.datasets import named_datasets
 from resweep.store.errors import MissingError
 from resweep.store.records import AnyRow
 from resweep.store.summary import find_sweep
 from resweep.store.sweeps import describe_sweep
-from resweep.store.tables import trials
+from resweep.store.tables import datasets, trials
 from resweep_core.errors import InputError
 from resweep_core.search.scoring import summaries
 
@@ -33,10 +36,25 @@ def read_cells(database: Database, sweep_id: str, metric: str | None = None) -> 
         known = dict.fromkeys(name for row in rows for name in row.summary["metrics"])
         if metric and metric not in known:
             raise InputError(f"{metric!r} is not one of {', '.join(known)}", "metric")
-        return [_cell(connection, row, metric or sweep.summary["objective"]) for row in rows]
+        names, metric = _file_names(connection, sweep), metric or sweep.summary["objective"]
+        return [_cell(connection, row, metric, names) for row in rows]
 
 
-def _cell(connection: Connection, row: AnyRow, metric: str) -> Cell:
+def _file_names(connection: Connection, sweep: AnyRow) -> dict[str, str]:
+    """Return the name of each compared dataset by its id, unless two share a name."""
+    query = select(datasets.c.id, datasets.c.description["name"].as_string())
+    compared = query.where(datasets.c.id.in_(set(named_datasets(sweep.spec["compare"]))))
+    names = {id: name for id, name in connection.execute(compared) if name}
+    return names if len(set(names.values())) == len(names) else {}
+
+
+def _labelled(value: Any, names: Mapping[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _labelled(each, names) for key, each in value.items()}
+    return names.get(value, value) if isinstance(value, str) else value
+
+
+def _cell(connection: Connection, row: AnyRow, metric: str, names: Mapping[str, str]) -> Cell:
     best = None
     with suppress(MissingError):
         best = best_of(connection, row)
@@ -45,6 +63,7 @@ def _cell(connection: Connection, row: AnyRow, metric: str) -> Cell:
     return Cell(
         id=row.id,
         params=row.cell_params,
+        labels=_labelled(row.cell_params, names),
         status=row.status,
         best=best,
         estimate=_estimate(connection, row, best, metric) if best and has_ended else None,

@@ -95,19 +95,19 @@ def _sweeps_by_dataset(connection: Connection) -> defaultdict[str, list[str]]:
         .order_by(sweeps.c.created_at)
     )
     for sweep_id, spec in connection.execute(oldest_first):
-        for dataset_id in set(_named_datasets(spec)):
+        for dataset_id in set(named_datasets(spec)):
             users[dataset_id].append(sweep_id)
     return users
 
 
-def _named_datasets(node: Any, is_under_dataset: bool = False) -> Iterator[str]:
+def named_datasets(node: Any, is_under_dataset: bool = False) -> Iterator[str]:
     """Find the ids in a stored spec without parsing it, which would need its plugins."""
     if isinstance(node, dict):
         for key, value in node.items():
-            yield from _named_datasets(value, is_under_dataset or key.endswith("dataset"))
+            yield from named_datasets(value, is_under_dataset or key.endswith("dataset"))
     elif isinstance(node, list):
         for value in node:
-            yield from _named_datasets(value, is_under_dataset)
+            yield from named_datasets(value, is_under_dataset)
     elif is_under_dataset and isinstance(node, str):
         yield node
 

@@ -42,8 +42,11 @@ def caption(cells: Sequence[Cell]) -> str:
     """Say what the means and intervals are taken over."""
     if not (estimates := [cell.estimate for cell in cells if cell.estimate]):
         return "No cell has a winner with that metric."
-    spread = " with its 95% confidence interval" * any(each.low is not None for each in estimates)
-    return f"The mean of each cell's winner{spread}, {_SOURCES[estimates[0].phase]}."
+    source = _SOURCES[estimates[0].phase]
+    if all(each.low is None for each in estimates):
+        field = "seeds" if estimates[0].phase == "search" else "confirm.seeds"
+        return f"The score of each cell's winner, {source}. An interval needs {field} above 1."
+    return f"The mean of each cell's winner with its 95% confidence interval, {source}."
 
 
 def score_title(sweep: Sweep, cells: Sequence[Cell], metric: str | None) -> str:
@@ -61,7 +64,7 @@ def exact_rows(sweep: Sweep, cells: Sequence[Cell], metric: str | None) -> list[
         tuned = cell.best.candidate.params if cell.best else {}
         rows.append(
             [
-                *(_exact(cell.params.get(path)) for path in compared),
+                *(_exact(cell.labels.get(path)) for path in compared),
                 *(getattr(cell.estimate, name, None) for name in (*statistics.values(), "phase")),
                 *(_exact(tuned.get(path)) for path in sweep.axes),
                 *(cell.id, cell.status, cell.note),
@@ -86,7 +89,7 @@ def rounded_rows(
         lack = "-" if cell.status == "succeeded" else cell.status
         rows.append(
             [
-                *(written(cell.params[path]) if path in cell.params else "-" for path in compared),
+                *(written(cell.labels[path]) if path in cell.labels else "-" for path in compared),
                 *(_rounded(cell.estimate) if cell.estimate else (lack, "-", "-")),
                 *(written(winner[path]) if path in winner else "-" for path in chosen),
             ]

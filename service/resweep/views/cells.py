@@ -70,7 +70,7 @@ def cells(source: Source) -> View:
 
 def _scores(source: Source, found: Sequence[Cell]) -> tuple[list[_Point], Scale, str]:
     sweep, options = source.sweep, source.options
-    points = [_Point(c.params, e.mean, e.low, e.high) for c in found if (e := c.estimate)]
+    points = [_Point(c.labels, e.mean, e.low, e.high) for c in found if (e := c.estimate)]
     if not points:
         raise NothingToDrawError(f"No cell has a score{'' if sweep.status in ENDED else ' yet'}.")
     low_is_best = sweep.metrics[options.metric or sweep.objective] == "min"
@@ -86,14 +86,14 @@ def _scores(source: Source, found: Sequence[Cell]) -> tuple[list[_Point], Scale,
 def _settings(source: Source, found: Sequence[Cell], path: str) -> tuple[list[_Point], Scale, str]:
     parameter = parameter_of(source.sweep, path)
     placed = ((c, parameter.coordinate(c.best.candidate)) for c in found if c.best and c.estimate)
-    if not (points := [_Point(cell.params, y) for cell, y in placed if y is not None]):
+    if not (points := [_Point(cell.labels, y) for cell, y in placed if y is not None]):
         raise NothingToDrawError(f"No cell has a winner with a value of {path}.")
     scale = parameter.scale().model_copy(update={"title": f"best {path}"})
     return points, scale, f"The {path} of each cell's winner, within the range that was searched."
 
 
 def _field(path: str, found: Sequence[Cell]) -> Parameter:
-    values = list({identity(v): v for v in (cell.params.get(path) for cell in found)}.values())
+    values = list({identity(v): v for v in (cell.labels.get(path) for cell in found)}.values())
     return Parameter(Choice(path, sorted(values) if all(map(is_number, values)) else values))
 
 
