@@ -2,17 +2,23 @@
 
 import json
 import shlex
+import threading
 
 import pytest
 from sqlalchemy import update
 
 import resweep
 from resweep.client.errors import InvalidInputError
+from resweep.store.cells import read_cells
+from resweep.store.extending import extend
 from resweep.store.submission import submit
-from resweep.store.sweeps import cancel
+from resweep.store.sweeps import cancel, read_sweep
 from resweep.store.tables import sweeps
 from resweep_core.search.resolve import RESULTS_REVISION
 from tests.comparisons.sweeps import CONFIRM, EXPERIMENT, SAMPLED, extended, grid, results, run
+from tests.dispatch.bench import Bench, SilenceError
+from tests.dispatch.serving import wait_for
+from tests.dispatch.sweeps import results as stored_results
 
 FIVE = (0.3, 0.5, 0.7, 0.9, 1.1)
 
@@ -158,17 +164,42 @@ def test_changes_that_the_old_trials_do_not_fit_are_refused(client, sampled, cha
 def test_only_an_ended_sweep_of_this_revision_is_extended(api, database):
     id = submit(database, grid(0.5)).id
 
-    def extend(**headers):
+    def post(**headers):
         changes = {"seeds": 3, "seed": 0, "experiment": EXPERIMENT}
         return api.post(f"/v1/sweeps/{id}/extend", json=changes, headers=headers)
 
-    assert (extend().status_code, "is queued" in extend().text) == (409, True)
+    assert (post().status_code, "is queued" in post().text) == (409, True)
     cancel(database, id)
-    first, second = (extend(**{"Idempotency-Key": "k"}) for _ in range(2))
+    first, second = (post(**{"Idempotency-Key": "k"}) for _ in range(2))
     assert (first.status_code, first.json()["id"]) == (201, second.json()["id"])
     with database.write() as connection:
         connection.execute(update(sweeps).values(results_revision=RESULTS_REVISION - 1))
-    assert (extend().status_code, "revision" in extend().text) == (409, True)
+    assert (post().status_code, "revision" in post().text) == (409, True)
+
+
+def test_overlapping_rounds_of_cells_go_on_after_their_dispatcher_is_lost(database):
+    search = {**SAMPLED["search"], "lag": 1}
+    spec = {**SAMPLED, "search": search, "compare": {"order": [5, 10]}}
+    id, stopped = submit(database, spec).id, threading.Event()
+
+    def finished(id):
+        wait_for(lambda: read_sweep(database, id).status == "succeeded")
+        return [stored_results(database, cell.id) for cell in read_cells(database, id)]
+
+    def fall_silent(*_):
+        stopped.set()
+        raise SilenceError
+
+    with Bench().dispatching(database):
+        finished(id)
+        fresh = finished(submit(database, {**spec, "search": {**search, "rounds": 4}}).id)
+    new = extend(database, id, {"search": {"rounds": 4}})
+    with Bench(fault=fall_silent).dispatching(database):
+        assert stopped.wait(60)
+    with Bench().dispatching(database):
+        found = finished(new.id)
+    for name in ("verdict", "candidates"):
+        assert [cell[name] for cell in found] == [cell[name] for cell in fresh]
 
 
 def test_a_function_is_called_only_for_new_trials(tmp_path):

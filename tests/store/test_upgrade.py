@@ -24,6 +24,7 @@ from resweep.store import schema, sweeps, tables
 from resweep.store.candidates import read_model
 from resweep.store.database import Database, open_database
 from resweep.store.datasets import load_table
+from resweep.store.extending import extend
 from resweep_core.models.base import Model
 from tests.api.stored import api_for
 from tests.dispatch.bench import Bench
@@ -149,6 +150,16 @@ def test_what_the_release_stored_is_erased_when_it_is_deleted(upgraded):
     assert api.delete(f"/v1/datasets/{dataset['id']}").status_code == 204
     assert [mark for mark in marks if mark in stored_bytes(upgraded)] == []
     assert_answers_as_before(api, "pattern")
+
+
+def test_a_sweep_of_the_release_is_extended_from_its_trials(upgraded):
+    old = sweeps.read_sweep(upgraded, IDS["forecast"])
+    with Bench().dispatching(upgraded):
+        new = extend(upgraded, old.id, {"search": {"rounds": 3}})
+        scores = [each["score"] for each in finish(upgraded, new.id)["candidates"]]
+    assert scores[:6] == [each.score for each in rows(upgraded, tables.candidates, old.id)]
+    assert len(scores) == 9
+    assert 2 * sweeps.read_sweep(upgraded, new.id).usage.train_steps == old.usage.train_steps
 
 
 def test_unfinished_sweeps_go_on_to_the_scores_of_the_release(upgraded):
