@@ -42,7 +42,7 @@ def read_cells(database: Database, sweep_id: str, metric: str | None = None) -> 
 
 def _file_names(connection: Connection, sweep: AnyRow) -> dict[str, str]:
     """Return the name of each compared dataset by its id, unless two share a name."""
-    query = select(datasets.c.id, datasets.c.description["name"].as_string())
+    query = select(datasets.c.id, datasets.c.name)
     compared = query.where(datasets.c.id.in_(set(named_datasets(sweep.spec["compare"]))))
     names = {id: name for id, name in connection.execute(compared) if name}
     return names if len(set(names.values())) == len(names) else {}

@@ -85,7 +85,9 @@ def _continue(
     """Draft the extension of one sweep or cell. `shown` is stored as its submitted spec."""
     old_spec = parse_spec(old.resolved_spec)
     tables = drafter.load_tables(old_spec)
-    base = extension.spec_to_extend(old.spec, old.resolved_spec, tables)
+    base = old.resolved_spec
+    if not only_check:
+        base = extension.spec_to_extend(old.spec, base, tables)
     document = extension.changed(base, changes)
     if is_cell:
         document["space"] = parse_without_idle_axes(document)[0].document()["space"]

@@ -34,7 +34,7 @@ def write_table(
 ) -> str:
     if format == "csv":
         return csv_text(exact_rows(sweep, cells, metric))
-    rows = rounded_rows(sweep, cells, metric, tuned=len(sweep.axes) <= _MOST_TUNED)
+    rows = rounded_rows(sweep, cells, metric, tuned=len(_tuned(sweep)) <= _MOST_TUNED)
     return _markdown(rows, caption(cells)) if format == "md" else _latex(rows, caption(cells))
 
 
@@ -79,7 +79,7 @@ def rounded_rows(
     """Return a header, and for each cell its text for a reader."""
     compared = list(sweep.compare or ())
     winners = [cell.best.candidate.params if cell.best else {} for cell in cells]
-    chosen = [path for path in sweep.axes if tuned and any(path in each for each in winners)]
+    chosen = [path for path in _tuned(sweep) if tuned and any(path in each for each in winners)]
     names = list(short_names([*compared, *chosen]).values())
     scores = [score_title(sweep, cells, metric), "95% CI", "n"]
     rows = [
@@ -95,6 +95,10 @@ def rounded_rows(
             ]
         )
     return rows
+
+
+def _tuned(sweep: Sweep) -> list[str]:
+    return [path for path, axis in sweep.axes.items() if len(axis.get("values", ())) != 1]
 
 
 def _rounded(estimate: Estimate) -> tuple[str, str, str]:
