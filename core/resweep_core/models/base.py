@@ -173,6 +173,7 @@ class Model(ABC):
 
     def check(self) -> None:
         """Run on a few rows, so that the parts of an edited file that do not fit raise at once."""
+        np.array(self.about.get("forecast_rmse", ()), float)  # Longer forecasts quote all of it.
         rows = np.zeros((2, len(self.input_names)))
         for inputs, steps in ((rows, None), (rows.T[None], None), (None, 2)):
             with suppress(InputError, DivergenceError):  # No model takes all three.
