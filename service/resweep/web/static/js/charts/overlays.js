@@ -4,7 +4,7 @@ export const COLOUR_BAR_WIDTH = 92;
 
 const VIRIDIS = ["#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#fde725"];
 const STAR = "M0-9 2.4-3.2 8.6-2.8 3.8 1.2 5.3 7.3 0 4-5.3 7.3-3.8 1.2-8.6-2.8-2.4-3.2Z";
-const STAR_EDGE = "#1a2130";
+const DARK = "#1a2130";
 
 /** A plugin that draws from `current()`, which gives {chart, colour, font}. */
 export function overlays(current) {
@@ -78,7 +78,7 @@ function drawStars({ x, y, tone }, { ctx, place, colour }) {
   x.forEach((at, index) =>
     stars.addPath(new Path2D(STAR), new DOMMatrix().translate(...place(at, y[index]))),
   );
-  Object.assign(ctx, { fillStyle: colour(tone), strokeStyle: STAR_EDGE, lineWidth: 1 });
+  Object.assign(ctx, { fillStyle: colour(tone), strokeStyle: DARK, lineWidth: 1 });
   ctx.fill(stars);
   ctx.stroke(stars);
 }
@@ -106,24 +106,23 @@ function shadeColour(shade, lowIsBest) {
 }
 
 function drawCells({ x_edges, y_edges, shades, low_is_best, text }, { ctx, place }) {
-  for (const [row, its] of shades.entries()) {
-    for (const [column, shade] of its.entries()) {
-      if (shade == null) continue;
+  const cells = shades.flatMap((its, row) =>
+    its.flatMap((shade, column) => {
       const [left, bottom] = place(x_edges[column], y_edges[row]).map(Math.round);
       const [right, top] = place(x_edges[column + 1], y_edges[row + 1]).map(Math.round);
-      ctx.fillStyle = shadeColour(shade, low_is_best);
-      ctx.fillRect(left + 1, top, right - left - 1, bottom - top - 1);
-      const label = text[row][column] ?? "\n";
-      if (
-        label.includes("\n") ||
-        ctx.measureText(label).width > right - left - 6 ||
-        bottom - top < 14
-      )
-        continue;
-      const isBright = (low_is_best ? 1 - shade : shade) > 0.55;
-      Object.assign(ctx, { fillStyle: isBright ? STAR_EDGE : "#ffffff", textAlign: "center" });
-      ctx.fillText(label, (left + right) / 2, (top + bottom) / 2);
-    }
+      const [width, height] = [right - left, bottom - top];
+      return shade == null ? [] : { shade, left, top, width, height, label: text[row][column] };
+    }),
+  );
+  const fits = ({ label, width, height }) =>
+    label && height >= 14 && ctx.measureText(label).width <= width - 6;
+  const isLabelled = cells.every(fits);
+  for (const { shade, left, top, width, height, label } of cells) {
+    ctx.fillStyle = shadeColour(shade, low_is_best);
+    ctx.fillRect(left + 1, top, width - 1, height - 1);
+    const isBright = (low_is_best ? 1 - shade : shade) > 0.55;
+    Object.assign(ctx, { fillStyle: isBright ? DARK : "#ffffff", textAlign: "center" });
+    if (isLabelled) ctx.fillText(label, left + width / 2, top + height / 2);
   }
 }
 
