@@ -36,7 +36,7 @@ function proposal({ status, seeds, progress, resolved_spec }, space) {
       .replaceAll(",", ", ");
   const axes = Object.entries(space).map(([path, axis]) => `  ${key(path)}: ${flow(axis)}\n`);
   if (axes.length) return `# Widened, since a winner lay near an edge.\nspace:\n${axes.join("")}`;
-  if (status !== "succeeded") return "# With no changes, it goes on from where it ended.\n{}\n";
+  if (status === "cancelled") return "# With no changes, it goes on from where it ended.\n{}\n";
   if (resolved_spec.search.sampler === "grid") return `# It had ${seeds}.\nseeds: ${2 * seeds}\n`;
   return `# In all, with the ${progress.rounds} that it had.\nsearch: {rounds: ${2 * progress.rounds}}\n`;
 }
