@@ -1,12 +1,13 @@
 """Parallel efficiency on 8 to 1,024 simulated workers, and the most that one dispatcher can do.
 
-    python -m benchmarks.scale [--cpu-time] [check] [efficiency] [ceiling]
+    python -m benchmarks.scale [--cpu-time] [check] [efficiency] [rounds] [ceiling]
 
 The sweep is the FORCE experiment of the SAL paper, with SAL and without: 10,000 Sobol candidates,
 10 seeds, the default discard and the default confirmation.
 
 Real: the dispatcher, with its search, batching, cache of states and SQLite file. It runs in this
-process, and every moment that it spends passes on the simulated clock.
+process, and every moment that it spends passes on the simulated clock. Only SQLite's own work runs
+beside the main loop.
 
 Measured first, then replayed: a trial's time by lanes filled (SAL, each training step, scoring
 and saving), a worker's set-up for each sweep and seed, and Ray's cost for each job, request and
@@ -14,7 +15,8 @@ state. Ray's cost falls on the worker, on the dispatcher's main loop, and on the
 threads beside that loop, where jobs queue. So the dispatcher has a few cores to itself.
 
 Assumed: the machines and the network in scale_cluster.py; workers that are up, and as fast
-together as one is alone; scores that are made up, so that no trial diverges.
+together as one is alone; scores that are made up, so that no trial diverges. A candidate's seeds
+differ by a tenth of the range of scores, which decides how many survivors have lost their states.
 
 Efficiency is useful time over workers times the sweep's time. Useful is each request once, in full
 lanes: replay, set-up, transfer, empty lanes and waiting all count as lost.
@@ -22,6 +24,7 @@ lanes: replay, set-up, transfer, empty lanes and waiting all count as lost.
 `check` runs a smaller sweep on a real server with one and two local workers, beside its simulation.
 There the API and the dispatcher take their time from the workers' cores, and pipes take the place
 of Ray. Neither is simulated.
+`rounds` leaves the search to the defaults, and shows what widening it and a lag each gain.
 `ceiling` gives the dispatcher workers that take no time. On a busy machine, `--cpu-time` times
 the dispatcher by its CPU time, which leaves out its waits for the disk.
 """
@@ -33,9 +36,11 @@ from dataclasses import replace
 from benchmarks.harness import CPUS, Checks, example, print_table, running_server, timed_sweep
 from benchmarks.scale_cluster import simulate
 from benchmarks.scale_costs import GroupCosts, ray_costs, trial_costs
+from resweep_core.search.decide import Search
+from resweep_core.search.parsing import parse_spec
 
 WORKERS = [8, 64, 256, 1024]
-TARGET_WORKERS, TARGET = 256, 0.8
+TARGETS = {256: 0.85, 1024: 0.7}
 SIMULATION_ERROR = 0.15
 
 
@@ -72,8 +77,9 @@ def efficiency(checks, trials, run):
     def rows(sal):
         for workers in WORKERS:
             ran = run(force_sweep(sal), workers, trials[sal])
-            if sal and workers == TARGET_WORKERS:
-                checks.within(f"the efficiency on {workers} workers", ran.efficiency, TARGET)
+            if workers in TARGETS:
+                name = f"the efficiency on {workers} workers {'with' if sal else 'without'} SAL"
+                checks.within(name, ran.efficiency, TARGETS[workers])
             working = ran.working_seconds / (workers * ran.seconds)
             shares = ran.efficiency, working - ran.efficiency, 1 - working
             busy = ran.loop_seconds, ran.deciding_seconds, ran.ray_seconds, ran.sqlite_seconds
@@ -84,6 +90,23 @@ def efficiency(checks, trials, run):
     for sal in trials:
         print(f"\nSimulated, {'with' if sal else 'without'} SAL:")
         print_table(header, rows(sal))
+
+
+def rounds(checks, trials, run):
+    def rows():
+        for workers in TARGETS:
+            usual = force_sweep(False, seeds=2) | {"search": {}}
+            narrow, wide = (
+                Search(parse_spec(usual), {}, cpus=cpus).resolved_spec()["search"]
+                for cpus in (0, workers)
+            )
+            for search in (narrow, wide | {"lag": 0}, wide):
+                ran = run(usual | {"search": search}, workers, trials[False])
+                counts = (search[name] for name in ("candidates", "rounds", "lag"))
+                yield workers, *counts, ran.seconds, f"{ran.efficiency:.1%}"
+
+    print("\nOne machine's default search, and the one that a cluster gets, without SAL:")
+    print_table(["workers", "candidates", "rounds", "lag", "seconds", "efficiency"], rows())
 
 
 def ceiling(checks, trials, run):
@@ -106,7 +129,7 @@ def ceiling(checks, trials, run):
     print_table(["sweep", "jobs a second", "trials a second"], rows())
 
 
-PARTS = {"check": check, "efficiency": efficiency, "ceiling": ceiling}
+PARTS = {"check": check, "efficiency": efficiency, "rounds": rounds, "ceiling": ceiling}
 
 
 def main():

@@ -44,7 +44,7 @@ class Run(NamedTuple):
     """What workers spent on slices, useful or not."""
     loop_seconds: float
     deciding_seconds: float
-    """The part of the loop's time between stages, when no worker has a job."""
+    """The part of the loop's time that goes to decisions."""
     ray_seconds: float
     sqlite_seconds: float
     jobs: int
@@ -92,6 +92,7 @@ class Cluster:
         self._trained = defaultdict(int)
         self._offset, self._ray_free_at = -self.stopwatch(), 0.0
         self.waited = self.deciding = self.ray_seconds = self.useful = self.working = 0.0
+        self.writer_backlog = self._shared_until = 0.0
         self.jobs = self.requests = 0
         self.inbox = self
 
@@ -101,8 +102,16 @@ class Cluster:
     @contextmanager
     def off_the_clock(self):
         began = self.stopwatch()
+        # While a writer has Python code to run, it gets the GIL for as long as the main loop does.
+        self._offset += self._let_writer_run(began + self._offset - self._shared_until)
+        self._shared_until = began + self._offset
         yield began + self._offset
         self._offset -= self.stopwatch() - began
+
+    def _let_writer_run(self, seconds):
+        seconds = min(self.writer_backlog, max(0, seconds))
+        self.writer_backlog -= seconds
+        return seconds
 
     def at(self, moment, action):
         heapq.heappush(self.events, (moment, next(self._serial), action))
@@ -122,7 +131,8 @@ class Cluster:
                 action = event(moment)
             waited = max(0, moment - now) if action else timeout
             self._offset += waited
-            self.waited += waited
+            self._shared_until += waited
+            self.waited += waited - self._let_writer_run(waited)
         if action is None:
             raise Empty
         return action
@@ -234,8 +244,8 @@ class Cluster:
 class Writer:
     """Stands in for the threads that store results.
 
-    Their Python code holds the GIL, so its time passes on the main loop's clock. SQLite releases
-    the GIL once a statement's values are bound, so the rest only delays the end of the write.
+    Their Python code takes turns with the main loop for the GIL. SQLite releases the GIL once a
+    statement's values are bound, so the rest of its time only delays the end of the write.
     """
 
     def __init__(self, cluster, dialect):
@@ -246,30 +256,37 @@ class Writer:
     def submit(self, task, *arguments):
         cluster, dialect, written = self._cluster, self._dialect, Future()
         execute, commit = dialect.do_execute, dialect.do_commit
-        before, self._free_at = self.sqlite_seconds, max(self._free_at, cluster.now())
-        began = cluster.now()
 
         def bind_and_execute(cursor, statement, values, context):
             self._spare.execute(f"SELECT ?{len(values)} WHERE 0" if values else "", values)
-            self._beside_the_loop(execute, cursor, statement, values, context)
+            self._in_sqlite(execute, cursor, statement, values, context)
+
+        def finish():
+            if cluster.writer_backlog:
+                cluster.at(cluster.now() + cluster.writer_backlog, lambda _: finish)
+            else:
+                written.set_result(result)
 
         with (
+            cluster.off_the_clock() as now,
             patch.object(dialect, "do_execute", bind_and_execute),
-            patch.object(dialect, "do_commit", partial(self._beside_the_loop, commit)),
+            patch.object(dialect, "do_commit", partial(self._in_sqlite, commit)),
         ):
+            began, before = cluster.stopwatch(), self.sqlite_seconds
             result = task(*arguments)
-        self._free_at += cluster.now() - began + self.sqlite_seconds - before
-        cluster.at(self._free_at, lambda _: partial(written.set_result, result))
+            seconds = cluster.stopwatch() - began
+        cluster.writer_backlog += seconds - (self.sqlite_seconds - before)
+        self._free_at = max(self._free_at, now) + seconds
+        cluster.at(self._free_at, lambda _: finish)
         return written
 
     def shutdown(self):
         self._spare.close()
 
-    def _beside_the_loop(self, function, *arguments):
-        with self._cluster.off_the_clock():
-            began = self._cluster.stopwatch()
-            function(*arguments)
-            self.sqlite_seconds += self._cluster.stopwatch() - began
+    def _in_sqlite(self, function, *arguments):
+        began = self._cluster.stopwatch()
+        function(*arguments)
+        self.sqlite_seconds += self._cluster.stopwatch() - began
 
 
 def simulate(spec, workers: int, trials: TrialCosts, ray: RayCosts, stopwatch) -> Run:

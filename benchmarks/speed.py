@@ -1,7 +1,7 @@
 """resweep beside its peers, in one run: each ratio, its target, and both sides' answers.
 
-    python -m benchmarks.speed [sweeps] [families] [evaluate] [tiny] [startup] [filter]
-                               [time-to-score]
+    python -m benchmarks.speed [sweeps] [families] [evaluate] [tiny] [stages] [startup]
+                               [filter] [time-to-score]
 
 A peer gets a free, perfect scale-out: its one-thread time per trial, divided by the cores.
 Run it on an idle machine, with OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE unset.
@@ -134,9 +134,39 @@ def tiny(checks):
     fifths = [(n1 - n0) / (t1 - t0) for (t0, n0), (t1, n1) in pairwise(marks)]
     theirs = journal_rate()
     header = ["tiny trials a second", "Optuna's journal", "ratio", "target", "in each fifth"]
-    print_table(header, [(rate, theirs, rate / theirs, 10, ", ".join(f"{r:,.0f}" for r in fifths))])
-    checks.within("the ratio to Optuna's journal", rate / theirs, 10)
+    print_table(header, [(rate, theirs, rate / theirs, 20, ", ".join(f"{r:,.0f}" for r in fifths))])
+    checks.within("the ratio to Optuna's journal", rate / theirs, 20)
     checks.within("the last fifth's time over the second's", fifths[1] / fifths[-1], 0, 1.5)
+
+
+def stages(checks):
+    """What a sweep loses before, between and after its stages."""
+    brief = {"experiment": TINY | {"test_steps": 20}, "seeds": 1, "confirm": None}
+    brief["space"] = {"reservoir.input_scale": {"low": 0.1, "high": 1}}
+    brief["search"] = {"sampler": "random", "candidates": 1, "rounds": 50}
+    brief["search"]["discard"] = {"stages": 1, "threshold": -1}  # No survivor, so no screening.
+    narma = {"kind": "narma", "train_steps": 3000, "reservoir": {"units": 200}}
+    default = {"experiment": narma, "space": "auto"}
+
+    def measure(client, spec):
+        sent = time.time()
+        ended = client.wait(client.submit(spec), progress=False)
+        heard, usage = time.time(), ended.usage
+        before, after = ended.started_at.timestamp() - sent, heard - ended.ended_at.timestamp()
+        idle = (usage.wall_seconds - usage.busy_seconds) / len(ended.stages)
+        efficiency = usage.busy_seconds / CPUS / (heard - sent)
+        return 1e3 * before, 1e3 * after, 1e3 * idle, heard - sent, efficiency
+
+    with running_server() as client:
+        runs = (
+            [measure(client, spec | {"seed": seed}) for seed in range(6)][1:]
+            for spec in (brief, default)
+        )
+        small, usual = ([statistics.median(each) for each in zip(*run, strict=True)] for run in runs)
+    header = ["request to lease, ms", "end to client, ms", "between stages, ms"]
+    header += ["the default sweep, s", "its efficiency"]
+    print_table(header, [(*usual[:2], small[2], *usual[3:])])
+    checks.within("the default sweep's efficiency", usual[-1], 0.9)
 
 
 def startup(checks):
@@ -190,6 +220,7 @@ PARTS = {
     "families": partial(sweeps, works=FAMILIES),
     "evaluate": evaluate,
     "tiny": tiny,
+    "stages": stages,
     "startup": startup,
     "filter": script("assimilation_speed"),
     "time-to-score": script("search_time_to_score"),

@@ -5,6 +5,8 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
+_PLAIN = frozenset({bool, int, float, str, tuple, type(None)})
+
 
 class Section(BaseModel):
     """Immutable settings that refuse unknown names. Field docstrings appear in the docs."""
@@ -20,13 +22,10 @@ class Section(BaseModel):
 
     def structure(self) -> Hashable:
         """Return a key that is equal for settings that differ only in the size of their scales."""
-        scales = self.scale_fields
-        return tuple(
-            [
-                (value and True) if name in scales else _structure_of(value)
-                for name, value in vars(self).items()
-            ]
-        )
+        values = vars(self).copy()
+        for name in self.scale_fields:
+            values[name] = values[name] and True
+        return tuple([v if type(v) in _PLAIN else _structure_of(v) for v in values.values()])
 
 
 def _structure_of(value: Hashable) -> Hashable:

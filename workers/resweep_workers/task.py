@@ -20,6 +20,7 @@ from resweep_core.kernels.provenance import describe_environment
 from resweep_core.randomness import TrialSeed
 from resweep_core.search.parsing import parse_experiment
 from resweep_core.search.ranking import loss
+from resweep_core.search.space import Space
 from resweep_core.search.spec import Spec
 from resweep_core.terms import Direction
 from resweep_core.transfer import describe_plugins
@@ -51,7 +52,8 @@ def run_job_slice(
         _last_used[request.spec] = began
         spec, tables = _open_sweeps.get(request.spec) or _open_sweep(request, fetch_dataset)
         given = zip(request.trials, request.params, request.states, strict=True)
-        works = [Work(trial, spec.experiment_at(params), state) for trial, params, state in given]
+        space = Space(spec.experiment, [], spec.defaults)
+        works = [Work(trial, space.experiment(params), state) for trial, params, state in given]
         progress = run_slice(spec.seed, works, tables, request.seconds)
         _open_sweeps[request.spec], _last_used[request.spec] = (spec, tables), time.monotonic()
     large = take_large_states(progress, request.slots, spec.metric, spec.direction)

@@ -165,7 +165,8 @@ def is_whole(experiment: Experiment, path: str) -> bool:
 
 
 def _given_fields(section: BaseModel) -> dict[str, Any]:
-    return {name: getattr(section, name) for name in section.model_fields_set}
+    values = vars(section)
+    return {name: values[name] for name in section.model_fields_set}
 
 
 def _as_dict(section: object) -> dict[str, Any]:

@@ -32,7 +32,7 @@ _DRAWS = 20
 """How often a matrix is drawn at most, in search of one that has a cycle."""
 
 
-@dataclass(frozen=True)
+@dataclass  # Never changed, but not frozen, which would slow every trial's set-up.
 class Network:
     """The weights of one network, and the features that it gives a readout.
 
