@@ -5,6 +5,7 @@ from threading import Event, Thread
 import pytest
 from sqlalchemy import update
 
+from resweep.store.leases import survey
 from resweep.store.sweeps import read_sweep
 from resweep.store.tables import sweeps
 from tests.api.stored import EXPERIMENT, SPEC, api_for, stored_sweep
@@ -17,6 +18,14 @@ def test_a_sweep_is_stored_with_what_its_spec_comes_to(api):
     assert (sweep["name"], sweep["status"], sweep["direction"]) == ("α <b>", "queued", "max")
     assert sweep["axes"].keys() == SPEC["space"].keys()
     assert api.get(answer.headers["location"]).json() == sweep
+
+
+def test_only_a_change_wakes_the_dispatcher_and_only_once_it_is_stored(sqlite):
+    api, seen = api_for(sqlite), []
+    api.app.state.notices.wake_dispatcher = lambda: seen.append(survey(sqlite).free_sweeps)
+    answer = api.post("/v1/sweeps", json=SPEC)
+    api.get(answer.headers["location"])
+    assert seen == [[answer.json()["id"]]]
 
 
 def test_yaml_reads_exponents_as_numbers_and_dates_as_text(sqlite):
