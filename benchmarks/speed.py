@@ -162,7 +162,9 @@ def stages(checks):
             [measure(client, spec | {"seed": seed}) for seed in range(6)][1:]
             for spec in (brief, default)
         )
-        small, usual = ([statistics.median(each) for each in zip(*run, strict=True)] for run in runs)
+        small, usual = (
+            [statistics.median(each) for each in zip(*run, strict=True)] for run in runs
+        )
     header = ["request to lease, ms", "end to client, ms", "between stages, ms"]
     header += ["the default sweep, s", "its efficiency"]
     print_table(header, [(*usual[:2], small[2], *usual[3:])])
