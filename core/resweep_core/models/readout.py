@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Discriminator, Field, Tag
 
 from resweep_core.models.features import FeatureNames
 from resweep_core.section import Section
@@ -10,6 +10,11 @@ from resweep_core.section import Section
 Regularization = Annotated[float, Field(ge=0, le=1e30)]
 Rate = Annotated[float, Field(gt=0, le=2)]
 RecurrentRate = Annotated[float, Field(ge=0, le=100)]
+
+_NumberOrAuto = Annotated[
+    Annotated[Regularization, Tag("one")] | Annotated[Literal["auto"], Tag("word")],
+    Discriminator(lambda given: "word" if given == "auto" else "one"),
+]
 
 _DEFAULT_REGULARIZATION = {"ridge": 1e-6, "force": 1.0}
 
@@ -21,9 +26,9 @@ class Readout(Section):
 
     method: Literal["ridge", "force"] = "ridge"
     """`ridge` solves for the weights at once; `force` learns them step by step."""
-    regularization: Regularization | None = None
-    """The penalty on the squared weights, beside the summed squared error.
-    By default 1e-6 for ridge and 1 for FORCE."""
+    regularization: _NumberOrAuto | None = None
+    """The penalty on the squared weights, beside the summed squared error. By default 1e-6 for
+    ridge and 1 for FORCE. With `auto`, each ridge trial chooses its own on validation data."""
     features: FeatureNames = ("state",)
     """What the readout is given: the units' `state`, its elements `squared`, and the `input`."""
     intercept: bool = True
@@ -37,7 +42,7 @@ class Readout(Section):
     """FORCE only: above 0, the recurrent weights follow the readout's error too, at this rate."""
 
     @property
-    def regularization_in_use(self) -> float:
+    def regularization_in_use(self) -> float | Literal["auto"]:
         if self.regularization is None:
             return _DEFAULT_REGULARIZATION[self.method]
         return self.regularization

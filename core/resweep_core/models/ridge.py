@@ -5,10 +5,12 @@ the rows. The normal equations lose half the digits, so they serve only where th
 well above their rounding error; a QR factor, twice as slow, serves elsewhere.
 """
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack, lstsq, solve_triangular
+from scipy.linalg import blas, lapack, lstsq, solve_triangular, svd
 
 from resweep_core.arrays import Floats, Integers
 from resweep_core.errors import DivergenceError
@@ -19,6 +21,7 @@ from resweep_core.kernels.vectors import aligned_zeros
 GRAM_MARGIN = 1e-14
 """The least penalty for the normal equations, as a share of the bound on their norm."""
 _EPSILON = float(np.finfo(float).eps)
+_NOT_FINITE = "the readout cannot be solved: the states are not finite"
 
 
 class Ridge:
@@ -48,6 +51,32 @@ class Ridge:
             weights[group] = sums.solve(regularization)
         return weights
 
+    def path(self) -> tuple[Floats, Floats]:
+        """Return falling penalties [K], a decade apart, and the weights [K, M, F] of each.
+
+        They span the squared singular values of the features, outside of which a penalty changes
+        nothing or fits nothing. The fit must use QR.
+        """
+        spectra = [sums.spectrum() for _, sums in self._groups if isinstance(sums, _QrFactor)]
+        largest = max(max(each.values[0] for each in spectra), _EPSILON)
+        least = max(min(each.values[-1] for each in spectra) / 10, 4 * _EPSILON * largest)
+        top, bottom = (math.ceil(2 * math.log10(value)) for value in (largest, least))
+        penalties = np.array([float(f"1e{power}") for power in range(top, bottom - 1, -1)])
+        weights = np.empty((len(penalties), *self._shape))
+        for (group, _), (values, rotated, vectors) in zip(self._groups, spectra, strict=True):
+            gains = values / (values**2 + penalties[:, None])
+            shrunk = (gains[:, None] * rotated).reshape(-1, len(values))
+            weights[:, group] = (shrunk @ vectors).reshape(len(penalties), group.size, -1)
+        return penalties, weights
+
+
+class _Spectrum(NamedTuple):
+    """The singular value decomposition of the features, with the targets in its left basis."""
+
+    values: Floats
+    rotated: Floats
+    vectors: Floats
+
 
 def needs_qr(regularization: float, rows: int, features: int) -> bool:
     """Tell before the first row whether to use QR, for features of at most about 1 in size."""
@@ -73,7 +102,7 @@ def solve_normal(gram: Floats, moments: Floats, regularization: float) -> Floats
     system.ravel("K")[:: len(system) + 1] += regularization
     _, weights, failed = lapack.dposv(system, moments, lower=True, overwrite_a=True)
     if failed:
-        raise DivergenceError("the readout cannot be solved: the states are not finite")
+        raise DivergenceError(_NOT_FINITE)
     return np.ascontiguousarray(weights.T)
 
 
@@ -87,6 +116,13 @@ class _QrFactor:
     def add(self, features: Floats, targets: Floats) -> None:
         absorb(self.factor, features, targets)
 
+    def spectrum(self) -> _Spectrum:
+        size = len(self.factor)
+        if not np.isfinite(self.factor).all():
+            raise DivergenceError(_NOT_FINITE)
+        left, values, right = svd(self.factor[:, :size], check_finite=False)
+        return _Spectrum(values, self.factor[:, size : size + self.targets].T @ left, right)
+
     def solve(self, regularization: float) -> Floats:
         size = len(self.factor)
         factor = aligned_zeros(*self.factor.shape)
@@ -94,7 +130,7 @@ class _QrFactor:
         triangle, rotated = factor[:, :size], factor[:, size : size + self.targets]
         norm = float(np.linalg.norm(triangle))
         if not np.isfinite(norm):
-            raise DivergenceError("the readout cannot be solved: the states are not finite")
+            raise DivergenceError(_NOT_FINITE)
         if regularization <= (_EPSILON * norm) ** 2 / size:
             # Such a penalty is lost in rounding; its limit is the solution of least norm.
             return np.asarray(lstsq(triangle, rotated, 4 * _EPSILON)[0].T)

@@ -29,6 +29,7 @@ def export(
     rows = len(data.inputs)
     washout = data.ends.washout - schema.memory
     about = about | {"steps": rows, "washout": washout, "runs_free": layout is None}
+    about["regularization"] = penalty = esn.penalty_in_use(state)
     if ngrc := esn.settings.features.ngrc:
         inputs = esn.learner.drawn.shape.inputs
         about["ngrc"] = {"degree": ngrc.degree_for(inputs), "delays": ngrc.delays_for(inputs)}
@@ -39,7 +40,8 @@ def export(
         rmse = np.sqrt(mean_squares) * data.target_scaling.scale
         about["forecast_rmse"] = [finite_values(row) for row in rmse]
     if schema.dataset:
-        esn = esn.on(replace(data, ends=data.ends._replace(train=rows, validation=rows, test=rows)))
+        ends = data.ends._replace(train=rows, validation=rows, test=rows)
+        esn = esn.on(replace(data, ends=ends), penalty)
         train([(esn, state := esn.start())], esn.learner.sal_steps + rows)
         model = _at_rest(esn, state, schema, about)
     model = leads.at_end(model, data, layout)

@@ -15,6 +15,14 @@ _WARM_UP = 200
 _CHUNK = 4096
 
 
+def first_row_towards(data: SupervisedData, reached: int, row: int) -> int:
+    """Return the row from which a network that has reached one row must run to get to another."""
+    if reached < data.ends.train:
+        # Training was cut short, so a warm-up replaces the rest of it.
+        reached = max(reached, row - max(data.ends.washout, _WARM_UP))
+    return max(reached, int(data.start_of(np.array(row))))
+
+
 @dataclass
 class Predictor:
     """Networks with fixed readouts, side by side, that have seen the data up to `row`."""
@@ -29,11 +37,7 @@ class Predictor:
 
     def go_to(self, row: int) -> None:
         """Bring the networks to the state that they have just before that row."""
-        data = self.data
-        if self.row < data.ends.train:
-            # Training was cut short, so a warm-up replaces the rest of it.
-            self.row = max(self.row, row - max(data.ends.washout, _WARM_UP))
-        self.row = max(self.row, int(data.start_of(np.array(row))))
+        self.row = first_row_towards(self.data, self.row, row)
         for _ in self.predict(row):
             pass
 

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from types import MappingProxyType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,7 +29,7 @@ from resweep_core.models.esn.learner import (
     run_sal,
 )
 from resweep_core.models.esn.network import draw_network
-from resweep_core.models.esn.predictor import Predictor
+from resweep_core.models.esn.predictor import Predictor, first_row_towards
 from resweep_core.models.esn.settings import EsnSettings
 from resweep_core.models.ridge import Ridge, needs_qr
 from resweep_core.randomness import TrialSeed
@@ -36,6 +37,8 @@ from resweep_core.randomness import TrialSeed
 _BLOCK = 256
 """The rows fitted at once. Blocks start at fixed rows, so sums do not depend on the stops."""
 _SAL_BLOCK = 1024
+_ERROR_TOLERANCE = 0.005
+"""Of the penalties whose errors are this close to the least, the largest is the most robust."""
 _UNBOUNDED_FEATURE = 10
 """The magnitude that is assumed for features other than the rates of tanh units."""
 _BATCH_BYTES = 256 * 2**20
@@ -44,12 +47,21 @@ _LOOP_BYTES = 4 * 2**20
 """Each step in closed loop reads every lane's P, so together they should stay in the cache."""
 
 
+class Choice(NamedTuple):
+    """The penalty that `regularization: auto` chose at a step, and the weights that it gives."""
+
+    step: int
+    penalty: float
+    weights: Floats
+
+
 @dataclass
 class EsnState:
     learned: LearnerState
     ridge: Ridge | None
     step: int = 0
     """Counts SAL's steps, and then the rows of the data."""
+    choice: Choice | None = None
 
 
 class EchoStateNetwork:
@@ -79,7 +91,8 @@ class EchoStateNetwork:
         self.block = max(1, _BLOCK // self.sites)
         rows = data.ends.train * self.sites
         size = _UNBOUNDED_FEATURE**2 if reservoir.extensions(features) else 1
-        self.uses_qr = needs_qr(readout.regularization_in_use, rows, size * self.features)
+        self.penalty = penalty = readout.regularization_in_use
+        self.uses_qr = penalty == "auto" or needs_qr(penalty, rows, size * self.features)
 
         is_force = readout.method == "force"
         weights_move = is_force and self.learner.learns_recurrent_weights
@@ -90,24 +103,36 @@ class EchoStateNetwork:
         # With several sets of lanes at a time, more penalties can share one ridge fit.
         self.batch_size = self.lanes * (4 if room >= 256 and not is_force else 1)
 
-    def on(self, data: SupervisedData) -> "EchoStateNetwork":
-        """Return the same network, to be trained on other data."""
-        return EchoStateNetwork(self.settings, self.seed, data, self._tables)
+    def on(self, data: SupervisedData, penalty: float) -> "EchoStateNetwork":
+        """Return the same network, to be trained on other data with that penalty."""
+        readout = self.settings.readout.model_copy(update={"regularization": penalty})
+        settings = self.settings._replace(readout=readout)
+        return EchoStateNetwork(settings, self.seed, data, self._tables)
 
     def start(self) -> EsnState:
         learned, features, readout = self.learner.start(), self.features, self.settings.readout
         if readout.method == "ridge":
             targets = 1 if self.sites > 1 else self.data.target_groups
             return EsnState(learned, Ridge(features, targets, self.uses_qr))
-        self.learner.start_force(learned, features, readout.regularization_in_use, readout.rate)
+        self.learner.start_force(learned, features, float(self.penalty), readout.rate)
         return EsnState(learned, None)
 
     def readout(self, state: EsnState) -> Floats:
         """Return the readout's weights [outputs, features], as far as it has been trained."""
+        if self.penalty == "auto":
+            return self._choice(state).weights
         if state.ridge:
-            return state.ridge.solve(self.settings.readout.regularization_in_use)
+            return state.ridge.solve(self.penalty)
         assert state.learned.force
         return state.learned.force.readout
+
+    def penalty_in_use(self, state: EsnState) -> float:
+        return self._choice(state).penalty if self.penalty == "auto" else self.penalty
+
+    def _choice(self, state: EsnState) -> Choice:
+        _choose_penalties([(self, state)])
+        assert state.choice
+        return state.choice
 
 
 Members = Sequence[tuple[EchoStateNetwork, EsnState]]
@@ -144,12 +169,49 @@ def train(members: Members, stop: int) -> None:
 def predictor_of(group: Members) -> Predictor:
     """Freeze the readouts of one lane group, at the row that its training has reached."""
     esn, state = group[0]
+    _choose_penalties(group)
     lanes = lanes_of([(each.learner, own.learned) for each, own in group])
     readouts = np.array([each.readout(own) for each, own in group])
     if state.ridge and lanes.feedback:
         # Ridge was trained with the target fed back. From here on the output is.
         _read_out(lanes, readouts)
     return Predictor(esn.data, lanes, readouts, max(0, state.step - esn.learner.sal_steps))
+
+
+def _choose_penalties(group: Members) -> None:
+    """Give each `auto` member the penalty with the least squared error on validation data.
+
+    One pass over the states serves every penalty. Outputs that are fed back are the true ones.
+    """
+    group = [
+        (esn, state)
+        for esn, state in group
+        if esn.penalty == "auto" and not (state.choice and state.choice.step == state.step)
+    ]
+    if not group:
+        return
+    esn, step = group[0][0], group[0][1].step
+    data, rows = esn.data, esn.data.rows("validation")
+    paths = [state.ridge.path() for _, state in group if state.ridge]
+    errors = [np.zeros(len(penalties)) for penalties, _ in paths]
+    lanes = lanes_of([(each.learner, own.learned) for each, own in group])
+    states = feature_buffer(lanes, esn.block, esn.features)
+    first = first_row_towards(data, max(0, step - esn.learner.sal_steps), rows.start)
+    for start, end in pairwise([*range(first, rows.stop, esn.block), rows.stop]):
+        block = _taught_block(esn, start, end)
+        record(lanes, block, states)
+        targets = _fitted_targets(esn, block, start, end).reshape((end - start) * esn.sites, -1)
+        is_scored = (np.arange(start, end) >= rows.start).repeat(esn.sites)[:, None]
+        scale = (is_scored & ~np.isnan(targets)) / data.target_sd[: targets.shape[1]]
+        wanted, scale = np.nan_to_num(targets).T.ravel(), scale.T.ravel()
+        for features, (_, weights), error in zip(states, paths, errors, strict=False):
+            outputs = weights.reshape(-1, esn.features) @ features[: len(targets)].T
+            residuals = (outputs.reshape(len(error), -1) - wanted) * scale
+            error += np.einsum("ij,ij->i", residuals, residuals)
+    for (_, state), (penalties, weights), error in zip(group, paths, errors, strict=True):
+        error = np.nan_to_num(error, nan=np.inf)
+        best = int(np.argmax(error <= error.min() * (1 + _ERROR_TOLERANCE)))
+        state.choice = Choice(step, float(penalties[best]), weights[best].copy())
 
 
 def _read_out(lanes: Lanes, readouts: Floats) -> None:
@@ -213,11 +275,7 @@ def _training_blocks(group: Members, first: int, stop: int) -> Iterator[Training
     data, units = esn.data, esn.sites * esn.learner.drawn.units
     noise_sd = [each.settings.reservoir.state_noise for each, _ in group]
     for start, end in pairwise([*range(first, stop, esn.block), stop]):
-        block = data.block(start, end)
-        if state.ridge and esn.learner.drawn.feedback:
-            block = block._replace(
-                flags=block.flags | np.uint8(TEACH), teacher=data.teacher[start:end]
-            )
+        block = _taught_block(esn, start, end) if state.ridge else data.block(start, end)
         if input_noise := esn.settings.readout.input_noise:
             rng = esn.seed.stream("input noise", start)
             noise = fill_with_noise(rng, input_noise, np.empty((*block.inputs.shape, 1)))
@@ -227,7 +285,19 @@ def _training_blocks(group: Members, first: int, stop: int) -> Iterator[Training
             draws = fill_with_noise(rng, 1.0, np.empty((end - start, units, 1)))
             noise = draws * interleave(noise_sd, width_for(len(group)))
             block = block._replace(noise=noise.reshape(end - start, -1))
-        targets = data.targets[start:end]
-        if esn.settings.features.fits_increment:
-            targets = targets - block.inputs[:, : targets.shape[1]]
-        yield TrainingBlock(block, targets)
+        yield TrainingBlock(block, _fitted_targets(esn, block, start, end))
+
+
+def _taught_block(esn: EchoStateNetwork, start: int, end: int) -> InputBlock:
+    """Return those rows' inputs, with the targets in place of any output that is fed back."""
+    block = esn.data.block(start, end)
+    if not esn.learner.drawn.feedback:
+        return block
+    return block._replace(flags=block.flags | np.uint8(TEACH), teacher=esn.data.teacher[start:end])
+
+
+def _fitted_targets(esn: EchoStateNetwork, block: InputBlock, start: int, end: int) -> Floats:
+    targets = esn.data.targets[start:end]
+    if esn.settings.features.fits_increment:
+        return targets - block.inputs[:, : targets.shape[1]]
+    return targets
