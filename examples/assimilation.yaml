@@ -9,5 +9,5 @@ experiment:
 space:
   filter.jitter: {low: 0.1, high: 10, log: true}
   filter.ess_threshold: {low: 0.02, high: 1}
-search: {sampler: sobol, candidates: 24, rounds: 2}
+search: {sampler: gp, candidates: 24, rounds: 2}
 seeds: 5

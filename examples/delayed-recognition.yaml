@@ -9,7 +9,7 @@ space:
   eta_hidden: {low: 0.03, high: 3, log: true}
   eta_output: {low: 0.3, high: 10, log: true}
 search:
-  sampler: sobol
+  sampler: gp
   candidates: 32
   rounds: 1
 seeds: 3

@@ -11,7 +11,7 @@ space:
   reservoir.bias_scale: {low: 0.01, high: 1, log: true}
   readout.regularization: {low: 1e-8, high: 1, log: true}
 search:
-  sampler: sobol
+  sampler: gp
   candidates: 64
   rounds: 2
 seeds: 2

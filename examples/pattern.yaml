@@ -10,7 +10,7 @@ space:
   reservoir.feedback_scale: {low: 0.03, high: 10, log: true}
   readout.regularization: {low: 1e-3, high: 1000, log: true}
 search:
-  sampler: sobol
+  sampler: gp
   candidates: 32
   rounds: 3
   discard:

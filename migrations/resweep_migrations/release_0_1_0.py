@@ -120,7 +120,10 @@ def _search(given: Document, arms: int, summary: Document) -> Document:
         bounds = discard["require"].items()
         discard["require"] = {name: {"min": None, "max": None} | each for name, each in bounds}
     return {
-        "sampler": sampler,
+        # The screened rounds of `sobol` are now the sampler `gp`.
+        "sampler": "gp"
+        if sampler == "sobol" and (rounds > 1 or not given.get("sampler"))
+        else sampler,
         "candidates": None if sampler == "grid" else min(candidates, math.prod(map(_size, axes))),
         "rounds": summary["rounds"],
         "discard": discard,

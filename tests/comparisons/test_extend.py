@@ -211,7 +211,9 @@ def test_a_function_is_called_only_for_new_trials(tmp_path):
         return {"loss": params["x"] ** 2}
 
     options = {"home": tmp_path, "cpus": 1, "progress": False}
-    old = resweep.run({"space": {"x": {"values": [1, 2]}}}, trial=loss, **options)
+    old = resweep.run(
+        {"space": {"x": {"values": [1, 2]}}, "confirm": {"seeds": 10}}, trial=loss, **options
+    )
     changes = {"space": {"x": {"values": [0, 1, 2]}}}
     assert resweep.extend(old, changes, trial=loss, **options).best.candidate.params == {"x": 0}
     calls = (tmp_path / "calls").read_text().splitlines()

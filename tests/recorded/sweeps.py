@@ -68,7 +68,12 @@ def _grid(experiment, **axes):
 
 
 SPECS = {
-    **{sampler: _sampled(sampler) for sampler in ("random", "sobol", "tpe", "cma")},
+    **{sampler: _sampled(sampler) for sampler in ("random", "sobol", "gp", "tpe", "cma")},
+    "stages by size": {
+        "experiment": NARMA | {"reservoir": {"units": 128}},
+        "space": "auto",
+        "search": {"candidates": 12, "rounds": 2},
+    },
     "grid": _grid(NARMA, reservoir__topology=["random", "ring"], reservoir__leak_rate=[0.5, 1]),
     "ridge by both solvers": _grid(NARMA, readout__regularization=[0, 1e-20, 1e-3]),
     "ridge with feedback": _grid(FED_BACK, readout__intercept=[True, False]),

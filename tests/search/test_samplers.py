@@ -63,14 +63,14 @@ def test_rounds_larger_than_the_history_still_close_in(sampler):
 
 
 def test_later_rounds_come_ever_closer():
-    def spreads(candidates):
-        search = {"sampler": "sobol", "candidates": candidates, "rounds": 4, "discard": None}
+    def spreads(candidates, sampler="gp"):
+        search = {"sampler": sampler, "candidates": candidates, "rounds": 4, "discard": None}
         found = toy_sweep(space=BOWL, search=search).candidates.values()
         return [np.std([c.params["x"] for c in found if c.round == r]) for r in (1, 2, 3, 4)]
 
     too_many_to_screen = spreads(1100)
     assert too_many_to_screen == sorted(too_many_to_screen, reverse=True)
-    assert max(spreads(32)[1:]) < too_many_to_screen[-1]
+    assert max(spreads(32)[1:]) < too_many_to_screen[-1] < max(spreads(32, "sobol")[1:])
 
 
 def test_screening_picks_better_draws_than_chance_would():

@@ -5,6 +5,7 @@ never change.
 """
 
 import json
+from unittest.mock import patch
 
 import pytest
 
@@ -13,6 +14,8 @@ from resweep.examples import examples
 from resweep.store.database import open_database
 from resweep.store.datasets import store_dataset
 from resweep.store.submission import submit
+from resweep_core.kinds.base import Experiment
+from resweep_core.kinds.series.experiment import SeriesExperiment
 from resweep_core.models.direct.settings import ForecasterSettings
 from resweep_core.search.parsing import parse_spec
 from resweep_migrations.release_0_1_0 import resolve
@@ -50,7 +53,7 @@ CORPUS = {
     **{
         name: spec
         for name, spec in SPECS.items()
-        if "steps" not in spec["experiment"] and name != "classification"
+        if "steps" not in spec["experiment"] and name not in ("classification", "gp")
     },
     "whole sections": grid(NARMA, {"readout": [{}, {"method": "force"}], "reservoir": [{}]}),
     "a section and its field": grid(NARMA, {"sal": [None, {}], "sal.target": [0.5, 1]}),
@@ -92,7 +95,8 @@ def sqlite(tmp_path_factory):
 
 @pytest.mark.parametrize("name", CORPUS)
 def test_the_frozen_defaults_give_the_resolved_spec(sqlite, name):
-    row = sweep_row(sqlite, submit(sqlite, CORPUS[name]).id)
+    with patch.object(SeriesExperiment, "budget", Experiment.budget):  # As it was in 0.1.0.
+        row = sweep_row(sqlite, submit(sqlite, CORPUS[name]).id)
     expected = row.resolved_spec
     if THREE.id in json.dumps(row.spec):  # 0.1.0 did not store the lengths of several series.
         expected["experiment"] |= dict.fromkeys(("train_steps", "validation_steps", "test_steps"))
@@ -100,6 +104,10 @@ def test_the_frozen_defaults_give_the_resolved_spec(sqlite, name):
         expected["experiment"]["horizon"] = 1  # Every candidate replaces it.
     if expected["confirm"]:
         assert expected["confirm"].pop("average") == 1
+        del expected["confirm"]["first_seeds"]
+    del expected["search"]["patience"]
+    if expected["search"]["discard"]:
+        del expected["search"]["discard"]["sizes"]
     # Fields that are newer than 0.1.0 take their defaults.
     for path in NEW_FIELDS:
         expected["defaults"].pop(path, None)
@@ -109,4 +117,6 @@ def test_the_frozen_defaults_give_the_resolved_spec(sqlite, name):
         assert (reservoir["input_scale"], reservoir["forcing_scale"]) == (0.5, 0)
         assert reservoir["local"] is False
         del expected["experiment"]["reservoir"]
-    assert parse_spec(frozen) == parse_spec(expected)
+    if expected["search"]["sampler"] == "sobol" and expected["search"]["rounds"] > 1:
+        expected["search"]["sampler"] = "gp"
+    assert parse_spec(frozen).model_dump() == parse_spec(expected).model_dump()

@@ -86,6 +86,20 @@ def test_every_answer_is_as_it_was(upgraded):
     assert (queued.environments, queued.resolved_spec["defaults"]["sal.rate"]) == ([], 1e-4)
 
 
+@pytest.mark.parametrize(("sampler", "revision"), [("sobol", 2), ("random", 1)])
+def test_only_rounds_that_are_still_screened_go_on(released, sampler, revision):
+    with closing(Database(released)) as database:
+        with database.read() as connection:
+            stored = select(tables.sweeps.c.summary).where(tables.sweeps.c.id == IDS["queued"])
+            summary = connection.scalar(stored) | {"rounds": 2}
+        spec = {"experiment": {"kind": "narma"}, "search": {"sampler": sampler, "rounds": 2}}
+        change(database, "queued", spec=spec, summary=summary)
+    with closing(open_database(released)) as database:
+        row = sweep_row(database, IDS["queued"])
+    assert row.results_revision == revision
+    assert row.resolved_spec["search"]["sampler"] == ("gp" if revision == 2 else "random")
+
+
 @pytest.mark.parametrize(
     ("fields", "space", "revision"),
     [

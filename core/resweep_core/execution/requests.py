@@ -21,6 +21,8 @@ class TrialRequest(NamedTuple):
     """Whether to cache the final state, because a later request may resume from it."""
     wants_model: bool = False
     wants_trace: bool = False
+    size: float = 1.0
+    """The share of the model's units that the trial uses. A small trial's state is not kept."""
 
 
 class Outcome(NamedTuple):

@@ -39,7 +39,7 @@ class Progress:
     state: bytes | None = None
     """The state, if the request is unfinished or asked to keep it. None if it was not started."""
     steps: int = 0
-    """Training steps run in this slice."""
+    """Training steps run in this slice. A step at a share of the units counts as that share."""
 
 
 @dataclass
@@ -56,13 +56,16 @@ def run_slice(
 ) -> list[Progress]:
     """Work through the requests for about `seconds`; every call makes some progress."""
     deadline = time.monotonic() + seconds
-    running = [_Running(work, Progress()) for work in works]
+    sized = (work._replace(experiment=work.experiment.at_size(work.request.size)) for work in works)
+    running = [_Running(work, Progress()) for work in sized]
     # Overflow is reported as divergence.
     with one_thread(), np.errstate(all="ignore"):
         for group in _groups(seed, running, tables):
             _run_or_isolate(seed, group, tables, deadline)
             if time.monotonic() > deadline:
                 break
+    for entry in running:
+        entry.progress.steps = math.ceil(entry.progress.steps * entry.work.request.size)
     return [entry.progress for entry in running]
 
 

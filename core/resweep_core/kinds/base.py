@@ -30,6 +30,8 @@ class Plan(NamedTuple):
     """The size of the state that is kept between stages."""
     memory_bytes: int
     """The most memory that the trial needs while it runs."""
+    units: int = 0
+    """The size of the model, if `Experiment.at_size` can make it smaller."""
 
     @property
     def steps(self) -> int:
@@ -49,6 +51,10 @@ class Budget(NamedTuple):
     confirm_seeds: int = 10
     average: int = 1
     """Above 1, the kind's winner may be an average of its best candidates."""
+    sizes: tuple[float, ...] = ()
+    """The stages by size, for a kind whose small models rank settings as its large ones do."""
+    patience: int = 4
+    """The rounds without a gain that end the search."""
 
 
 class Experiment(Section, ABC):
@@ -97,6 +103,10 @@ class Experiment(Section, ABC):
     def describe_data(self, tables: Tables) -> dict[str, Any] | None:
         """What was read and chosen from the user's data, for the sweep's record."""
         return None
+
+    def at_size(self, size: float) -> Self:
+        """Return the same task for a model with about that share of its `Plan.units`."""
+        return self
 
     def budget(self) -> Budget:
         return Budget()

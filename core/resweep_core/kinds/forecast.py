@@ -109,6 +109,7 @@ class Forecast(SourcedExperiment):
             "readout.method": self.readout.method != "ridge",
             "ngrc": self.ngrc,
             "readout.input_noise": self.readout.input_noise,
+            "readout.regularization": self.readout.regularization == "auto",
             "readout.features": self.readout.features != ("state",),
             **{f"reservoir.{name}": getattr(self.reservoir, name, None) for name in RECURSIVE_ONLY},
         }
@@ -173,7 +174,7 @@ class Forecast(SourcedExperiment):
         if self.free_run and self.reservoir_in_use.local:
             return free_run_space.FIELD_BUDGET
         if not self.is_direct:
-            return super().budget()
+            return Budget() if self.free_run else super().budget()
         return ONE_LEAD_BUDGET if self.horizon else BUDGET
 
     @classmethod
@@ -213,7 +214,7 @@ class Forecast(SourcedExperiment):
     @property
     def _members(self) -> Sequence[MemberSettings]:
         given = self.readout.regularization
-        penalty = DEFAULT_REGULARIZATION if given is None else given
+        penalty = DEFAULT_REGULARIZATION if given is None else float(given)
         return self.members or [
             MemberSettings(
                 forecaster=self.forecaster, reservoir=self.reservoir, regularization=penalty

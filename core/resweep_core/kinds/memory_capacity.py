@@ -1,6 +1,6 @@
 """The `memory_capacity` kind: how much of its past input a reservoir can give back."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -9,6 +9,7 @@ from pydantic import Field
 from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.supervised import Signals
 from resweep_core.io.table import Tables
+from resweep_core.kinds.base import Budget
 from resweep_core.kinds.series.experiment import SPLIT_FIELDS, SeriesExperiment
 from resweep_core.models.esn.settings import NETWORK_METRICS
 from resweep_core.models.esn.shape import sized
@@ -49,6 +50,13 @@ class MemoryCapacity(SeriesExperiment):
         targets = sliding_window_view(padded, delays)[:, ::-1].copy()
         targets[:delays] = np.nan
         return Signals(inputs[:, None], targets)
+
+    def budget(self) -> Budget:
+        return Budget()
+
+    def at_size(self, size: float) -> Self:
+        """The best settings depend on the units, which also set the delays of the task."""
+        return self
 
     def auto_ranges(self) -> dict[str, dict[str, Any]]:
         return {

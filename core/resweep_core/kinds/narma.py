@@ -35,5 +35,4 @@ class Narma(SeriesExperiment):
             "reservoir.input_scale": {"low": 1e-5, "high": 0.1, "log": True},
             "reservoir.bias_scale": {"low": 0.1, "high": 3, "log": True},
             "reservoir.leak_rate": {"low": 0.5, "high": 1},
-            "readout.regularization": {"low": 1e-28, "high": 1e-8, "log": True},
         }

@@ -1,8 +1,9 @@
 """The search of one sweep, which decides from the finished stages what to train next."""
 
 import statistics
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from resweep_core.errors import InputError
@@ -14,7 +15,9 @@ from resweep_core.search import checks, fields, limits
 from resweep_core.search.dimensions import identity
 from resweep_core.search.discard import DiscardRule
 from resweep_core.search.draw import RoundSampler
+from resweep_core.search.growth import Growth
 from resweep_core.search.history import Candidate, Decision, History, Sizing, Stage
+from resweep_core.search.patience import is_stalled
 from resweep_core.search.problems import refuse
 from resweep_core.search.ranking import can_win, ranked
 from resweep_core.search.resolve import resolve
@@ -50,12 +53,16 @@ class Search:
         refuse(
             checks.impossible_values(spec, space, lambda p: self._checked_plan(space.settle(p)[1]))
         )
-        plans = list(self._plans(space.examples()))
-        self._rungs = rungs = rungs_of(strategy.discard, plans)
+        examples = list(filter(self._fits, space.examples()))
+        plans_at = cache(lambda size: [each.at_size(size).plan(tables) for each in examples])
+        plans = plans_at(1.0)
+        self._rungs = rungs = rungs_of(strategy.discard, plans_at, strategy.candidates)
         self._scales = frozenset(fields.scale_paths(type(spec.experiment)))
         self._task_fields = checks.swept_task_fields(space)
-        self._sampler = RoundSampler(space, strategy, spec.seed, spec.direction)
-        self._discard_rule = DiscardRule(spec, rungs, strategy.discard)
+        growth = Growth(space.arms[0], spec.direction)
+        grown = growth if rungs[0].is_small else None
+        self._sampler = RoundSampler(space, strategy, spec.seed, spec.direction, grown)
+        self._discard_rule = DiscardRule(spec, rungs, strategy.discard, growth)
         self._confirmation = Confirmation(spec, self._discard_rule, self._plan)
 
         self.direction = spec.direction
@@ -65,11 +72,13 @@ class Search:
         self.rounds, self.lag = strategy.rounds, strategy.lag
         self.shares = tuple(rung.share for rung in rungs)
         """The share of the training that is done at the end of each stage."""
+        self.sizes = tuple(rung.size for rung in rungs)
+        """The share of the units that the trials of each stage have."""
         self.stages = len(rungs)
         self.candidates = int(min(space.size, strategy.candidates * strategy.rounds))
         """The candidates of all rounds. Fewer are drawn if some points are the same experiment."""
-        steps = (round_steps(strategy.candidates, rungs, strategy.discard, plan) for plan in plans)
-        self.expected_steps = round(statistics.fmean(steps) * spec.seeds * self.rounds)
+        steps = (round_steps(strategy.candidates, rungs, plan, spec.seeds) for plan in plans)
+        self.expected_steps = round(statistics.fmean(steps) * self.rounds)
         """The estimated training steps of the search. `confirm_steps` is for the confirmation."""
         confirm = spec.confirm if self.has_winner else None
         trials = min(confirm.finalists, self.candidates) * confirm.seeds if confirm else 0
@@ -82,8 +91,8 @@ class Search:
     def experiment(self, params: Params) -> Experiment:
         return self._space.experiment(params)
 
-    def sizing(self, params: Params) -> Sizing:
-        return self._sizing(self.experiment(params))
+    def sizing(self, params: Params, size: float = 1.0) -> Sizing:
+        return self._sizing(self.experiment(params).at_size(size))
 
     def assess(self, stage: Stage, candidate: Candidate, outcomes: Sequence[Outcome]) -> Candidate:
         """Update a candidate from a `search` stage's outcomes, given in trial order."""
@@ -99,12 +108,13 @@ class Search:
             return self._confirmation.conclude(history)
         if history.out_of_time:
             return self._stop_early(stage, history)
-        survivors, discarded = self._discard_rule.cut(history.candidates)
+        survivors, discarded = self._discard_rule.cut(
+            stage.number, history.candidates, history.earlier
+        )
         if survivors:
-            plans = {candidate.id: self._plan(candidate.params) for candidate in survivors}
-            decision = self._request_stage(
-                Stage("search", stage.round, stage.number + 1), plans, discarded
-            )
+            following = Stage("search", stage.round, stage.number + 1)
+            sizings = {c.id: self.sizing(c.params, self.sizes[stage.number]) for c in survivors}
+            decision = self._request_stage(following, sizings, discarded)
         else:
             decision = self._next_round(stage.round, history, _known(history))
         correlation = self._discard_rule.rank_correlation(stage.number, history.candidates)
@@ -114,7 +124,8 @@ class Search:
     def _lost_steps(self, stage: Stage, candidates: Sequence[Candidate]) -> int:
         """Count the training, from this stage on, of those that failed or diverged in it."""
         plans = [self._plan(c.params) for c in candidates if c.status in ("failed", "diverged")]
-        done = sum(map(self._rungs[stage.number - 2].stop, plans)) if stage.number > 1 else 0
+        resumed = stage.number > 1 and not (before := self._rungs[stage.number - 2]).is_small
+        done = sum(map(before.stop, plans)) if resumed else 0
         return (sum(plan.steps for plan in plans) - done) * self._spec.seeds
 
     def _first_rounds(self) -> Decision:
@@ -130,13 +141,14 @@ class Search:
         """Draw the next round that has a valid candidate, or else end the search."""
         new: list[Candidate] = []
         latest = max((candidate.round for candidate in history.later), default=ended)
-        for round in range(latest + 1, self.rounds + 1):
+        stalled = is_stalled(known, ended, self._strategy.patience, self.direction)
+        for round in range(latest + 1, 0 if stalled else self.rounds + 1):
             drawn, sizings = self._draw(round, known + new, history.drawn + len(new), history.later)
             new += drawn
-            if plans := {id: sizing.plan for id, sizing in sizings.items()}:
-                full_steps = sum(plan.steps for plan in plans.values()) * self._spec.seeds
-                decision = self._request_stage(Stage("search", round, 1), plans, new)
-                return replace(decision, full_steps=full_steps, sizings=sizings)
+            if sizings:
+                full_steps = sum(each.plan.steps for each in sizings.values()) * self._spec.seeds
+                decision = self._request_stage(Stage("search", round, 1), sizings, new)
+                return replace(decision, full_steps=full_steps)
             if not drawn:
                 break
         if not history.is_alone:
@@ -162,7 +174,9 @@ class Search:
             try:
                 if (shape := _key(params, scales)) not in sized:
                     params, experiment = self._space.settle(params)
-                    sized[shape] = params, self._sizing(experiment)
+                    if self.sizes[0] < 1:
+                        self._checked_plan(experiment)
+                    sized[shape] = params, self._sizing(experiment.at_size(self.sizes[0]))
                 used, sizing = sized[shape]
                 params = {path: params[path] for path in used}
             except InputError as error:
@@ -180,18 +194,21 @@ class Search:
         return drawn, sizings
 
     def _request_stage(
-        self, stage: Stage, plans: dict[int, Plan], changed: list[Candidate]
+        self, stage: Stage, sizings: dict[int, Sizing], changed: list[Candidate]
     ) -> Decision:
         rung, seeds = self._rungs[stage.number - 1], self._spec.seeds
         # With no confirmation the winner's model comes from a trial of the search.
         may_export = self.has_winner and not self._spec.confirm
-        keep = stage.number < self.stages or (may_export and len(plans) * seeds <= _FEW_TRIALS)
+        keep = stage.number < self.stages or (may_export and len(sizings) * seeds <= _FEW_TRIALS)
         keep = keep and not isinstance(self._spec.experiment, Function)  # It always starts anew.
-        stops = {id: rung.stop(plan) for id, plan in plans.items()}
+        keep, trials = keep and not rung.is_small, range(rung.seeds(seeds))
+        stops = {id: rung.stop(sizing.plan) for id, sizing in sizings.items()}
         requests = [
-            TrialRequest(id, t, stops[id], keep_state=keep) for id in stops for t in range(seeds)
+            TrialRequest(id, trial, stops[id], keep_state=keep, size=rung.size)
+            for id in stops
+            for trial in trials
         ]
-        return Decision(changed, stage, requests)
+        return Decision(changed, stage, requests, sizings=sizings)
 
     def _stop_early(self, stage: Stage, history: History) -> Decision:
         unfinished = [c for c in history.candidates if c.status in ("queued", "running")]
@@ -226,12 +243,12 @@ class Search:
         limits.check_trial(plan)
         return plan
 
-    def _plans(self, experiments: Iterator[Experiment]) -> Iterator[Plan]:
-        for experiment in experiments:
-            try:
-                yield self._checked_plan(experiment)
-            except InputError:
-                continue
+    def _fits(self, experiment: Experiment) -> bool:
+        try:
+            self._checked_plan(experiment)
+        except InputError:
+            return False
+        return True
 
 
 def _known(history: History) -> list[Candidate]:

@@ -45,6 +45,10 @@ class Range:
         values = np.clip(np.exp(values) if self.log else values, self.low, self.high)
         return [round(value) for value in values.tolist()] if self.whole else list(values.tolist())
 
+    def holds(self, value: Any) -> bool:
+        is_number_of_its_kind = is_number(value) and (not self.whole or value % 1 == 0)
+        return is_number_of_its_kind and bool(self.low <= value <= self.high)
+
     def position(self, value: Any) -> float:
         start, end = self._ends
         return float(((math.log(value) if self.log else value) - start) / (end - start))
@@ -83,6 +87,9 @@ class Choice:
     def at(self, positions: Positions) -> list[Any]:
         indices = np.clip(positions * self.size, 0, self.size - 1).astype(np.int64)
         return [self.values[index] for index in indices.tolist()]
+
+    def holds(self, value: Any) -> bool:
+        return identity(value) in self._indices
 
     def position(self, value: Any) -> float:
         return (self._indices[identity(value)] + 0.5) / self.size

@@ -7,11 +7,15 @@ import numpy as np
 
 from resweep_core.execution.requests import Outcome
 from resweep_core.search import scoring
+from resweep_core.search.growth import Growth
 from resweep_core.search.history import Candidate, CandidateStatus
 from resweep_core.search.ranking import loss, ranked
-from resweep_core.search.schedule import Rung, kept
+from resweep_core.search.schedule import Rung
 from resweep_core.search.settings import Discard
 from resweep_core.search.spec import Spec
+
+_KAPPA = 0.5
+"""A small model unlike any completed one gets this many standard deviations of credit."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,7 @@ class DiscardRule:
     spec: Spec
     rungs: Sequence[Rung]
     discard: Discard | None
+    growth: Growth
 
     def assess(self, stage: int, candidate: Candidate, outcomes: Sequence[Outcome]) -> Candidate:
         """Update a candidate from a stage's outcomes, given in trial order."""
@@ -30,7 +35,7 @@ class DiscardRule:
             status = "failed"
         elif score is None and (reason := _first_reason(outcomes, "diverged")):
             status = "diverged"
-        elif reason := self._missed_threshold(stage, score) or self._missed_bounds(outcomes):
+        elif reason := self._missed_threshold(stage, score) or self._missed_bounds(stage, outcomes):
             status = "discarded"
         else:
             status = "completed" if stage == len(self.rungs) else "running"
@@ -49,11 +54,17 @@ class DiscardRule:
             best_trial=scoring.best_of(outcomes, metric, direction),
         )
 
-    def cut(self, candidates: Sequence[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
+    def cut(
+        self, stage: int, candidates: Sequence[Candidate], earlier: Sequence[Candidate]
+    ) -> tuple[list[Candidate], list[Candidate]]:
         """Split the running candidates into those that go on and those that are discarded."""
         passed = ranked((c for c in candidates if c.status == "running"), self.spec.direction)
-        count = kept(len(candidates), self.discard)
+        if (rung := self.rungs[stage - 1]).is_small:
+            passed = self.growth.ranked(passed, earlier, _KAPPA) or passed
+        count = rung.kept(len(candidates))
         reason = f"not among the best {count} of the {len(candidates)} in its stage"
+        if rung.is_small:
+            reason = f"not among the {count} most promising of {len(candidates)} smaller models"
         return (
             sorted(passed[:count], key=lambda candidate: candidate.id),
             [replace(candidate, status="discarded", reason=reason) for candidate in passed[count:]],
@@ -80,8 +91,10 @@ class DiscardRule:
             return None
         return f"{self.spec.metric} is {_shown(score)}, which misses the threshold {threshold:g}"
 
-    def _missed_bounds(self, outcomes: Sequence[Outcome]) -> str | None:
-        for metric, bounds in sorted(self.discard.require.items()) if self.discard else ():
+    def _missed_bounds(self, stage: int, outcomes: Sequence[Outcome]) -> str | None:
+        if self.discard is None or self.rungs[stage - 1].is_small:
+            return None
+        for metric, bounds in sorted(self.discard.require.items()):
             value = self._aggregated(outcomes, metric)
             if bounds.min is not None and (value is None or value < bounds.min):
                 return f"{metric} is {_shown(value)}, and at least {bounds.min:g} is required"

@@ -8,6 +8,7 @@ import numpy as np
 from resweep_core.randomness import TrialSeed
 from resweep_core.search import scatter
 from resweep_core.search.dimensions import Positions
+from resweep_core.search.growth import Growth
 from resweep_core.search.history import Candidate
 from resweep_core.search.ranking import can_win, rank, thinned
 from resweep_core.search.space import Arm, Params, Space
@@ -30,6 +31,8 @@ class RoundSampler:
     strategy: Strategy
     seed: int
     direction: Direction
+    growth: Growth | None
+    """Given if the first stages are by size."""
 
     def points(self, round: int, earlier: Sequence[Candidate]) -> Iterator[Params]:
         """Yield the sampler's points, then more widely spread ones to replace duplicates."""
@@ -62,10 +65,11 @@ class RoundSampler:
 
         count = self.strategy.candidates
         most = int(np.clip(count * _PARENT_SHARE, *_PARENTS))
-        survivors = [candidate.params for candidate in best_first[:most] if can_win(candidate)]
+        survivors = [candidate.params for candidate in filter(can_win, best_first)][:most]
         if not survivors:
             return None
-        options = int(np.clip(_ALL_OPTIONS // count, 1, _OPTIONS)) if len(best_first) > 1 else 1
+        screens = self.strategy.sampler == "gp" and len(best_first) > 1
+        options = int(np.clip(_ALL_OPTIONS // count, 1, _OPTIONS)) if screens else 1
         centres = scatter.parents(arm.positions(survivors, rng), count).repeat(options, axis=0)
         spread, width = self._spread(arm, len(centres), rng), scatter.width_in(round)
         near = scatter.around(centres, spread, width, arm.dimensions)
@@ -82,7 +86,8 @@ class RoundSampler:
         if all(candidate.score is None for candidate in earlier):
             return None
         count, best_first = self.strategy.candidates, sorted(earlier, key=self._sort_key)
-        if self.strategy.sampler in ("random", "sobol"):
+        best_first = (self.growth and self.growth.ranked(earlier, earlier)) or best_first
+        if self.strategy.sampler in ("random", "sobol", "gp"):
             return self._around_survivors(arm, round, best_first, rng)
         if self.strategy.sampler == "tpe":
             from resweep_core.search import tpe

@@ -10,7 +10,7 @@ from resweep_core.execution.slices import Progress, Work, run_slice
 from resweep_core.io.table import Tables
 from resweep_core.search.decide import Search
 from resweep_core.search.earlier import with_others
-from resweep_core.search.history import Candidate, Decision, History, Verdict
+from resweep_core.search.history import Candidate, Decision, History, Phase, Verdict
 from resweep_core.search.spec import Spec
 from resweep_core.threads import map_in_threads
 
@@ -33,6 +33,7 @@ class LocalSweep:
         """The winner's model file, if its kind has one."""
         self.train_steps = 0
         """The training that the search ran, without the confirmation."""
+        self._confirmed: dict[_TrialId, Outcome] = {}
         self._states: dict[_TrialId, bytes] = {}
         self._deadline = time.monotonic() + (spec.time_budget or math.inf)
 
@@ -66,9 +67,11 @@ class LocalSweep:
         assert stage is not None
         is_search = stage.phase == "search"
         ids = sorted({request.candidate for request in requests})
-        outcomes = self._run_trials(ids, requests, is_search)
+        outcomes = self._run_trials(ids, requests, stage.phase)
+        if stage.phase == "confirm":
+            outcomes = self._confirmed = self._confirmed | outcomes
         for id in ids if is_search else ():
-            trials = [(id, trial) for trial in range(self.spec.seeds)]
+            trials = [(id, trial) for trial in range(len(requests) // len(ids))]
             if all(trial in outcomes for trial in trials):
                 ended = [outcomes[trial] for trial in trials]
                 self.candidates[id] = self.search.assess(stage, self.candidates[id], ended)
@@ -87,11 +90,15 @@ class LocalSweep:
         return with_others(history, self.candidates.values(), self.spec.direction, self.search.lag)
 
     def _run_trials(
-        self, ids: list[int], requests: Sequence[TrialRequest], is_search: bool
+        self, ids: list[int], requests: Sequence[TrialRequest], phase: Phase
     ) -> dict[_TrialId, Outcome]:
+        is_search = phase == "search"
         experiments = {id: self.search.experiment(self.candidates[id].params) for id in ids}
-        sizings = {id: (e.plan(self.tables), e.batch_key()) for id, e in experiments.items()}
+        sized = {id: each.at_size(requests[0].size) for id, each in experiments.items()}
+        sizings = {id: (each.plan(self.tables), each.batch_key()) for id, each in sized.items()}
         earlier, self._states, room = self._states, {}, _STATE_BYTES
+        if phase == "confirm":  # The test goes on from the states of its first seeds too.
+            self._states = {trial: earlier[trial] for trial in earlier.keys() & self._confirmed}
         items = [Item(each, *sizings[each.candidate]) for each in requests]
 
         def run(job: list[TrialRequest]) -> list[tuple[_TrialId, Progress]]:

@@ -15,7 +15,6 @@ from resweep_core.kinds.base import Experiment
 from resweep_core.search import fields, limits
 from resweep_core.search.cells import Document
 from resweep_core.search.decide import Search
-from resweep_core.search.dimensions import Choice, Dimension, identity, is_number
 from resweep_core.search.parsing import parse_spec
 from resweep_core.search.problems import Problem, refuse, unstorable
 from resweep_core.search.space import Params, Space
@@ -111,7 +110,7 @@ def carried_points(points: Iterable[Params], old: Space, new: Spec) -> list[Para
     for params in points:
         point = params | _values_of(added, params, old)
         for path, value in point.items():
-            if not _holds(dimensions[path], value):
+            if not dimensions[path].holds(value):
                 message = (
                     f"must hold {value!r:.80}, since the search goes on from its old candidates"
                 )
@@ -125,9 +124,3 @@ def _values_of(paths: Iterable[str], params: Params, space: Space) -> Params:
     with suppress(InputError):
         return {path: fields.value_at(space.experiment(params), path) for path in paths}
     return {}
-
-
-def _holds(dimension: Dimension, value: Any) -> bool:
-    if isinstance(dimension, Choice):
-        return identity(value) in map(identity, dimension.values)
-    return is_number(value) and bool(dimension.low <= value <= dimension.high)

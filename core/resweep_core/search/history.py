@@ -78,7 +78,7 @@ class History:
     candidates: Sequence[Candidate] = ()
     """Its candidates by id. After a `search` stage they are as `Search.assess` left them."""
     outcomes: Mapping[tuple[int, int], Outcome] = field(default_factory=dict)
-    """By candidate and trial; given for `confirm` and `final` stages only."""
+    """By candidate and trial; given for the `final` stage, and for all `confirm` stages so far."""
     earlier: Sequence[Candidate] = ()
     """A selection of the other candidates whose results it may use, by id: see `earlier.py`."""
     later: Sequence[Candidate] = ()
@@ -116,8 +116,13 @@ class Decision:
     """The training that the new candidates would take if none were discarded, less what is left of
     those that have just failed or diverged."""
     sizings: Mapping[int, Sizing] = field(default_factory=dict)
-    """The sizings of the new candidates that have requests, by id."""
+    """In a `search` stage, the sizings of the candidates that have requests, by id."""
     beside: Sequence["Decision"] = ()
     """With a lag, the further rounds that begin together with the first."""
     error: str | None = None
     """Why the sweep has failed, if it ends with nothing scored."""
+
+    @property
+    def has_drawn(self) -> bool:
+        """Whether it begins a round."""
+        return self.stage is not None and (self.stage.phase, self.stage.number) == ("search", 1)

@@ -1,4 +1,4 @@
-"""The `random` and `sobol` samplers: points spread over the space, or around good ones."""
+"""The `random`, `sobol` and `gp` samplers: points spread over the space, or around good ones."""
 
 import math
 from collections.abc import Sequence
@@ -47,5 +47,6 @@ def around(
     start, end = ndtr(-centres / width), ndtr((1 - centres) / width)
     near = np.clip(centres + width * ndtri(start + spread * (end - start)), 0, 1)
     chance = min(1.0, 2 * width)
-    redrawn = np.where(spread < chance, spread / chance, centres)
+    is_redrawn = (spread < chance) & [each.size > 1 for each in dimensions]
+    redrawn = np.where(is_redrawn, spread / chance, centres)
     return np.where([each.ordered for each in dimensions], near, redrawn)

@@ -28,16 +28,24 @@ _KAPPA = 0.5
 
 @dataclass(frozen=True)
 class _GaussianProcess:
+    points: Positions
     length_scales: Floats
     factor: Floats
     whitened: Floats
 
     @classmethod
-    def fitted(cls, points: Positions, ranks: Floats, length_scales: Floats) -> "_GaussianProcess":
+    def fitted(cls, points: Positions, values: Floats, length_scales: Floats) -> "_GaussianProcess":
         covariance = _matern(points, points, length_scales) + _NOISE * np.eye(len(points))
         factor = cholesky(covariance, lower=True, check_finite=False)
-        whitened = solve_triangular(factor, ranks, lower=True, check_finite=False)
-        return cls(length_scales, factor, whitened)
+        whitened = solve_triangular(factor, values, lower=True, check_finite=False)
+        return cls(points, length_scales, factor, whitened)
+
+    def predict(self, others: Positions) -> tuple[Floats, Floats]:
+        """Return the mean and the standard deviation at each position."""
+        covariance = _matern(self.points, others, self.length_scales)
+        covariance = solve_triangular(self.factor, covariance, lower=True, check_finite=False)
+        left = np.maximum(1 - np.einsum("ij,ij->j", covariance, covariance), 0)
+        return self.whitened @ covariance, np.sqrt(left * self.variance)
 
     @property
     def variance(self) -> float:
@@ -56,13 +64,18 @@ def most_promising(options: Positions, best_first: Positions) -> Positions:
     Only the points' ranks are used, so scores from different stages are never compared.
     """
     ranks = ndtri((np.arange(len(best_first)) + 0.5) / len(best_first))
-    process = _fit_length_scales(best_first, ranks)
-    covariance = _matern(best_first, options.reshape(-1, options.shape[2]), process.length_scales)
-    covariance = solve_triangular(process.factor, covariance, lower=True, check_finite=False)
-    variance = np.maximum(1 - np.einsum("ij,ij->j", covariance, covariance), 0) * process.variance
-    bounds = process.whitened @ covariance - _KAPPA * np.sqrt(variance)
+    mean, sd = _fit_length_scales(best_first, ranks).predict(options.reshape(-1, options.shape[2]))
+    bounds = mean - _KAPPA * sd
     chosen: Positions = options[np.arange(len(options)), bounds.reshape(len(options), -1).argmin(1)]
     return chosen
+
+
+def regress(points: Positions, values: Floats, others: Positions) -> tuple[Floats, Floats]:
+    """Predict a smooth function, and its standard deviation, from its values at a few points."""
+    length_scales = np.full(points.shape[1], _LENGTH_SCALE)
+    process = _GaussianProcess.fitted(points, values - values.mean(), length_scales)
+    mean, sd = process.predict(others)
+    return values.mean() + mean, sd
 
 
 def _fit_length_scales(points: Positions, ranks: Floats) -> _GaussianProcess:

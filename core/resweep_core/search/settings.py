@@ -7,7 +7,7 @@ from pydantic import Discriminator, Field, JsonValue, Tag, field_validator, mode
 
 from resweep_core.section import Section
 
-Sampler = Literal["grid", "random", "sobol", "tpe", "cma"]
+Sampler = Literal["grid", "random", "sobol", "gp", "tpe", "cma"]
 Aggregate = Literal["mean", "median"]
 
 MAX_VALUES = 100_000
@@ -98,6 +98,11 @@ class Discard(Section):
     """A worse score is discarded: one number, or one (or null) for each stage."""
     require: dict[str, Bounds] = Field(default_factory=dict)
     """Bounds on any metrics, which a candidate must meet after every stage."""
+    sizes: list[Annotated[float, Field(gt=0, lt=1)]] | None = Field(None, max_length=MAX_STAGES)
+    """Rising shares of the units, for stages that come before those above. If absent: those that
+    suit the kind, but none where `stages`, `keep`, `threshold` or `require` is given."""
+    size_keep: _Share = 1 / 24
+    """The share of a round's candidates that get through all the stages by size."""
 
     @property
     def shares(self) -> list[float]:
@@ -111,9 +116,9 @@ class Discard(Section):
             return self.threshold
         return [self.threshold] * len(self.shares)
 
-    @field_validator("stages")
+    @field_validator("stages", "sizes")
     @classmethod
-    def _rise(cls, stages: int | list[float]) -> int | list[float]:
+    def _rise(cls, stages: int | list[float] | None) -> int | list[float] | None:
         if isinstance(stages, list) and any(a >= b for a, b in pairwise(stages)):
             raise ValueError("each share must be larger than the one before")
         return stages
@@ -123,7 +128,7 @@ class SearchSettings(Section):
     """How candidates are drawn and discarded."""
 
     sampler: Sampler | None = None
-    """If absent: `grid` where the space only lists values and no count is given, else `sobol`."""
+    """If absent: `grid` where the space only lists values and no count is given, else `gp`."""
     candidates: int | None = Field(None, ge=1)
     """How many are drawn in each round. A grid takes every point once."""
     rounds: int | None = Field(None, ge=1)
@@ -131,6 +136,9 @@ class SearchSettings(Section):
     lag: int = Field(0, ge=0, le=MAX_LAG)
     """How many of the latest rounds a new round is drawn without, so that it can run beside them.
     If absent, it is 1 where a large cluster widens the rounds."""
+    patience: int | None = Field(None, ge=1)
+    """End the search after this many rounds in a row that improve the best score by under 1%.
+    If absent: as suits the kind where `rounds` is absent too, and otherwise never."""
     discard: Discard | None = None
     """If absent: none for a grid, the defaults for other samplers. Null trains all fully."""
 
@@ -142,6 +150,9 @@ class Confirm(Section):
     """How many of the best candidates are trained again."""
     seeds: int = Field(10, ge=1)
     """New trials for each finalist. The winner's are then scored on test data."""
+    first_seeds: int | None = Field(None, ge=2)
+    """After this many of the new seeds, only finalists that may still beat the leader go on.
+    If absent: 3, but all of them where `finalists` or `seeds` is given."""
     average: int = Field(1, ge=1, le=100)
     """The winner is a weighted average of this many of the best candidates.
     Only a `direct` forecast allows more than 1."""

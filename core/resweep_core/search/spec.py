@@ -13,6 +13,7 @@ from resweep_core.section import Section
 from resweep_core.terms import Direction
 
 MAX_ARMS = 1000
+_FIRST_SEEDS = 3
 
 
 def _form_of_space(given: object) -> str:
@@ -72,6 +73,8 @@ class Spec(Section):
         if self.confirm:
             given = self.confirm.model_dump(exclude_unset=True)
             usual = {"seeds": budget.confirm_seeds, "average": budget.average}
+            if not given.keys() & {"finalists", "seeds"} and budget.confirm_seeds > _FIRST_SEEDS:
+                usual["first_seeds"] = _FIRST_SEEDS
             vars(self)["confirm"] = Confirm.model_construct(set(given), **usual | given)
         return self
 

@@ -18,6 +18,7 @@ class Strategy:
     rounds: int
     discard: Discard | None
     lag: int = 0
+    patience: int | None = None
 
 
 def sampler_of(settings: SearchSettings, space: Space) -> Sampler:
@@ -25,7 +26,7 @@ def sampler_of(settings: SearchSettings, space: Space) -> Sampler:
         return settings.sampler
     listed = all(isinstance(each, Choice) for each in space.arms[0].dimensions)
     counted = settings.candidates is not None or settings.rounds is not None
-    return "grid" if len(space.arms) > 1 or (listed and not counted) else "sobol"
+    return "grid" if len(space.arms) > 1 or (listed and not counted) else "gp"
 
 
 def discard_of(settings: SearchSettings, sampler: Sampler) -> Discard | None:
@@ -37,14 +38,19 @@ def discard_of(settings: SearchSettings, sampler: Sampler) -> Discard | None:
 def strategy_of(settings: SearchSettings, space: Space) -> Strategy:
     """Fill in the defaults of a checked spec. A finite space caps the counts."""
     sampler = sampler_of(settings, space)
-    discard = discard_of(settings, sampler)
+    discard, budget = discard_of(settings, sampler), space.base.budget()
+    if discard and discard.sizes is None:
+        is_open = not discard.model_fields_set & {"stages", "keep", "threshold", "require"}
+        discard = discard.model_copy(update={"sizes": list(budget.sizes if is_open else ())})
     if sampler == "grid":
         return Strategy(sampler, int(space.size), 1, discard)
-    budget = space.base.budget()
     left_open = settings.sampler is None and settings.candidates is None
-    rounds = settings.rounds or (budget.rounds if left_open or sampler in ("tpe", "cma") else 1)
+    has_rounds = left_open or settings.sampler in ("gp", "tpe", "cma")
+    rounds = settings.rounds or (budget.rounds if has_rounds else 1)
     candidates = settings.candidates or (budget.candidates if rounds > 1 else _ONE_ROUND_CANDIDATES)
     if space.size < candidates * rounds:
         candidates = min(candidates, int(space.size))
         rounds = math.ceil(space.size / candidates)
-    return Strategy(sampler, candidates, rounds, discard, settings.lag)
+    is_open = settings.rounds is None and "patience" not in settings.model_fields_set
+    patience = budget.patience if is_open and rounds > budget.patience else settings.patience
+    return Strategy(sampler, candidates, rounds, discard, settings.lag, patience)

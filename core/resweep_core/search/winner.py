@@ -1,14 +1,17 @@
 """Confirming the best candidates on new seeds, and scoring the winner on test data."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.kinds.base import Plan
 from resweep_core.search import scoring
 from resweep_core.search.discard import DiscardRule
 from resweep_core.search.history import Candidate, Decision, History, Phase, Stage, Verdict
-from resweep_core.search.ranking import can_win, loss, ranked
+from resweep_core.search.ranking import LEAST_GAIN, can_win, loss, ranked
 from resweep_core.search.space import Params
 from resweep_core.search.spec import Spec
 from resweep_core.terms import Metrics
@@ -31,7 +34,8 @@ class Confirmation:
             return self._export(round, finalists[0])
         stage = self._stage("confirm", round)
         if out_of_time or not (average := self._average(round, candidates, confirm.average)):
-            return Decision(stage=stage, requests=self._requests(finalists, self._new_trials))
+            trials = self._first_trials if len(finalists) > 1 else self._new_trials
+            return Decision(stage=stage, requests=self._requests(finalists, trials))
         requests = self._requests(finalists[:1], self._new_trials)
         requests += self._requests([average], range(self._new_trials.stop))
         return Decision([average], stage, requests)
@@ -63,12 +67,42 @@ class Confirmation:
             decision = self.end_without_winner(assessed)
         elif self.spec.confirm is None:
             decision = self._export(round, finalists[0])
+        elif (finalists[0].id, self._new_trials[-1]) not in history.outcomes:
+            first, rest = self._first_trials, self._new_trials[len(self._first_trials) :]
+            outcomes = {each.id: _outcomes_of(history, each, first) for each in finalists}
+            requests = self._requests(self._contenders(finalists, outcomes), rest)
+            decision = Decision(stage=self._stage("confirm", round), requests=requests)
         else:
             outcomes = {c.id: _outcomes_of(history, c, self._new_trials) for c in finalists}
             finalists = ranked(finalists, self.spec.direction)
             winner = min(finalists, key=lambda finalist: self._sort_key(outcomes[finalist.id]))
             decision = self._test(round, winner, outcomes[winner.id])
         return replace(decision, candidates=assessed)
+
+    def _contenders(
+        self, finalists: Sequence[Candidate], outcomes: Mapping[int, Sequence[Outcome]]
+    ) -> list[Candidate]:
+        """Return the leader on the first seeds, and those that may well be better than it.
+
+        A finalist stays if its mean gain over the leader, plus one standard error, is over 1%.
+        """
+        spec, trials = self.spec, self._first_trials
+        if any(len(self._scored(own)) < len(trials) for own in outcomes.values()):
+            return list(finalists)
+        leader = min(
+            ranked(finalists, spec.direction), key=lambda c: self._sort_key(outcomes[c.id])
+        )
+        losses = {
+            id: np.array([loss(each.metrics[spec.metric], spec.direction) for each in own])
+            for id, own in outcomes.items()
+        }
+
+        def may_win(finalist: Candidate) -> bool:
+            gains = losses[leader.id] - losses[finalist.id]
+            upper_bound = gains.mean() + gains.std(ddof=1) / math.sqrt(len(trials))
+            return bool(upper_bound > LEAST_GAIN * abs(losses[leader.id].mean()))
+
+        return [each for each in finalists if each is leader or may_win(each)]
 
     def conclude(self, history: History) -> Decision:
         """After the `final` stage, add the test scores to the verdict."""
@@ -89,6 +123,10 @@ class Confirmation:
     def _new_trials(self) -> range:
         count = self.spec.confirm.seeds if self.spec.confirm else 0
         return range(self.spec.seeds, self.spec.seeds + count)
+
+    @property
+    def _first_trials(self) -> range:
+        return self._new_trials[: self.spec.confirm.first_seeds if self.spec.confirm else 0]
 
     def _stage(self, phase: Phase, round: int) -> Stage:
         return Stage(phase, round, len(self.discard_rule.rungs))

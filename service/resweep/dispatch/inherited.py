@@ -23,7 +23,9 @@ def with_inherited(
     }
     known = read_outcomes(sweep.database, sweep.lease.sweep_id, digests, decision.requests)
     # Usage counts only the sweep's own training, in what it would have taken too.
-    new = Counter(each.candidate for each in known if each.candidate in decision.sizings)
+    new = Counter(each.candidate for each in known if decision.has_drawn)
+    if context.search.sizes[0] < 1:  # Its one small trial stands for all of a candidate's.
+        new = Counter(dict.fromkeys(new, context.spec.seeds))
     plans = {
         id: context.search.experiment(candidates[id].params).plan(context.tables) for id in new
     }

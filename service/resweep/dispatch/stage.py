@@ -1,7 +1,7 @@
 """A stage that is running, and the work of deciding on the next one, which any thread may do."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -25,6 +25,8 @@ class OpenStage:
         self.requests_left = row.requests
         self.outcomes: dict[int, dict[int, Outcome]] = {id: {} for id in sizings}
         """By candidate and trial, until they are taken."""
+        self.first_seeds: Mapping[tuple[int, int], Outcome] = {}
+        """In the second stage of the confirmation, the outcomes of its first."""
         self.stops: dict[int, int] = {}
         """The step at which a candidate's trials have left their states."""
         self.awaits_older_round = False
@@ -46,6 +48,10 @@ class OpenStage:
                 if request.keep_state:
                     self.stops[id] = request.stop
         return finished
+
+    def outcomes_to_decide_on(self) -> dict[tuple[int, int], Outcome]:
+        ended = {} if self.stage.phase == "search" else self.outcomes
+        return {**self.first_seeds, **{(id, t): ended[id][t] for id in ended for t in ended[id]}}
 
     def take_outcomes(self, candidate: int) -> list[Outcome]:
         trials = self.outcomes.pop(candidate)
@@ -81,12 +87,11 @@ def decide(
     """
     before = ended[0] if ended else None
     if before is not None:
-        outcomes = {} if before.stage.phase == "search" else before.outcomes
         history = replace(
             history,
             stage=before.stage,
             candidates=[known[id] for stage in ended for id in stage.sizings],
-            outcomes={(id, t): outcomes[id][t] for id in outcomes for t in outcomes[id]},
+            outcomes=before.outcomes_to_decide_on(),
         )
         history = with_others(history, known.values(), search.direction, search.lag)
     first, openings = search.decide(history), []
@@ -113,18 +118,17 @@ def _open(
 ) -> Opening:
     requests = decision.requests
     counts = Counter([request.candidate for request in requests])
-    sized = {**before.sizings, **decision.sizings} if before else decision.sizings
-    sizings = size(search, (candidates[id] for id in sorted(counts)), sized)
+    sizings = {
+        id: decision.sizings.get(id) or search.sizing(candidates[id].params)
+        for id in sorted(counts)
+    }
     stops = before.stops if before else {}
     items = [
         Item(request, *sizings[request.candidate], stops.get(request.candidate, 0))
         for request in requests
     ]
     row = StageRow(index, stage.phase, stage.round, stage.number, len(counts), len(requests))
-    return Opening(decision, OpenStage(row, sizings, counts), batch(items, *room))
-
-
-def size(
-    search: Search, wanted: Iterable[Candidate], known: Mapping[int, Sizing]
-) -> dict[int, Sizing]:
-    return {each.id: known.get(each.id) or search.sizing(each.params) for each in wanted}
+    begun = OpenStage(row, sizings, counts)
+    if before and stage.phase == "confirm":
+        begun.first_seeds = before.outcomes_to_decide_on()
+    return Opening(decision, begun, batch(items, *room))

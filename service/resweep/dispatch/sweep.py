@@ -17,7 +17,7 @@ from typing import Any
 
 from resweep.dispatch.inherited import with_inherited
 from resweep.dispatch.nodes import Nodes
-from resweep.dispatch.stage import Opening, OpenStage, Room, decide, size
+from resweep.dispatch.stage import Opening, OpenStage, Room, decide
 from resweep.dispatch.states import States
 from resweep.dispatch.workload import Context, Job, Sequel, Task, Workload
 from resweep.store.database import Database
@@ -188,7 +188,11 @@ class SweepRun(Workload):
         )
         counts = Counter(request.candidate for job in stored.jobs for request in job.requests)
         counts.update(id for id, _ in stored.outcomes)
-        sizings = size(context.search, (stored.candidates[id] for id in sorted(counts)), {})
+        sizes = {each.candidate: each.size for job in stored.jobs for each in job.requests}
+        sizings = {
+            id: context.search.sizing(stored.candidates[id].params, sizes.get(id, 1.0))
+            for id in sorted(counts)
+        }
         return partial(self._resume, stored, context, sizings, counts)
 
     def _resume(
@@ -215,7 +219,7 @@ class SweepRun(Workload):
                 if row.phase != "search" or stored.candidates[id].round == row.round
             }
             self._open.append(stage := OpenStage(row, own, trial_counts))
-            outcomes = stored.outcomes.items()
+            stage.first_seeds, outcomes = stored.first_seeds, stored.outcomes.items()
             stage.record([(TrialRequest(*key, 0), each) for key, each in outcomes if key[0] in own])
         self.plans = {id: sizing.plan for id, sizing in sizings.items()}
         self.waiting.extend(Job(*job) for job in stored.jobs)
@@ -244,7 +248,7 @@ class SweepRun(Workload):
             if begun is not None:
                 self._begin(begun, batches)
         if self._open:
-            self._forget_unwanted(has_drawn=bool(first.sizings))
+            self._forget_unwanted(has_drawn=first.has_drawn)
         else:
             self.tally.fraction_done = 1.0
             self.is_ending = changes.is_last = True

@@ -37,6 +37,7 @@ class _Record(NamedTuple):
 
     trial: int
     stop: int
+    size: float
     part: str
     status: Any
     metrics: dict[str, float | None]
@@ -158,4 +159,4 @@ def _own_records(connection: Connection, sweep: AnyRow) -> dict[int, list[_Recor
 
 
 def _key(request: TrialRequest | _Record) -> tuple[Any, ...]:
-    return request.trial, request.stop, request.part
+    return request.trial, request.stop, request.size, request.part

@@ -28,7 +28,7 @@ _DROP_OUTDATED_TRACES = delete(traces).where(
     traces.c.sweep_id == bindparam("sweep"),
     exists().where(
         *(trials.c[name] == traces.c[name] for name in ("sweep_id", "candidate", "trial")),
-        trials.c.stop > traces.c.stop,
+        (trials.c.stop > traces.c.stop) | (trials.c.size > traces.c.size),
     ),
 )
 
@@ -141,6 +141,7 @@ class Journal:
                 "stage_index": stage.stage_index,
                 "stage": stage.stage,
                 "stop": request.stop,
+                "size": request.size,
                 "part": request.part,
                 "status": outcome.status,
                 "score": outcome.metrics.get(metric),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from resweep.store.compatibility import runnable_spec
 from resweep.store.database import Database
@@ -34,6 +34,8 @@ class Checkpoint:
     """Those of these stages, by candidate and trial."""
     candidates: dict[int, Candidate]
     """Those of these stages, and all others that a decision may yet be shown."""
+    first_seeds: dict[tuple[int, int], Outcome]
+    """In the second stage of the confirmation, the outcomes of its first."""
 
 
 def read_checkpoint(database: Database, sweep_id: str) -> Checkpoint:
@@ -46,25 +48,35 @@ def read_checkpoint(database: Database, sweep_id: str) -> Checkpoint:
         tally.candidate_counts = Counter(tally.candidate_counts)
         spec, verdict = runnable_spec(sweep), verdict_of(sweep.verdict)
         if not sweep.stage_index:
-            return Checkpoint(spec, tally, verdict, 0, [], [], {}, {})
+            return Checkpoint(spec, tally, verdict, 0, [], [], {}, {}, {})
         undecided = _undecided_stages(connection, sweep_id, sweep.stage_index)
         open_jobs = select(jobs).where(jobs.c.sweep_id == sweep_id).order_by(jobs.c.id)
         waiting = [job_of(row) for row in connection.execute(open_jobs)]
-        ended = select(trials).where(
-            trials.c.sweep_id == sweep_id,
-            trials.c.stage_index.in_([stage.stage_index for stage in undecided]),
-        )
-        outcomes = {
-            (row.candidate, row.trial): Outcome(
-                row.status, row.metrics, row.reason, row.baselines or {}
-            )
-            for row in connection.execute(ended)
-        }
+        ours, indices = trials.c.sweep_id == sweep_id, [each.stage_index for each in undecided]
+        outcomes = _outcomes(connection, ours & trials.c.stage_index.in_(indices))
+        first_seeds = {}
+        if undecided[0].phase == "confirm":
+            is_earlier = (trials.c.phase == "confirm") & trials.c.stage_index.not_in(indices)
+            first_seeds = _outcomes(connection, ours & is_earlier)
         ids = {id for id, _ in outcomes} | {r.candidate for job in waiting for r in job.requests}
         recent = undecided[0].round - spec["search"].get("lag", 0)
         ids |= _ids_to_keep(connection, sweep_id, recent)
         known = {candidate.id: candidate for candidate in _read(connection, sweep_id, ids)}
-    return Checkpoint(spec, tally, verdict, sweep.stage_index, undecided, waiting, outcomes, known)
+    latest = sweep.stage_index
+    return Checkpoint(
+        spec, tally, verdict, latest, undecided, waiting, outcomes, known, first_seeds
+    )
+
+
+def _outcomes(
+    connection: Connection, wanted: ColumnElement[bool]
+) -> dict[tuple[int, int], Outcome]:
+    return {
+        (row.candidate, row.trial): Outcome(
+            row.status, row.metrics, row.reason, row.baselines or {}
+        )
+        for row in connection.execute(select(trials).where(wanted))
+    }
 
 
 def _undecided_stages(connection: Connection, sweep_id: str, latest: int) -> list[StageRow]:

@@ -4,7 +4,7 @@ import secrets
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, and_, func, select, update
+from sqlalchemy import ColumnElement, Table, and_, select, update
 
 from resweep.store.compatibility import runnable_spec
 from resweep.store.database import Database, now
@@ -40,18 +40,22 @@ def claim_replay(database: Database) -> Replay | None:
             key = ("sweep_id", "candidate", "trial")
             return and_(*(table.c[name] == getattr(row, name) for name in key))
 
-        stop = connection.scalar(select(func.max(trials.c.stop)).where(same_trial(trials))) or 0
+        reached = select(*trials.c["stop", "size"]).where(same_trial(trials))
+        stop, size = connection.execute(reached.order_by(trials.c.stage_index.desc())).first() or (
+            0,
+            1,
+        )
         connection.execute(
             update(traces)
             .where(same_trial(traces), traces.c.part == row.part)
-            .values(lease=lease.token, lease_expires_at=now() + LEASE_SECONDS, stop=stop)
+            .values(lease=lease.token, lease_expires_at=now() + LEASE_SECONDS, stop=stop, size=size)
         )
         stored = connection.execute(
             select(*sweeps.c["resolved_spec", "results_revision", "summary"], candidates.c.params)
             .join(candidates)
             .where(sweeps.c.id == row.sweep_id, candidates.c.id == row.candidate)
         ).one()
-    request = TrialRequest(row.candidate, row.trial, stop, row.part, wants_trace=True)
+    request = TrialRequest(row.candidate, row.trial, stop, row.part, wants_trace=True, size=size)
     return Replay(lease, stored, stored.params, request)
 
 

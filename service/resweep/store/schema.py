@@ -5,7 +5,7 @@ from sqlalchemy import Column, Connection, MetaData, String, Table, func, insert
 from resweep.store.errors import StoreError
 from resweep.store.tables import metadata
 
-REVISION = "0007"
+REVISION = "0008"
 """The latest migration. It is named here so that most commands need not import Alembic."""
 
 _MIGRATION_LOCK = int.from_bytes(b"resweep")

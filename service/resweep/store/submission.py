@@ -68,6 +68,7 @@ class Drafter:
             seeds=spec.seeds,
             rounds=search.rounds,
             stages=search.stages,
+            sizes=list(search.sizes) if search.sizes[0] < 1 else [],
             requirements=sorted(requirements),
             widened_for=cpus if search.is_widened else None,
         )

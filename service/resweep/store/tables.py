@@ -163,6 +163,7 @@ trials = Table(
     Column("stage_index", Integer, nullable=False),
     Column("stage", Integer, nullable=False),
     Column("stop", BigInteger, nullable=False),
+    Column("size", Double, nullable=False, server_default="1"),
     Column("part", Text, nullable=False),
     Column("status", Text, nullable=False),
     Column("score", Double),
@@ -180,6 +181,7 @@ superseded_trials = Table(
     _number("trial"),
     _number("stage_index"),
     Column("stop", BigInteger, nullable=False),
+    Column("size", Double, nullable=False, server_default="1"),
     Column("part", Text, nullable=False),
     Column("status", Text, nullable=False),
     Column("metrics", _Json, nullable=False),
@@ -223,6 +225,7 @@ traces = Table(
     Column("lease", Text),
     _counter("lease_expires_at", Double),
     Column("stop", BigInteger),  # The training step that the replay reached.
+    Column("size", Double, nullable=False, server_default="1"),
     Column("reason", Text),
     Column("trace", _Json),
     Index("ix_traces_status", "status"),

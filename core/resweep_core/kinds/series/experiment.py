@@ -18,7 +18,7 @@ from resweep_core.errors import InputError
 from resweep_core.evaluation.extra_metrics import METRICS
 from resweep_core.io.source import DataSource
 from resweep_core.io.table import Tables
-from resweep_core.kinds.base import Experiment, Plan, Trial
+from resweep_core.kinds.base import Budget, Experiment, Plan, Trial
 from resweep_core.kinds.series.description import describe_choice, describe_model
 from resweep_core.kinds.series.task import Task
 from resweep_core.models.esn.cost import esn_cost
@@ -39,6 +39,8 @@ ERROR_METRICS: dict[str, Direction] = {
     **NETWORK_METRICS,
 }
 _SAMPLED_SERIES = 20
+_UNITS_TO_SHRINK = 100
+"""A smaller reservoir costs little more than the set-up of its trial."""
 _MODEL_FIELDS = {"reservoir", "ngrc", "sal", "readout"}
 _UNUSED_RESERVOIR = Reservoir()
 SPLIT_FIELDS = frozenset({"washout", *PARTS})
@@ -80,6 +82,8 @@ class SeriesExperiment(Experiment):
     def _force_can_start(self) -> Self:
         if self.readout.method == "force" and self.readout.regularization_in_use == 0:
             raise ValueError("FORCE starts from I / readout.regularization, which cannot be 0")
+        if self.readout.method == "force" and self.readout.regularization == "auto":
+            raise InputError("FORCE needs a number before it starts", "readout.regularization")
         return self
 
     @model_validator(mode="after")
@@ -134,13 +138,20 @@ class SeriesExperiment(Experiment):
         scaling = self.reservoir.implied_fields() if self.reservoir else {}
         return {**_task_of(self, tables).sizes, **scaling, **regularization}
 
+    def budget(self) -> Budget:
+        reservoir = self.reservoir
+        can_shrink = reservoir and reservoir.units >= _UNITS_TO_SHRINK and not reservoir.weights
+        if self.readout.method != "ridge" or self.ngrc or not can_shrink:
+            return Budget()
+        return Budget(candidates=64, rounds=4, sizes=(1 / 4, 1 / 2))
+
     def auto_space(self) -> dict[str, dict[str, Any]]:
         space: dict[str, dict[str, Any]] = {
             "reservoir.spectral_radius": {"low": 0.01, "high": 1.5},
             "reservoir.input_scale": {"low": 1e-4, "high": 3, "log": True},
             "reservoir.bias_scale": {"low": 0.01, "high": 3, "log": True},
             "reservoir.leak_rate": {"low": 0.05, "high": 1},
-            "readout.regularization": {"low": 1e-24, "high": 1e3, "log": True},
+            "readout.regularization": {"values": ["auto"]},
         }
         space |= (NGRC_SPACE if self.ngrc else {}) | self.auto_ranges()
         if self.ngrc and "degree" in self.ngrc.model_fields_set:
@@ -205,7 +216,14 @@ class SeriesExperiment(Experiment):
             score_seconds=scoring + solve_seconds,
             state_bytes=cost.state_bytes,
             memory_bytes=cost.memory_bytes + 32 * ends.test * (inputs + targets),
+            units=esn.reservoir.units if shape.units else 0,
         )
+
+    def at_size(self, size: float) -> Self:
+        reservoir = self.reservoir
+        if reservoir is None or reservoir.weights or self.ngrc or size == 1:
+            return self
+        return self.model_copy(update={"reservoir": reservoir.at_size(size)})
 
     def batch_key(self) -> Hashable:
         return self.structure()

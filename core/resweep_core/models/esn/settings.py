@@ -15,6 +15,8 @@ from resweep_core.terms import Direction
 
 MAX_UNITS = 20_000
 MAX_STEPS = 100_000_000
+_FEWEST_UNITS, _FEWEST_CONNECTIONS = 32, 8
+"""A network that stands in for a larger one keeps this many units, and connections into each."""
 
 Units = Annotated[int, Field(ge=1, le=MAX_UNITS)]
 Share = Annotated[float, Field(gt=0, le=1)]
@@ -153,6 +155,14 @@ class Reservoir(Connectivity):
 
     def as_reservoir(self) -> Self:
         return self
+
+    def at_size(self, size: float) -> Self:
+        """Return a network with that share of the units, which stays well connected."""
+        units = min(self.units, max(_FEWEST_UNITS, round(size * self.units)))
+        inputs = min(self.density * self.units, _FEWEST_CONNECTIONS)
+        return self.model_copy(
+            update={"units": units, "density": max(self.density, inputs / units)}
+        )
 
     def ignored_fields(self) -> dict[str, str]:
         ignored = super().ignored_fields()
