@@ -11,6 +11,7 @@ import pytest
 from sqlalchemy import (
     LargeBinary,
     MetaData,
+    Table,
     column,
     create_engine,
     func,
@@ -89,11 +90,13 @@ def test_every_answer_is_as_it_was(upgraded):
 @pytest.mark.parametrize(("sampler", "revision"), [("sobol", 2), ("random", 1)])
 def test_only_rounds_that_are_still_screened_go_on(released, sampler, revision):
     with closing(Database(released)) as database:
-        with database.read() as connection:
-            stored = select(tables.sweeps.c.summary).where(tables.sweeps.c.id == IDS["queued"])
-            summary = connection.scalar(stored) | {"rounds": 2}
         spec = {"experiment": {"kind": "narma"}, "search": {"sampler": sampler, "rounds": 2}}
-        change(database, "queued", spec=spec, summary=summary)
+        change(database, "queued", spec=spec)
+        with database.write() as connection:
+            old = Table("sweeps", MetaData(), autoload_with=connection)
+            its_row = old.c.id == IDS["queued"]
+            outline = connection.scalar(select(old.c.outline).where(its_row)) | {"rounds": 2}
+            connection.execute(update(old).where(its_row).values(outline=outline))
     with closing(open_database(released)) as database:
         row = sweep_row(database, IDS["queued"])
     assert row.results_revision == revision
