@@ -38,7 +38,12 @@ def test_every_request_is_in_one_job_with_its_like(cpus, candidates):
     assert all(
         len({(request.trial, request.candidate % 2) for request in job}) == 1 for job in jobs
     )
-    assert len(jobs) >= min(cpus, len(items)) / 2
+    assert len(jobs) >= min(cpus, 64, len(items)) / 2
+
+
+def test_a_stage_uses_every_worker_unless_sending_its_jobs_would_take_longer():
+    short, long = (len(batch(items_of(1024, steps=n), 1024, 1 << 30)) for n in (1000, 100_000))
+    assert short < 256 < long == 1024
 
 
 @pytest.mark.parametrize(("candidates", "cpus"), [(512, 2), (40_000, 256)])

@@ -20,8 +20,9 @@ _SECONDS_PER_CPU = 0.01
 """Slices last at least this long per CPU of the cluster, so that one dispatcher keeps up."""
 _STORING_SECONDS = 3e-4
 """The dispatcher's time for each state in Ray's object store, with room for its other work."""
-_SENDING_SECONDS = 8e-4
-"""The same for each job."""
+_SENDING_SECONDS = 6e-4
+"""The dispatcher's time for each job."""
+_FEW_CPUS = 64
 _STATE_BYTES_PER_SECOND = 20e6
 """A slice lasts a second per this many bytes of state, whose transfer takes about a tenth."""
 _LARGE_STATE_BYTES = 100 << 10
@@ -55,11 +56,14 @@ def batch(items: Sequence[Item], cpus: int, bytes_per_cpu: float) -> list[list[T
     for item in items:
         alike[item.request.trial, item.request.stop, item.request.part, item.key].append(item)
     groups = [(sum(item.seconds for item in group) / len(group), group) for group in alike.values()]
-    finish = sum(seconds * len(group) for seconds, group in groups) / cpus
+    work = sum(seconds * len(group) for seconds, group in groups)
+    # Beyond this many workers, sending one more job takes longer than it saves.
+    cpus = min(cpus, max(_FEW_CPUS, math.ceil(math.sqrt(work / _SENDING_SECONDS))))
+    finish = work / cpus
     # A job has fewer than LANES trials only if full jobs would leave workers idle.
     least = min(LANES, math.ceil(len(items) / cpus))
     longest = max(SLICE_SECONDS, _shortest_slice_seconds(cpus) / 2)
-    shortest = max(_LEAST_JOB_SECONDS, cpus * _SENDING_SECONDS)
+    shortest = max(_LEAST_JOB_SECONDS, 2.5 * cpus * _SENDING_SECONDS)
     free_at = [0.0] * cpus
     jobs: list[list[TrialRequest]] = []
     for seconds, group in sorted(groups, key=lambda each: -each[0]):
