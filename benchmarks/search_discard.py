@@ -1,49 +1,57 @@
 """What the default discard saves, and what it costs the winner, against `discard: null`.
 
-python -m benchmarks.search_discard
+python -m benchmarks.search_discard [FILE ...] [--sweep-seeds N] [--force]
+
+Each file is forecast one step ahead with `space: auto`, beside the laser and NARMA10. The cost is
+the workers' seconds for the whole sweep, with its confirmation and its model. The figures are
+medians over the sweep seeds. `--force` runs 128 FORCE candidates of 50,000 steps instead.
 """
 
 import argparse
+from pathlib import Path
+from statistics import median
 
-from benchmarks.search_sweeps import Document, force_sweep, ridge_sweep, run
+from benchmarks.harness import Checks, example, print_table
+from benchmarks.search_sweeps import Document, force_sweep, run
+from benchmarks.search_tasks import laser
 
-MOST_WORSE = 0.05
-LEAST_FORCE_SAVING = 8
+MOST_WORSE, LEAST_SAVING = 1.05, 5
 
 
-def compare(name: str, spec: Document, candidates: int, least_saving: float) -> bool:
-    """Both sweeps draw the same candidates and the same seeds, so their scores compare."""
-    search = {"sampler": "sobol", "candidates": candidates}
-    staged = run(spec | {"search": search, "confirm": None})
-    full = run(spec | {"search": search | {"discard": None}, "confirm": None})
-    saving, worse = full.train_steps / staged.train_steps, staged.score / full.score - 1
-    met = saving >= least_saving and worse <= MOST_WORSE
-    print(
-        f"| {name} | {spec['seed']} | {saving:.1f}x | {staged.score:.4f} | {full.score:.4f} "
-        f"| {worse:.1%} | {'yes' if met else 'no'} |",
-        flush=True,
-    )
-    return met
+def compare(checks: Checks, name: str, spec: Document, seeds: range) -> list[object]:
+    in_full = spec | {"search": spec.get("search", {}) | {"discard": None}}
+    results = [[run(each | {"seed": seed}) for seed in seeds] for each in (spec, in_full)]
+    staged, full = (median(result.busy_seconds for result in own) for own in results)
+    tests = [median(result.test.mean for result in own) for own in results]
+    checks.within(f"{name}: the saving", full / staged, LEAST_SAVING)
+    checks.within(f"{name}: the ratio of the test errors", tests[0] / tests[1], high=MOST_WORSE)
+    return [name, staged, full, f"{full / staged:.1f}x", *tests, f"{tests[0] / tests[1] - 1:+.1%}"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--candidates", type=int, default=128)
-    parser.add_argument("--sweep-seeds", type=int, default=3)
-    parser.add_argument("--force-steps", type=int, default=50_000)
-    parser.add_argument("--ridge-steps", type=int, default=2000)
-    options = parser.parse_args()
-    print("| sweep | seed | less training | winner's nmse | best nmse | worse by | on target |")
-    print("|---|---|---|---|---|---|---|")
-    met = [
-        compare(name, spec | {"seed": seed}, options.candidates, least_saving)
-        for name, spec, least_saving in (
-            ("FORCE", force_sweep(options.force_steps), LEAST_FORCE_SAVING),
-            ("ridge", ridge_sweep(options.ridge_steps), 1),
-        )
-        for seed in range(options.sweep_seeds)
+    parser.add_argument("files", nargs="*", type=Path)
+    parser.add_argument("--sweep-seeds", type=int, default=10)
+    parser.add_argument("--force", action="store_true")
+    options, checks = parser.parse_args(), Checks()
+    specs = {"laser": laser().spec(), "NARMA10": example("narma")}
+    for file in options.files:
+        experiment = {"kind": "forecast", "data": {"file": str(file)}}
+        specs[file.stem] = {"experiment": experiment, "space": "auto"}
+    if options.force:
+        specs = {"FORCE": force_sweep(50_000) | {"search": {"sampler": "sobol", "candidates": 128}}}
+    header = [
+        "task",
+        "default, s",
+        "no discard, s",
+        "saving",
+        "test nmse",
+        "with no discard",
+        "gap",
     ]
-    raise SystemExit(not all(met))
+    seeds = range(options.sweep_seeds)
+    print_table(header, (compare(checks, name, spec, seeds) for name, spec in specs.items()))
+    checks.finish()
 
 
 if __name__ == "__main__":

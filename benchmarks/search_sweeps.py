@@ -64,11 +64,6 @@ def force_sweep(train_steps: int) -> Document:
     }
 
 
-def ridge_sweep(train_steps: int) -> Document:
-    experiment = {"kind": "narma", "train_steps": train_steps, "reservoir": {"units": 200}}
-    return {"experiment": experiment, "space": "auto", "seeds": 1}
-
-
 @cache
 def client() -> resweep.Client:
     stack = ExitStack()
