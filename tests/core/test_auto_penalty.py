@@ -10,6 +10,7 @@ from resweep_core.models.ridge import Ridge
 from resweep_core.search.driver import run_sweep
 from resweep_core.search.parsing import parse_spec
 
+PENALTY = "readout.regularization"
 SIZES = {"washout": 50, "train_steps": 300, "validation_steps": 300, "test_steps": 100}
 LORENZ = {"kind": "forecast", "data": {"system": "lorenz63"}, **SIZES}
 EXPERIMENTS = {
@@ -52,6 +53,22 @@ def test_the_model_records_the_penalty_that_was_scored():
     penalty = Model.from_bytes(sweep.model).about["regularization"]
     again = evaluate(experiment | {"readout": {"regularization": penalty}})
     assert again["nmse"] == pytest.approx(sweep.candidates[0].score, rel=1e-6)
+
+
+def test_it_scores_the_same_beside_given_penalties_and_after_a_stage():
+    experiment = EXPERIMENTS["nearly linear"] | {"train_steps": 1600}
+    space = {PENALTY: {"values": [1e-20, "auto"]}}
+    search = {"sampler": "grid", "discard": {"stages": 2, "keep": 1}}
+    spec = {"experiment": experiment, "space": space, "search": search, "seeds": 1, "confirm": None}
+    for candidate in run_sweep(parse_spec(spec)).candidates.values():
+        readout = {"regularization": candidate.params[PENALTY]}
+        assert candidate.stage_scores[1] == evaluate(experiment | {"readout": readout})["nmse"]
+
+
+def test_with_feedback_the_default_space_searches_for_the_penalty():
+    experiment = {"kind": "narma", **SIZES, "reservoir": {"units": 60, "feedback_scale": 0.001}}
+    assert parse_spec({"experiment": experiment, "space": "auto"}).arms[0][PENALTY].log
+    assert evaluate(experiment | {"readout": {"regularization": "auto"}})["nmse"] < 0.25
 
 
 def test_force_refuses_it():

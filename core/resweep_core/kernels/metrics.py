@@ -8,6 +8,16 @@ from resweep_core.arrays import Floats, Integers
 from resweep_core.kernels.compiler import in_place_kernel, kernel
 
 
+def error_sums(models: int, targets: int) -> Floats:
+    """Return the sums that `add_errors` adds to, before any step."""
+    return np.zeros((models, 9, targets))
+
+
+def squared_errors(sums: Floats) -> Floats:
+    """Return the summed squared errors [models, targets]."""
+    return sums[:, 1]
+
+
 @in_place_kernel
 def summed_metrics(
     sums: Floats, model: int, scale: Floats

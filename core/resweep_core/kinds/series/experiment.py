@@ -153,6 +153,8 @@ class SeriesExperiment(Experiment):
             "reservoir.leak_rate": {"low": 0.05, "high": 1},
             "readout.regularization": {"values": ["auto"]},
         }
+        if self.reservoir_in_use.feedback_scale:  # `auto` cannot see how the closed loop will do.
+            space["readout.regularization"] = {"low": 1e-24, "high": 1e3, "log": True}
         space |= (NGRC_SPACE if self.ngrc else {}) | self.auto_ranges()
         if self.ngrc and "degree" in self.ngrc.model_fields_set:
             del space["ngrc.max_terms"]

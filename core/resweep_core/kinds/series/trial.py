@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, Self
 
 from resweep_core.evaluation.baselines import score_baselines
+from resweep_core.evaluation.metrics import error_metrics
 from resweep_core.evaluation.scoring import score_part, test_losses
 from resweep_core.kinds.base import Trial
 from resweep_core.kinds.series.export import export
@@ -12,6 +13,7 @@ from resweep_core.kinds.series.tracing import trace_of
 from resweep_core.models.esn.training import (
     EchoStateNetwork,
     EsnState,
+    choices_of,
     lane_groups,
     predictor_of,
     train,
@@ -54,11 +56,22 @@ class SeriesTrial(Trial[EsnState]):
         cls, trials: Sequence[Self], states: Sequence[EsnState], part: Part
     ) -> list[Metrics | None]:
         members = [(trial.esn, state) for trial, state in zip(trials, states, strict=True)]
-        scores: dict[EchoStateNetwork, Metrics] = {}
-        for group in lane_groups(members):
-            errors = score_part(predictor_of(group), trials[0].schema, part)
-            for (esn, state), own in zip(group, errors, strict=True):
-                scores[esn] = own | esn.learner.metrics(state.learned)
+        schema, scale = trials[0].schema, trials[0].esn.data.target_scaling.scale
+        is_plain = part == "validation" and not (schema.free_run or schema.extra_metrics)
+        # Choosing a penalty measures the plain errors, so those need no further pass.
+        choosing = [
+            (esn, state)
+            for esn, state in members
+            if is_plain and esn.penalty == "auto" and not esn.learner.drawn.feedback
+        ]
+        errors: dict[EchoStateNetwork, Metrics] = {}
+        for group in lane_groups(choosing):
+            for (esn, _), choice in zip(group, choices_of(group), strict=True):
+                errors[esn] = error_metrics(choice.sums[None], 0, scale)
+        for group in lane_groups([member for member in members if member[0] not in errors]):
+            scored = score_part(predictor_of(group), schema, part)
+            errors.update(zip((esn for esn, _ in group), scored, strict=True))
+        scores = {esn: errors[esn] | esn.learner.metrics(state.learned) for esn, state in members}
         return [{name: scores[each.esn].get(name) for name in each._metrics} for each in trials]
 
     def trace(self, state: EsnState, part: Part) -> Trace:

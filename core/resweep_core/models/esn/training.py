@@ -6,7 +6,6 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from types import MappingProxyType
-from typing import NamedTuple
 
 import numpy as np
 
@@ -29,6 +28,7 @@ from resweep_core.models.esn.learner import (
     run_sal,
 )
 from resweep_core.models.esn.network import draw_network
+from resweep_core.models.esn.penalty import Choice, choose_penalties
 from resweep_core.models.esn.predictor import Predictor, first_row_towards
 from resweep_core.models.esn.settings import EsnSettings
 from resweep_core.models.ridge import Ridge, needs_qr
@@ -37,22 +37,12 @@ from resweep_core.randomness import TrialSeed
 _BLOCK = 256
 """The rows fitted at once. Blocks start at fixed rows, so sums do not depend on the stops."""
 _SAL_BLOCK = 1024
-_ERROR_TOLERANCE = 0.005
-"""Of the penalties whose errors are this close to the least, the largest is the most robust."""
 _UNBOUNDED_FEATURE = 10
 """The magnitude that is assumed for features other than the rates of tanh units."""
 _BATCH_BYTES = 256 * 2**20
 """The memory for the fits of the networks that train together."""
 _LOOP_BYTES = 4 * 2**20
 """Each step in closed loop reads every lane's P, so together they should stay in the cache."""
-
-
-class Choice(NamedTuple):
-    """The penalty that `regularization: auto` chose at a step, and the weights that it gives."""
-
-    step: int
-    penalty: float
-    weights: Floats
 
 
 @dataclass
@@ -62,6 +52,7 @@ class EsnState:
     step: int = 0
     """Counts SAL's steps, and then the rows of the data."""
     choice: Choice | None = None
+    """What `regularization: auto` has chosen since the last training."""
 
 
 class EchoStateNetwork:
@@ -120,19 +111,14 @@ class EchoStateNetwork:
     def readout(self, state: EsnState) -> Floats:
         """Return the readout's weights [outputs, features], as far as it has been trained."""
         if self.penalty == "auto":
-            return self._choice(state).weights
+            return choices_of([(self, state)])[0].weights
         if state.ridge:
             return state.ridge.solve(self.penalty)
         assert state.learned.force
         return state.learned.force.readout
 
     def penalty_in_use(self, state: EsnState) -> float:
-        return self._choice(state).penalty if self.penalty == "auto" else self.penalty
-
-    def _choice(self, state: EsnState) -> Choice:
-        _choose_penalties([(self, state)])
-        assert state.choice
-        return state.choice
+        return choices_of([(self, state)])[0].penalty if self.penalty == "auto" else self.penalty
 
 
 Members = Sequence[tuple[EchoStateNetwork, EsnState]]
@@ -169,7 +155,7 @@ def train(members: Members, stop: int) -> None:
 def predictor_of(group: Members) -> Predictor:
     """Freeze the readouts of one lane group, at the row that its training has reached."""
     esn, state = group[0]
-    _choose_penalties(group)
+    choices_of([member for member in group if member[0].penalty == "auto"])
     lanes = lanes_of([(each.learner, own.learned) for each, own in group])
     readouts = np.array([each.readout(own) for each, own in group])
     if state.ridge and lanes.feedback:
@@ -178,40 +164,30 @@ def predictor_of(group: Members) -> Predictor:
     return Predictor(esn.data, lanes, readouts, max(0, state.step - esn.learner.sal_steps))
 
 
-def _choose_penalties(group: Members) -> None:
-    """Give each `auto` member the penalty with the least squared error on validation data.
+def choices_of(group: Members) -> list[Choice]:
+    """Return what `regularization: auto` chooses for each member of a lane group.
 
-    One pass over the states serves every penalty. Outputs that are fed back are the true ones.
+    Any output that is fed back is the true one meanwhile.
     """
-    group = [
-        (esn, state)
-        for esn, state in group
-        if esn.penalty == "auto" and not (state.choice and state.choice.step == state.step)
-    ]
-    if not group:
-        return
-    esn, step = group[0][0], group[0][1].step
+    if undecided := [(esn, state) for esn, state in group if state.choice is None]:
+        (esn, state), fits = undecided[0], [state.ridge for _, state in undecided if state.ridge]
+        lanes = lanes_of([(each.learner, own.learned) for each, own in undecided])
+        blocks = _validation_blocks(esn, max(0, state.step - esn.learner.sal_steps))
+        buffer = feature_buffer(lanes, esn.block, esn.features)
+        fits_increment = esn.settings.features.fits_increment
+        choices = choose_penalties(lanes, fits, blocks, buffer, esn.data.target_sd, fits_increment)
+        for (_, state), choice in zip(undecided, choices, strict=True):
+            state.choice = choice
+    return [state.choice for _, state in group if state.choice]
+
+
+def _validation_blocks(esn: EchoStateNetwork, reached: int) -> Iterator[tuple[InputBlock, Floats]]:
+    """Yield the inputs and targets from the row that training has reached, or from a warm-up."""
     data, rows = esn.data, esn.data.rows("validation")
-    paths = [state.ridge.path() for _, state in group if state.ridge]
-    errors = [np.zeros(len(penalties)) for penalties, _ in paths]
-    lanes = lanes_of([(each.learner, own.learned) for each, own in group])
-    states = feature_buffer(lanes, esn.block, esn.features)
-    first = first_row_towards(data, max(0, step - esn.learner.sal_steps), rows.start)
+    first = first_row_towards(data, reached, rows.start)
     for start, end in pairwise([*range(first, rows.stop, esn.block), rows.stop]):
-        block = _taught_block(esn, start, end)
-        record(lanes, block, states)
-        targets = _fitted_targets(esn, block, start, end).reshape((end - start) * esn.sites, -1)
-        is_scored = (np.arange(start, end) >= rows.start).repeat(esn.sites)[:, None]
-        scale = (is_scored & ~np.isnan(targets)) / data.target_sd[: targets.shape[1]]
-        wanted, scale = np.nan_to_num(targets).T.ravel(), scale.T.ravel()
-        for features, (_, weights), error in zip(states, paths, errors, strict=False):
-            outputs = weights.reshape(-1, esn.features) @ features[: len(targets)].T
-            residuals = (outputs.reshape(len(error), -1) - wanted) * scale
-            error += np.einsum("ij,ij->i", residuals, residuals)
-    for (_, state), (penalties, weights), error in zip(group, paths, errors, strict=True):
-        error = np.nan_to_num(error, nan=np.inf)
-        best = int(np.argmax(error <= error.min() * (1 + _ERROR_TOLERANCE)))
-        state.choice = Choice(step, float(penalties[best]), weights[best].copy())
+        is_scored = np.arange(start, end)[:, None] >= rows.start
+        yield _taught_block(esn, start, end), np.where(is_scored, data.targets[start:end], np.nan)
 
 
 def _read_out(lanes: Lanes, readouts: Floats) -> None:
@@ -235,7 +211,7 @@ def _train_group(group: Members, stop: int) -> None:
         _train_readouts(group, step - sal_steps, last)
         step = sal_steps + last
     for _, state in group:
-        state.step = step
+        state.step, state.choice = step, None
 
 
 def _sal_blocks(data: SupervisedData, first: int, stop: int) -> Iterator[InputBlock]:
@@ -285,7 +261,10 @@ def _training_blocks(group: Members, first: int, stop: int) -> Iterator[Training
             draws = fill_with_noise(rng, 1.0, np.empty((end - start, units, 1)))
             noise = draws * interleave(noise_sd, width_for(len(group)))
             block = block._replace(noise=noise.reshape(end - start, -1))
-        yield TrainingBlock(block, _fitted_targets(esn, block, start, end))
+        targets = data.targets[start:end]
+        if esn.settings.features.fits_increment:
+            targets = targets - block.inputs[:, : targets.shape[1]]
+        yield TrainingBlock(block, targets)
 
 
 def _taught_block(esn: EchoStateNetwork, start: int, end: int) -> InputBlock:
@@ -294,10 +273,3 @@ def _taught_block(esn: EchoStateNetwork, start: int, end: int) -> InputBlock:
     if not esn.learner.drawn.feedback:
         return block
     return block._replace(flags=block.flags | np.uint8(TEACH), teacher=esn.data.teacher[start:end])
-
-
-def _fitted_targets(esn: EchoStateNetwork, block: InputBlock, start: int, end: int) -> Floats:
-    targets = esn.data.targets[start:end]
-    if esn.settings.features.fits_increment:
-        return targets - block.inputs[:, : targets.shape[1]]
-    return targets
