@@ -11,12 +11,15 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import resweep
+from resweep.client.inputs import load_spec
 from tests.manual.pages import PAGES, ROOT
 from tests.manual.reader import Reader
 
+_DEFAULT_URL = "http://127.0.0.1:8642"
 _WALKS = {}
 _TESTED_APART = {"docs/adding-a-kind.md", "docs/cluster.md"}
 
@@ -45,6 +48,23 @@ def _is_figure(name):
 @walk("README.md")
 def _readme(reader):
     reader.leave("./dev pytest", because=".ci/run runs the tests this way, and then the example")
+    spec = reader.save("name: first-sweep", "shown.yaml")
+    assert load_spec(spec) == load_spec("examples/first-sweep.yaml")
+
+    days = pd.date_range("2026-01-05", periods=140)
+    rows = [(day, shop, 50 + day.day_of_week) for shop in "ab" for day in days]
+    pd.DataFrame(rows, columns=["day", "shop", "sales"]).to_csv("sales.csv", index=False)
+    forecast = reader.python("resweep.tune(")["forecast"]
+    assert list(forecast) == ["sales", "sales_lo_80", "sales_hi_80"]
+    np.testing.assert_allclose(forecast.sales, 50 + np.arange(28) % 7, atol=0.5)
+
+    if not shutil.which("curl"):
+        pytest.skip("curl is not installed")
+    command = reader.take("curl").text.replace(_DEFAULT_URL, os.environ["RESWEEP_SERVER"])
+    sweep = json.loads(subprocess.check_output(["sh", "-ec", command]))
+    with resweep.Client() as client:
+        assert client.cancel(sweep["id"]).name == "first-sweep"
+    reader.leave("--ray-address", because="tests/dispatch runs a server on Ray")
 
 
 @walk("docs/first-sweep.md")
@@ -58,11 +78,23 @@ def _first_sweep(reader):
     assert resweep.load_model("model.npz").output_names == ("y",)
     reader.save("name: second-sweep", "second.yaml")
     reader.shell("resweep run second.yaml")
-    assert "Candidates: 26 completed" in reader.shell("sal-figure-2")
-    assert "seeds: 2\n" in Path("sal.yaml").read_text()
-    assert all(map(_is_figure, ["parameters.png", "figure-2.pdf", "radius.pdf"]))
+    assert _is_figure("parameters.png")
     reader.leave("resweep serve", because="the tests' service is this command")
     assert "Winner" in reader.shell("export RESWEEP_SERVER")
+
+
+@walk("docs/papers.md")
+def _papers(reader):
+    assert "Candidates: 26 completed" in reader.shell("sal-figure-2")
+    assert "seeds: 2\n" in Path("sal.yaml").read_text()
+    assert all(map(_is_figure, ["figure-2.pdf", "radius.pdf"]))
+
+
+@walk("docs/filtering.md")
+def _filtering(reader):
+    left = reader.python("noisy.npy")
+    clean = np.sin(np.arange(2000) / 4)
+    assert np.std(left["filtered"][:, 0] - clean) < 0.7 * np.nanstd(left["noisy"] - clean)
 
 
 @walk("docs/your-data.md")
@@ -183,9 +215,6 @@ def _dashboard(reader):
 @walk("docs/methods/assimilation.md")
 def _assimilation(reader):
     assert reader.shell("resweep run").count("Winner") == 2
-    left = reader.python("noisy.npy")
-    clean = np.sin(np.arange(2000) / 4)
-    assert np.std(left["filtered"][:, 0] - clean) < 0.7 * np.nanstd(left["noisy"] - clean)
     reader.leave("r ← tanh", because="these are equations")
 
 
