@@ -37,6 +37,19 @@ def test_the_path_holds_the_closed_form_of_each_penalty():
             np.testing.assert_allclose(own[column], wanted, rtol=1e-6, atol=1e-12)
 
 
+@pytest.mark.parametrize(("rows", "columns"), [(300, 150), (20, 40), (5, 1)])
+def test_the_path_fits_as_single_solves_do_where_digits_are_scarce(rows, columns):
+    rng = np.random.default_rng(0)
+    mixing = np.linalg.qr(rng.normal(size=(columns, columns)))[0]
+    features = rng.normal(size=(rows, columns)) * np.logspace(0, -12, columns) @ mixing
+    ridge = Ridge(columns, 3, use_qr=True)
+    ridge.add(features, rng.normal(size=(rows, 3)))
+    for penalty, weights in zip(*ridge.path(), strict=True):
+        if penalty >= 1e-20:
+            wanted = features @ ridge.solve(penalty).T
+            np.testing.assert_allclose(features @ weights.T, wanted, atol=1e-4)
+
+
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_it_scores_as_the_best_penalty_does(name):
     def nmse(penalty):

@@ -7,13 +7,13 @@ well above their rounding error; a QR factor, twice as slow, serves elsewhere.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack, lstsq, solve_triangular, svd
+from scipy.linalg import blas, lapack, lstsq, solve_triangular
 
 from resweep_core.arrays import Floats, Integers
 from resweep_core.errors import DivergenceError
+from resweep_core.kernels.bidiagonal import solve_for_each
 from resweep_core.kernels.householder import absorb
 from resweep_core.kernels.symmetric import padded
 from resweep_core.kernels.vectors import aligned_zeros
@@ -21,6 +21,8 @@ from resweep_core.kernels.vectors import aligned_zeros
 GRAM_MARGIN = 1e-14
 """The least penalty for the normal equations, as a share of the bound on their norm."""
 _EPSILON = float(np.finfo(float).eps)
+_SETTLED = 1e-3
+"""Weights within this share of those of the least penalty count as the same."""
 _NOT_FINITE = "the readout cannot be solved: the states are not finite"
 
 
@@ -54,28 +56,21 @@ class Ridge:
     def path(self) -> tuple[Floats, Floats]:
         """Return falling penalties [K], a decade apart, and the weights [K, M, F] of each.
 
-        They span the squared singular values of the features, outside of which a penalty changes
-        nothing or fits nothing. The fit must use QR.
+        They run from one that fits next to nothing, down to one that changes next to nothing or
+        is lost in rounding. The fit must use QR.
         """
-        spectra = [sums.spectrum() for _, sums in self._groups if isinstance(sums, _QrFactor)]
-        largest = max(max(each.values[0] for each in spectra), _EPSILON)
-        least = max(min(each.values[-1] for each in spectra) / 10, 4 * _EPSILON * largest)
-        top, bottom = (math.ceil(2 * math.log10(value)) for value in (largest, least))
+        factors = [sums.parts() for _, sums in self._groups if isinstance(sums, _QrFactor)]
+        norm = max(_EPSILON, *(float(np.linalg.norm(triangle)) for triangle, _ in factors))
+        if not math.isfinite(norm):
+            raise DivergenceError(_NOT_FINITE)
+        top, bottom = (math.ceil(2 * math.log10(each)) for each in (norm, 4 * _EPSILON * norm))
         penalties = np.array([float(f"1e{power}") for power in range(top, bottom - 1, -1)])
         weights = np.empty((len(penalties), *self._shape))
-        for (group, _), (values, rotated, vectors) in zip(self._groups, spectra, strict=True):
-            gains = values / (values**2 + penalties[:, None])
-            shrunk = (gains[:, None] * rotated).reshape(-1, len(values))
-            weights[:, group] = (shrunk @ vectors).reshape(len(penalties), group.size, -1)
-        return penalties, weights
-
-
-class _Spectrum(NamedTuple):
-    """The singular value decomposition of the features, with the targets in its left basis."""
-
-    values: Floats
-    rotated: Floats
-    vectors: Floats
+        for (group, _), (triangle, rotated) in zip(self._groups, factors, strict=True):
+            weights[:, group] = solve_for_each(triangle, rotated, penalties)
+        changes = np.abs(weights - weights[-1]).max(axis=(1, 2))
+        count = 1 + np.count_nonzero(changes > _SETTLED * np.abs(weights[-1]).max())
+        return penalties[:count], weights[:count]
 
 
 def needs_qr(regularization: float, rows: int, features: int) -> bool:
@@ -116,12 +111,10 @@ class _QrFactor:
     def add(self, features: Floats, targets: Floats) -> None:
         absorb(self.factor, features, targets)
 
-    def spectrum(self) -> _Spectrum:
+    def parts(self) -> tuple[Floats, Floats]:
+        """Return R, and Qᵀ times the targets."""
         size = len(self.factor)
-        if not np.isfinite(self.factor).all():
-            raise DivergenceError(_NOT_FINITE)
-        left, values, right = svd(self.factor[:, :size], check_finite=False)
-        return _Spectrum(values, self.factor[:, size : size + self.targets].T @ left, right)
+        return self.factor[:, :size], self.factor[:, size : size + self.targets]
 
     def solve(self, regularization: float) -> Floats:
         size = len(self.factor)

@@ -52,7 +52,7 @@ def esn_cost(settings: EsnSettings, shape: Shape, outputs: int) -> tuple[Cost, f
         return cost._replace(fit_seconds=5 * sites * cost.fit_seconds), 0.0
     solve_seconds = (features + settings.readout.intercept) * cost.fit_seconds
     if settings.readout.regularization == "auto":
-        solve_seconds *= 35
+        solve_seconds *= 15
         cost = cost._replace(
             memory_bytes=cost.memory_bytes + 8 * features * (6 * features + 64 * outputs)
         )
