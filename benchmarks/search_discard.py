@@ -40,15 +40,7 @@ def main() -> None:
         specs[file.stem] = {"experiment": experiment, "space": "auto"}
     if options.force:
         specs = {"FORCE": force_sweep(50_000) | {"search": {"sampler": "sobol", "candidates": 128}}}
-    header = [
-        "task",
-        "default, s",
-        "no discard, s",
-        "saving",
-        "test nmse",
-        "with no discard",
-        "gap",
-    ]
+    header = ["task", "default, s", "no discard, s", "saving", "test nmse", "no discard", "gap"]
     seeds = range(options.sweep_seeds)
     print_table(header, (compare(checks, name, spec, seeds) for name, spec in specs.items()))
     checks.finish()

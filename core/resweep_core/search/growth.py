@@ -1,13 +1,11 @@
 """Predicting a candidate's final score from its score with a share of the units.
 
 A small reservoir prefers somewhat other settings than a large one. So the gain from growing is
-learned, as a function of the settings, from the candidates that have been completed.
+learned, as a function of the settings, from the candidates that have gone on from each stage.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
-from operator import attrgetter
 
 import numpy as np
 
@@ -35,27 +33,31 @@ class Growth:
         """
         from resweep_core.search.screen import TRAINING_POINTS, regress
 
-        completed = [each for each in known if can_win(each) and None not in each.stage_scores]
-        if len(completed := completed[-TRAINING_POINTS:]) < _FEWEST_COMPLETED:
+        whole = [each for each in known if each.stage and None not in each.stage_scores]
+        completed = list(filter(can_win, whole))
+        if len(completed) < _FEWEST_COMPLETED:
             return None
-        past = np.array([each.stage_scores for each in completed], float)
+        last = completed[0].stage
         # One that finished the last stage but cannot win has missed a threshold or a bound.
-        scored = [
-            each
-            for each in sorted(candidates, key=attrgetter("stage"))
-            if can_win(each) or (each.score is not None and each.stage < past.shape[1])
-        ]
-        losses = np.array([each.score for each in scored], float)
-        if (past > 0).all() and (losses > 0).all():  # An error gains by a factor.
-            past, losses = np.log(past), np.log(losses)
-        past, losses = (each * loss(1.0, self.direction) for each in (past, losses))
-        points, others, start = self._positions(completed), self._positions(scored), 0
+        scored = [c for c in candidates if can_win(c) or (c.score is not None and c.stage < last)]
+        scores = (score for each in (*whole, *scored) for score in each.stage_scores)
+        # An error gains by a factor.
+        scale = np.log if all(score is None or score > 0 for score in scores) else np.asarray
+        sign, positions = loss(1.0, self.direction), self._positions(scored)
+        losses = sign * scale(np.array([each.score for each in scored], float))
+        stages, variances = np.array([each.stage for each in scored]), np.zeros(len(scored))
         with one_thread():
-            for stage, group in groupby(each.stage for each in scored):
-                own = slice(start, start := start + len(list(group)))
-                mean, sd = regress(points, past[:, -1] - past[:, stage - 1], others[own])
-                losses[own] += mean - kappa * sd
-        expected = dict(zip((each.id for each in scored), losses.tolist(), strict=True))
+            for stage in range(min(stages, default=last), last):
+                grown = [each for each in whole if each.stage > stage][-TRAINING_POINTS:]
+                pairs = scale(
+                    np.array([c.stage_scores[stage - 1 : stage + 1] for c in grown], float)
+                )
+                gains, behind = sign * (pairs[:, 1] - pairs[:, 0]), stages <= stage
+                mean, sd = regress(self._positions(grown), gains, positions[behind])
+                losses[behind] += mean
+                variances[behind] += sd**2
+        bounds = losses - kappa * np.sqrt(variances)
+        expected = dict(zip((each.id for each in scored), bounds.tolist(), strict=True))
         return sorted(candidates, key=lambda each: (expected.get(each.id, np.inf), each.id))
 
     def _positions(self, candidates: Sequence[Candidate]) -> Floats:

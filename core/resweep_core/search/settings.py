@@ -101,7 +101,7 @@ class Discard(Section):
     sizes: list[Annotated[float, Field(gt=0, lt=1)]] | None = Field(None, max_length=MAX_STAGES)
     """Rising shares of the units, for stages that come before those above. If absent: those that
     suit the kind, but none where `stages`, `keep`, `threshold` or `require` is given."""
-    size_keep: _Share = 1 / 24
+    size_keep: _Share = 1 / 32
     """The share of a round's candidates that get through all the stages by size."""
 
     @property
