@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -102,3 +102,13 @@ class Checks:
     def finish(self) -> None:
         print(f"\n{self.made - len(self.missed)} of {self.made} checks hold")
         sys.exit("\n".join(self.missed) or 0)
+
+
+def run_parts(**parts: Callable[[Checks], object]) -> None:
+    """Run the parts that the command line names, or all of them."""
+    if unknown := set(sys.argv[1:]) - set(parts):
+        sys.exit(f"no part is called {', '.join(unknown)}; choose from {', '.join(parts)}")
+    checks = Checks()
+    for name in sys.argv[1:] or parts:
+        parts[name](checks)
+    checks.finish()

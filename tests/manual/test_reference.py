@@ -29,6 +29,8 @@ def test_links_lead_somewhere(page):
 def test_the_scripts_and_examples_that_a_page_names_exist(page):
     text = (ROOT / page).read_text("utf-8")
     named = re.findall(r"\b(?:benchmarks|examples|tests)/[\w/-]+\.(?:py|yaml)\b", text)
+    run = re.findall(r"python -m benchmarks (\w+)\.(\w+)", text)
+    named += [f"benchmarks/{subject}/{name}.py" for subject, name in run]
     assert [path for path in named if not (ROOT / path).exists()] == []
 
 

@@ -1,6 +1,6 @@
 """Hit running sweeps with 300 faults, on one machine and on a cluster, and compare their results.
 
-Run as root, from the project's root: python -m benchmarks.cluster_faults
+Run as root, from the project's root: python -m benchmarks cluster.faults
 The two run side by side on test hosts, each on half of the CPUs.
 """
 
@@ -53,7 +53,7 @@ TIMES = {
         "cut the dispatcher's link for 15 s": 1,
     },
 }
-PLUGIN = {"RESWEEP_PLUGINS": str(Path(__file__).with_name("fault_plugin.py").absolute())}
+PLUGIN = {"RESWEEP_PLUGINS": str(Path(__file__).with_name("_fault_plugin.py").absolute())}
 
 
 class Outcome(NamedTuple):

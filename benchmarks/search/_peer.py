@@ -10,7 +10,7 @@ from reservoirpy.nodes import Reservoir, Ridge
 from scipy.linalg import LinAlgWarning
 from threadpoolctl import threadpool_limits
 
-from benchmarks.search_tasks import SCORED, WASHOUT, Task
+from benchmarks.search._tasks import SCORED, WASHOUT, Task
 
 NEW_SEEDS = 10
 

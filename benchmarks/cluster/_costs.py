@@ -1,4 +1,4 @@
-"""What `scale.py` measures before it simulates: the time of a trial, and what Ray adds to it."""
+"""What `cluster.scale` measures before it simulates: the time of a trial, and what Ray adds to it."""
 
 import itertools
 import json

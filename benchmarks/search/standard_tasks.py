@@ -1,14 +1,14 @@
 """The confirmed winner of `space: auto` and the default search, on three standard tasks.
 
-python -m benchmarks.search_targets
+python -m benchmarks search.standard_tasks
 """
 
 import argparse
 
 from benchmarks.harness import example
-from benchmarks.search_peer import tune
-from benchmarks.search_sweeps import run
-from benchmarks.search_tasks import laser
+from benchmarks.search._peer import tune
+from benchmarks.search._sweeps import run
+from benchmarks.search._tasks import laser
 
 
 def main() -> None:

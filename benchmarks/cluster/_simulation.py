@@ -16,7 +16,7 @@ from queue import Empty
 from typing import NamedTuple
 from unittest.mock import patch
 
-from benchmarks.scale_costs import RayCosts, TrialCosts
+from benchmarks.cluster._costs import RayCosts, TrialCosts
 from resweep.dispatch.dispatcher import Dispatcher
 from resweep.dispatch.link import Call, Machine
 from resweep.store.database import open_database

@@ -1,6 +1,6 @@
 """How long the default search's models follow chaotic systems on their own output.
 
-    python -m benchmarks.chaos [lorenz] [field] [--files FOLDER] [--seed N]
+    python -m benchmarks series.chaos [lorenz] [field] [--files FOLDER] [--seed N]
 
 FOLDER holds a CSV file for each system: a header, and 6,000 rows at 100 a period. The search is
 given the first 3,000, and its exported model is run from five of the later rows.

@@ -6,7 +6,7 @@ out of bounds.
 
 from statistics import mean
 
-from benchmarks.assimilation_errors import measure
+from benchmarks.filtering.errors import measure
 from benchmarks.harness import Checks, print_table, running_server
 
 SEED = 2027

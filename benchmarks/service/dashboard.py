@@ -1,6 +1,6 @@
 """How soon the dashboard opens a large sweep, and how much it slows a running one.
 
-    python -m benchmarks.dashboard [--candidates 50000] [--repeats 3]
+    python -m benchmarks service.dashboard [--candidates 50000] [--repeats 3]
 
 The browser runs on the same CPUs as the workers, which is the worst case.
 """

@@ -1,6 +1,6 @@
 """What the default discard saves, and what it costs the winner, against `discard: null`.
 
-python -m benchmarks.search_discard [FILE ...] [--sweep-seeds N] [--force]
+python -m benchmarks search.discard [FILE ...] [--sweep-seeds N] [--force]
 
 Each file is forecast one step ahead with `space: auto`, beside the laser and NARMA10. The cost is
 the workers' seconds for the whole sweep, with its confirmation and its model. The figures are
@@ -12,8 +12,8 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.harness import Checks, example, print_table
-from benchmarks.search_sweeps import Document, force_sweep, run
-from benchmarks.search_tasks import laser
+from benchmarks.search._sweeps import Document, force_sweep, run
+from benchmarks.search._tasks import laser
 
 MOST_WORSE, LEAST_SAVING = 1.05, 5
 

@@ -1,6 +1,7 @@
 """The accuracy and the cost of `tune` on public data, beside statsforecast.
 
-python -m benchmarks.forecast FOLDER [files] [competitions] [transformers] [bikes] [rows] [peers]
+python -m benchmarks series.forecast FOLDER [PART ...]
+The parts are files, competitions, transformers, bikes, rows and peers.
 
 `--earlier N` first drops N test parts from the end of the data. Defaults are chosen in that way,
 so that the reported test values take no part in the choice. `--no-reservoir` leaves it out.
@@ -19,8 +20,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import resweep
-from benchmarks import forecast_data as data
 from benchmarks.harness import Checks, print_table
+from benchmarks.series import _forecast_data as data
 from resweep_core.io.reading import read_data
 from resweep_core.kinds.direct.space import AUTO_SPACE
 from resweep_core.models.base import Model

@@ -1,6 +1,6 @@
 """Parallel efficiency on 8 to 1,024 simulated workers, and the most that one dispatcher can do.
 
-    python -m benchmarks.scale [--cpu-time] [check] [efficiency] [rounds] [ceiling]
+    python -m benchmarks cluster.scale [--cpu-time] [check] [efficiency] [rounds] [ceiling]
 
 The sweep is the FORCE experiment of the SAL paper, with SAL and without: 10,000 Sobol candidates,
 10 seeds, the default discard and the default confirmation.
@@ -14,7 +14,7 @@ and saving), a worker's set-up for each sweep and seed, and Ray's cost for each 
 state. Ray's cost falls on the worker, on the dispatcher's main loop, and on the busiest of Ray's
 threads beside that loop, where jobs queue. So the dispatcher has a few cores to itself.
 
-Assumed: the machines and the network in scale_cluster.py; workers that are up, and as fast
+Assumed: the machines and the network in _simulation.py; workers that are up, and as fast
 together as one is alone; scores that are made up, so that no trial diverges. A candidate's seeds
 differ by a tenth of the range of scores, which decides how many survivors have lost their states.
 
@@ -33,9 +33,9 @@ import sys
 import time
 from dataclasses import replace
 
+from benchmarks.cluster._costs import GroupCosts, ray_costs, trial_costs
+from benchmarks.cluster._simulation import simulate
 from benchmarks.harness import CPUS, Checks, example, print_table, running_server, timed_sweep
-from benchmarks.scale_cluster import simulate
-from benchmarks.scale_costs import GroupCosts, ray_costs, trial_costs
 from resweep_core.search.decide import Search
 from resweep_core.search.parsing import parse_spec
 

@@ -1,6 +1,6 @@
 """The classifier's accuracy, CPU time and memory, beside aeon's ROCKET and MiniRocket.
 
-python -m benchmarks.classification FOLDER [accuracy] [peers] [many] [--validate]
+python -m benchmarks series.classification FOLDER [accuracy] [peers] [many] [--validate]
 
 FOLDER holds NAME/NAME_TRAIN.ts and NAME/NAME_TEST.ts from the UCR and UEA archives. `--validate`
 scores five folds of the training cases instead, and opens no test file: use it to choose defaults.

@@ -1,6 +1,6 @@
 """How quickly a sweep of 1,000,000 trials is sorted and filtered by its parameters, over HTTP.
 
-    python -m benchmarks.queries [SQLite] [PostgreSQL]
+    python -m benchmarks service.queries [SQLite] [PostgreSQL]
 
 Each trial is a candidate of its own, which is the worst case. The scores are made up, and stored
 as a dispatcher stores them. They grow with the radius, so that a filter can exclude all the best.

@@ -1,6 +1,6 @@
 """CPU time of the short-term-memory rule, beside the same equations in plain numpy.
 
-python -m benchmarks.short_term_speed
+python -m benchmarks papers.short_term_speed
 """
 
 import time

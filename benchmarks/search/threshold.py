@@ -1,13 +1,13 @@
 """A threshold alone over four rounds, against one round that is given at least as much training.
 
-python -m benchmarks.search_threshold
+python -m benchmarks search.threshold
 """
 
 import argparse
 import math
 import statistics
 
-from benchmarks.search_sweeps import Document, Result, force_sweep, run
+from benchmarks.search._sweeps import Document, Result, force_sweep, run
 
 ROUNDS = 4
 DISCARD = {"stages": [0.2], "keep": 1, "threshold": 0.4}

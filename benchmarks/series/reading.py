@@ -1,13 +1,12 @@
 """Time and memory from 1,000 to 100,000 series, and how soon oversized archives are refused.
 
-python -m benchmarks.many_series [series] [archives]
+python -m benchmarks series.reading [series] [archives]
 """
 
 import gzip
 import io
 import multiprocessing
 import resource
-import sys
 import tempfile
 import time
 import zipfile
@@ -19,7 +18,7 @@ import openpyxl
 import pandas as pd
 
 import resweep
-from benchmarks.harness import Checks, print_table
+from benchmarks.harness import print_table, run_parts
 from resweep_core.errors import InputError
 from resweep_core.io.description import describe
 from resweep_core.io.reading import read_data, read_table
@@ -127,8 +126,4 @@ def archives(checks: Checks) -> None:
 
 
 if __name__ == "__main__":
-    made = Checks()
-    for each in (series, archives):
-        if each.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            each(made)
-    made.finish()
+    run_parts(series=series, archives=archives)

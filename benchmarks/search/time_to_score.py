@@ -1,6 +1,6 @@
 """How soon the default search reaches the score of ReservoirPy after 200 of Optuna's TPE trials.
 
-python -m benchmarks.search_time_to_score [--sweep-seeds N]
+python -m benchmarks search.time_to_score [--sweep-seeds N]
 
 Both sides get the same rows and the same number of units. The peer runs on one thread, and is
 given a perfect scale-out over the cores. Our time starts before the data is uploaded.
@@ -16,9 +16,9 @@ from concurrent.futures import ProcessPoolExecutor
 from statistics import median
 
 from benchmarks.harness import CPUS, Checks, arm, print_table, sweep
-from benchmarks.search_peer import NEW_SEEDS, tune
-from benchmarks.search_sweeps import client, run
-from benchmarks.search_tasks import shared_tasks
+from benchmarks.search._peer import NEW_SEEDS, tune
+from benchmarks.search._sweeps import client, run
+from benchmarks.search._tasks import shared_tasks
 
 LEAST_RATIO, LEAST_WHOLE_RATIO = 40, 10
 OTHER_SEED = 10**6

@@ -1,6 +1,6 @@
 """The default search beside the other samplers, and beside plain random search of equal cost.
 
-python -m benchmarks.search_samplers [--sweep-seeds N] [--tasks NAME ...]
+python -m benchmarks search.samplers [--sweep-seeds N] [--tasks NAME ...]
 
 Cost is the workers' time, since discarding saves training but adds scoring. Each cell holds two
 medians over the sweep seeds: the winner's mean test score, and the seconds until the search had
@@ -12,8 +12,8 @@ import math
 from statistics import median
 
 from benchmarks.harness import Checks, print_table
-from benchmarks.search_sweeps import Document, Result, run
-from benchmarks.search_tasks import laser
+from benchmarks.search._sweeps import Document, Result, run
+from benchmarks.search._tasks import laser
 
 FIRST_RANDOM_CANDIDATES = 32
 EXPERIMENTS = {

@@ -1,4 +1,4 @@
-"""A plugin with a kind and a metric, for `cluster_faults`."""
+"""A plugin with a kind and a metric, for `cluster.faults`."""
 
 from typing import Any, Literal
 

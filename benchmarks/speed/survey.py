@@ -1,6 +1,6 @@
 """Where is resweep slow for its arithmetic? Sizes, kinds, samplers and interfaces, side by side.
 
-    python -m benchmarks.survey [sizes] [kinds] [samplers] [interfaces]
+    python -m benchmarks speed.survey [sizes] [kinds] [samplers] [interfaces]
 
 A floor is the work's multiply-adds at the speed of one core in a large matrix product. Sparse
 products and closed loops wait on memory, so they cannot reach it.

@@ -1,6 +1,6 @@
 """How quickly a busy service answers, cancels and shares, and what its workers' memory does.
 
-python -m benchmarks.cluster_response [PART ...]
+python -m benchmarks service.response [PART ...]
 The parts are cancel, sharing, clients, history, memory, series and speedup.
 """
 

@@ -1,0 +1,1 @@
+"""The results of the papers that the methods come from."""

@@ -1,0 +1,1 @@
+"""How good a model the search finds, and how soon."""

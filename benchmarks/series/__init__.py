@@ -1,0 +1,1 @@
+"""Forecasting and classifying series."""

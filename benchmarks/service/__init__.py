@@ -1,0 +1,1 @@
+"""How quickly the server and the dashboard answer."""
