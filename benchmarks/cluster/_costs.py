@@ -1,4 +1,4 @@
-"""What `cluster.scale` measures before it simulates: the time of a trial, and what Ray adds to it."""
+"""The costs that the simulation replays: the time of a trial, and what Ray adds to it."""
 
 import itertools
 import json

@@ -18,7 +18,7 @@ import openpyxl
 import pandas as pd
 
 import resweep
-from benchmarks.harness import print_table, run_parts
+from benchmarks.harness import Checks, print_table, run_parts
 from resweep_core.errors import InputError
 from resweep_core.io.description import describe
 from resweep_core.io.reading import read_data, read_table
