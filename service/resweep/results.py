@@ -61,6 +61,10 @@ class Progress(Result):
     """How many of the candidates drawn so far have each status."""
     best_score: float | None
     """The search's score of the best completed candidate so far."""
+    best_is_lower_bound: bool = False
+    """Whether that score is a `valid_time` of free runs that were still valid at their end."""
+    is_interrupted: bool = False
+    """Whether the sweep is `running`, but its dispatcher has gone and no other has taken over."""
     cells: dict[SweepStatus, int] = Field(default_factory=dict, exclude_if=lambda cells: not cells)
     """How many cells have each status. Only a comparison has them."""
 

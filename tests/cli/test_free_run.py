@@ -20,13 +20,15 @@ def report(cli, service, tmp_path):
         experiment |= {"free_run": free_run, "readout": {"regularization": 1e-16}}
         spec = {"experiment": experiment, "seeds": 1, "confirm": {"seeds": 2}}
         (tmp_path / "spec.json").write_text(json.dumps(spec))
-        return " ".join(cli("run", "spec.json", "--server", service.url).out.split())
+        said = cli("run", "spec.json", "--server", service.url)
+        return " ".join((said.out + said.err).split())
 
     return run
 
 
 def test_a_valid_time_at_the_cap_is_a_lower_bound_with_its_unit(report):
     said = report(60, 30)
+    assert "succeeded, best valid_time at least 30 " in said
     assert "Winner: candidate 0, validation valid_time at least 30 " in said
     assert re.search(r"valid_time \(steps\) at least 30 ([\d.]+ ){3}at least 30 ", said)
     assert "valid for at least 30 steps. Of the runs, 100% were still valid after all 30" in said

@@ -11,9 +11,10 @@ from pathlib import Path
 from resweep.client.connection import connect
 from resweep.hangup import interrupt_on_hangup
 from resweep.settings import Settings
+from resweep.store import leases
 from resweep.store.database import open_database
 from resweep.store.submission import submit
-from resweep.store.sweeps import read_sweep
+from resweep.store.sweeps import read_sweep, resume
 from tests.api.stored import SPEC
 from tests.cli.commands import RESWEEP
 from tests.dispatch.serving import wait_for
@@ -60,6 +61,19 @@ def test_closing_the_terminal_pauses_the_sweep_and_no_other_was_run(tmp_path):
             process.wait(30)
         assert read_sweep(database, own).status == "paused"
         assert read_sweep(database, orphan).started_at is None
+
+
+def test_a_sweep_whose_dispatcher_has_gone_is_shown_as_interrupted(tmp_path, cli):
+    with closing(open_database(Settings(home=tmp_path).prepare_database_url())) as database:
+        sweep = submit(database, SPEC).id
+        lease = leases.claim(database, sweep)
+        assert not read_sweep(database, sweep).progress.is_interrupted
+        leases.resign(database, "gone", [lease.token])
+        assert " interrupted 0% " in cli("list", "--home", tmp_path).out
+        leases.heartbeat(database, "busy with another sweep", [], [])
+        shown = cli("show", sweep, "--wait", "--home", tmp_path, status=1)
+        assert f"resweep resume {sweep}" in shown.err
+        assert not resume(database, sweep).progress.is_interrupted
 
 
 def test_nohup_is_obeyed():

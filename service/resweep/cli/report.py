@@ -7,7 +7,7 @@ from resweep.cli.classes import print_confusion
 from resweep.cli.reading import print_parts
 from resweep.cli.terminal import cell, print_table, say
 from resweep.client.client import Client
-from resweep.client.progress import describe, duration
+from resweep.client.progress import describe, duration, status_word
 from resweep.results import ENDED, Best, Candidate, Summary, Sweep
 from resweep.views.baselines import baseline_name, standing
 from resweep.views.free_run import at_least, climate_note, valid_time_note, with_unit
@@ -87,10 +87,10 @@ def _print_forecaster(client: Client, sweep: Sweep, best: Best) -> None:
 def _print_state(sweep: Sweep) -> None:
     title = f"{sweep.name} ({sweep.id})" if sweep.name else f"Sweep {sweep.id}"
     usage, counts = sweep.usage, sweep.progress.candidates
-    if sweep.status == "running":
+    if sweep.status == "paused" or sweep.progress.is_interrupted:
+        state = f"{status_word(sweep)} at {sweep.progress.fraction:.0%}"
+    elif sweep.status == "running":
         state = f"running, {sweep.progress.fraction:.0%} done: {describe(sweep)}"
-    elif sweep.status == "paused":
-        state = f"paused at {sweep.progress.fraction:.0%}"
     elif sweep.status == "queued":
         state = "queued"
     else:

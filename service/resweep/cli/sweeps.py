@@ -58,7 +58,8 @@ def show(
 
     with connect(server, home=home) as client:
         sweep = client.sweep(sweep_id)
-        is_stranded = sweep.status not in ENDED and not (server or client.cluster().dispatchers)
+        is_left = sweep.progress.is_interrupted or not client.cluster().dispatchers
+        is_stranded = is_left and sweep.status not in ENDED and not server
         if is_stranded or sweep.status == "paused":
             resume = command("resume", sweep.id, server=server, home=home)
             tell(f"Nothing is running this sweep. To go on: {resume}", "yellow")
@@ -155,12 +156,14 @@ def print_state(sweep: "Sweep", json: bool) -> None:
 
 
 def _row(sweep: "Sweep") -> tuple[object, ...]:
-    score, fraction = sweep.progress.best_score, sweep.progress.fraction
+    from resweep.client.progress import best_score, status_word
+
+    share = f" {sweep.progress.fraction:.0%}" if sweep.status in ("running", "paused") else ""
     return (
         sweep.id,
         f"{sweep.created_at.astimezone():%Y-%m-%d %H:%M}",
-        f"{sweep.status} {fraction:.0%}" if sweep.status in ("running", "paused") else sweep.status,
+        status_word(sweep) + share,
         sweep.kind,
-        None if score is None else f"{sweep.objective} {score:.4g}",
+        best_score(sweep),
         sweep.name,
     )

@@ -34,9 +34,19 @@ def describe(sweep: Sweep) -> str:
     parts = [_activity(sweep)]
     if progress.seconds_left is not None:
         parts.append(f"{duration(progress.seconds_left)} left")
-    if progress.best_score is not None:
-        parts.append(f"best {sweep.objective} {progress.best_score:.4g}")
+    if score := best_score(sweep):
+        parts.append(f"best {score}")
     return ", ".join(parts)
+
+
+def best_score(sweep: Sweep) -> str | None:
+    if (score := sweep.progress.best_score) is None:
+        return None
+    return f"{sweep.objective} {'at least ' * sweep.progress.best_is_lower_bound}{score:.4g}"
+
+
+def status_word(sweep: Sweep) -> str:
+    return "interrupted" if sweep.progress.is_interrupted else sweep.status
 
 
 def duration(seconds: float) -> str:
@@ -49,6 +59,8 @@ def duration(seconds: float) -> str:
 
 def _activity(sweep: Sweep) -> str:
     progress = sweep.progress
+    if progress.is_interrupted:
+        return "waiting for a dispatcher"
     if sweep.compare and sweep.status == "running":
         ended = sum(progress.cells.get(status, 0) for status in ENDED)
         return f"{ended} of {sum(progress.cells.values())} cells done"

@@ -140,10 +140,12 @@ def read_model(database: Database, sweep_id: str) -> bytes:
     return content
 
 
-def leading_score(connection: Connection, sweep_id: str) -> float | None:
-    query = _leader(sweep_id).with_only_columns(candidates.c.score)
-    score: float | None = connection.scalar(query)
-    return score
+def leading_score(connection: Connection, sweep_id: str) -> tuple[float | None, bool]:
+    """Return the best score, and whether any of its free runs was still valid at its end."""
+    at_cap = candidates.c.metrics["valid_to_end", "mean"].as_float()
+    query = _leader(sweep_id).with_only_columns(candidates.c.score, at_cap)
+    score, share = connection.execute(query).first() or (None, None)
+    return score, bool(share)
 
 
 def scores_by_round(connection: Connection, sweep_id: str, stage: int) -> dict[int, list[float]]:

@@ -68,9 +68,10 @@ def with_cells(sweep: Sweep, cells: Sequence[AnyRow]) -> Sweep:
         1.0 if cell.status in ("succeeded", "failed") else cell.fraction_done for cell in cells
     ]
     usage = _usage(cells)
+    is_working = status == "running" and not sweep.progress.is_interrupted
     progress = {
         "fraction": sum(fractions) / len(cells),
-        "seconds_left": _seconds_left(cells, usage) if status == "running" else None,
+        "seconds_left": _seconds_left(cells, usage) if is_working else None,
         "candidates": dict(sum((Counter(cell.candidate_counts) for cell in cells), Counter[str]())),
         "cells": dict(Counter(cell.status for cell in cells)),
     }

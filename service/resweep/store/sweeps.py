@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any
 
 import sqlalchemy
-from sqlalchemy import Connection, Row, select, true, update
+from sqlalchemy import Connection, Row, func, select, true, update
 
 from resweep.remarks import with_remarks
 from resweep.results import ENDED, Page, Progress, Stage, Sweep, SweepStatus, Usage
 from resweep.store.candidates import leading_score, scores_by_round
 from resweep.store.comparisons import COMPARISON, IS_LISTED, STATUS, members, status_of, with_cells
-from resweep.store.database import Database
+from resweep.store.database import Database, now
 from resweep.store.ending import end_sweep
 from resweep.store.erasure import erasing
 from resweep.store.errors import StateError
@@ -68,8 +68,9 @@ def resume(database: Database, sweep_id: str) -> Sweep:
     """Let a dispatcher claim the sweep again. Raises StateError if it has ended."""
     with database.write() as connection:
         for row in _unfinished(sweep_id, _lock_members(connection, sweep_id)):
-            if row.status == "paused":
-                _change(connection, row.id, status="running" if row.started_at else "queued")
+            if row.status == "paused" or _is_interrupted(connection, row.id):
+                status = "running" if row.started_at else "queued"
+                _change(connection, row.id, status=status, lease=None)
         return describe_sweep(connection, find_sweep(connection, sweep_id))
 
 
@@ -101,7 +102,10 @@ def _describe(connection: Connection, row: Row[*tuple[Any, ...]], status: Any) -
     latest = taken[-1] if taken else None
     fraction = 1.0 if row.status == "succeeded" else row.fraction_done
     working = row.wall_seconds - row.compile_seconds
-    has_estimate = row.status == "running" and fraction > (0 if working > 20 else 0.05)
+    is_interrupted = status == "running" and _is_interrupted(connection, row.id)
+    is_working = row.status == "running" and not is_interrupted
+    has_estimate = is_working and fraction > (0 if working > 20 else 0.05)
+    score, is_capped = leading_score(connection, row.id) if summary.has_winner else (None, False)
     its_model = select(models.c.sweep_id).where(models.c.sweep_id == row.id)
     extension = row.extension or {}
     is_seen = extension.get("test_seen_before", False)
@@ -130,7 +134,9 @@ def _describe(connection: Connection, row: Row[*tuple[Any, ...]], status: Any) -
             stage=latest.stage if latest else 0,
             stages=summary.stages,
             candidates=row.candidate_counts,
-            best_score=leading_score(connection, row.id) if summary.has_winner else None,
+            best_score=score,
+            best_is_lower_bound=is_capped and summary.objective == "valid_time",
+            is_interrupted=is_interrupted,
         ),
         usage=_usage(row),
         stages=[Stage.model_validate(each._asdict()) for each in taken if each.phase == "search"],
@@ -143,6 +149,16 @@ def _describe(connection: Connection, row: Row[*tuple[Any, ...]], status: Any) -
         started_at=row.started_at,
         ended_at=row.ended_at,
     )
+
+
+def _is_interrupted(connection: Connection, sweep_id: str) -> bool:
+    """Whether every lease on the sweep or its cells has expired. A resumed sweep has none yet."""
+    query = select(func.max(sweeps.c.lease_expires_at) < now()).where(
+        (sweeps.c.id == sweep_id) | (sweeps.c.comparison_id == sweep_id),
+        sweeps.c.status == "running",
+        sweeps.c.lease.is_not(None),
+    )
+    return bool(connection.scalar(query))
 
 
 def _usage(row: Row[*tuple[Any, ...]]) -> Usage:

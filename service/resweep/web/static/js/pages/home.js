@@ -78,6 +78,7 @@ function time({ status, progress, usage, started_at }) {
 function bestScore({ progress, objective, compare }) {
   if (compare) return h("span.soft", {}, "one for each cell");
   return [
+    progress.best_is_lower_bound && "≥ ",
     number(progress.best_score),
     " ",
     progress.best_score != null && h("span.soft", {}, objective),

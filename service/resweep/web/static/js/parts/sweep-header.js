@@ -104,7 +104,8 @@ function progressTile(sweep) {
     seconds_left == null
       ? `ran for ${duration(sweep.usage.wall_seconds)}`
       : `about ${duration(seconds_left)} left`;
-  const detail = hasEnded(sweep) ? sweep.status : place.filter(Boolean).join(" · ");
+  const lack = sweep.progress.is_interrupted && "interrupted: no dispatcher is running it";
+  const detail = hasEnded(sweep) ? sweep.status : lack || place.filter(Boolean).join(" · ");
   return tile(
     "Progress",
     [percent(fraction), " ", h("small.soft", {}, time)],
@@ -119,7 +120,7 @@ function scoreTile({ objective, direction, progress }) {
   const better = direction === "min" ? "lower" : "higher";
   return tile(
     `Best ${objective}`,
-    number(progress.best_score),
+    [progress.best_is_lower_bound && "≥ ", number(progress.best_score)],
     `In the search; ${better} is better`,
   );
 }
