@@ -29,15 +29,19 @@ logger = logging.getLogger(__name__)
 SETTINGS_VARIABLE = "RESWEEP_DISPATCHER_SETTINGS"
 
 
-def supervise_dispatcher(settings: Settings, head: str) -> Supervised:
-    """Start a dispatcher on the cluster of `head`, without waiting for it."""
+def supervise_dispatcher(settings: Settings, head: str, own_sweeps: str = "") -> Supervised:
+    """Start a dispatcher on the cluster of `head`, without waiting for it.
+
+    Given the path of a list of `own_sweeps`, it runs no others.
+    """
     _check_installed()
     _check_addresses(head, settings.node_address)
     variables = _environment("RESWEEP_") | {
         SETTINGS_VARIABLE: settings.model_dump_json(exclude={"token", "ray_token"}),
         "RAY_AUTH_TOKEN": _cluster_token(settings),
     }
-    start = partial(_RayProcess, head, "resweep.dispatch.ray_process", [], lambda _: variables)
+    module = "resweep.dispatch.ray_process"
+    start = partial(_RayProcess, head, module, [own_sweeps], lambda _: variables)
     return Supervised("dispatcher", start, head)
 
 

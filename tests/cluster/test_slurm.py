@@ -32,6 +32,8 @@ def test_one_script_runs_a_sweep_in_a_home_that_other_hosts_keep_out_of(tmp_path
     (tmp_path / "spec.json").write_text(json.dumps(SPEC))
     home, scratch = tmp_path / "sweep-7", tmp_path / ("too-long-for-a-socket" * 6)
     scratch.mkdir()
+    with connect(home=home) as client:
+        other = client.submit(SPEC).id
     with Network(tmp_path) as network:
         first, second = network.add("node1"), network.add("node2")
         sbatch = f"cd {tmp_path} && PATH={tmp_path}:$PATH exec sweep.sbatch spec.json"
@@ -56,3 +58,4 @@ def test_one_script_runs_a_sweep_in_a_home_that_other_hosts_keep_out_of(tmp_path
     with connect(home=home) as client, Client(service.url) as alone:
         expected = results(alone, alone.wait(alone.submit(SPEC), progress=False))
         assert results(client, next(client.sweeps())) == expected
+        assert client.sweep(other).status == "queued"

@@ -50,8 +50,8 @@ def connect(
     with interrupt_on_hangup(), ExitStack() as stack, supervisor_errors():
         # Workers start first, so that they do their imports while this process does its own.
         dispatching = stack.enter_context(ExitStack())
-        started: set[str] = set()
-        start_workers = partial(_start_workers, settings, dispatching, started)
+        on_start: list[Callable[[str], object]] = []
+        start_workers = partial(_start_workers, settings, dispatching, on_start)
         dispatch = start_workers() if workers else None
 
         from resweep.client.embedded import embedded_client
@@ -63,17 +63,23 @@ def connect(
         stack.callback(dispatching.close)  # It stops before the database is closed.
         wait = dispatch(database) if dispatch else None
         wait_for_trace = cache(lambda: wait or start_workers()(database))
-        yield stack.enter_context(embedded_client(database, wait, wait_for_trace, started))
+        yield stack.enter_context(embedded_client(database, wait, wait_for_trace, on_start))
 
 
 def _start_workers(
-    settings: Settings, stack: ExitStack, only: set[str]
+    settings: Settings, stack: ExitStack, on_start: list[Callable[[str], object]]
 ) -> Callable[["Database"], "Wait"]:
-    """Start workers, and return a function that sets them to work until the stack closes."""
+    """Start workers, and return a function that sets them to work until the stack closes.
+
+    They run only the sweeps whose ids are given to the function that is added to `on_start`.
+    """
     if settings.ray_address:
         from resweep.cluster import supervise_dispatcher
+        from resweep.dispatch.own_sweeps import shared_list
 
-        on_cluster = supervise_dispatcher(settings, settings.ray_address)
+        path, add = stack.enter_context(shared_list())
+        on_start.append(add)
+        on_cluster = supervise_dispatcher(settings, settings.ray_address, path)
         stack.callback(on_cluster.stop)
         return lambda _: on_cluster.wait
     from resweep_workers.local import start_workers
@@ -81,6 +87,8 @@ def _start_workers(
     if settings.cpus == 0:
         raise InvalidInputError("cpus: a sweep needs at least 1, or a cluster")
     cpus = start_workers(settings.cpus, settings.memory)
+    only: set[str] = set()
+    on_start.append(only.add)
 
     def dispatch(database: "Database") -> "Wait":
         from resweep.dispatch.thread import DispatcherThread

@@ -1,8 +1,9 @@
 """A private API inside this process, and its client."""
 
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import product
 
 from resweep.addresses import listen, url_of
 from resweep.api.app import create_app
@@ -16,22 +17,25 @@ _REPORT_SECONDS = 0.5
 
 Wait = Callable[[float], None]
 """Waits for at most so many seconds on a dispatcher, and raises if that cannot run sweeps."""
+OnStart = Sequence[Callable[[str], object]]
 
 
 @contextmanager
 def embedded_client(
-    database: Database, wait: Wait | None, wait_for_trace: Callable[[], Wait], started: set[str]
+    database: Database, wait: Wait | None, wait_for_trace: Callable[[], Wait], on_start: OnStart
 ) -> Iterator[Client]:
     """Serve the database on loopback. `wait` is given if the caller has started a dispatcher.
 
-    The ids of the sweeps that the client then starts or resumes are added to `started`.
+    The ids of the sweeps that the client then starts or resumes are given to each of `on_start`.
     `wait_for_trace` starts a dispatcher if there is none yet.
     """
     token = secrets.token_urlsafe()
     with (
         listen("127.0.0.1", 0) as listener,
         serving_in_background(create_app(database, token), listener),
-        _EmbeddedClient(url_of(listener), token, database, wait, wait_for_trace, started) as client,
+        _EmbeddedClient(
+            url_of(listener), token, database, wait, wait_for_trace, on_start
+        ) as client,
     ):
         yield client
 
@@ -44,12 +48,13 @@ class _EmbeddedClient(Client):
         database: Database,
         wait: Wait | None,
         wait_for_trace: Callable[[], Wait],
-        started: set[str],
+        on_start: OnStart,
     ) -> None:
         # A first prediction may compile kernels, and a loopback connection is never cut off.
         super().__init__(url, token, timeout=600, retries=1)
         self._database, self._wait = database, wait
-        self._wait_for_trace, self._started = wait_for_trace, started
+        self._wait_for_trace, self._on_start = wait_for_trace, on_start
+        self._started: set[str] = set()
 
     def resume(self, sweep: Sweep | str) -> Sweep:
         from resweep.store.compatibility import requirements_of
@@ -90,5 +95,7 @@ class _EmbeddedClient(Client):
     def _remember(self, sweep: Sweep) -> Sweep:
         if self._wait:
             self._started.add(sweep.id)
-            self._started.update(cell.id for cell in (self.cells(sweep) if sweep.compare else ()))
+            ids = [sweep.id, *(cell.id for cell in (self.cells(sweep) if sweep.compare else ()))]
+            for notify, id in product(self._on_start, ids):
+                notify(id)
         return sweep

@@ -4,7 +4,7 @@ import gc
 import logging
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import closing
 
 from resweep.dispatch.dispatcher import Dispatcher
@@ -21,13 +21,16 @@ _REBOOT_SECONDS = 600
 
 
 def dispatch_until_sigterm(
-    settings: Settings, link: Link, on_ready: Callable[[Dispatcher], None]
+    settings: Settings,
+    link: Link,
+    on_ready: Callable[[Dispatcher], None],
+    only: Container[str] | None = None,
 ) -> None:
     load_plugins()
     wait_for_server(settings.database_url)
     with closing(open_database(settings.prepare_database_url())) as database:
         absence = _REBOOT_SECONDS if settings.ray_address else 0
-        dispatcher = Dispatcher(database, link, settings.job_timeout, absence)
+        dispatcher = Dispatcher(database, link, settings.job_timeout, absence, only)
         signal.signal(signal.SIGTERM, lambda *_: dispatcher.stop())
         # A large stage holds millions of objects, which the collector would walk again and again.
         gc.freeze()

@@ -9,13 +9,14 @@ from pathlib import Path
 from threading import Thread
 
 from resweep.cluster import SETTINGS_VARIABLE
+from resweep.dispatch.own_sweeps import ListedSweeps
 from resweep.logs import configure_logging
 from resweep.settings import Settings
 from resweep_workers.cluster.launch import ray_variables
 from resweep_workers.cluster.reaper import READY_FILE
 
 
-def main(settings: Settings, scratch: Path) -> None:
+def main(settings: Settings, scratch: Path, own_sweeps: str) -> None:
     assert settings.ray_address
     # PostgreSQL's client finds passwords and certificates by these. Ray's processes must not.
     withheld = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("PG")}
@@ -45,14 +46,15 @@ def main(settings: Settings, scratch: Path) -> None:
     from resweep.dispatch.process import dispatch_until_sigterm
     from resweep.dispatch.ray_link import RayLink
 
-    dispatch_until_sigterm(settings, RayLink(), lambda _: (scratch / READY_FILE).touch())
+    only = ListedSweeps(Path(own_sweeps)) if own_sweeps else None
+    dispatch_until_sigterm(settings, RayLink(), lambda _: (scratch / READY_FILE).touch(), only)
 
 
 if __name__ == "__main__":
     given = Settings.model_validate_json(os.environ.pop(SETTINGS_VARIABLE))
     configure_logging(given.log_level)
     try:
-        main(given, Path(sys.argv[1]))
+        main(given, Path(sys.argv[1]), sys.argv[2])
     except Exception as error:
         from resweep.dispatch.process import log_failure
 
