@@ -234,6 +234,8 @@ class Estimate(Result):
     low: float | None
     high: float | None
     n: int
+    is_lower_bound: bool = False
+    """Whether it is a `valid_time` of free runs that were still valid at their end."""
 
 
 class Cell(Result):

@@ -151,6 +151,18 @@ def test_compared_files_go_by_their_names(client, tmp_path):
     assert [row["data.dataset"] for row in rows] == ["wave-5.csv", "wave-7.csv"]
 
 
+def test_a_valid_time_at_its_cap_is_a_lower_bound(client):
+    wave = {"file": np.sin(0.3 * np.arange(600))}
+    experiment = {"kind": "forecast", "data": wave, "free_run": 20, "reservoir": {"units": 20}}
+    compare = {"readout.regularization": [1e-8, 1e6]}
+    spec = {"experiment": experiment, "compare": compare, "seeds": 1, "confirm": {"seeds": 2}}
+    sweep = run(client, spec)
+    assert [cell.estimate.is_lower_bound for cell in client.cells(sweep)] == [True, False]
+    assert client.table(sweep).count("| at least 20") == 1
+    assert "In 1 cell it is a lower bound" in client.table(sweep, "tex")
+    assert client.table(sweep, "csv").count("lower bound") == 1
+
+
 def test_auto_and_idle_axes_are_left_out_of_a_cell(database):
     compare = {"reservoir.leak_rate": [0.5, 1]}
     sweep = submit(database, {"experiment": EXPERIMENT, "compare": compare, "space": "auto"})

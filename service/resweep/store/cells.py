@@ -83,7 +83,16 @@ def _estimate(connection: Connection, row: AnyRow, best: Best, metric: str) -> E
         margin = stdtrit(summary.n - 1, (1 + _LEVEL) / 2) * summary.sd / math.sqrt(summary.n)
         low, high = summary.mean - float(margin), summary.mean + float(margin)
     phase = "final" if best.test else "search" if found is best.candidate.metrics else "confirm"
-    return Estimate(metric=metric, phase=phase, mean=summary.mean, low=low, high=high, n=summary.n)
+    at_cap = found.get("valid_to_end") if metric == "valid_time" else None
+    return Estimate(
+        metric=metric,
+        phase=phase,
+        mean=summary.mean,
+        low=low,
+        high=high,
+        n=summary.n,
+        is_lower_bound=bool(at_cap and at_cap.mean),
+    )
 
 
 def _confirmed(connection: Connection, row: AnyRow, best: Best) -> dict[str, Summary]:

@@ -9,7 +9,8 @@ from typing import Any
 from resweep.results import Cell, Estimate, Sweep
 from resweep.spreadsheet import csv_text
 from resweep.views.names import TableFormat
-from resweep.views.wording import number, short_names, written
+from resweep.views.wording import number, sentences, short_names, written
+from resweep_core.wording import counted
 
 _MOST_TUNED = 3
 """With more tuned fields than this, a table that lists them is too wide for a page."""
@@ -18,6 +19,7 @@ _SOURCES = {
     "confirm": "over seeds that the search never used",
     "search": "on validation data, over the seeds that chose it, which flatter it",
 }
+_CAPPED = "is a lower bound, since free runs were still valid at their end"
 _PARTS = {"final": "test ", "confirm": "", "search": "validation "}
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&$~@:!]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = str.maketrans(
@@ -43,6 +45,8 @@ def caption(cells: Sequence[Cell]) -> str:
     if not (estimates := [cell.estimate for cell in cells if cell.estimate]):
         return "No cell has a winner with that metric."
     source = _SOURCES[estimates[0].phase]
+    if capped := sum(each.is_lower_bound for each in estimates):
+        source += f". In {counted(capped, 'cell')} it {_CAPPED}"
     if all(each.low is None for each in estimates):
         field = "seeds" if estimates[0].phase == "search" else "confirm.seeds"
         return f"The score of each cell's winner, {source}. An interval needs {field} above 1."
@@ -67,10 +71,15 @@ def exact_rows(sweep: Sweep, cells: Sequence[Cell], metric: str | None) -> list[
                 *(_exact(cell.labels.get(path)) for path in compared),
                 *(getattr(cell.estimate, name, None) for name in (*statistics.values(), "phase")),
                 *(_exact(tuned.get(path)) for path in sweep.axes),
-                *(cell.id, cell.status, cell.note),
+                *(cell.id, cell.status, _note(cell)),
             ]
         )
     return rows
+
+
+def _note(cell: Cell) -> str | None:
+    is_capped = cell.estimate and cell.estimate.is_lower_bound
+    return sentences(f"The mean {_CAPPED}.", cell.note) if is_capped else cell.note
 
 
 def rounded_rows(
@@ -104,13 +113,14 @@ def _tuned(sweep: Sweep) -> list[str]:
 def _rounded(estimate: Estimate) -> tuple[str, str, str]:
     """Round to two digits of the interval's half-width, and to at most six of the mean."""
     mean, low, high, count = estimate.mean, estimate.low, estimate.high, str(estimate.n)
+    bound = "at least " * estimate.is_lower_bound
     if low is None or high is None:
-        return number(mean), "-", count
+        return bound + number(mean), "-", count
     if not 0 < (margin := max((high - low) / 2, abs(mean) * 1e-4)) < math.inf:
-        return number(mean), f"{number(low)} to {number(high)}", count
+        return bound + number(mean), f"{number(low)} to {number(high)}", count
     decimals = 1 - math.floor(math.log10(margin))
     layout = f".{max(decimals, 0)}f" if -5 < decimals <= 7 else ".3e"
-    return f"{mean:{layout}}", f"{low:{layout}} to {high:{layout}}", count
+    return f"{bound}{mean:{layout}}", f"{low:{layout}} to {high:{layout}}", count
 
 
 def _exact(value: object) -> object:
