@@ -1,6 +1,7 @@
 """Print a sweep's result for a person to read."""
 
 from itertools import islice
+from typing import Any
 
 from resweep.cli.cells import print_cells
 from resweep.cli.classes import print_confusion
@@ -41,12 +42,12 @@ def print_report(client: Client, sweep: Sweep) -> None:
     elif best and best.test and sweep.is_direct:
         _print_forecaster(client, sweep, best)
         _print_state(sweep)
-        _print_best(sweep, best)
+        _print_best(client, sweep, best)
     else:
         _print_state(sweep)
         _print_candidates(client, sweep)
         if best:
-            _print_best(sweep, best)
+            _print_best(client, sweep, best)
             _print_edges(client, sweep)
             _print_test(sweep, best)
             _print_errors_by_lead(client, sweep)
@@ -169,7 +170,7 @@ def _status(sweep: Sweep, candidate: Candidate) -> str:
     return f"{candidate.status}, stage {candidate.stage}/{sweep.progress.stages}{size}"
 
 
-def _print_best(sweep: Sweep, best: Best) -> None:
+def _print_best(client: Client, sweep: Sweep, best: Best) -> None:
     title = "Winner" if sweep.status == "succeeded" else "Best so far"
     score = cell(best.candidate.score)
     if best.confirm_score is not None:
@@ -183,7 +184,19 @@ def _print_best(sweep: Sweep, best: Best) -> None:
         say(f"  It is the average of the best {len(members)} candidates.")
         return
     for path, value in best.candidate.params.items():
-        say(f"  {path}: {cell(value)}")
+        is_chosen = (path, value) == ("readout.regularization", "auto") and sweep.has_model
+        say(f"  {path}: {cell(value)}{_chosen_penalty(client, sweep) if is_chosen else ''}")
+
+
+def _chosen_penalty(client: Client, sweep: Sweep) -> str:
+    penalty = _about(client, sweep).get("regularization")
+    return "" if penalty is None else f", which chose {cell(penalty)} for the exported model"
+
+
+def _about(client: Client, sweep: Sweep) -> dict[str, Any]:
+    from resweep_core.models.base import read_about
+
+    return read_about(client.download(sweep, "model"))
 
 
 def _print_edges(client: Client, sweep: Sweep) -> None:
@@ -229,9 +242,9 @@ def _print_errors_by_lead(client: Client, sweep: Sweep) -> None:
     """Print the exported model's errors, for each column in its own unit."""
     if not (sweep.kind == "forecast" and sweep.data and sweep.has_model and sweep.confirms):
         return
-    from resweep_core.models.base import forecast_errors, read_about
+    from resweep_core.models.base import forecast_errors
 
-    about = read_about(client.download(sweep, "model"))
+    about = _about(client, sweep)
     if not (errors := forecast_errors(about)):
         return
     say()
@@ -245,9 +258,7 @@ def _print_errors_by_lead(client: Client, sweep: Sweep) -> None:
 def _print_free_run(client: Client, sweep: Sweep) -> None:
     if not (sweep.has_model and sweep.resolved_spec["experiment"].get("free_run")):
         return
-    from resweep_core.models.base import read_about
-
-    about = read_about(client.download(sweep, "model"))
+    about = _about(client, sweep)
     if ngrc := about.get("ngrc"):
         steps = counted(ngrc["delays"], "step")
         degree = f"degree {ngrc['degree']}"
