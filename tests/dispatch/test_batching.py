@@ -3,7 +3,9 @@ from collections import Counter
 
 import pytest
 
+from resweep.dispatch.stage import OpenStage
 from resweep.dispatch.states import Place, Saved, States
+from resweep.store.records import StageRow
 from resweep_core.execution.batching import (
     LANES,
     Item,
@@ -130,3 +132,13 @@ def test_an_unfinished_state_is_never_evicted_and_serves_only_its_request():
     assert (kept(states, "a"), kept(states, "a", stop=300)) == ([0, 1, 2, 3, 4], [])
     states.forget(Place("node", 30))
     assert kept(states, "a") == []
+
+
+def test_the_confirmations_progress_spans_both_its_stages():
+    first = OpenStage(StageRow(5, "confirm", 1, 1, 3, 9), {}, {})
+    second = OpenStage(StageRow(6, "confirm", 1, 1, 2, 14), {}, {})
+    second.first_seeds = dict.fromkeys((id, trial) for id in range(3) for trial in range(3, 6))
+    first.requests_left = 0
+    assert first.share_of_seeds(10) == second.share_of_seeds(10) == 0.3
+    second.requests_left = 0
+    assert second.share_of_seeds(10) == 1

@@ -36,6 +36,12 @@ class OpenStage:
     def share_done(self) -> float:
         return 1 - self.requests_left / self.row.requests
 
+    def share_of_seeds(self, seeds: int) -> float:
+        """Return the share of a confirmation on so many seeds that is done, in both its stages."""
+        before = len({trial for _, trial in self.first_seeds})
+        own = self.row.requests / self.row.candidates
+        return (before + own * self.share_done) / max(seeds, before + own)
+
     def record(self, outcomes: Sequence[tuple[TrialRequest, Outcome]]) -> list[int]:
         """Note the outcomes, and return the candidates whose trials have now all ended."""
         self.requests_left -= len(outcomes)

@@ -178,7 +178,9 @@ class SweepRun(Workload):
             stages = sum(each.stage.number - 1 + each.share_done for each in self._open)
             rounds = oldest.stage.round - 1 + stages / search.stages
             return 0.99 * searching * rounds / search.rounds
-        confirmed = oldest.share_done if oldest.stage.phase == "confirm" else 1
+        confirm = self.context.spec.confirm
+        seeds = confirm.seeds if confirm else 1
+        confirmed = oldest.share_of_seeds(seeds) if oldest.stage.phase == "confirm" else 1
         return 0.99 * (searching + (1 - searching) * confirmed)
 
     def _read(self) -> Sequel:
