@@ -164,7 +164,8 @@ def _is_interrupted(connection: Connection, sweep_id: str) -> bool:
 def _usage(row: Row[*tuple[Any, ...]]) -> Usage:
     # The search counts none of the stage in which a candidate was lost, though some of it ran.
     has_lost = row.candidate_counts.keys() & {"failed", "diverged"}
-    least = row.train_steps if has_lost else 0
+    # An extension counts none of an old candidate, though it may train more of its seeds.
+    least = row.train_steps if has_lost or row.extension else 0
     return Usage(
         train_steps=row.train_steps,
         train_steps_without_discard=max(row.train_steps_without_discard, least),
