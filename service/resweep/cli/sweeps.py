@@ -58,8 +58,10 @@ def show(
 
     with connect(server, home=home) as client:
         sweep = client.sweep(sweep_id)
-        is_left = sweep.progress.is_interrupted or not client.cluster().dispatchers
-        is_stranded = is_left and sweep.status not in ENDED and not server
+        is_local = sweep.status not in ENDED and not server
+        is_stranded = is_local and (
+            sweep.progress.is_interrupted or not client.cluster().dispatchers
+        )
         if is_stranded or sweep.status == "paused":
             resume = command("resume", sweep.id, server=server, home=home)
             tell(f"Nothing is running this sweep. To go on: {resume}", "yellow")
