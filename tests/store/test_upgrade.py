@@ -2,7 +2,6 @@
 
 import io
 import json
-import sqlite3
 from contextlib import closing
 from pathlib import Path
 
@@ -13,15 +12,13 @@ from sqlalchemy import (
     MetaData,
     Table,
     column,
-    create_engine,
     func,
-    insert,
     select,
     table,
     update,
 )
 
-from resweep.store import schema, sweeps, tables
+from resweep.store import sweeps, tables
 from resweep.store.candidates import read_model
 from resweep.store.database import Database, open_database
 from resweep.store.datasets import load_table
@@ -31,6 +28,7 @@ from tests.api.stored import api_for
 from tests.dispatch.bench import Bench
 from tests.dispatch.serving import wait_for
 from tests.dispatch.sweeps import finish, rows, sweep_row
+from tests.store.dumps import restore
 from tests.store.files import stored_bytes
 
 FOLDER = Path(__file__).parent / "released/0.1.0-kinds"
@@ -42,21 +40,7 @@ OLD_DATASETS = table("datasets", column("content", LargeBinary))
 @pytest.fixture
 def released(database_url):
     """The URL of a database at revision 0001 that holds the recorded rows."""
-    dump, old = sqlite3.connect(":memory:"), MetaData()
-    dump.executescript((FOLDER / "database.sql").read_text())
-    with (
-        closing(dump),
-        create_engine("sqlite://", creator=lambda: dump).connect() as source,
-        closing(Database(database_url)) as database,
-        database.write() as connection,
-    ):
-        schema.migrate(connection, "0001")
-        old.reflect(connection, only=lambda name, _: name != "alembic_version")
-        for each in old.sorted_tables:
-            for row in source.execute(select(each)):
-                given = {name: value for name, value in row._asdict().items() if value is not None}
-                connection.execute(insert(each).values(given))
-    return database_url
+    return restore(FOLDER, database_url)
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ from tests.data.tables import table_from_array
 from tests.dispatch.bench import Bench, SilenceError, machine
 from tests.dispatch.serving import wait_for
 from tests.dispatch.sweeps import finish, narma, rows
+from tests.store.released.keep_kinds import keep_kinds
 
 
 def fill(database):
@@ -67,4 +68,6 @@ def keep(folder, path):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        keep(Path(__file__).parent / version("resweep"), Path(scratch, "resweep.db"))
+        here, release = Path(__file__).parent, version("resweep")
+        keep(here / release, Path(scratch, "resweep.db"))
+        keep_kinds(here / f"{release}-kinds", Path(scratch, "kinds.db"))
