@@ -9,7 +9,7 @@ from cachetools import LRUCache
 from resweep_core.registry import on_change
 
 _BUDGET = 128 * 2**20
-_LEAST = 2**16
+_ENTRY_OVERHEAD = 2**16
 
 
 class _Sized(Protocol):
@@ -21,13 +21,13 @@ _Value = TypeVar("_Value", bound=_Sized)
 
 # A huge entry is counted as a third of the budget, so that the one in use always stays.
 _cache: LRUCache[Hashable, Any] = LRUCache(
-    _BUDGET, getsizeof=lambda value: min(value.nbytes + _LEAST, _BUDGET // 3)
+    _BUDGET, getsizeof=lambda value: min(value.nbytes + _ENTRY_OVERHEAD, _BUDGET // 3)
 )
 _lock = RLock()
 on_change.append(_cache.clear)
 
 data_caches: list[Callable[[], object]] = []
-"""A function that empties it, for each other cache that holds users' data."""
+"""The functions that clear the other caches of users' data."""
 
 
 def forget_data() -> None:

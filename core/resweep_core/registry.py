@@ -195,7 +195,7 @@ def describe_unmet(requirements: Iterable[Iterable[str]]) -> str | None:
         if name in Registry(group):
             continue
         if group == "functions":
-            return f"the function {plugin}, which only resweep.run(spec, trial=...) can hand in"
+            return f"the function {plugin}, which only resweep.run(spec, trial=...) can supply"
         if plugin == "__main__":
             return f"{name!r}, which a script or a notebook registered: register it again"
         return f"the plugin {plugin}, which registers {name!r}: {HOW_TO_LOAD}"

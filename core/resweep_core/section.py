@@ -16,8 +16,8 @@ class Section(BaseModel):
     )
 
     scale_fields: ClassVar[frozenset[str]] = frozenset()
-    """Numeric fields whose magnitude, while above 0, changes only a trial's results: not its cost,
-    the shape of its arrays, or which other fields apply. All other fields are structural.
+    """The numeric fields in which the trials of one batch may differ. While such a field is above
+    0, it must not affect the cost, the shapes of arrays, or which other fields apply.
     """
 
     def structure(self) -> Hashable:

@@ -1,4 +1,4 @@
-"""Hand the code that a user has registered in this process to the workers that it starts."""
+"""Sending the code that a user has registered in this process to the workers that it starts."""
 
 import os
 import pickle

@@ -1,4 +1,4 @@
-"""Phrases that messages about a file share."""
+"""Formatting names, lists and numbers for messages."""
 
 from collections.abc import Iterable
 from itertools import islice

@@ -25,7 +25,7 @@ from resweep_core.datasets.cases import stacked
 from resweep_core.errors import InputError
 from resweep_core.io.building import NO_LINES
 from resweep_core.io.case_tables import GROUP, case_table
-from resweep_core.io.markers import lookalikes
+from resweep_core.io.markers import marker_like_values
 from resweep_core.io.table import Column, Table
 from resweep_core.kinds.classification.experiment import WIDE_SPACE
 from resweep_core.models.base import Model
@@ -247,7 +247,7 @@ class _EchoStateNetwork(_Tuned):
         names += [f"y{at}" for at in range(values.shape[1] - len(names))]
         experiment = {
             "kind": "regression",
-            "data": {"time": "none", "real": lookalikes(values)},
+            "data": {"time": "none", "real": marker_like_values(values)},
             "inputs": names[: inputs.shape[1]],
             "targets": names[inputs.shape[1] :],
             "washout": self.washout,

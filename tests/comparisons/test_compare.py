@@ -163,7 +163,7 @@ def test_a_valid_time_at_its_cap_is_a_lower_bound(client):
     assert client.table(sweep, "csv").count("lower bound") == 1
 
 
-def test_auto_and_idle_axes_are_left_out_of_a_cell(database):
+def test_auto_and_unused_axes_are_left_out_of_a_cell(database):
     compare = {"reservoir.leak_rate": [0.5, 1]}
     sweep = submit(database, {"experiment": EXPERIMENT, "compare": compare, "space": "auto"})
     assert "reservoir.input_scale" in sweep.axes

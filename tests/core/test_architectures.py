@@ -288,7 +288,7 @@ def test_what_makes_no_sense_is_refused_by_name(fields, refusal):
 
 def test_with_no_network_auto_leaves_out_its_fields():
     spec = parse_spec({"experiment": {"kind": "narma", "reservoir": None}, "space": "auto"})
-    assert list(spec.arms[0]) == ["readout.regularization"]
+    assert list(spec.subspaces[0]) == ["readout.regularization"]
 
 
 def test_a_users_matrix_may_be_sparse():

@@ -80,7 +80,7 @@ def test_it_scores_the_same_beside_given_penalties_and_after_a_stage():
 
 def test_with_feedback_the_default_space_searches_for_the_penalty():
     experiment = {"kind": "narma", **SIZES, "reservoir": {"units": 60, "feedback_scale": 0.001}}
-    assert parse_spec({"experiment": experiment, "space": "auto"}).arms[0][PENALTY].log
+    assert parse_spec({"experiment": experiment, "space": "auto"}).subspaces[0][PENALTY].log
     assert evaluate(experiment | {"readout": {"regularization": "auto"}})["nmse"] < 0.25
 
 

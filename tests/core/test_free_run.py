@@ -59,13 +59,15 @@ def test_ngrc_is_a_baseline_of_a_free_run_only():
     ],
 )
 def test_auto_tries_the_families_that_the_spec_leaves_open(fields, sections, may_drop_the_units):
-    (axes,) = parse_spec({"experiment": LORENZ | fields, "space": "auto"}).arms
+    (axes,) = parse_spec({"experiment": LORENZ | fields, "space": "auto"}).subspaces
     assert {path.partition(".")[0] for path in axes} == sections | {"readout"}
     assert ("readout.features" in axes) == may_drop_the_units
 
 
 def test_auto_does_not_lower_a_degree_that_was_given():
-    (axes,) = parse_spec({"experiment": LORENZ | {"ngrc": {"degree": 7}}, "space": "auto"}).arms
+    (axes,) = parse_spec(
+        {"experiment": LORENZ | {"ngrc": {"degree": 7}}, "space": "auto"}
+    ).subspaces
     assert {path for path in axes if path.startswith("ngrc")} == {"ngrc.delays", "ngrc.spacing"}
 
 

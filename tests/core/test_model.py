@@ -223,7 +223,7 @@ def test_a_runaway_is_refused_with_its_step():
     model.window = np.ones_like(model.window)
     sane = 3 * model.reach
     assert model.forecast(sane).shape == (sane, 1)
-    with pytest.raises(InputError, match=f"runs away at step {sane + 1},.*at most {sane} steps"):
+    with pytest.raises(InputError, match=f"diverges at step {sane + 1},.*at most {sane} steps"):
         model.forecast(1000)
 
 

@@ -8,7 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 from resweep_core.errors import InputError
-from resweep_core.io.markers import suspects
+from resweep_core.io.markers import likely_markers
 from resweep_core.io.reading import read_table
 from resweep_core.io.source import DataSource
 from tests.data.tables import describe, select, table_from_array
@@ -59,8 +59,8 @@ def test_a_marker_passes_only_once_it_is_settled(values, marker):
 
 
 def test_a_single_marker_and_several_kinds_are_found():
-    assert suspects(holed(WAVE, -999, 1)) == [-999]
-    assert suspects(holed(holed(COUNTS, -99), -9999, 2)) == [-9999, -99]
+    assert likely_markers(holed(WAVE, -999, 1)) == [-999]
+    assert likely_markers(holed(holed(COUNTS, -99), -9999, 2)) == [-9999, -99]
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_steps_run_forward_and_skipped_times_are_missing(times, direction):
     ("other", "note"),
     [
         (np.arange(600)[::-1], "counts down"),
-        ([f"Woche {step} 2024" for step in range(600)], "dates in an unknown spelling"),
+        ([f"Woche {step} 2024" for step in range(600)], "dates in an unknown format"),
         (["west", "east"] * 300, "give it as the series"),
     ],
     ids=range(3),

@@ -123,7 +123,7 @@ def test_stages_change_no_bit_of_a_local_filter():
 
 def test_the_automatic_space_of_lorenz96_holds_its_defaults():
     spec = parse_spec({"experiment": LEARNED | {"system": "lorenz96"}, "space": "auto"})
-    (axes,) = spec.arms
+    (axes,) = spec.subspaces
     assert "reservoir.gain" not in axes
     assert axes["readout.regularization"].low < 1e-14
     assert axes["reservoir.input_scale"].low < 0.05 < axes["reservoir.input_scale"].high

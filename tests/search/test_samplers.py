@@ -2,11 +2,12 @@ import statistics
 from collections import Counter
 
 import numpy as np
+import optuna
 import pytest
 
 from resweep_core.search.decide import Search
+from resweep_core.search.gaussian_process import most_promising
 from resweep_core.search.history import History
-from resweep_core.search.screen import most_promising
 from tests.search.toy import BOWL, UNIT, toy_spec, toy_sweep
 
 SAMPLERS = ["random", "sobol", "tpe", "cma"]
@@ -118,3 +119,9 @@ def test_a_round_of_invalid_candidates_does_not_end_the_search():
     sweep = toy_sweep(experiment, space=BOWL, search=search)
     assert [c.round for c in sweep.candidates.values()] == list(range(1, 31))
     assert "failed" in {c.status for c in sweep.candidates.values()}
+
+
+def test_tpe_leaves_the_log_level_of_the_users_own_studies(caplog):
+    caplog.set_level("INFO", "optuna")
+    toy_sweep(space=BOWL, search={"sampler": "tpe", "candidates": 4, "rounds": 2}, confirm=None)
+    assert optuna.logging.get_verbosity() == optuna.logging.INFO

@@ -7,7 +7,7 @@ import pytest
 from resweep_core.evaluate import evaluate
 from resweep_core.search.decide import Search
 from resweep_core.search.driver import run_sweep
-from resweep_core.search.growth import Growth
+from resweep_core.search.extrapolation import SizeExtrapolation
 from resweep_core.search.history import Candidate
 from resweep_core.search.parsing import parse_spec
 from tests.search.toy import BOWL, UNIT, toy_spec, toy_sweep
@@ -62,11 +62,13 @@ def test_a_small_model_is_credited_with_the_gain_of_its_completed_neighbours(dir
         scores, status = [e**power for e in errors], "completed" if errors[1:] else "running"
         return Candidate(id, 1, {"x": x}, status, len(errors), scores[-1], tuple(scores))
 
-    growth = Growth(toy_spec(space={"x": UNIT}).search_space().arms[0], direction)
+    extrapolation = SizeExtrapolation(
+        toy_spec(space={"x": UNIT}).search_space().subspaces[0], direction
+    )
     completed = [candidate(i, x, 1.0, 10.0**-x) for i, x in enumerate((0.0, 0.3, 0.7, 1.0))]
     small = [candidate(4, 0.1, 1.0), candidate(5, 0.9, 2.0), candidate(6, 0.9, 20.0)]
-    assert [each.id for each in growth.ranked(small, completed)] == [5, 4, 6]
-    assert growth.ranked(small, completed[:2]) is None
+    assert [each.id for each in extrapolation.ranked(small, completed)] == [5, 4, 6]
+    assert extrapolation.ranked(small, completed[:2]) is None
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ HOUR, DAY, WEEK = 3600, 86_400, 604_800
 MONTH, YEAR = 2_629_800, 31_557_600
 """Mean lengths in seconds, for a year of 365.25 days."""
 SLACK = 0.25
-"""The share of a step by which a time may be off."""
+"""How far a time may lie from the grid, as a fraction of a step."""
 
 _UNITS = {"year": YEAR, "month": MONTH, "week": WEEK, "day": DAY, "hour": HOUR, "minute": 60}
 _DAY_NAMES = ("Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed")
@@ -114,7 +114,7 @@ class Calendar:
             times.to_numpy("M8[us]"), return_index=True, return_inverse=True
         )
         style = self.style or _ISO[self.unit] + ("%:z" if self.zone else "")
-        texts = written(times[first], style)
+        texts = format_times(times[first], style)
         return [texts[at] for at in which]
 
     @property
@@ -176,7 +176,7 @@ def local_seconds(seconds: Floats, zone: str | None) -> Floats:
     return seconds_of(as_times(seconds, zone).tz_localize(None)) if zone else seconds
 
 
-def written(times: "pd.DatetimeIndex", style: str) -> list[str]:
+def format_times(times: "pd.DatetimeIndex", style: str) -> list[str]:
     """Format times as `strftime` does. `%-d` has no padding, `%q` is the quarter, `%3f` is ms."""
     escaped = style.replace("{", "{{").replace("}", "}}")
     template = re.sub(r"%[-:3]?.", lambda at: _DIRECTIVES.get(at[0], f"{{0:{at[0]}}}"), escaped)

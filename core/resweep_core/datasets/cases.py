@@ -13,12 +13,12 @@ from resweep_core.errors import InputError
 BLOCK = 250
 """How many cases are worked on at once."""
 _LARGEST = 1e15
-"""In standard deviations. It keeps a wild reading finite in float32."""
+"""Standardised values are clipped to this, so that an outlier stays finite in float32."""
 
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """Its arrays are shared between callers, and are never written."""
+    """Time series to classify. The arrays are shared between callers, and are never changed."""
 
     channels: tuple[str, ...]
     values: Floats
@@ -44,7 +44,7 @@ class Cases:
         names = [self.names[each] for each in chosen.tolist()]
         return Cases(self.channels, self.values[rows], bounds, names, self.series_name)
 
-    def centre_and_spread(self) -> tuple[Floats, Floats]:
+    def mean_and_sd(self) -> tuple[Floats, Floats]:
         """Return each channel's mean and standard deviation, which is infinite for a constant."""
         readings = np.ma.masked_invalid(self.values)
         centre, spread = readings.mean(axis=0).filled(0), readings.std(axis=0).filled(0)
@@ -78,7 +78,7 @@ def blocks(chosen: Integers) -> list[Integers]:
 
 
 def stacked(cases: Any) -> tuple[Floats, Integers]:
-    """Lay cases end to end, and return `values` and `bounds` as `Cases` has them.
+    """Concatenate cases, and return `values` and `bounds` as `Cases` has them.
 
     Each case is an array [channels, steps], or [steps] if there is one channel.
     """
@@ -102,9 +102,9 @@ def stacked(cases: Any) -> tuple[Floats, Integers]:
 
 
 def stratified_order(classes: Integers, groups: Integers, random: np.random.Generator) -> Integers:
-    """Shuffle the cases so that any first part has about each class's share, and whole groups.
+    """Shuffle the cases so that every prefix is stratified by class, and groups stay together.
 
-    A group counts for the rarest class in it. Groups are numbered from 0 with no gaps.
+    A group is stratified by its rarest class. Groups are numbered from 0 with no gaps.
     """
     rarity = np.argsort(np.argsort(np.bincount(classes), kind="stable"))
     strata = np.full(groups.max() + 1, len(rarity))

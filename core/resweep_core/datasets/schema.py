@@ -32,7 +32,7 @@ class DataSchema(NamedTuple):
     """The labels of each text input. `input_names` has an indicator for each label."""
 
     def without_unmet_categories(self, is_met: Flags) -> tuple["DataSchema", tuple[int, ...]]:
-        """Drop the indicators that `is_met` does not flag, and return the indices of the rest."""
+        """Drop the categories that `is_met` does not flag as seen. Also return the inputs kept."""
         met, categories, unmet = dict(zip(self.input_names, is_met, strict=True)), {}, set[str]()
         for name, labels in self.categories.items():
             categories[name] = tuple(each for each in labels if met[indicator(name, each)])

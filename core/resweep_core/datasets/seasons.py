@@ -6,15 +6,15 @@ import numpy as np
 
 from resweep_core.arrays import Floats
 
-_MOST_SERIES, _MOST_STEPS = 100, 20_000
-_LEAST_PEAK = 0.25
+_MAX_SERIES, _MAX_STEPS = 100, 20_000
+_MIN_PEAK = 0.25
 
 
 def find_seasons(series: Sequence[Floats]) -> tuple[float, ...]:
     """Return up to two periods at which the autocorrelation peaks, the shorter first."""
-    longest = sorted(series, key=len)[-_MOST_SERIES:]
-    usable = [each[-_MOST_STEPS:] for each in longest if np.isfinite(each).sum() >= 12]
-    # Differences show a season beside a strong trend, and levels one beside strong noise.
+    longest = sorted(series, key=len)[-_MAX_SERIES:]
+    usable = [each[-_MAX_STEPS:] for each in longest if np.isfinite(each).sum() >= 12]
+    # Differencing reveals a season under a strong trend, but hides one under strong noise.
     for order in (1, 0):
         varying = [own for each in usable if (own := _detrended(np.diff(each, order))).any()]
         if varying and (found := _peaks(varying)):
@@ -37,7 +37,7 @@ def _peaks(series: list[Floats]) -> tuple[float, ...]:
     correlation = np.fft.irfft(np.mean(list(spectra), axis=0))[: size // 2]
     lags = np.arange(2, len(correlation) - 1)
     height, trough = correlation[lags], np.minimum.accumulate(correlation)[lags]
-    least = max(_LEAST_PEAK, 4 / np.sqrt(sum(map(len, series))))
+    least = max(_MIN_PEAK, 4 / np.sqrt(sum(map(len, series))))
     is_peak = (height > correlation[lags - 1]) & (height >= correlation[lags + 1])
     peaks = lags[is_peak & (height > least) & (height - trough > least)]
     if not peaks.size:

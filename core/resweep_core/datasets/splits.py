@@ -13,8 +13,9 @@ from resweep_core.errors import InputError
 
 PARTS = ("train_steps", "validation_steps", "test_steps")
 _SHARES = (3, 1, 1)
-_LEAST = 2
+_MIN_PART_STEPS = 2
 _GOLDEN_RATIO = 0.618034
+"""Its multiples, modulo 1, shuffle the series evenly without a random generator."""
 
 HoldOut = Literal["time", "series"]
 
@@ -154,7 +155,7 @@ def _overlapping(first: Integers, last: Integers) -> Integers:
 
 
 def _progress(groups: Integers, positions: Integers, is_usable: Flags) -> Floats:
-    """For each step, the share of its group's usable steps that are not later than it."""
+    """Return each step's quantile in time among the usable steps of its group."""
     _, times = np.unique(positions, return_inverse=True)
     _, moments = np.unique(groups * (times.max() + 1) + times, return_inverse=True)
     totals = np.bincount(groups, is_usable)
@@ -163,7 +164,7 @@ def _progress(groups: Integers, positions: Integers, is_usable: Flags) -> Floats
 
 
 def _part_sizes(available: int, washout: int, sizes: tuple[int | None, ...]) -> list[int]:
-    """Share the steps that the given sizes leave among the other parts, as 3 : 1 : 1."""
+    """Divide the remaining steps among the parts that have no given size, as 3 : 1 : 1."""
     left = available - sum(size or 0 for size in sizes)
     shares = sum(share for share, size in zip(_SHARES, sizes, strict=True) if size is None)
     counts = []
@@ -172,9 +173,9 @@ def _part_sizes(available: int, washout: int, sizes: tuple[int | None, ...]) -> 
             size = left * share // shares
             left, shares = left - size, shares - share
         counts.append(size)
-    if left < 0 or min(counts) < _LEAST:
+    if left < 0 or min(counts) < _MIN_PART_STEPS:
         given = [name for name, size in zip(PARTS, sizes, strict=True) if size is not None]
-        needed = sum(size or _LEAST for size in sizes)
+        needed = sum(size or _MIN_PART_STEPS for size in sizes)
         raise InputError(
             f"the data has {available:,} steps after a washout of {washout:,}, but training, "
             f"validation and test need at least {needed:,}",

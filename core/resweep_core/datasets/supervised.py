@@ -15,7 +15,7 @@ from resweep_core.kernels.inputs import LEARN, RESET, InputBlock
 from resweep_core.terms import Part
 from resweep_core.wording import quoted
 
-_LEAST_RUN = 200
+_MIN_RUN = 200
 
 
 class Signals(NamedTuple):
@@ -68,9 +68,9 @@ class SupervisedData:
         return self.starts[np.searchsorted(self.starts, rows, "right") - 1]
 
     def sample(self, rows: Integers, most: int) -> Integers:
-        """Keep at most `most` of the rows, taking the first ones of each of many series."""
+        """Keep at most `most` rows. With many series, take the first rows of each."""
         _, first, series = np.unique(self.start_of(rows), return_index=True, return_inverse=True)
-        quota = max(_LEAST_RUN, most // len(first))
+        quota = max(_MIN_RUN, most // len(first))
         return rows[np.arange(len(rows)) - first[series] < quota][:most]
 
     def block(self, first: int, stop: int) -> InputBlock:
@@ -116,7 +116,7 @@ def prepare(
     shared: int = 0,
     is_field: bool = False,
 ) -> SupervisedData:
-    """Lay out and scale the signals. Only the training part sets the scaling.
+    """Order and scale the signals. Only the training part sets the scaling.
 
     The first `shared` inputs are earlier values of the targets, and are scaled like them. Rows past
     the end of the split belong to the last series, and are not scored. With `is_field`, all targets

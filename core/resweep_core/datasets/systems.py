@@ -64,8 +64,8 @@ LORENZ96 = System(
         obs_var=1.0,
         burn_in=400,
         tunings=(Tuning("enkf", 40, inflation=1.06), Tuning("sir", 1000, jitter=1.5)),
-        # A step depends mostly on sites -4 to +2, and as a polynomial, which nearly linear units
-        # span. Those sites are all given, so memory has nothing to add.
+        # A site's next value is close to a polynomial of sites -4 to +2, which weakly nonlinear
+        # units can represent. All those sites are inputs, so the reservoir needs no memory.
         reservoir=ReservoirDefaults(
             units=300,
             gain=0.0,
@@ -91,7 +91,7 @@ KITAGAWA = System(
         obs_var=10.0,
         burn_in=20,
         tunings=_LARGE_ENSEMBLES,
-        # The map bends within a tenth of its range, and is linear in the forcing.
+        # The map is sharply nonlinear in the state, and linear in the forcing.
         reservoir=ReservoirDefaults(input_scale=10.0, bias_scale=2.0, forcing_scale=0.5),
     )
 )

@@ -26,7 +26,7 @@ class ReservoirDefaults(NamedTuple):
     local: tuple[int, int] | None = None
     """The neighbours and the shift of a local reservoir. The other defaults then need one."""
     inflation: float | None = None
-    """What the ensemble Kalman filter needs to allow for the reservoir's error too."""
+    """The covariance inflation that makes up for the reservoir's model error."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,1 +1,1 @@
-"""Metrics, baselines and backtests."""
+"""Metrics, baselines, significance tests, capacities and measures of chaos."""

@@ -1,4 +1,4 @@
-"""What simple methods score on the test part, seeing only what the reservoir sees."""
+"""The test scores of simple baselines, which get the same inputs as the reservoir."""
 
 import math
 from contextlib import suppress
@@ -29,10 +29,10 @@ from resweep_core.models.readout import Readout
 from resweep_core.randomness import TrialSeed
 from resweep_core.terms import Metrics
 
-_MOST_FEATURES = 3000
-_MOST_ROWS = 20_000
+_MAX_FEATURES = 3000
+_MAX_ROWS = 20_000
 _GENERATED_LAGS = 56
-"""Generated data has no season."""
+"""The most lags for generated data, which has no long season."""
 
 _NGRC_TERMS = 300
 _NGRC = [
@@ -95,15 +95,15 @@ def _errors(
 def _best_linear(data: SupervisedData, schema: DataSchema) -> Linear:
     """Fit the `linear` baseline, choosing its lags and penalty on validation data."""
     rows, inputs = (
-        data.sample(np.arange(data.ends.train)[::-1], _MOST_ROWS)[::-1],
+        data.sample(np.arange(data.ends.train)[::-1], _MAX_ROWS)[::-1],
         data.inputs.shape[1],
     )
     longest = np.diff([*data.starts[data.starts < data.ends.train], data.ends.train]).max()
-    most = min(min(_MOST_FEATURES, len(rows) // 2) // inputs, int(longest))
+    most = min(min(_MAX_FEATURES, len(rows) // 2) // inputs, int(longest))
     if schema.dataset is None:
         most = min(most, max(_GENERATED_LAGS, 2 * data.targets.shape[1]))
     validation = np.asarray(data.rows("validation"))
-    validation = data.sample(validation[data.is_scored[validation]], _MOST_ROWS)
+    validation = data.sample(validation[data.is_scored[validation]], _MAX_ROWS)
     scale = len(rows) * max(1.0, float(np.mean(data.inputs[rows] ** 2)))
     tried = []
     for lags, weights in fit_linear(data, rows, max(1, most), scale).items():
@@ -125,7 +125,7 @@ def _test(data: SupervisedData, schema: DataSchema, model: Linear) -> _Scored:
 
 
 def _test_ngrc(data: SupervisedData, schema: DataSchema) -> _Scored:
-    """Test NG-RC of the usual low degrees, choosing its form by the valid time in validation."""
+    """Test NG-RC of the usual low degrees, choosing its settings by the validation valid time."""
     tried, inputs = [], data.inputs.shape[1]
     # With many inputs, the limit on the terms makes several forms the same.
     distinct = {

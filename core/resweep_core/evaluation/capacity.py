@@ -20,9 +20,9 @@ from resweep_core.errors import InputError
 from resweep_core.threads import one_thread
 
 MAX_DEGREE = 9
-_MOST_PRODUCTS = 5000
+_MAX_PRODUCTS = 5000
 """Above degree 1, the delays are limited so that a degree has at most this many targets."""
-_LEAST_SHUFFLED = 1000
+_MIN_SHUFFLED = 1000
 _STEPS_PER_STATE = 10
 _BLOCK_VALUES = 2**21
 
@@ -117,7 +117,7 @@ def measure_capacities(
                 break
             threshold = 2 * max(
                 capacities(random.permutation(polynomials, axis=1), targets).max()
-                for _ in range(math.ceil(_LEAST_SHUFFLED / len(targets)))
+                for _ in range(math.ceil(_MIN_SHUFFLED / len(targets)))
             )
             shares = capacities(polynomials, targets)
             for at in np.flatnonzero(shares > threshold).tolist():
@@ -178,7 +178,7 @@ def _polynomials(drive: Floats, max_degree: int) -> Floats:
 
 def _targets(degree: int, max_delay: int, max_power: int) -> tuple[int, list[Delays]]:
     """Return the longest delay that this degree gets, and its targets."""
-    while degree > 1 and math.comb(max_delay + degree, degree) > _MOST_PRODUCTS:
+    while degree > 1 and math.comb(max_delay + degree, degree) > _MAX_PRODUCTS:
         max_delay -= 1
     every = combinations_with_replacement(range(max_delay + 1), degree)
     return max_delay, [each for each in every if max(Counter(each).values()) <= max_power]

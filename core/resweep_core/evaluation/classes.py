@@ -1,4 +1,4 @@
-"""How well predicted classes agree with the true ones."""
+"""Classification metrics, the confusion matrix and McNemar's test."""
 
 import numpy as np
 from scipy.special import bdtr

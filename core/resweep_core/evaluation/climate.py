@@ -13,31 +13,33 @@ from resweep_core.kernels.reservoir import respond
 from resweep_core.models.esn.lanes import side_by_side
 from resweep_core.models.forecaster import ReservoirModel
 
-_STEPS, _SETTLING, _STRIDE = 10_000, 500, 10
-_MOST_WORK = 10**8
-"""The most steps times features, which shortens the run of a large model to 2,000 steps."""
+_STEPS, _TRANSIENT, _STRIDE = 10_000, 500, 10
+_MAX_WORK = 10**8
+"""The limit on steps times features. A large model runs fewer steps, down to 2,000."""
 _SEPARATION = 1e-7
 _BOUND = 100.0
 """A run has escaped once it is this many standard deviations from where the data has been."""
 _QUANTILES = np.linspace(0.005, 0.995, 100)
-_SEGMENT, _LEAST_SEGMENTS = 512, 16
+_SEGMENT, _MIN_SEGMENTS = 512, 16
 """The spectrum of a few segments is so noisy that even the true system would seem far from it."""
 
 
 def climate(model: ReservoirModel, data: SupervisedData, schema: DataSchema) -> dict[str, Any]:
-    """Run on from the model's state, and compare with all the data. A run that escapes has only
-    its `steps` and `escapes_at`."""
+    """Compare the statistics of a long free run with those of the data.
+
+    For a run that leaves the attractor, only `steps` and `escapes_at` are returned.
+    """
     shape, known = model.network.shape, ~np.isnan(data.targets).any(axis=1)
-    steps = int(np.clip(_MOST_WORK // (shape.sites * shape.features), 2000, _STEPS))
-    run, exponent = _run_beside_a_perturbed_copy(model, _SETTLING + steps)
+    steps = int(np.clip(_MAX_WORK // (shape.sites * shape.features), 2000, _STEPS))
+    run, exponent = _free_run_and_exponent(model, _TRANSIENT + steps)
     is_near = np.abs(run - model.extent.mean(axis=0)) < _BOUND * data.target_sd
     if not is_near.all():
         return {"steps": steps, "escapes_at": int(is_near.all(axis=1).argmin()) + 1}
     # A row's input is the value before its target, with any gap filled.
-    run, truth = run[_SETTLING:] / data.target_sd, data.inputs[data.is_scored] / data.target_sd
+    run, truth = run[_TRANSIENT:] / data.target_sd, data.inputs[data.is_scored] / data.target_sd
     values = data.targets[known] / data.target_sd if known.any() else truth
     distances = np.quantile(run, _QUANTILES, axis=0) - np.quantile(values, _QUANTILES, axis=0)
-    segment = min(_SEGMENT, max(16, len(truth) // _LEAST_SEGMENTS), len(truth))
+    segment = min(_SEGMENT, max(16, len(truth) // _MIN_SEGMENTS), len(truth))
     estimate = None if schema.lyapunov else largest_exponent(truth)
     overlap = np.sqrt(_spectrum(run, segment) * _spectrum(truth, segment)).sum(axis=0)
     return {
@@ -51,7 +53,7 @@ def climate(model: ReservoirModel, data: SupervisedData, schema: DataSchema) -> 
     }
 
 
-def _run_beside_a_perturbed_copy(model: ReservoirModel, steps: int) -> tuple[Floats, float]:
+def _free_run_and_exponent(model: ReservoirModel, steps: int) -> tuple[Floats, float]:
     """Return a free run, and its largest Lyapunov exponent per step (Benettin et al. 1980)."""
     activity, columns = model.activity, len(model.output_names)
     nearby = activity.copy()
@@ -65,7 +67,7 @@ def _run_beside_a_perturbed_copy(model: ReservoirModel, steps: int) -> tuple[Flo
         factor = np.linalg.norm(other - own) / _SEPARATION
         other[:] = own + (other - own) / factor
         growth.append(np.log(factor))
-    return np.vstack(chunks), float(np.mean(growth[_SETTLING // _STRIDE :])) / _STRIDE
+    return np.vstack(chunks), float(np.mean(growth[_TRANSIENT // _STRIDE :])) / _STRIDE
 
 
 def _spectrum(series: Floats, segment: int) -> Floats:

@@ -41,7 +41,7 @@ class ExtraScores:
         self._chunks: list[tuple[Floats, Floats]] = []
 
     def add(self, outputs: Floats, targets: Floats) -> None:
-        """Take outputs[models, T, M] and targets[T, M], but for the steps that lack a target."""
+        """Take outputs[models, T, M] and targets[T, M], skipping the steps that lack a target."""
         if self._names and (known := np.isfinite(targets).all(axis=1)).any():
             self._chunks.append((outputs[:, known], targets[known]))
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from resweep_core.arrays import Floats
 
-_MOST_VALUES, _MOST_STEPS, _MOST_PAIRS, _MOST_TIMES = 200_000, 10_000, 1000, 300
-_LEAST_RISE = 2.0
+_MAX_VALUES, _MAX_STEPS, _MAX_PAIRS, _MAX_TIMES = 200_000, 10_000, 1000, 300
+_MIN_RISE = 2.0
 """Neighbours must start e² times closer than two random steps, or they show no growth."""
 _FITTED = (0.15, 0.5)
 """The shares of that rise between which the slope is fitted: after the distance has turned into
@@ -16,28 +16,28 @@ def largest_exponent(series: Floats) -> float | None:
     """Return the rate per step at which nearest neighbours drift apart (Rosenstein et al. 1993).
 
     `series` is [steps, columns], in standard deviations. Returns None if its neighbours are too
-    far apart, or part too quickly, to show a rate.
+    far apart, or diverge too quickly, to show a rate.
     """
     from scipy.spatial import KDTree
 
-    series = series[-min(_MOST_STEPS, _MOST_VALUES // series.shape[1] + 1) :]
+    series = series[-min(_MAX_STEPS, _MAX_VALUES // series.shape[1] + 1) :]
     period = _mean_period(series)
     if not 0 < 10 * period < len(series):
         return None
     points = _embedded(series, period)
     horizon = min(len(points) // 4, max(30, 20 * period))
     usable = len(points) - horizon
-    own = np.arange(0, usable, 1 + usable // _MOST_PAIRS)
-    # A neighbour within one period in time lies on the same stretch of the path.
+    own = np.arange(0, usable, 1 + usable // _MAX_PAIRS)
+    # The Theiler window: a neighbour within one period lies on the same piece of trajectory.
     near = KDTree(points[:usable]).query(points[own], 2 * period + 2)[1]
     other = near[np.arange(len(own)), np.argmax(np.abs(near - own[:, None]) > period, axis=1)]
-    times = np.arange(0, horizon, 1 + horizon // _MOST_TIMES)
+    times = np.arange(0, horizon, 1 + horizon // _MAX_TIMES)
     curve = np.array([_log_distance(points[own + t], points[other + t], 1e-12) for t in times])
     shuffled = np.random.default_rng(0).permutation(own)
     rise = _log_distance(points[own], points[shuffled], 1e-3) - curve[0]
     first, last = (int(np.argmax(curve >= curve[0] + share * rise)) for share in _FITTED)
     fitted = slice(first, last + 1 if last else None)
-    if rise < _LEAST_RISE or len(times[fitted]) < 3:
+    if rise < _MIN_RISE or len(times[fitted]) < 3:
         return None
     return float(np.polyfit(times[fitted], curve[fitted], 1)[0])
 
@@ -50,7 +50,7 @@ def _mean_period(series: Floats) -> int:
 
 
 def _embedded(series: Floats, period: int) -> Floats:
-    """Join delayed copies: to six coordinates or more for a smooth series, and two for a map."""
+    """Return a delay embedding: six or more dimensions for a smooth series, and two for a map."""
     columns, lag = series.shape[1], max(1, period // 8)
     copies = max(2, -(-6 // columns)) if period > 5 else -(-2 // columns)
     steps = len(series) - (copies - 1) * lag

@@ -1,4 +1,4 @@
-"""How close outputs come to their targets, summed as they arrive."""
+"""Error metrics, computed from running sums."""
 
 import math
 
@@ -14,7 +14,7 @@ class ErrorSums:
         self._sums = error_sums(models, targets)
 
     def add(self, outputs: Floats, targets: Floats) -> None:
-        """[models, T, M] and [T, M]. Missing targets are left out."""
+        """Add outputs [models, T, M] and targets [T, M]. Missing targets are left out."""
         add_errors(outputs, targets, self._sums)
 
     def metrics(self, model: int, scale: Floats) -> Metrics:

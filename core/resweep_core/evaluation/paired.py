@@ -5,20 +5,20 @@ import numpy as np
 from resweep_core.arrays import Floats
 
 _RESAMPLES = 1000
-_MOST_BLOCKS = 500
+_MAX_BLOCKS = 500
 
 
 def paired_p_value(losses: Floats, baseline_losses: Floats, steps_ahead: int) -> float | None:
     """Test one-sidedly, by a block bootstrap of the differences at each step in time order.
 
-    Forecasts overlap, so a block is as long as they look ahead, unless that leaves under five.
+    Forecasts overlap, so a block is as long as their horizon, provided that five blocks remain.
     """
     gains = baseline_losses - losses
     gains = gains[~np.isnan(gains)]
     if gains.size < 2 or not np.isfinite(gains).all():
         return None
     length = max(round(gains.size ** (1 / 3)), min(steps_ahead, gains.size // 5), 1)
-    count = min(max(2, gains.size // length), _MOST_BLOCKS)
+    count = min(max(2, gains.size // length), _MAX_BLOCKS)
     blocks = np.array([block.mean() for block in np.array_split(gains, count)])
     if not blocks.std():
         return float(blocks[0] <= 0)

@@ -14,7 +14,7 @@ from resweep_core.terms import Metrics, Part
 _FREE_RUNS = 10
 _CHUNK = 128
 _TIE_BREAK = 1e-8
-_LEAST_SQUARED_ERROR = 1e-34
+_MIN_SQUARED_ERROR = 1e-34
 
 
 def free_run_starts(data: SupervisedData, part: Part, length: int) -> Integers:
@@ -30,14 +30,14 @@ def free_run_starts(data: SupervisedData, part: Part, length: int) -> Integers:
 def valid_steps(respond: Respond, data: SupervisedData, start: int, schema: DataSchema) -> Floats:
     """Count the steps for which each model stays valid, if only the row `start` is given to it.
 
-    A run that is valid to its end gains under a millionth of a step, which grows with the
-    logarithm of its margin. So those that the cap would tie are ranked by their errors.
+    Runs that stay valid to the end would all tie. To rank them by their errors, each gains under a
+    millionth of a step, in proportion to the logarithm of its margin below the bound.
     """
     rows, bound = slice(start, start + schema.free_run), schema.valid_error
     valid, largest, seen = np.zeros(1), np.empty(0), 0
     for outputs in free_run(respond, data.inputs[rows], data.flags[start], _CHUNK):
         targets = data.targets[rows][seen : seen + outputs.shape[1]]
-        largest = largest if seen else np.full(len(outputs), _LEAST_SQUARED_ERROR)
+        largest = largest if seen else np.full(len(outputs), _MIN_SQUARED_ERROR)
         counts = count_valid(outputs, targets, data.target_sd, bound, largest)
         valid = valid + (valid == seen) * counts
         seen += len(targets)
@@ -48,7 +48,7 @@ def valid_steps(respond: Respond, data: SupervisedData, start: int, schema: Data
 
 
 def valid_time(runs: ArrayLike, schema: DataSchema) -> Metrics:
-    """Sum up one model's `valid_steps` from several starts."""
+    """Return the metrics of one model's `valid_steps` from several starts."""
     steps = np.asarray(runs)
     return {
         "valid_time": float(steps.mean()) * (schema.dt * (schema.lyapunov or 1.0)),

@@ -164,7 +164,7 @@ def _conclude(entry: _Running, metrics: Metrics) -> Outcome:
     request, trial = entry.work.request, entry.trial
     for name, value in metrics.items():
         if value is not None and not math.isfinite(value):
-            return Outcome("diverged", reason=f"{name} is not finite: the output ran away")
+            return Outcome("diverged", reason=f"{name} is not finite: the output diverged")
     metrics = {name: None if value is None else float(value) for name, value in metrics.items()}
     outcome = Outcome("completed", metrics)
     if request.part == "test":

@@ -20,12 +20,12 @@ def floats_of(cells: pa.Array) -> Floats:
     return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
-def cast_whole(cells: pa.Array, held: pa.DataType) -> pa.Array | None:
+def cast_whole(cells: pa.Array, arrow_type: pa.DataType) -> pa.Array | None:
     """Convert cells to a type, or return None if any of them does not fit it."""
     try:
         # Arrow is slow to fail on a long column, so its first cells are tried first.
-        cells[:_FIRST_CELLS].cast(held)
-        return cells.cast(held)
+        cells[:_FIRST_CELLS].cast(arrow_type)
+        return cells.cast(arrow_type)
     except pa.ArrowInvalid:
         return None
 

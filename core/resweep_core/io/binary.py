@@ -72,7 +72,7 @@ def reporting_damage(format_name: str, *errors: type[Exception]) -> Iterator[Non
 def _unpack(content: bytes, file: pq.ParquetFile) -> pa.Table:
     """Read the usable columns, checking the unpacked size of dictionary-encoded text too."""
     usable = _usable_columns(file)
-    texts = {index for index, held in usable.items() if is_text(held)}
+    texts = {index for index, arrow_type in usable.items() if is_text(arrow_type)}
     groups = map(file.metadata.row_group, range(file.num_row_groups))
     chunks = [(index, group.column(index)) for group in groups for index in texts]
     # Arrow cannot keep these encodings packed, so they are measured a few rows at a time.
@@ -106,6 +106,9 @@ def _usable_columns(file: pq.ParquetFile) -> dict[int, pa.DataType]:
     return usable
 
 
-def _stored_columns(held: pa.DataType) -> int:
-    held = getattr(held, "storage_type", held)
-    return sum(_stored_columns(held.field(part).type) for part in range(held.num_fields)) or 1
+def _stored_columns(arrow_type: pa.DataType) -> int:
+    arrow_type = getattr(arrow_type, "storage_type", arrow_type)
+    return (
+        sum(_stored_columns(arrow_type.field(part).type) for part in range(arrow_type.num_fields))
+        or 1
+    )

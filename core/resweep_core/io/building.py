@@ -8,7 +8,7 @@ import numpy as np
 
 from resweep_core.arrays import Floats, Integers
 from resweep_core.errors import InputError
-from resweep_core.io.roles import number_kind
+from resweep_core.io.column_types import number_kind
 from resweep_core.io.table import Column, Table
 from resweep_core.wording import quoted
 

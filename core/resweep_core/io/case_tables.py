@@ -30,7 +30,7 @@ def channels_of(table: Table) -> tuple[str, ...]:
 
 
 def holds_cases(table: Table) -> bool:
-    """Tell a table that was made here. Its rows are in order, and all its numbers are readings."""
+    """Whether a table has the form of `case_table`, whose rows need no sorting or checking."""
     channels = channels_of(table)
     return (
         table.names[0] == CASE
@@ -63,7 +63,7 @@ def case_table(
 
 
 def is_labelled_pair(data: object) -> bool:
-    """Tell `(X, y)`, cases and their labels, from two rows of numbers."""
+    """Whether the data is `(X, y)`, cases and their labels, and not two rows of numbers."""
     if not (isinstance(data, tuple) and len(data) == 2 and all(map(np.iterable, data))):
         return False
     cases = np.asarray(data[0]) if hasattr(data[0], "iloc") else data[0]
@@ -71,7 +71,7 @@ def is_labelled_pair(data: object) -> bool:
 
 
 def is_tabular(data: object) -> bool:
-    """Tell a file, a frame or `(X, y)`, which are read as tables, from the arrays of cases."""
+    """Whether the data is read as a table: a file, a frame or `(X, y)`, but no array of cases."""
     if isinstance(data, str | bytes | PathLike | Table) or is_labelled_pair(data):
         return True
     if hasattr(data, "iloc") and np.ndim(cast("Any", data)) == 1:  # A Series may hold arrays.

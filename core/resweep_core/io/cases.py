@@ -11,34 +11,37 @@ from resweep_core.datasets.dataset import Label
 from resweep_core.errors import InputError
 from resweep_core.io.case_tables import CASE, channels_of, holds_cases
 from resweep_core.io.inputs import Reader
-from resweep_core.io.options import DataOptions
+from resweep_core.io.options import DataOptions, is_file_order
 from resweep_core.io.selection import select
 from resweep_core.io.table import Table
 from resweep_core.wording import quoted
 
 
 def read_cases(
-    table: Table, options: DataOptions, channels: Sequence[int | str] | None, apart: Sequence[str]
+    table: Table,
+    options: DataOptions,
+    channels: Sequence[int | str] | None,
+    excluded: Sequence[str],
 ) -> Cases:
-    """Make a case of each series. The columns `apart` are neither channels nor times.
+    """Make a case of each series. The `excluded` columns are neither channels nor times.
 
     A table with no column of series is one case. Raises InputError as `select` does.
     """
     names = tuple(table.names[table.find(each)] for each in channels or ())
-    if taken := [name for name in names if name in apart]:
+    if taken := [name for name in names if name in excluded]:
         raise InputError(f"{quoted(taken[0])} describes whole cases, and cannot be a channel")
     if holds_cases(table) and not options.missing and options.series in (None, CASE):
-        names = names or tuple(name for name in channels_of(table) if name not in apart)
+        names = names or tuple(name for name in channels_of(table) if name not in excluded)
         starts = np.flatnonzero(np.diff(table.values[:, 0], prepend=-np.inf))
         values = np.ascontiguousarray(table.values[:, list(map(table.find, names))])
         ids = [table.cell(0, each) for each in table.values[starts, 0].tolist()]
         return Cases(names, values, np.append(starts, table.rows), ids, CASE).filled()
     named = {"series": CASE} if options.series is None and holds_cases(table) else {}
     for option in ("series", "time"):
-        if (column := getattr(options, option)) is not None and str(column).casefold() != "none":
+        if (column := getattr(options, option)) is not None and not is_file_order(column):
             named[option] = table.names[table.find(column, option)]
     kept = [
-        at for at, name in enumerate(table.names) if name not in apart or name in named.values()
+        at for at, name in enumerate(table.names) if name not in excluded or name in named.values()
     ]
     table = replace(
         table, columns=tuple(table.columns[at] for at in kept), values=table.values[:, kept]
@@ -50,7 +53,7 @@ def read_cases(
 
 
 def read_new_cases(
-    table: Table, reader: Reader, channels: Sequence[str], apart: Sequence[str]
+    table: Table, reader: Reader, channels: Sequence[str], excluded: Sequence[str]
 ) -> Cases:
     """Read cases as the training data was read. Those of `.ts` files and arrays go by position."""
     options, wanted = reader.options_for(table), channels
@@ -60,7 +63,7 @@ def read_new_cases(
             wanted = channels
         elif len(wanted) != len(channels):
             raise InputError(f"the cases have {len(wanted):,} channels, and not {len(channels):,}")
-    cases = replace(read_cases(table, options, wanted, apart), channels=tuple(channels))
+    cases = replace(read_cases(table, options, wanted, excluded), channels=tuple(channels))
     if cases.series_name:
         return cases
     note = f"There is no column {quoted(str(reader.options.series))}, so all rows are one case."

@@ -14,7 +14,7 @@ from resweep_core.io.arrow import by_row, cast_whole, floats_of, matches
 from resweep_core.io.building import Parsed, numbers
 from resweep_core.io.dates import parse_dates
 from resweep_core.io.options import FileOptions
-from resweep_core.io.spelling import EMPTY_WORDS, GROUPING, WITH_COMMA, WITH_POINT
+from resweep_core.io.patterns import EMPTY_WORDS, GROUPING, WITH_COMMA, WITH_POINT
 from resweep_core.io.table import Column
 from resweep_core.wording import place, quoted
 

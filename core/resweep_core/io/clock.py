@@ -9,8 +9,8 @@ import numpy as np
 from resweep_core.arrays import Flags, Floats, Integers
 from resweep_core.datasets.calendar import DAY, local_seconds
 from resweep_core.errors import InputError
-from resweep_core.io.roles import date_part, is_decimal_year, midnight, numeric_dates
-from resweep_core.io.spelling import MONTH
+from resweep_core.io.column_types import date_part, is_decimal_year, midnight, numeric_dates
+from resweep_core.io.patterns import MONTH
 from resweep_core.io.table import Table
 from resweep_core.wording import quoted
 

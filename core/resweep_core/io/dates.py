@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from resweep_core.arrays import Floats
-from resweep_core.datasets.calendar import DAY, as_times, local_seconds, seconds_of, written
+from resweep_core.datasets.calendar import DAY, as_times, format_times, local_seconds, seconds_of
 from resweep_core.errors import InputError
 from resweep_core.io.arrow import by_row, cast_whole, floats_of, matches
 from resweep_core.io.building import Parsed
-from resweep_core.io.spelling import DATE, MONTH, TIME, WEEKDAY
+from resweep_core.io.patterns import DATE, MONTH, TIME, WEEKDAY
 from resweep_core.io.table import Column
 from resweep_core.wording import quoted
 
@@ -198,5 +198,5 @@ def _style(cells: pa.Array, seconds: Floats, order: str, zone: str | None) -> st
         style = re.sub(
             r"(?<!%)\d+", field.replace("%", "%-") if field in short else field, style, count=1
         )
-    is_right = written(as_times(seconds[rows[[longest]]], zone), style) == [texts[longest]]
+    is_right = format_times(as_times(seconds[rows[[longest]]], zone), style) == [texts[longest]]
     return style if is_right else None

@@ -25,7 +25,7 @@ from resweep_core.io.layout import (
 )
 from resweep_core.io.limits import check_shape
 from resweep_core.io.options import FileOptions
-from resweep_core.io.spelling import is_value
+from resweep_core.io.patterns import is_value
 from resweep_core.io.table import Table
 from resweep_core.wording import counted, listed, quoted
 

@@ -5,19 +5,19 @@ from typing import Any
 import numpy as np
 
 from resweep_core.arrays import Floats, Integers
-from resweep_core.datasets.calendar import as_times, written
+from resweep_core.datasets.calendar import as_times, format_times
 from resweep_core.datasets.dataset import Dataset
 from resweep_core.datasets.holdout import default_steps, forecast_split
 from resweep_core.datasets.splits import PARTS, Split
 from resweep_core.errors import InputError
 from resweep_core.io.case_tables import CASE, holds_cases
-from resweep_core.io.markers import Declared, describe_doubts, screen
+from resweep_core.io.column_types import numeric_dates
+from resweep_core.io.markers import Declared, describe_suspects, mask_markers
 from resweep_core.io.options import NO_OPTIONS, DataOptions
-from resweep_core.io.roles import numeric_dates
 from resweep_core.io.table import NAMES_SHOWN, Table
 from resweep_core.io.timeline import arrange
 
-IN_DOUBT = "Counted as missing here, and refused by a sweep"
+SUSPECTED_MARKER = "Counted as missing here, and refused by a sweep"
 """The start of the note on a value that may be a marker of a missing one."""
 
 
@@ -34,16 +34,19 @@ def describe(
     """
     declared = Declared.of(options.missing, options.real)
     is_of_cases = not (options.series or options.missing or split) and holds_cases(table)
-    columns, doubts = [], []
+    columns, suspects = [], []
     for at, column in enumerate(table.columns):
         values, found = (
-            screen(table, at, declared)
+            mask_markers(table, at, declared)
             if column.is_numeric and not is_of_cases
             else (table.values[:, at], [])
         )
         columns.append(_summary(table, at, values))
-        doubts += found
-    notes = [*table.notes, *(f"{IN_DOUBT}: {text}." for text in describe_doubts(doubts))]
+        suspects += found
+    notes = [
+        *table.notes,
+        *(f"{SUSPECTED_MARKER}: {text}." for text in describe_suspects(suspects)),
+    ]
     description = {"rows": table.rows, "columns": columns, "notes": notes}
     try:
         steps = arrange(table, CASE if is_of_cases else options.series, options.time).steps
@@ -109,7 +112,7 @@ def _summary(table: Table, at: int, values: Floats) -> dict[str, Any]:
     if dates and not dates[1]:
         ends = [
             text.removesuffix("T00:00:00")
-            for text in written(as_times(dates[0][[0, -1]]), "%Y-%m-%dT%H:%M:%S")
+            for text in format_times(as_times(dates[0][[0, -1]]), "%Y-%m-%dT%H:%M:%S")
         ]
     elif len(present) and column.zone:
         ends = [time.isoformat() for time in as_times(ends, column.zone)]

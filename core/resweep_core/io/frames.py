@@ -47,14 +47,14 @@ def as_arrow(data: Any) -> pa.Table:
             return as_arrow(data.toarray())
         array = np.ma.filled(data.astype(float), np.nan) if np.ma.isMA(data) else np.asarray(data)
         if not array.shape:
-            raise TypeError("it is no table or array. If it is lazy, collect it first")
+            raise TypeError("it is not a table or an array. If it is lazy, collect it first")
         names = array.dtype.names or ()
         check_array(array.shape, array.dtype)
         columns = [array[name] for name in names] or list(np.atleast_2d(array.T))
         # Arrow takes only some of numpy's units of time and widths of number.
-        held = {"M": "M8[us]", "U": "U"}
+        dtypes = {"M": "M8[us]", "U": "U"}
         cells = [each.astype(each.dtype.newbyteorder("=")) for each in columns]
-        cells = [pa.array(each.astype(held.get(each.dtype.kind, "f8"))) for each in cells]
+        cells = [pa.array(each.astype(dtypes.get(each.dtype.kind, "f8"))) for each in cells]
         return pa.table(cells, list(names) or [""] * len(cells))
     except InputError:
         raise
@@ -117,23 +117,29 @@ def read_arrow(table: pa.Table, options: FileOptions, skipped: Sequence[pa.Field
     return build_table(parsed, notes=notes)
 
 
-def is_text(held: pa.DataType) -> bool:
-    return getattr(held, "value_type", held) in (
+def is_text(arrow_type: pa.DataType) -> bool:
+    return getattr(arrow_type, "value_type", arrow_type) in (
         pa.string(),
         pa.large_string(),
         pa.string_view(),
-    ) and not pa.types.is_nested(held)
+    ) and not pa.types.is_nested(arrow_type)
 
 
-def is_usable(held: pa.DataType) -> bool:
-    held = held.value_type if pa.types.is_dictionary(held) else getattr(held, "storage_type", held)
-    return bool(pa.types.is_primitive(held) or pa.types.is_decimal(held) or is_text(held))
+def is_usable(arrow_type: pa.DataType) -> bool:
+    arrow_type = (
+        arrow_type.value_type
+        if pa.types.is_dictionary(arrow_type)
+        else getattr(arrow_type, "storage_type", arrow_type)
+    )
+    return bool(
+        pa.types.is_primitive(arrow_type) or pa.types.is_decimal(arrow_type) or is_text(arrow_type)
+    )
 
 
 def _typed(field: pa.Field, cells: pa.Array, options: FileOptions) -> Parsed:
     name, metadata = field.name, field.metadata or {}
-    held = cells.type
-    if is_text(held):
+    arrow_type = cells.type
+    if is_text(arrow_type):
         return parse_cells([name], [cells], NO_LINES, options, is_typed=True)[0]
     # Arrow knows pandas' periods as a type only once pandas has converted one.
     period = (
@@ -142,13 +148,13 @@ def _typed(field: pa.Field, cells: pa.Array, options: FileOptions) -> Parsed:
         else {}
     )
     cells = getattr(cells, "storage", cells)
-    if freq := getattr(held, "freq", period.get("freq")):
+    if freq := getattr(arrow_type, "freq", period.get("freq")):
         ordinals = cells.fill_null(np.iinfo(np.int64).min).to_numpy()
         starts = pd.PeriodIndex.from_ordinals(ordinals, freq=freq).to_timestamp()
         style = {"M": "%Y-%m", "Q-DEC": "%YQ%q", "Y-DEC": "%Y"}.get(freq)
         return Parsed(Column(name, "date", in_seconds=True, style=style), seconds_of(starts))
-    if pa.types.is_timestamp(held) or pa.types.is_date(held):
-        zone = getattr(held, "tz", None)
+    if pa.types.is_timestamp(arrow_type) or pa.types.is_date(arrow_type):
+        zone = getattr(arrow_type, "tz", None)
         if (
             zone
             and not re.fullmatch(r"[-+][01]\d:[0-5]\d", zone)
@@ -159,12 +165,12 @@ def _typed(field: pa.Field, cells: pa.Array, options: FileOptions) -> Parsed:
             cells.cast(pa.timestamp("us", zone), safe=False).cast(pa.timestamp("us"))
         )
         return Parsed(Column(name, "date", in_seconds=True, zone=zone), seconds)
-    if pa.types.is_time(held) or pa.types.is_duration(held):
-        unit = pa.time64("us") if pa.types.is_time(held) else pa.duration("us")
+    if pa.types.is_time(arrow_type) or pa.types.is_duration(arrow_type):
+        unit = pa.time64("us") if pa.types.is_time(arrow_type) else pa.duration("us")
         seconds = floats_of(cells.cast(unit, safe=False).cast(pa.int64())) / 1e6
-        if pa.types.is_duration(held):
+        if pa.types.is_duration(arrow_type):
             return numbers(name, seconds)
         return Parsed(Column(name, "date", time_of_day=True), seconds)
-    if pa.types.is_integer(held) and are_long_ids(cells):
+    if pa.types.is_integer(arrow_type) and are_long_ids(cells):
         return as_text(name, cells.cast(pa.string()))
     return numbers(name, floats_of(cells))

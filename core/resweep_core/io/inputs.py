@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from resweep_core.datasets.calendar import Calendar, as_times, seconds_of, written
+from resweep_core.datasets.calendar import Calendar, as_times, format_times, seconds_of
 from resweep_core.datasets.dataset import Categories, Dataset, source_columns
 from resweep_core.errors import InputError
-from resweep_core.io.markers import Declared, among
+from resweep_core.io.markers import Declared, is_marker
 from resweep_core.io.options import DataOptions
 from resweep_core.io.selection import select
 from resweep_core.io.table import Table
@@ -94,7 +94,7 @@ class Reader(NamedTuple):
                 import pandas as pd
 
                 with suppress(ValueError):
-                    texts = written(as_times(table.values[:, at]), "%Y-%d-%m %H:%M:%S.%f")
+                    texts = format_times(as_times(table.values[:, at]), "%Y-%d-%m %H:%M:%S.%f")
                     values = table.values.copy()
                     values[:, at] = seconds_of(pd.to_datetime(texts, format="ISO8601"))
                     table = replace(table, values=values)
@@ -112,5 +112,5 @@ class Reader(NamedTuple):
             raise InputError(f"must have the shape {shape}, not {list(values.shape)}")
         if np.isinf(values).any():
             raise InputError("holds an infinite value")
-        values[among(values, Declared.of(self.options.missing, ()).numbers)] = np.nan
+        values[is_marker(values, Declared.of(self.options.missing, ()).numbers)] = np.nan
         return Dataset(names, values)

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from resweep_core.errors import InputError
-from resweep_core.io.spelling import EMPTY_WORDS, is_value
+from resweep_core.io.patterns import EMPTY_WORDS, is_value
 
 BLANKS = " "
 """As a separator, this stands for any run of spaces and tabs."""

@@ -15,7 +15,7 @@ from resweep_core.wording import counted, listed, quoted
 ANY_TEXT = "text"
 """The marker that counts every non-numeric cell as missing."""
 _INTEGER_LIMITS = {2.0**bits + offset for bits in (15, 16, 31, 32) for offset in (-1, 0)}
-_MOST_MARKERS = 3
+_MAX_MARKERS = 3
 """More round numbers in a row than this are readings of a coarse scale."""
 _COLUMNS_SHOWN = 20
 _FILL_VALUE = 1e20
@@ -40,13 +40,13 @@ class Declared:
         return cls(frozenset(numbers), frozenset(map(str.casefold, words)), frozenset(real))
 
 
-class Screened(NamedTuple):
+class Masked(NamedTuple):
     values: Floats
     """NaN for every marker, declared or not."""
-    doubts: list["Doubt"]
+    suspects: list["Suspect"]
 
 
-class Doubt(NamedTuple):
+class Suspect(NamedTuple):
     """A suspicious value in a column, which the user must declare as missing or as real."""
 
     column: str
@@ -54,11 +54,11 @@ class Doubt(NamedTuple):
     remedy: str
 
 
-def describe_doubts(doubts: Sequence[Doubt]) -> list[str]:
+def describe_suspects(suspects: Sequence[Suspect]) -> list[str]:
     """Write one message for each remedy, with the first finding and the other columns' names."""
-    alike: dict[str, list[Doubt]] = {}
-    for doubt in doubts:
-        alike.setdefault(doubt.remedy, []).append(doubt)
+    alike: dict[str, list[Suspect]] = {}
+    for suspect in suspects:
+        alike.setdefault(suspect.remedy, []).append(suspect)
     texts = []
     for remedy, (first, *others) in alike.items():
         names = listed((quoted(each.column) for each in others), len(others), _COLUMNS_SHOWN)
@@ -67,11 +67,11 @@ def describe_doubts(doubts: Sequence[Doubt]) -> list[str]:
     return texts
 
 
-def screen(table: Table, position: int, declared: Declared) -> Screened:
+def mask_markers(table: Table, position: int, declared: Declared) -> Masked:
     """Replace a numeric column's markers by NaN, and report those that were not declared."""
     column, values = table.columns[position], table.values[:, position].copy()
-    values[among(values, declared.numbers)] = np.nan
-    doubts = []
+    values[is_marker(values, declared.numbers)] = np.nan
+    suspects = []
     strays = [
         (row, cell)
         for row, cell in zip(column.stray_rows, column.stray_cells, strict=True)
@@ -85,8 +85,8 @@ def screen(table: Table, position: int, declared: Declared) -> Screened:
         remedy = (
             f"Correct the file, or declare `{ANY_TEXT}` as missing, which covers every such cell"
         )
-        doubts.append(Doubt(column.name, finding, remedy))
-    for marker in suspects(values[~among(values, declared.real)]):
+        suspects.append(Suspect(column.name, finding, remedy))
+    for marker in likely_markers(values[~is_marker(values, declared.real)]):
         rows = np.flatnonzero(values == marker)
         values[rows] = np.nan
         shown = _format_value(marker)
@@ -95,20 +95,22 @@ def screen(table: Table, position: int, declared: Declared) -> Screened:
             "which looks like a marker for a missing value"
         )
         remedy = f"If it is, declare {shown} as missing; if it is a measurement, declare it as real"
-        doubts.append(Doubt(column.name, finding, remedy))
-    return Screened(values, doubts)
+        suspects.append(Suspect(column.name, finding, remedy))
+    return Masked(values, suspects)
 
 
-def lookalikes(values: Floats) -> list[float]:
-    """Find what must be declared as real, for no value in [rows, columns] to be suspected."""
+def marker_like_values(values: Floats) -> list[float]:
+    """List the values in [rows, columns] that count as markers unless they are declared real."""
     real: frozenset[float] = frozenset()
-    while found := {each for column in values.T for each in suspects(column[~among(column, real)])}:
+    while found := {
+        each for column in values.T for each in likely_markers(column[~is_marker(column, real)])
+    }:
         real |= found
     return sorted(real)
 
 
 @np.errstate(over="ignore")
-def suspects(values: Floats) -> list[float]:
+def likely_markers(values: Floats) -> list[float]:
     """Find the values that look like markers: typical marker numbers that are also outliers."""
     values = values[~np.isnan(values)]
     distinct, counts = np.unique(values, return_counts=True)
@@ -118,7 +120,7 @@ def suspects(values: Floats) -> list[float]:
     low, high = 0, len(distinct)
     while low < high - 1 and (_has_marker_shape(distinct[low]) and distinct[low] < 0):
         low += 1
-    low = 1 if low > _MOST_MARKERS else low
+    low = 1 if low > _MAX_MARKERS else low
     while low < high - 1 and _has_marker_shape(distinct[high - 1]):
         high -= 1
     while low > 0 and not _is_low_outlier(values, distinct[low - 1 : high], counts[low - 1 : high]):
@@ -171,7 +173,7 @@ def _spikes(distinct: Floats, counts: Integers) -> list[int]:
     return spikes
 
 
-def among(values: Floats, markers: frozenset[float]) -> Flags:
+def is_marker(values: Floats, markers: frozenset[float]) -> Flags:
     """Flag the values that equal a marker, also in single precision, where -99.99 is inexact."""
     exact = np.array(list(markers), np.float64)
     with np.errstate(over="ignore"):

@@ -60,4 +60,9 @@ class DataOptions(FileOptions):
         return (value,) if isinstance(value, int | float | str) else value
 
 
+def is_file_order(time: int | str | None) -> bool:
+    """Whether the option `time` is `none`, which keeps the rows in the file's order."""
+    return isinstance(time, str) and time.casefold() == "none"
+
+
 NO_OPTIONS = DataOptions()

@@ -11,15 +11,16 @@ from resweep_core.caching import data_caches
 from resweep_core.datasets.calendar import Calendar
 from resweep_core.datasets.dataset import Categories, Dataset, indicator
 from resweep_core.errors import InputError
+from resweep_core.io.gaps import SKIPPED
 from resweep_core.io.limits import check_shape
-from resweep_core.io.markers import Declared, Doubt, describe_doubts, screen
+from resweep_core.io.markers import Declared, Suspect, describe_suspects, mask_markers
 from resweep_core.io.options import NO_OPTIONS, DataOptions
 from resweep_core.io.table import NAMES_SHOWN, Table
-from resweep_core.io.timeline import SKIPPED, Timeline, arrange
+from resweep_core.io.timeline import Timeline, arrange
 from resweep_core.wording import listed, quoted
 
-_DOUBTS_SHOWN = 3
-_MOST_CATEGORIES = 100
+_SUSPECTS_SHOWN = 3
+_MAX_CATEGORIES = 100
 
 
 def select(
@@ -52,7 +53,7 @@ def _select(
     steps, rows, _ = timeline = arrange(table, options.series, options.time, calendar)
     notes: list[str] = []
     columns = columns or _measurements(table, declared, timeline, notes)
-    names, blocks, missing_counts, doubts = [], [], [], list[Doubt]()
+    names, blocks, missing_counts, suspects = [], [], [], list[Suspect]()
     given, categories = dict(known or ()), {}
     for wanted in columns:
         at = table.find(wanted)
@@ -62,20 +63,20 @@ def _select(
             categories[name], block = _indicators(table, at, declared, given.get(name), notes)
             names += [indicator(name, label) for label in categories[name]]
         elif column.is_numeric:
-            values, found = screen(table, at, declared)
+            values, found = mask_markers(table, at, declared)
             if not found and np.isnan(values).all():
                 raise InputError(f"every value of column {quoted(column.name)} is missing")
-            block, names, doubts = values[:, None], [*names, column.name], doubts + found
+            block, names, suspects = values[:, None], [*names, column.name], suspects + found
         else:
             held = f"text such as {quoted(column.labels[0])}" if column.labels else "times"
             raise InputError(f"column {quoted(column.name)} holds {held}, not numbers")
         blocks.append(np.where((rows == SKIPPED)[:, None], np.nan, block[rows]))
         if count := np.isnan(blocks[-1][:, 0]).sum():
             missing_counts.append(f"{count:,} in {quoted(column.name)}")
-    if texts := describe_doubts(doubts):
-        more = len(texts) - _DOUBTS_SHOWN
+    if texts := describe_suspects(suspects):
+        more = len(texts) - _SUSPECTS_SHOWN
         rest = [f"{more:,} more of this kind"] if more > 0 else []
-        raise InputError(". Also, ".join(texts[:_DOUBTS_SHOWN] + rest), "missing")
+        raise InputError(". Also, ".join(texts[:_SUSPECTS_SHOWN] + rest), "missing")
     notes += steps.notes
     notes += (
         [f"Missing values: {listed(missing_counts, len(missing_counts), NAMES_SHOWN)}."]
@@ -96,10 +97,10 @@ def _indicators(
     name, (cells, codes) = quoted(table.names[at]), table.factorize(at)
     held = {str(cell) for cell in cells if str(cell).casefold() not in declared.words}
     labels = known or tuple(sorted(held))
-    if not 0 < len(labels) <= _MOST_CATEGORIES:
+    if not 0 < len(labels) <= _MAX_CATEGORIES:
         raise InputError(
             f"column {name} holds {len(labels):,} different texts, and an input may have 1 to "
-            f"{_MOST_CATEGORIES} categories"
+            f"{_MAX_CATEGORIES} categories"
         )
     check_shape(table.rows, len(labels))
     if unseen := sorted(held - set(labels)):
@@ -120,10 +121,10 @@ def _measurements(
     for at, column in enumerate(table.columns):
         reason: str | None = None if column.kind == "number" else column.kind
         if reason is None:
-            values, doubts = screen(table, at, declared)
+            values, suspects = mask_markers(table, at, declared)
             if np.isnan(values).all():
                 reason = "empty"
-            elif np.nanmin(values) == np.nanmax(values) and not doubts:
+            elif np.nanmin(values) == np.nanmax(values) and not suspects:
                 reason = "constant"
             elif steps.series_name and _counts_steps(values, rows, steps.starts):
                 reason = "counter"

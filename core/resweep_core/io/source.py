@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from resweep_core.datasets.dataset import Dataset
 from resweep_core.datasets.systems import SYSTEMS, flow_of
 from resweep_core.errors import InputError
-from resweep_core.io.options import NO_OPTIONS, DataOptions, FileOptions
+from resweep_core.io.options import NO_OPTIONS, DataOptions, FileOptions, is_file_order
 from resweep_core.io.selection import select
 from resweep_core.io.table import Table, Tables
 from resweep_core.registry import NameIn
@@ -46,6 +46,12 @@ class DataSource(DataOptions):
     @property
     def lyapunov_in_use(self) -> float | None:
         return flow_of(self.system).lyapunov if self.system else self.lyapunov
+
+    def time_name(self, table: Table) -> int | str | None:
+        """Return `time` with its column named, since other files may have other positions."""
+        if self.time is None or is_file_order(self.time):
+            return self.time
+        return table.names[table.find(self.time)]
 
     def select(
         self, tables: Tables, columns: Sequence[int | str] | None, field: str = ""

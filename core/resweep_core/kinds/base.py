@@ -19,12 +19,12 @@ class Plan(NamedTuple):
     """The size of one trial, known before it runs. Steps are the kind's own unit of training."""
 
     preparation: int
-    """Steps before the training that stages share out: SAL, washout, burn-in."""
+    """The steps that every stage needs before its share of the training: SAL, washout, burn-in."""
     training: int
     earliest_cut: int
-    """The least training after which a score says something about the final one."""
+    """The fewest training steps after which a score predicts the final one."""
     step_seconds: float
-    """An estimate, like `score_seconds`. They size jobs and limits, and change no result."""
+    """This and `score_seconds` are estimates for sizing jobs and limits. They change no result."""
     score_seconds: float
     state_bytes: int
     """The size of the state that is kept between stages."""
@@ -130,14 +130,14 @@ class Experiment(Section, ABC):
 
     @abstractmethod
     def trial(self, seed: TrialSeed, tables: Tables) -> "Trial[Any]":
-        """Build what one trial only reads: its matrix and its data."""
+        """Build one trial, with the parts that training never changes: its matrix and its data."""
 
 
 KINDS: Registry[type[Experiment]] = Registry("kinds")
 
 
 class Trial(ABC, Generic[State]):
-    """One candidate on one seed: a pure function of both.
+    """The training and scoring of one candidate on one seed. It is a pure function of both.
 
     All that changes lives in a picklable state, which may move between machines at any stop.
     No bit of a result may depend on where training was stopped or scored, or on its batch.
@@ -167,7 +167,7 @@ class Trial(ABC, Generic[State]):
 
     @abstractmethod
     def score(self, state: State, part: Part) -> Metrics | None:
-        """Measure the trial without changing how it trains on.
+        """Return the metrics on that part, without affecting any further training.
 
         Long scoring does a second's work, notes its progress in the state, and returns None to
         be called again.
@@ -192,7 +192,7 @@ class Trial(ABC, Generic[State]):
         return {}
 
     def model(self, state: State, part: Part) -> Model | None:
-        """The trained trial in a form that users take away, if the kind has one.
+        """Export the trained trial as a model, if the kind has one.
 
         Any errors that it records are those on `part`.
         """

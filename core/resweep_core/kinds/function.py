@@ -19,13 +19,13 @@ from resweep_core.trace import Trace
 FUNCTIONS: Registry[bytes] = Registry("functions")
 """The pickled functions that `resweep.run` has been handed in this process, by digest."""
 
-_WHOLE = 3**6 * 1000
-"""The search counts training in steps. With so many, thirds and decimals are exact shares."""
+_FULL_STEPS = 3**6 * 1000
+"""The steps that stand for the full training. Thirds and decimals of it are whole numbers."""
 _DEFAULT_OBJECTIVE = "score"
 
 
 class Function(Experiment):
-    """What is stored in place of the function."""
+    """The stored description of a function, which itself is never stored."""
 
     task_fields = frozenset()
     has_test = False
@@ -49,8 +49,10 @@ class Function(Experiment):
     def plan(self, tables: Tables) -> Plan:
         if self.digest not in FUNCTIONS:
             raise InputError("a function runs only through resweep.run(spec, trial=...)", "kind")
-        earliest_cut = 1 if self.takes_share else _WHOLE
-        return Plan(0, _WHOLE, earliest_cut, 1e-12, score_seconds=1, state_bytes=0, memory_bytes=0)
+        earliest_cut = 1 if self.takes_share else _FULL_STEPS
+        return Plan(
+            0, _FULL_STEPS, earliest_cut, 1e-12, score_seconds=1, state_bytes=0, memory_bytes=0
+        )
 
     def trial(self, seed: TrialSeed, tables: Tables) -> "FunctionTrial":
         return FunctionTrial(self, int(seed.stream("function").integers(2**31)))
@@ -71,7 +73,7 @@ class FunctionTrial(Trial[list[int]]):
 
     def score(self, state: list[int], part: Part) -> Metrics:
         experiment = self._experiment
-        share = {"share": state[0] / _WHOLE} if experiment.takes_share else {}
+        share = {"share": state[0] / _FULL_STEPS} if experiment.takes_share else {}
         function = _unpickled(FUNCTIONS[experiment.digest])
         try:
             returned = function(deepcopy(experiment.params), self._seed, **share)

@@ -1,4 +1,4 @@
-"""The `memory_capacity` kind: how much of its past input a reservoir can give back."""
+"""The `memory_capacity` kind: how much of its past input a reservoir can reconstruct."""
 
 from typing import Annotated, Any, Literal, Self
 

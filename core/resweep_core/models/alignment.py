@@ -42,8 +42,8 @@ def continuation(
     return None
 
 
-def afresh(new: Dataset, last: LastStep, memory: int) -> str:
-    """Return the note for data that does not join, or refuse it if it is too short to settle on."""
+def restart_note(new: Dataset, last: LastStep, memory: int) -> str:
+    """Return the note for data that does not join, or refuse it if it is shorter than a washout."""
     if len(new.values) < memory:
         raise InputError(
             f"the data {_where(new, last)}. Give the rows from {last.time(1)} on, or at least "
@@ -55,7 +55,7 @@ def afresh(new: Dataset, last: LastStep, memory: int) -> str:
     )
 
 
-def following(new: Dataset, last: LastStep) -> Floats:
+def values_after(new: Dataset, last: LastStep) -> Floats:
     """Return the values from the step after `last` on, which the data must cover."""
     skipped = _skipped(new, last)
     if skipped is None or skipped > 0:

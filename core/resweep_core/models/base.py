@@ -31,7 +31,7 @@ _REPORTED_LEADS = (1, 6, 24, 168)
 
 
 class Model(ABC):
-    """Works in the data's own units. It starts where the series that it was tuned on ends."""
+    """A trained model, in the data's own units. Its state is that at the end of the tuning data."""
 
     type_name: ClassVar[str]
 
@@ -60,7 +60,7 @@ class Model(ABC):
 
     @property
     def memory(self) -> int:
-        """The steps that it needs to start afresh; 0 if its input may start anywhere."""
+        """The washout: the steps that it needs to start afresh. It is 0 if no history is needed."""
         return 0
 
     @property
@@ -77,7 +77,7 @@ class Model(ABC):
         return Reader.of(self.about)
 
     def read(self, data: "Data | Dataset", field: str = "inputs") -> Dataset:
-        """Read its inputs as its training data was read. `field` is the path of a refusal."""
+        """Read its inputs as its training data was read. Errors get `field` as their path."""
         with naming_field(field):
             return data if isinstance(data, Dataset) else self.reader.read(data, self.input_names)
 
@@ -172,7 +172,7 @@ class Model(ABC):
         """Kernels do not check bounds, so this raises ValueError on any wrong shape or index."""
 
     def check(self) -> None:
-        """Run on a few rows, so that the parts of an edited file that do not fit raise at once."""
+        """Run on a few rows, so that an inconsistent model file raises an error at once."""
         np.array(self.about.get("forecast_rmse", ()), float)  # Longer forecasts quote all of it.
         rows = np.zeros((2, len(self.input_names)))
         for inputs, steps in ((rows, None), (rows.T[None], None), (None, 2)):

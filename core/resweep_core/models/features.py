@@ -45,7 +45,7 @@ class Ngrc(Section):
 
 
 class FeatureSet(Section):
-    """The features of a readout in their order, but for the intercept, which comes last."""
+    """The features of a readout in their order. The intercept is not among them, and comes last."""
 
     names: FeatureNames = ("state",)
     ngrc: Ngrc | None = None

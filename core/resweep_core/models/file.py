@@ -46,7 +46,7 @@ def unpack(content: bytes) -> tuple[str, dict[str, Any], Arrays]:
 
 
 def _read_arrays(content: bytes) -> Arrays:
-    """resweep does not compress a model, and its numbers shrink little if a user does."""
+    """Read the arrays, refusing a zip bomb. A real model's numbers hardly compress."""
     with ZipFile(io.BytesIO(content)) as archive:
         size = sum(member.file_size for member in archive.filelist)
         if size > max(_UNPACKED_BYTES, _UNPACKED_RATIO * len(content)):
@@ -93,4 +93,4 @@ def reporting_damage() -> Iterator[None]:
     try:
         yield
     except (*ZIP_ERRORS, ArithmeticError, AttributeError, LookupError, TypeError) as error:
-        raise InputError(f"this is no resweep model file, or it is damaged ({error})") from None
+        raise InputError(f"this is not a resweep model file, or it is damaged ({error})") from None

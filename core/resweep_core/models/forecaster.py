@@ -1,4 +1,4 @@
-"""A trained echo state network as users take it away, to predict and forecast with."""
+"""An exported echo state network, which predicts and forecasts."""
 
 import copy
 from dataclasses import dataclass, field
@@ -12,16 +12,16 @@ from resweep_core.errors import InputError
 from resweep_core.kernels.inputs import FREE, InputBlock
 from resweep_core.kernels.reservoir import feature_buffer, run
 from resweep_core.models.base import Data
-from resweep_core.models.esn.lanes import side_by_side
-from resweep_core.models.esn.network import Network
-from resweep_core.models.esn.storage import floats, network_from_arrays, network_to_arrays
-from resweep_core.models.free_run import free_run
-from resweep_core.models.lead_readouts import (
+from resweep_core.models.direct_readouts import (
     FUTURE_FEATURES,
     DirectReadouts,
     FutureReadouts,
     future_features,
 )
+from resweep_core.models.esn.lanes import side_by_side
+from resweep_core.models.esn.network import Network
+from resweep_core.models.esn.storage import floats, network_from_arrays, network_to_arrays
+from resweep_core.models.free_run import free_run
 from resweep_core.models.recurrent import RecurrentModel
 
 _CHUNK = 4096
@@ -65,7 +65,7 @@ class ReservoirModel(RecurrentModel):
 
     @property
     def reach(self) -> int:
-        """How many steps it forecasts before it runs on its own output."""
+        """The maximum horizon: how many steps it forecasts before it runs on its own output."""
         return max(self.horizon, len(self.direct.weights))
 
     @property
@@ -95,7 +95,7 @@ class ReservoirModel(RecurrentModel):
         new, found = self.read(inputs), []
         for at in range(len(new.starts)):
             model = copy.copy(self)
-            values, _ = model._enter(new.single(at), "inputs", len(new.starts) > 1)
+            values, _ = model._align(new.single(at), "inputs", len(new.starts) > 1)
             found.append(model._states(model._filled(self.input_scaling.apply(values))))
         return np.vstack(found)
 
@@ -117,26 +117,26 @@ class ReservoirModel(RecurrentModel):
         if to_rest:
             self.activity, self.window, self.ahead = map(np.zeros_like, self._initial)
 
-    def _rest(self) -> None:
+    def _clear_state(self) -> None:
         self.activity, self.window = np.zeros_like(self.activity), np.zeros_like(self.window)
         # In training, a series' first `horizon` inputs are unknown, and the mean stands in.
         self._feed(np.zeros((self.horizon, len(self.input_names))))
 
-    def _respond(self, values: Floats) -> Floats:
+    def _predict_steps(self, values: Floats) -> Floats:
         return self._in_data_units(self._feed(self.input_scaling.apply(values)))
 
     def _in_data_units(self, outputs: Floats) -> Floats:
         return np.maximum(self.output_scaling.undo(outputs), self.floor)
 
-    def _run_on(self, steps: int, future: Floats | None) -> Floats:
+    def _forecast_steps(self, steps: int, future: Floats | None) -> Floats:
         if not self.horizon:
             raise InputError("this model maps inputs to targets and cannot forecast; use predict")
         own, horizon = len(self.output_names), self.horizon
         stride = self.reach if future is None or self.with_future else horizon
         given = 0 if future is None else min(len(future), steps)
         needed = (steps - 1) // stride * stride
-        coming = np.zeros((max(needed, given), len(self.input_names)))
-        if own < coming.shape[1]:
+        future_rows = np.zeros((max(needed, given), len(self.input_names)))
+        if own < future_rows.shape[1]:
             if needed or future is not None:
                 needed = max(needed, (steps - 1) // horizon * horizon)
             if given < needed:
@@ -146,54 +146,56 @@ class ReservoirModel(RecurrentModel):
                     f"{self.reach} ahead",
                     "future",
                 )
-            coming[:, own:] = 0 if future is None else future[:given]
-        forecast = self.onward(steps, self.input_scaling.apply(coming), stride)
-        if (lost := np.argwhere(np.isinf(forecast))).size:
-            row, column = lost[0]
-            raise _runaway(self.output_names[column], row + 1, was_fed_back=row >= stride)
+            future_rows[:, own:] = 0 if future is None else future[:given]
+        forecast = self.forecast_scaled(steps, self.input_scaling.apply(future_rows), stride)
+        if (diverged := np.argwhere(np.isinf(forecast))).size:
+            row, column = diverged[0]
+            raise _divergence_error(self.output_names[column], row + 1, was_fed_back=row >= stride)
         return self._in_data_units(forecast)
 
-    def onward(self, steps: int, coming: Floats, stride: int) -> Floats:
-        """Forecast in scaled units, and move the model on. A runaway is returned as infinite.
+    def forecast_scaled(self, steps: int, future_rows: Floats, stride: int) -> Floats:
+        """Forecast in scaled units, and move the model on. Diverged steps are infinite.
 
-        The forecast is fed back, `stride` steps at a time, as the first columns of `coming`.
+        The forecast is fed back, `stride` steps at a time, as the first columns of `future_rows`.
         """
         own = len(self.output_names)
         seen = np.vstack([self.extent, self.window[:, :own]])
         with np.errstate(over="ignore", invalid="ignore"):
-            forecast = self._fed_back(steps, coming, stride)
+            forecast = self._recursive_forecast(steps, future_rows, stride)
         middle, span = (seen.min(axis=0) + seen.max(axis=0)) / 2, np.ptp(seen, axis=0)
-        # A trend may go on at twice the pace at which the series crossed its range.
-        room = np.outer(1.5 + 2 * np.arange(steps) / self.about["steps"], np.where(span, span, 1))
-        is_sane = np.logical_and.accumulate(np.abs(forecast - middle) <= room)
-        return np.where(is_sane, forecast, np.inf)
+        # Allow for a trend twice as steep as one that crosses the range over the whole series.
+        limit = np.outer(1.5 + 2 * np.arange(steps) / self.about["steps"], np.where(span, span, 1))
+        is_in_range = np.logical_and.accumulate(np.abs(forecast - middle) <= limit)
+        return np.where(is_in_range, forecast, np.inf)
 
-    def _fed_back(self, steps: int, coming: Floats, stride: int) -> Floats:
+    def _recursive_forecast(self, steps: int, future_rows: Floats, stride: int) -> Floats:
         is_free = self.about["runs_free"] and stride == self.horizon
         if is_free and stride == 1:
-            nearest, inputs = self.ahead, self._filled(coming[: steps - 1])
+            nearest, inputs = self.ahead, self._filled(future_rows[: steps - 1])
             chunks = free_run(lambda block: self.advance(block)[0][None], inputs, FREE, _CHUNK)
             return np.vstack([nearest, *(chunk[0] for chunk in chunks)])
         forecast = np.empty((steps, len(self.output_names)))
         for first in range(0, steps, stride):
             block = forecast[first : first + stride]
-            fed = coming[first : first + stride].copy()
-            block[:] = self.ahead[: len(block)] if is_free else self._next(len(block), fed)
+            fed = future_rows[first : first + stride].copy()
+            block[:] = (
+                self.ahead[: len(block)] if is_free else self._direct_forecast(len(block), fed)
+            )
             if first + stride < steps:
                 fed[:, : block.shape[1]] = block
                 self._feed(fed)
         return forecast
 
-    def _next(self, steps: int, coming: Floats) -> Floats:
-        """Forecast directly. Leads for which `coming` has the further inputs make use of them."""
+    def _direct_forecast(self, steps: int, future_rows: Floats) -> Floats:
+        """Forecast directly. Each lead uses the further inputs in `future_rows`, if any."""
         weights, scored = (each[:steps] for each in self.direct)
         rates = self.activity[self.network.size :][: weights.shape[2] - self.window.size - 1]
         values = np.zeros((steps, len(self.output_names)))
         values[: self.horizon] = self.ahead[:steps]
         features = np.concatenate([self.window.ravel(), rates, [1]])
         np.copyto(values[: len(weights)], weights @ features, where=np.logical_not(scored))
-        if self.with_future and (leads := min(len(coming), len(weights))):
-            future = self._filled(coming[:leads])[None, :, values.shape[1] :]
+        if self.with_future and (leads := min(len(future_rows), len(weights))):
+            future = self._filled(future_rows[:leads])[None, :, values.shape[1] :]
             shared, own = (each[:leads] for each in self.with_future)
             of_future = own @ future_features(self.window[None], future)
             values[:leads] = shared @ features + of_future[:, :, 0]
@@ -275,7 +277,7 @@ class ReservoirModel(RecurrentModel):
         )
 
 
-def _runaway(name: str, step: int, was_fed_back: bool) -> InputError:
+def _divergence_error(name: str, step: int, was_fed_back: bool) -> InputError:
     remedy = (
         f"Ask for at most {step - 1:,} steps, "
         "or tune with a horizon or a free run of the length that you need"
@@ -283,7 +285,7 @@ def _runaway(name: str, step: int, was_fed_back: bool) -> InputError:
         else "Check that the newest data is like that which the model was tuned on, or tune again"
     )
     return InputError(
-        f"the forecast of {name} runs away at step {step:,}, far outside the range of the data. "
+        f"the forecast of {name} diverges at step {step:,}, far outside the range of the data. "
         + remedy,
         "steps",
     )

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 Levels = float | Sequence[float] | None
 """The coverage of one or more prediction intervals, in percent."""
 
-_MOST_LEVELS = 20
-_MOST_YEARS = 7000
+_MAX_LEVELS = 20
+_MAX_YEARS = 7000
 """Dates end with the year 9999, so a longer forecast has step numbers."""
 
 
@@ -40,7 +40,7 @@ class Labelled(NamedTuple):
     cutoffs: "NDArray[Any] | pd.DatetimeIndex | None" = None
     """In a backtest, the last time that each row's model had seen."""
     history: "Labelled | None" = None
-    """Before a forecast, the last readings of its first few series."""
+    """Before a forecast, the last observations of its first few series."""
     label_name: str | None = None
     """For a classifier, the column of labels. Each row is then a case, and has no time."""
     labels: tuple[Label, ...] = ()
@@ -48,7 +48,7 @@ class Labelled(NamedTuple):
 
     @property
     def label(self) -> str:
-        """A name for the times that no column has."""
+        """A name for the column of times that differs from all other columns."""
         name = "time" if self.calendar else "step"
         while name in (*self.columns, self.series_name):
             name += "_"
@@ -118,15 +118,15 @@ class Backtest(NamedTuple):
 
 def as_levels(level: Levels) -> tuple[float, ...]:
     levels = tuple(dict.fromkeys(map(float, np.ravel(() if level is None else level))))
-    if len(levels) > _MOST_LEVELS:
-        raise InputError(f"may have at most {_MOST_LEVELS} values", "level")
+    if len(levels) > _MAX_LEVELS:
+        raise InputError(f"may have at most {_MAX_LEVELS} values", "level")
     if not all(1 < each < 100 for each in levels):
         raise InputError("must be a percentage above 1 and below 100, such as 80", "level")
     return levels
 
 
 def can_date(calendar: Calendar, steps: int) -> bool:
-    return steps * calendar.interval <= _MOST_YEARS * YEAR
+    return steps * calendar.interval <= _MAX_YEARS * YEAR
 
 
 def dates_at(calendar: Calendar, times: "pd.DatetimeIndex") -> "NDArray[Any] | pd.DatetimeIndex":

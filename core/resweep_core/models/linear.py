@@ -39,8 +39,8 @@ def normal_equations(
 ) -> tuple[Floats, Floats]:
     """XᵀX and XᵀY over those ascending rows, at a cost that is linear in the lags.
 
-    A row's window is the last row's, moved on by one. So the sums for two lags are those for the
-    lags before them, but for the rows at the ends of each unbroken run.
+    Each row's window is the previous one shifted by a step, so XᵀX is nearly block Toeplitz. Only
+    the rows at the ends of each unbroken run need a correction.
     """
     inputs = data.inputs.shape[1]
     size = lags * inputs + 1
@@ -61,7 +61,7 @@ def normal_equations(
     return gram, edge[:, inputs + 1 :]
 
 
-# Each of these holds a season that data often has: a week or year of days, a day or week of hours.
+# These cover the common seasons: a week or a year of days, and a day or a week of hours.
 _LAGS = (1, 2, 4, 8, 14, 28, 56, 112, 200, 400, 800)
 _PENALTIES_PER_ROW = (1e-12, 1e-8, 1e-5, 1e-3, 1e-2, 1e-1, 1.0)
 

@@ -10,7 +10,7 @@ import numpy as np
 from resweep_core.arrays import Floats
 from resweep_core.datasets.dataset import Dataset, Label
 from resweep_core.errors import InputError
-from resweep_core.models.alignment import LastStep, afresh, continuation, following
+from resweep_core.models.alignment import LastStep, continuation, restart_note, values_after
 from resweep_core.models.base import ONLY_DIRECT, Data, Model, naming_field
 from resweep_core.models.labelled import (
     Labelled,
@@ -37,7 +37,7 @@ class RecurrentModel(Model):
         new = self.read(inputs)
         if len(new.starts) > 1:
             return self.labelled(new).values
-        return self._respond(self._enter(new.single(0), "inputs")[0])
+        return self._predict_steps(self._align(new.single(0), "inputs")[0])
 
     def _labelled(
         self,
@@ -53,7 +53,7 @@ class RecurrentModel(Model):
         if future is not None and count > 1:
             raise InputError("belongs to one series: give the history of one", "future")
         each = [
-            copy.copy(self)._label(new and new.single(at), steps, future, count > 1)
+            copy.copy(self)._labelled_series(new and new.single(at), steps, future, count > 1)
             for at in range(count)
         ]
         notes = [*(new.notes if new else ()), *(note for own in each for note in own.notes)]
@@ -73,18 +73,20 @@ class RecurrentModel(Model):
             ),
         )
 
-    def _label(
+    def _labelled_series(
         self, new: Dataset | None, steps: int | None, future: "Data | None", is_one_of_many: bool
     ) -> Labelled:
         """Predict or forecast one series. This moves the model on."""
         notes: list[str] = []
         if new:
-            fed, notes = self._enter(new, "history" if steps else "inputs", is_one_of_many)
-            values, notes = self._respond(fed), notes + self._stale_notes(fed)
+            fed, notes = self._align(new, "history" if steps else "inputs", is_one_of_many)
+            values, notes = self._predict_steps(fed), notes + self._stale_notes(fed)
             numbers, first = np.arange(len(values)) + 1 + self.horizon, -len(values)
         last = self.last_step
         if steps:
-            values = self._run_on(steps, None if future is None else self._coming(future))
+            values = self._forecast_steps(
+                steps, None if future is None else self._future_inputs(future)
+            )
             numbers, first = np.arange(steps) + 1, 0
         if not last or not can_date(last.calendar, steps or 0):
             return Labelled(self.output_names, values, numbers, tuple(notes))
@@ -96,15 +98,15 @@ class RecurrentModel(Model):
         self._has_moved, self._moved_to = to_rest, None
 
     @abstractmethod
-    def _rest(self) -> None:
-        """Take the state that each series was trained from. This may run on a shallow copy."""
+    def _clear_state(self) -> None:
+        """Go to the state in which training began each series. This may run on a shallow copy."""
 
     @abstractmethod
-    def _respond(self, values: Floats) -> Floats:
+    def _predict_steps(self, values: Floats) -> Floats:
         """Predict. This may run on a shallow copy, so it must replace its state, not alter it."""
 
     @abstractmethod
-    def _run_on(self, steps: int, future: Floats | None) -> Floats:
+    def _forecast_steps(self, steps: int, future: Floats | None) -> Floats:
         """Forecast. This runs on a shallow copy."""
 
     def _stale_notes(self, values: Floats) -> list[str]:
@@ -112,12 +114,12 @@ class RecurrentModel(Model):
         trailing = np.logical_and.accumulate(np.isnan(values[::-1])).sum(axis=0)
         return [
             f"The newest {counted(count, 'reading')} of {name} {'is' if count == 1 else 'are'} "
-            "missing, so the last outputs are less sure."
+            "missing, so the last outputs are less reliable."
             for name, count in zip(self.input_names, trailing.tolist(), strict=True)
             if count
         ]
 
-    def _enter(
+    def _align(
         self, new: Dataset, field: str, is_one_of_many: bool = False
     ) -> tuple[Floats, list[str]]:
         """Move the model's time to the end of one series, and return the steps to feed, and notes.
@@ -137,9 +139,9 @@ class RecurrentModel(Model):
             is_separate |= is_of_many
             if not joined and not is_separate:
                 with naming_field(field):
-                    notes.append(afresh(new, last, self.memory))
+                    notes.append(restart_note(new, last, self.memory))
         if is_separate and not joined:
-            self._rest()
+            self._clear_state()
             if len(new.values) < self.memory:
                 notes.append(
                     f"A series starts from rest, and needs {self.memory:,} steps to settle."
@@ -153,7 +155,7 @@ class RecurrentModel(Model):
         self._has_moved, self._moved_to, self._moved_label = True, last, label
         return joined or (new.values, notes)
 
-    def _coming(self, future: Data) -> Floats:
+    def _future_inputs(self, future: Data) -> Floats:
         further, last = self.input_names[len(self.output_names) :], self.last_step
         with naming_field("future"):
             if not further:
@@ -161,7 +163,7 @@ class RecurrentModel(Model):
             new = self.reader.read(future, further)
             if len(new.starts) > 1:
                 raise InputError(f"holds {len(new.starts):,} series. Give the rows of one")
-            return following(new, last) if last and new.calendar else new.values
+            return values_after(new, last) if last and new.calendar else new.values
 
     def _saved_about(self) -> dict[str, Any]:
         moved: dict[str, Any] = {}

@@ -21,7 +21,7 @@ from resweep_core.kernels.vectors import aligned_zeros
 GRAM_MARGIN = 1e-14
 """The least penalty for the normal equations, as a share of the bound on their norm."""
 _EPSILON = float(np.finfo(float).eps)
-_SETTLED = 1e-3
+_CONVERGED = 1e-3
 """Weights within this share of those of the least penalty count as the same."""
 _NOT_FINITE = "the readout cannot be solved: the states are not finite"
 
@@ -56,10 +56,10 @@ class Ridge:
     def path(self) -> tuple[Floats, Floats]:
         """Return falling penalties [K], a decade apart, and the weights [K, M, F] of each.
 
-        They run from one that fits next to nothing, down to one that changes next to nothing or
-        is lost in rounding. The fit must use QR.
+        This is the regularization path. It starts where the weights are almost 0, and ends where
+        they stop changing or the penalty is lost in rounding. The fit must use QR.
         """
-        factors = [sums.parts() for _, sums in self._groups if isinstance(sums, _QrFactor)]
+        factors = [sums.blocks() for _, sums in self._groups if isinstance(sums, _QrFactor)]
         norm = max(_EPSILON, *(float(np.linalg.norm(triangle)) for triangle, _ in factors))
         if not math.isfinite(norm):
             raise DivergenceError(_NOT_FINITE)
@@ -69,12 +69,12 @@ class Ridge:
         for (group, _), (triangle, rotated) in zip(self._groups, factors, strict=True):
             weights[:, group] = solve_for_each(triangle, rotated, penalties)
         changes = np.abs(weights - weights[-1]).max(axis=(1, 2))
-        count = 1 + np.count_nonzero(changes > _SETTLED * np.abs(weights[-1]).max())
+        count = 1 + np.count_nonzero(changes > _CONVERGED * np.abs(weights[-1]).max())
         return penalties[:count], weights[:count]
 
 
 def needs_qr(regularization: float, rows: int, features: int) -> bool:
-    """Tell before the first row whether to use QR, for features of at most about 1 in size."""
+    """Whether the penalty is too small for the normal equations, given features up to about 1."""
     return regularization < GRAM_MARGIN * rows * features
 
 
@@ -111,7 +111,7 @@ class _QrFactor:
     def add(self, features: Floats, targets: Floats) -> None:
         absorb(self.factor, features, targets)
 
-    def parts(self) -> tuple[Floats, Floats]:
+    def blocks(self) -> tuple[Floats, Floats]:
         """Return R, and Qᵀ times the targets."""
         size = len(self.factor)
         return self.factor[:, :size], self.factor[:, size : size + self.targets]

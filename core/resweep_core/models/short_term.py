@@ -1,4 +1,4 @@
-"""The weights of the network, which are all that one episode hands to the next."""
+"""The short-term memory network: its weights, its local learning rule, and running episodes."""
 
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ class Network(NamedTuple):
 def initial_network(
     units: int, self_weight: float, bias: float, cue: float, jitter: float, rng: np.random.Generator
 ) -> Network:
-    """Hidden neurons that can hold a cue, half of them more easily switched than the others."""
+    """Draw hidden neurons that can hold a cue, half of them more sensitive than the others."""
     hidden = np.arange(units)
     even = hidden % 2 == 0
     weights = np.zeros((units + 1, FIRST_HIDDEN + units))
@@ -90,12 +90,12 @@ def train(network: Network, rule: Rule, episodes: Integers) -> None:
 
 
 def respond(network: Network, rule: Rule, episodes: Integers) -> Floats:
-    """[episodes, 2]: the largest output before the trigger (leak), and from it on (response)."""
+    """Return [episodes, 2]: the peak output before the trigger (leak), and after (response)."""
     return _run(network, rule, episodes, False, np.empty((0, 0)))
 
 
 def record(network: Network, rule: Rule, episodes: Integers) -> Floats:
-    """[steps, sources + 2] over the episodes in turn: every source, the output, the teacher."""
+    """Return [steps, sources + 2] for the episodes: every source, the output and the teacher."""
     steps = int(np.sum(DELAY_BEGINS + episodes[:, DELAY] + ANSWER_STEPS))
     activity = np.empty((steps, network.weights.shape[1] + 2))
     _run(network, rule, episodes, False, activity)

@@ -12,8 +12,15 @@ from resweep_core.errors import InputError
 from resweep_core.search import fields
 from resweep_core.search.dimensions import identity
 from resweep_core.search.parsing import parse_spec
-from resweep_core.search.problems import Problem, SpecError, explain, refuse, unstorable
-from resweep_core.search.space import Params
+from resweep_core.search.problems import (
+    Problem,
+    SpecError,
+    explain,
+    problems_of,
+    refuse,
+    unstorable,
+)
+from resweep_core.search.space import Params, without_null_sections
 from resweep_core.search.spec import Compare, Spec
 
 MAX_CELLS = 100
@@ -37,11 +44,11 @@ def cell_documents(document: Document) -> list[tuple[Params, Document]]:
     points = (
         dict(zip(compare, each, strict=True)) for each in itertools.product(*compare.values())
     )
-    cells = list({identity(each): each for each in map(_without_absent, points)}.values())
+    cells = list({identity(each): each for each in map(without_null_sections, points)}.values())
     documents = [_document_at(document, params) for params in cells]
-    parsed = map_cells(cells, documents, parse_without_idle_axes)
-    specs, idle = zip(*parsed, strict=True)
-    refuse(each for each in idle[0] if all(each.path in dict(others) for others in idle))
+    parsed = map_cells(cells, documents, parse_without_unused_axes)
+    specs, unused = zip(*parsed, strict=True)
+    refuse(each for each in unused[0] if all(each.path in dict(others) for others in unused))
     refuse(_comparison_problems(compare, specs))
     return [(params, spec.document()) for params, spec in zip(cells, specs, strict=True)]
 
@@ -55,33 +62,33 @@ def map_cells(
         try:
             results.append(function(each))
         except InputError as error:
-            own = [Problem(error.path, error.message)]
-            problems = error.problems if isinstance(error, SpecError) else own
-            raise SpecError(_in_cell(params, problem) for problem in problems) from None
+            raise SpecError(_in_cell(params, each) for each in problems_of(error)) from None
     return results
 
 
-def parse_without_idle_axes(document: Document) -> tuple[Spec, list[Problem]]:
+def parse_without_unused_axes(document: Document) -> tuple[Spec, list[Problem]]:
     """Parse a cell's spec without the axes that do nothing in it, and return those too."""
     try:
         return parse_spec(document), []
     except SpecError as error:
         if not all(each.message.startswith("does nothing") for each in error.problems):
             raise
-        idle = error.problems
+        unused = error.problems
 
-    def used(where: str, arm: Document) -> Document:
-        return {path: axis for path, axis in arm.items() if f"{where}.{path}" not in dict(idle)}
+    def used(where: str, subspace: Document) -> Document:
+        return {
+            path: axis for path, axis in subspace.items() if f"{where}.{path}" not in dict(unused)
+        }
 
     space = document["space"]
     if isinstance(space, list):
-        space = [used(f"space.{index}", arm) for index, arm in enumerate(space)]
+        space = [used(f"space.{index}", subspace) for index, subspace in enumerate(space)]
     else:
         space = used("space", space) if isinstance(space, dict) else space
     if space == document["space"]:
-        raise SpecError(idle)
-    spec, more = parse_without_idle_axes({**document, "space": space})
-    return spec, idle + more
+        raise SpecError(unused)
+    spec, more = parse_without_unused_axes({**document, "space": space})
+    return spec, unused + more
 
 
 def _compared(document: Document) -> dict[str, list[Any]]:
@@ -99,18 +106,12 @@ def _compared(document: Document) -> dict[str, list[Any]]:
     if "kind" in compare:
         raise InputError("cannot be compared: run one sweep for each kind", "compare.kind")
     space = document.get("space")
-    arms = [arm for arm in (space if isinstance(space, list) else [space]) if isinstance(arm, dict)]
-    for path, swept in itertools.product(compare, itertools.chain(*arms)):
+    subspaces = [each for each in _as_list(space) if isinstance(each, dict)]
+    for path, swept in itertools.product(compare, itertools.chain(*subspaces)):
         if fields.covers(str(swept), path):
             message = f"is set by the space too, as {swept}: compare a field or tune it, not both"
             raise InputError(message, f"compare.{path}")
     return compare
-
-
-def _without_absent(params: Params) -> Params:
-    """Leave out the fields of each section that is null in this cell."""
-    absent = tuple(f"{path}." for path, value in params.items() if value is None)
-    return {path: value for path, value in params.items() if not path.startswith(absent)}
 
 
 def _document_at(document: Document, params: Params) -> Document:
@@ -118,8 +119,11 @@ def _document_at(document: Document, params: Params) -> Document:
     if cell["experiment"].get("kind") == "function":  # Its parameters all come from the space.
         held = {path: {"values": [value]} for path, value in params.items()}
         space = cell.get("space") or {}
-        arms = [arm | held if isinstance(arm, dict) else arm for arm in _as_list(space)]
-        return cell | {"space": arms if isinstance(space, list) else arms[0]}
+        subspaces = [
+            subspace | held if isinstance(subspace, dict) else subspace
+            for subspace in _as_list(space)
+        ]
+        return cell | {"space": subspaces if isinstance(space, list) else subspaces[0]}
     for path in sorted(params):
         *sections, name = path.split(".")
         parent = cell["experiment"]

@@ -6,9 +6,9 @@ from resweep_core.errors import InputError
 from resweep_core.kinds.function import Function
 from resweep_core.search import fields
 from resweep_core.search.dimensions import Choice, is_number
-from resweep_core.search.problems import Problem, SpecError, refuse
+from resweep_core.search.problems import Problem, problems_of, refuse
 from resweep_core.search.settings import Axis
-from resweep_core.search.space import Arm, Params, Space, is_whole
+from resweep_core.search.space import Params, Space, Subspace, is_whole
 from resweep_core.search.spec import Spec
 from resweep_core.search.strategy import discard_of, sampler_of
 
@@ -19,7 +19,7 @@ def check(spec: Spec) -> None:
     refuse(_average_problems(spec))
     space = spec.search_space()
     refuse(_sampler_problems(spec, space))
-    refuse(impossible_values(spec, space, space.settle))
+    refuse(impossible_values(spec, space, space.canonicalize))
     refuse(
         [*_unused_axes(spec, space), *_absent_metrics(spec, space), *_task_problems(spec, space)]
     )
@@ -43,13 +43,15 @@ def impossible_values(
     A value that fails only in some combinations is accepted, and those candidates fail later.
     """
     problems = []
-    for where, arm in zip(_arm_paths(spec), space.arms, strict=True):
-        if errors := _errors_if_all_fail(attempt, iter(arm.sample)):
-            problems += [_at_spec_path(problem, where, arm) for problem in errors]
+    for where, subspace in zip(_subspace_paths(spec), space.subspaces, strict=True):
+        if errors := _errors_if_all_fail(attempt, iter(subspace.sample)):
+            problems += [_at_spec_path(problem, where, subspace) for problem in errors]
             continue
-        for each in arm.dimensions:
+        for each in subspace.dimensions:
             for value in each.extremes:
-                for path, message in _errors_if_all_fail(attempt, arm.around(each.path, value)):
+                for path, message in _errors_if_all_fail(
+                    attempt, subspace.around(each.path, value)
+                ):
                     cause = message if path == each.path else str(Problem(path, message))
                     problems.append(Problem(f"{where}.{each.path}", f"{value!r:.80}: {cause}"))
     return problems
@@ -63,17 +65,16 @@ def _errors_if_all_fail(
         try:
             attempt(point)
         except InputError as error:
-            own = [Problem(error.path, error.message)]
-            problems = problems or (error.problems if isinstance(error, SpecError) else own)
+            problems = problems or problems_of(error)
         else:
             return []
     return problems
 
 
-def _at_spec_path(problem: Problem, where: str, arm: Arm) -> Problem:
+def _at_spec_path(problem: Problem, where: str, subspace: Subspace) -> Problem:
     """Attach a problem to the path in the spec that gave the experiment its value."""
     path, message = problem
-    for each in arm.dimensions:
+    for each in subspace.dimensions:
         if fields.covers(each.path, path):
             return Problem(f"{where}.{path}", message)
         if fields.covers(path, each.path):
@@ -81,7 +82,7 @@ def _at_spec_path(problem: Problem, where: str, arm: Arm) -> Problem:
     return Problem(f"experiment.{path}".removesuffix("."), message)
 
 
-def _arm_paths(spec: Spec) -> list[str]:
+def _subspace_paths(spec: Spec) -> list[str]:
     if isinstance(spec.space, list):
         return [f"space.{index}" for index in range(len(spec.space))]
     return ["space"]
@@ -110,9 +111,9 @@ def _absent_metrics(spec: Spec, space: Space) -> Iterator[Problem]:
 def _axis_problems(spec: Spec) -> Iterator[Problem]:
     if isinstance(spec.experiment, Function):  # It takes any parameters.
         return
-    for where, arm in zip(_arm_paths(spec), spec.arms, strict=True):
-        for path, axis in arm.items():
-            if message := _path_error(spec, path, arm) or _axis_error(spec, path, axis):
+    for where, subspace in zip(_subspace_paths(spec), spec.subspaces, strict=True):
+        for path, axis in subspace.items():
+            if message := _path_error(spec, path, subspace) or _axis_error(spec, path, axis):
                 yield Problem(f"{where}.{path:.200}", message)
 
 
@@ -129,7 +130,7 @@ def _average_problems(spec: Spec) -> Iterator[Problem]:
         yield Problem("confirm.average", "the models of this experiment cannot be averaged")
 
 
-def _path_error(spec: Spec, path: str, arm: dict[str, Axis]) -> str | None:
+def _path_error(spec: Spec, path: str, subspace: dict[str, Axis]) -> str | None:
     experiment = spec.experiment
     if path == "kind":
         return "cannot be swept: run one sweep for each kind"
@@ -138,7 +139,7 @@ def _path_error(spec: Spec, path: str, arm: dict[str, Axis]) -> str | None:
         return "is no field of this kind" + fields.suggestion(path, known)
     section = path.rpartition(".")[0]
     turned_off = fields.is_set(experiment, section) and fields.value_at(experiment, section) is None
-    if turned_off and not any(fields.covers(swept, section) for swept in arm):
+    if turned_off and not any(fields.covers(swept, section) for swept in subspace):
         return f"does nothing, since {section} is null"
     return None
 
@@ -160,10 +161,10 @@ def _sampler_problems(spec: Spec, space: Space) -> Iterator[Problem]:
     sampler = sampler_of(spec.search, space)
     if sampler == "grid" and (spec.search.rounds or 1) > 1:
         yield Problem("search.rounds", "a grid takes every point once, in one round")
-    if sampler != "grid" and len(space.arms) > 1:
+    if sampler != "grid" and len(space.subspaces) > 1:
         yield Problem("space", f"only a grid takes a list of maps, and the sampler is {sampler}")
-    for where, arm in zip(_arm_paths(spec), space.arms, strict=True):
-        for each in arm.dimensions:
+    for where, subspace in zip(_subspace_paths(spec), space.subspaces, strict=True):
+        for each in subspace.dimensions:
             path = f"{where}.{each.path}"
             if sampler == "grid" and each.size == float("inf"):
                 yield Problem(path, "a grid needs values, or points beside low and high")
@@ -173,10 +174,10 @@ def _sampler_problems(spec: Spec, space: Space) -> Iterator[Problem]:
 
 
 def _unused_axes(spec: Spec, space: Space) -> Iterator[Problem]:
-    """Refuse axes that are ignored at every point of their arm."""
-    for where, arm in zip(_arm_paths(spec), space.arms, strict=True):
-        unused = {each.path: "its section is null" for each in arm.dimensions}
-        for params, experiment in space.settled_examples(arm):
+    """Refuse axes that are ignored at every point of their subspace."""
+    for where, subspace in zip(_subspace_paths(spec), space.subspaces, strict=True):
+        unused = {each.path: "its section is null" for each in subspace.dimensions}
+        for params, experiment in space.canonical_examples(subspace):
             ignored = experiment.ignored_fields().items()
             unused = {
                 path: next((why for outer, why in ignored if fields.covers(outer, path)), reason)
@@ -204,8 +205,8 @@ def _task_problems(spec: Spec, space: Space) -> Iterator[Problem]:
 def _axis_path(spec: Spec, field: str) -> str:
     related = (
         f"{where}.{path}"
-        for where, arm in zip(_arm_paths(spec), spec.arms, strict=True)
-        for path in arm
+        for where, subspace in zip(_subspace_paths(spec), spec.subspaces, strict=True)
+        for path in subspace
         if fields.covers(field, path) or fields.covers(path, field)
     )
     return next(related, "space")

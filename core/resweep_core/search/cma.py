@@ -8,7 +8,7 @@ from cmaes import CMA, get_warm_start_mgd
 from resweep_core.search.dimensions import Positions
 from resweep_core.search.history import HISTORY_LIMIT
 
-_LEAST_POPULATION = 6
+_MIN_POPULATION = 6
 _ELITE_SHARE = 0.25
 _START_WIDTH = 0.05
 """This share of each range is added to the spread of the points that the replay starts from."""
@@ -26,7 +26,7 @@ def draw(
     A generation is a round, or several small ones. The oldest that the history still holds gives
     the starting distribution, and each later one updates it.
     """
-    size = per_round * -(-_LEAST_POPULATION // per_round)
+    size = per_round * -(-_MIN_POPULATION // per_round)
     population = min(size, HISTORY_LIMIT)
     generation_of = np.array(ids) // size
     generations: list[Positions] = []

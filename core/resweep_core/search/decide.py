@@ -15,7 +15,7 @@ from resweep_core.search import checks, fields, limits
 from resweep_core.search.dimensions import identity
 from resweep_core.search.discard import DiscardRule
 from resweep_core.search.draw import RoundSampler
-from resweep_core.search.growth import Growth
+from resweep_core.search.extrapolation import SizeExtrapolation
 from resweep_core.search.history import Candidate, Decision, History, Sizing, Stage
 from resweep_core.search.patience import is_stalled
 from resweep_core.search.problems import refuse
@@ -40,7 +40,7 @@ class Search:
     ) -> None:
         """Raise InputError if the data does not fit the spec, or the sweep exceeds a limit.
 
-        `cpus` are those of a large cluster, which the rounds are to fill if the spec allows.
+        `cpus` is the size of a large cluster. Rounds are widened to fill it, if the spec allows.
         """
         if spec.compare:
             raise InputError("has a search for each cell: see `cell_documents`", "compare")
@@ -51,7 +51,9 @@ class Search:
         self.is_widened = strategy != usual
         limits.check_counts(spec, strategy)
         refuse(
-            checks.impossible_values(spec, space, lambda p: self._checked_plan(space.settle(p)[1]))
+            checks.impossible_values(
+                spec, space, lambda p: self._checked_plan(space.canonicalize(p)[1])
+            )
         )
         examples = list(filter(self._fits, space.examples()))
         plans_at = cache(lambda size: [each.at_size(size).plan(tables) for each in examples])
@@ -59,10 +61,10 @@ class Search:
         self._rungs = rungs = rungs_of(strategy.discard, plans_at, strategy.candidates)
         self._scales = frozenset(fields.scale_paths(type(spec.experiment)))
         self._task_fields = checks.swept_task_fields(space)
-        growth = Growth(space.arms[0], spec.direction)
-        grown = growth if rungs[0].is_small else None
-        self._sampler = RoundSampler(space, strategy, spec.seed, spec.direction, grown)
-        self._discard_rule = DiscardRule(spec, rungs, strategy.discard, growth)
+        extrapolation = SizeExtrapolation(space.subspaces[0], spec.direction)
+        by_size = extrapolation if rungs[0].is_small else None
+        self._sampler = RoundSampler(space, strategy, spec.seed, spec.direction, by_size)
+        self._discard_rule = DiscardRule(spec, rungs, strategy.discard, extrapolation)
         self._confirmation = Confirmation(spec, self._discard_rule, self._plan)
 
         self.direction = spec.direction
@@ -122,7 +124,7 @@ class Search:
         return replace(decision, rank_correlation=correlation, full_steps=full_steps)
 
     def _lost_steps(self, stage: Stage, candidates: Sequence[Candidate]) -> int:
-        """Count the training, from this stage on, of those that failed or diverged in it."""
+        """Count the steps that candidates which failed or diverged in this stage never run."""
         plans = [self._plan(c.params) for c in candidates if c.status in ("failed", "diverged")]
         resumed = stage.number > 1 and not (before := self._rungs[stage.number - 2]).is_small
         done = sum(map(before.stop, plans)) if resumed else 0
@@ -173,7 +175,7 @@ class Search:
             id, sizing, reason = first_id + len(drawn), None, None
             try:
                 if (shape := _key(params, scales)) not in sized:
-                    params, experiment = self._space.settle(params)
+                    params, experiment = self._space.canonicalize(params)
                     if self.sizes[0] < 1:
                         self._checked_plan(experiment)
                     sized[shape] = params, self._sizing(experiment.at_size(self.sizes[0]))
@@ -213,14 +215,14 @@ class Search:
     def _stop_early(self, stage: Stage, history: History) -> Decision:
         unfinished = [c for c in history.candidates if c.status in ("queued", "running")]
         scored = ranked((c for c in unfinished if c.score is not None), self.direction)
-        rescue = self.has_winner and scored and not any(map(can_win, _known(history)))
+        needs_leader = self.has_winner and scored and not any(map(can_win, _known(history)))
         changed = {
             c.id: replace(c, status="cancelled", reason="the time budget was spent")
             for c in unfinished
         }
-        if rescue:
+        if needs_leader:
             changed[scored[0].id] = replace(scored[0], status="running")
-            decision = self._confirmation.rescue(stage.round, scored[0])
+            decision = self._confirmation.finish_leader(stage.round, scored[0])
         else:
             known = [changed.get(candidate.id, candidate) for candidate in _known(history)]
             decision = self._end(stage.round, known, out_of_time=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from resweep_core.execution.requests import Outcome
 from resweep_core.search import scoring
-from resweep_core.search.growth import Growth
+from resweep_core.search.extrapolation import SizeExtrapolation
 from resweep_core.search.history import Candidate, CandidateStatus
 from resweep_core.search.ranking import loss, ranked
 from resweep_core.search.schedule import Rung
@@ -15,7 +15,8 @@ from resweep_core.search.settings import Discard
 from resweep_core.search.spec import Spec
 
 _KAPPA = 0.5
-"""A small model unlike any completed one gets this many standard deviations of credit."""
+"""Small models are ranked by a confidence bound, this many standard deviations better than the
+expected final score, which favours untried settings."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class DiscardRule:
     spec: Spec
     rungs: Sequence[Rung]
     discard: Discard | None
-    growth: Growth
+    extrapolation: SizeExtrapolation
 
     def assess(self, stage: int, candidate: Candidate, outcomes: Sequence[Outcome]) -> Candidate:
         """Update a candidate from a stage's outcomes, given in trial order."""
@@ -60,7 +61,7 @@ class DiscardRule:
         """Split the running candidates into those that go on and those that are discarded."""
         passed = ranked((c for c in candidates if c.status == "running"), self.spec.direction)
         if (rung := self.rungs[stage - 1]).is_small:
-            passed = self.growth.ranked(passed, earlier, _KAPPA) or passed
+            passed = self.extrapolation.ranked(passed, earlier, _KAPPA) or passed
         count = rung.kept(len(candidates))
         reason = f"not among the best {count} of the {len(candidates)} in its stage"
         if rung.is_small:

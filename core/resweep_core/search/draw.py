@@ -8,20 +8,20 @@ import numpy as np
 from resweep_core.randomness import TrialSeed
 from resweep_core.search import scatter
 from resweep_core.search.dimensions import Positions
-from resweep_core.search.growth import Growth
+from resweep_core.search.extrapolation import SizeExtrapolation
 from resweep_core.search.history import Candidate
 from resweep_core.search.ranking import can_win, rank, thinned
-from resweep_core.search.space import Arm, Params, Space
+from resweep_core.search.space import Params, Space, Subspace
 from resweep_core.search.strategy import Strategy
 from resweep_core.terms import Direction
 from resweep_core.threads import one_thread
 
 _PARENT_SHARE = 1 / 8
 _PARENTS = (4, 32)
-"""The fewest and the most survivors that a round is drawn around."""
+"""The bounds on how many of the best candidates a round is drawn around."""
 _OPTIONS = 64
 """Each candidate of a later round is the most promising of this many draws."""
-_ALL_OPTIONS = 2048
+_OPTIONS_PER_ROUND = 2048
 _WIDTH_FACTORS = (2, 4, 8)
 
 
@@ -31,72 +31,84 @@ class RoundSampler:
     strategy: Strategy
     seed: int
     direction: Direction
-    growth: Growth | None
-    """Given if the first stages are by size."""
+    extrapolation: SizeExtrapolation | None
+    """Given if the first stages train smaller reservoirs."""
 
     def points(self, round: int, earlier: Sequence[Candidate]) -> Iterator[Params]:
         """Yield the sampler's points, then more widely spread ones to replace duplicates."""
-        arm, count = self.space.arms[0], self.strategy.candidates
-        if self.strategy.sampler == "grid" or arm.size <= count:
-            yield from (point for each in self.space.arms for point in each.points())
+        subspace, count = self.space.subspaces[0], self.strategy.candidates
+        if self.strategy.sampler == "grid" or subspace.size <= count:
+            yield from (point for each in self.space.subspaces for point in each.points())
             return
         rng = TrialSeed(self.seed).stream("search", round)
-        positions = self._adaptive(arm, round, earlier, rng)
+        positions = self._adaptive(subspace, round, earlier, rng)
         if positions is not None:
-            yield from arm.at(positions)
+            yield from subspace.at(positions)
             for factor in _WIDTH_FACTORS:
                 width = factor * scatter.width_in(round)
                 spread = rng.random(positions.shape)
-                yield from arm.at(scatter.around(positions, spread, width, arm.dimensions))
+                yield from subspace.at(
+                    scatter.around(positions, spread, width, subspace.dimensions)
+                )
         for _ in range(4):
-            yield from arm.at(self._spread(arm, count, rng))
-        if arm.size <= 8 * (count + len(earlier)):
-            everything = list(arm.points())
+            yield from subspace.at(self._space_filling(subspace, count, rng))
+        if subspace.size <= 8 * (count + len(earlier)):
+            everything = list(subspace.points())
             yield from (everything[index] for index in rng.permutation(len(everything)))
 
-    def _spread(self, arm: Arm, count: int, rng: np.random.Generator) -> Positions:
+    def _space_filling(self, subspace: Subspace, count: int, rng: np.random.Generator) -> Positions:
         sample = scatter.uniform if self.strategy.sampler == "random" else scatter.sobol
-        return sample(count, len(arm.dimensions), rng)
+        return sample(count, len(subspace.dimensions), rng)
 
     def _around_survivors(
-        self, arm: Arm, round: int, best_first: Sequence[Candidate], rng: np.random.Generator
+        self,
+        subspace: Subspace,
+        round: int,
+        best_first: Sequence[Candidate],
+        rng: np.random.Generator,
     ) -> Positions | None:
-        from resweep_core.search import screen
+        from resweep_core.search import gaussian_process
 
         count = self.strategy.candidates
         most = int(np.clip(count * _PARENT_SHARE, *_PARENTS))
         survivors = [candidate.params for candidate in filter(can_win, best_first)][:most]
         if not survivors:
             return None
-        screens = self.strategy.sampler == "gp" and len(best_first) > 1
-        options = int(np.clip(_ALL_OPTIONS // count, 1, _OPTIONS)) if screens else 1
-        centres = scatter.parents(arm.positions(survivors, rng), count).repeat(options, axis=0)
-        spread, width = self._spread(arm, len(centres), rng), scatter.width_in(round)
-        near = scatter.around(centres, spread, width, arm.dimensions)
+        uses_gp = self.strategy.sampler == "gp" and len(best_first) > 1
+        options = int(np.clip(_OPTIONS_PER_ROUND // count, 1, _OPTIONS)) if uses_gp else 1
+        centres = scatter.parents(subspace.positions(survivors, rng), count).repeat(options, axis=0)
+        spread, width = self._space_filling(subspace, len(centres), rng), scatter.width_in(round)
+        near = scatter.around(centres, spread, width, subspace.dimensions)
         if options == 1:
             return near
-        told = [candidate.params for candidate in thinned(best_first, screen.TRAINING_POINTS)]
+        observed = [
+            candidate.params for candidate in thinned(best_first, gaussian_process.TRAINING_POINTS)
+        ]
         with one_thread():
-            return screen.most_promising(near.reshape(count, options, -1), arm.positions(told, rng))
+            return gaussian_process.most_promising(
+                near.reshape(count, options, -1), subspace.positions(observed, rng)
+            )
 
     def _adaptive(
-        self, arm: Arm, round: int, earlier: Sequence[Candidate], rng: np.random.Generator
+        self, subspace: Subspace, round: int, earlier: Sequence[Candidate], rng: np.random.Generator
     ) -> Positions | None:
         """Draw positions guided by earlier scores, or return None if there are none."""
         if all(candidate.score is None for candidate in earlier):
             return None
         count, best_first = self.strategy.candidates, sorted(earlier, key=self._sort_key)
-        best_first = (self.growth and self.growth.ranked(earlier, earlier)) or best_first
+        best_first = (
+            self.extrapolation and self.extrapolation.ranked(earlier, earlier)
+        ) or best_first
         if self.strategy.sampler in ("random", "sobol", "gp"):
-            return self._around_survivors(arm, round, best_first, rng)
+            return self._around_survivors(subspace, round, best_first, rng)
         if self.strategy.sampler == "tpe":
             from resweep_core.search import tpe
 
-            told = [candidate.params for candidate in thinned(best_first, tpe.TRAINING_POINTS)]
-            return tpe.draw(count, arm.positions(told, rng), arm.dimensions, rng)
+            observed = [candidate.params for candidate in thinned(best_first, tpe.TRAINING_POINTS)]
+            return tpe.draw(count, subspace.positions(observed, rng), subspace.dimensions, rng)
         from resweep_core.search import cma
 
-        points = arm.positions([candidate.params for candidate in best_first], rng)
+        points = subspace.positions([candidate.params for candidate in best_first], rng)
         return cma.draw(count, points, [candidate.id for candidate in best_first], count, rng)
 
     def _sort_key(self, candidate: Candidate) -> tuple[bool, bool, int, float, int]:

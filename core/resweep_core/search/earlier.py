@@ -1,7 +1,7 @@
 """Choosing the other candidates that a decision sees.
 
-They are few, so that its cost stays bounded. And they do not depend on timing: with a lag, rounds
-run side by side but end in order, and the round that is then drawn sees only those that have ended.
+Their number is limited, which bounds the cost of a decision. They are chosen by round and never by
+timing: with a lag, rounds overlap but end in order, and a new round sees only those that ended.
 """
 
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from resweep_core.search.ranking import ranked
 from resweep_core.terms import Direction
 
 KEPT_LIMIT = 2 * HISTORY_LIMIT
-"""A selection with this limit holds any later one, even after the finalists are taken out of it."""
+"""Keeping this many is enough for every later selection, even one without the finalists."""
 
 
 def ends_round(candidates: Iterable[Candidate]) -> bool:

@@ -69,7 +69,7 @@ def spec_to_extend(submitted: Document, resolved: Document, tables: Tables) -> D
 
 
 def with_rounds(document: Document, changes: Document, done: int, is_wider: bool) -> Document:
-    """Make sure that the rounds that are asked for run. A wider space gets as many again."""
+    """Turn off early stopping where more rounds are asked for. A wider space doubles the rounds."""
     search, asked = dict(document["search"]), changes.get("search") or {}
     if search["sampler"] == "grid" or not (is_wider or "rounds" in asked):
         return document
@@ -101,7 +101,7 @@ def _all_fields(section: BaseModel) -> dict[str, Any]:
 
 def carried_points(points: Iterable[Params], old: Space, new: Spec) -> list[Params]:
     """Return the old candidates' points in the new space. Raises InputError if one lies outside."""
-    dimensions = {each.path: each for each in new.search_space().arms[0].dimensions}
+    dimensions = {each.path: each for each in new.search_space().subspaces[0].dimensions}
     swept = old.describe()
     if dropped := sorted(swept.keys() - dimensions.keys()):
         raise InputError("must stay, since the old candidates differ in it", f"space.{dropped[0]}")

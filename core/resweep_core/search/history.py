@@ -113,8 +113,8 @@ class Decision:
     rank_correlation: float | None = None
     """Spearman's correlation between the scores of the last two stages."""
     full_steps: int = 0
-    """The training that the new candidates would take if none were discarded, less what is left of
-    those that have just failed or diverged."""
+    """The training steps that the new candidates would take if none were discarded, minus the
+    remaining steps of candidates that have just failed or diverged."""
     sizings: Mapping[int, Sizing] = field(default_factory=dict)
     """In a `search` stage, the sizings of the candidates that have requests, by id."""
     beside: Sequence["Decision"] = ()

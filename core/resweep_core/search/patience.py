@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from resweep_core.search.history import Candidate
-from resweep_core.search.ranking import LEAST_GAIN, can_win, loss
+from resweep_core.search.ranking import MIN_GAIN, can_win, loss
 from resweep_core.terms import Direction
 
 
@@ -17,4 +17,4 @@ def is_stalled(
     before = min((own for round, own in losses if round <= ended - patience), default=None)
     if before is None:
         return False
-    return before - min(own for _, own in losses) <= LEAST_GAIN * abs(before)
+    return before - min(own for _, own in losses) <= MIN_GAIN * abs(before)

@@ -37,6 +37,11 @@ class SpecError(InputError):
         return "\n".join(map(str, self.problems))
 
 
+def problems_of(error: InputError) -> list[Problem]:
+    """Return all problems of a SpecError, or the single one of any other InputError."""
+    return error.problems if isinstance(error, SpecError) else [Problem(error.path, error.message)]
+
+
 def refuse(problems: Iterable[Problem]) -> None:
     """Raise SpecError with the problems, if there are any."""
     if found := list(problems):

@@ -10,8 +10,8 @@ from resweep_core.terms import Direction
 
 WORST = sys.float_info.max
 """The loss of a candidate with no score. It is finite, so that any database can sort by it."""
-LEAST_GAIN = 0.01
-"""A smaller share of a score is not worth further training."""
+MIN_GAIN = 0.01
+"""The smallest relative improvement of a score that is worth further training."""
 
 
 def loss(score: float | None, direction: Direction) -> float:

@@ -21,7 +21,7 @@ def resolve(
 ) -> dict[str, Any]:
     """Return the resolved spec. A default that differs between candidates stays null."""
     experiment, defaults = spec.experiment.model_dump(mode="json"), dict(spec.defaults)
-    swept = [{each.path for each in arm.dimensions} for arm in space.arms]
+    swept = [{each.path for each in subspace.dimensions} for subspace in space.subspaces]
     opened = _sections_of_candidates(spec.experiment, set().union(*swept))
     for section, model in opened.items():
         for name, field in model.model_fields.items():
@@ -33,7 +33,12 @@ def resolve(
         outer, _, name = inner.partition(".")
         if not fields.is_set(spec.experiment, inner):
             (experiment.get(outer) or {}).pop(name, None)  # The same holds within a section.
-    nulled = {path for arm in spec.arms for path, axis in arm.items() if axis.values == [None]}
+    nulled = {
+        path
+        for subspace in spec.subspaces
+        for path, axis in subspace.items()
+        if axis.values == [None]
+    }
     for path, value in _implied_by_all(space, tables).items():
         section, _, name = path.rpartition(".")
         if any(fields.covers(section or path, each) for each in nulled - {section}):
@@ -43,16 +48,16 @@ def resolve(
         parent = experiment.get(section) if section else experiment
         if parent is not None and not all(section in paths for paths in swept):
             parent[name] = value
-    arms = [
-        {path: axis.model_dump(exclude_none=True) for path, axis in arm.items()}
-        for arm in spec.arms
+    subspaces = [
+        {path: axis.model_dump(exclude_none=True) for path, axis in subspace.items()}
+        for subspace in spec.subspaces
     ]
     is_grid = strategy.sampler == "grid"
     resolved: dict[str, Any] = to_jsonable_python(
         spec.model_dump(exclude={"experiment"})
         | {
             "experiment": experiment,
-            "space": arms if isinstance(spec.space, list) else arms[0],
+            "space": subspaces if isinstance(spec.space, list) else subspaces[0],
             "defaults": defaults,
             "search": vars(strategy) | {"candidates": None if is_grid else strategy.candidates},
             "objective": spec.metric,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from resweep_core.kinds.base import Plan
 from resweep_core.search.settings import Discard
 
-_FEWEST_SURVIVORS = 3
+_MIN_SURVIVORS = 3
 """A small model ranks candidates only roughly, so at least this many get their full size."""
 
 
@@ -39,7 +39,7 @@ class Rung:
         """Return how many of its `count` candidates may go on."""
         # Rounded first, since 0.1 × 30 is a little over 3 in floating point.
         wanted = math.ceil(round(self.keep * count, 9))
-        return max(wanted, min(count, _FEWEST_SURVIVORS) if self.is_small else 1)
+        return max(wanted, min(count, _MIN_SURVIVORS) if self.is_small else 1)
 
 
 def rungs_of(
@@ -54,14 +54,14 @@ def rungs_of(
         return [Rung(1.0)]
     pairs = zip(discard.shares, discard.thresholds, strict=True)
     *cuts, last = (Rung(share, threshold, discard.keep) for share, threshold in pairs)
-    small = _small_rungs(discard, plans_at, cuts) if count > 2 * _FEWEST_SURVIVORS else []
+    small = _small_rungs(discard, plans_at, cuts) if count > 2 * _MIN_SURVIVORS else []
     for rung in small:
         count = rung.kept(count)
     needed = []
     for cut in reversed(_informative(cuts, plans_at(1.0))):
         count = cut.kept(count)
-        # After the stages by size, a cut that has no rule of its own leaves some to choose from.
-        if not small or count >= _FEWEST_SURVIVORS or cut.threshold is not None:
+        # After the stages by size, skip a cut that leaves too few, unless it has a threshold.
+        if not small or count >= _MIN_SURVIVORS or cut.threshold is not None:
             needed.append(cut)
     return [*small, *reversed(needed), last]
 

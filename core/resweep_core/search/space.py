@@ -26,7 +26,7 @@ _SAMPLE_SIZE = 32
 
 
 @dataclass(frozen=True)
-class Arm:
+class Subspace:
     """The Cartesian product of some dimensions: one map of a spec's `space`."""
 
     dimensions: Sequence[Dimension]
@@ -36,7 +36,7 @@ class Arm:
         return math.prod(float(each.size) for each in self.dimensions)
 
     def points(self) -> Iterator[Params]:
-        """Yield every point of the arm, whose size must be finite."""
+        """Yield every point of the subspace, whose size must be finite."""
         paths = [each.path for each in self.dimensions]
         for values in itertools.product(*(each.values for each in self.dimensions)):
             yield dict(zip(paths, values, strict=True))
@@ -59,7 +59,7 @@ class Arm:
 
     @cached_property
     def sample(self) -> list[Params]:
-        """A fixed sample of the arm's points, for checks and estimates."""
+        """A fixed sample of the subspace's points, for checks and estimates."""
         if self.size <= 4 * _SAMPLE_SIZE:
             return list(self.points())
         rng = np.random.default_rng(0)
@@ -72,24 +72,26 @@ class Arm:
 
 
 class Space:
-    """The points of one or more arms, each a change to one experiment."""
+    """The points of one or more subspaces, each a change to one experiment."""
 
     def __init__(
-        self, base: Experiment, arms: Sequence[Mapping[str, Axis]], defaults: Params
+        self, base: Experiment, subspaces: Sequence[Mapping[str, Axis]], defaults: Params
     ) -> None:
         self.base, self._defaults = base, defaults
         # Sorted, since a database need not keep the order of a map; and a section must come
         # before the fields within it.
-        self.arms = [
-            Arm([dimension(path, arm[path], is_whole(base, path)) for path in sorted(arm)])
-            for arm in arms
+        self.subspaces = [
+            Subspace(
+                [dimension(path, subspace[path], is_whole(base, path)) for path in sorted(subspace)]
+            )
+            for subspace in subspaces
         ]
         self._given = _given_fields(base)
         self._examples: dict[int, list[tuple[Params, Experiment]]] = {}
 
     @property
     def size(self) -> float:
-        return sum(arm.size for arm in self.arms)
+        return sum(subspace.size for subspace in self.subspaces)
 
     def experiment(self, params: Params) -> Experiment:
         """Build a point's experiment, or raise SpecError with paths relative to the experiment."""
@@ -115,10 +117,9 @@ class Space:
         except ValidationError as error:
             raise SpecError(explain(error, type(self.base))) from None
 
-    def settle(self, point: Params) -> tuple[Params, Experiment]:
+    def canonicalize(self, point: Params) -> tuple[Params, Experiment]:
         """Drop the fields that the point ignores, and return it with its experiment."""
-        if absent := tuple(f"{path}." for path, value in point.items() if value is None):
-            point = {path: value for path, value in point.items() if not path.startswith(absent)}
+        point = without_null_sections(point)
         experiment = self.experiment(point)
         ignored = tuple(f"{path}." for path in experiment.ignored_fields())
         used = {path: value for path, value in point.items() if not f"{path}.".startswith(ignored)}
@@ -126,37 +127,47 @@ class Space:
 
     def examples(self) -> Iterator[Experiment]:
         """Yield valid experiments that together cover the extremes of every dimension."""
-        return (experiment for arm in self.arms for _, experiment in self.settled_examples(arm))
+        return (
+            experiment
+            for subspace in self.subspaces
+            for _, experiment in self.canonical_examples(subspace)
+        )
 
-    def settled_examples(self, arm: Arm) -> list[tuple[Params, Experiment]]:
-        if id(arm) not in self._examples:  # Every check goes through them.
-            self._examples[id(arm)] = list(self._settle_examples(arm))
-        return self._examples[id(arm)]
+    def canonical_examples(self, subspace: Subspace) -> list[tuple[Params, Experiment]]:
+        if id(subspace) not in self._examples:  # Every check goes through them.
+            self._examples[id(subspace)] = list(self._canonicalize_examples(subspace))
+        return self._examples[id(subspace)]
 
-    def _settle_examples(self, arm: Arm) -> Iterator[tuple[Params, Experiment]]:
-        yield from self._valid(arm.sample)
-        if arm.size > len(arm.sample):
-            for each in arm.dimensions:
+    def _canonicalize_examples(self, subspace: Subspace) -> Iterator[tuple[Params, Experiment]]:
+        yield from self._valid(subspace.sample)
+        if subspace.size > len(subspace.sample):
+            for each in subspace.dimensions:
                 for value in each.extremes:
-                    yield from itertools.islice(self._valid(arm.around(each.path, value)), 1)
+                    yield from itertools.islice(self._valid(subspace.around(each.path, value)), 1)
 
     def _valid(self, points: Iterable[Params]) -> Iterator[tuple[Params, Experiment]]:
         for point in points:
             with suppress(InputError):
-                yield self.settle(point)
+                yield self.canonicalize(point)
 
     def describe(self) -> dict[str, dict[str, Any]]:
-        """Each swept path with its range or values, over all arms."""
+        """Each swept path with its range or values, over all subspaces."""
         axes: dict[str, dict[str, Any]] = {}
         values: dict[str, list[Any]] = {}
-        for each in (each for arm in self.arms for each in arm.dimensions):
+        for each in (each for subspace in self.subspaces for each in subspace.dimensions):
             if each.path not in axes:
                 axes[each.path] = each.describe()
-            if len(self.arms) > 1:
+            if len(self.subspaces) > 1:
                 values.setdefault(each.path, []).extend(each.values)
         for path, joined in values.items():
             axes[path] = dimension(path, Axis.model_construct(values=joined), False).describe()
         return axes
+
+
+def without_null_sections(point: Params) -> Params:
+    """Leave out the fields of each section that is null at this point."""
+    null = tuple(f"{path}." for path, value in point.items() if value is None)
+    return {path: value for path, value in point.items() if not path.startswith(null)}
 
 
 def is_whole(experiment: Experiment, path: str) -> bool:

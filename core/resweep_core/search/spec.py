@@ -12,7 +12,7 @@ from resweep_core.search.space import Params, Space
 from resweep_core.section import Section
 from resweep_core.terms import Direction
 
-MAX_ARMS = 1000
+MAX_SUBSPACES = 1000
 _FIRST_SEEDS = 3
 
 
@@ -22,7 +22,7 @@ def _form_of_space(given: object) -> str:
 
 _Space = Annotated[
     Annotated[dict[str, Axis], Tag("map")]
-    | Annotated[list[dict[str, Axis]], Field(min_length=1, max_length=MAX_ARMS), Tag("list")]
+    | Annotated[list[dict[str, Axis]], Field(min_length=1, max_length=MAX_SUBSPACES), Tag("list")]
     | Annotated[Literal["auto"], Tag("word")],
     Discriminator(_form_of_space),
 ]
@@ -89,7 +89,7 @@ class Spec(Section):
         return self.model_dump(mode="json", exclude_unset=True)
 
     def search_space(self) -> Space:
-        return Space(self.experiment, self.arms, self.defaults)
+        return Space(self.experiment, self.subspaces, self.defaults)
 
     def experiment_at(self, params: Params) -> Experiment:
         """The experiment of the candidate with these parameters."""
@@ -111,7 +111,7 @@ class Spec(Section):
         return self.experiment.directions[self.metric]
 
     @property
-    def arms(self) -> list[dict[str, Axis]]:
+    def subspaces(self) -> list[dict[str, Axis]]:
         """The space as a list of maps from paths to axes, with `auto` written out."""
         if isinstance(self.space, str):
             ignored = self.experiment.ignored_fields()

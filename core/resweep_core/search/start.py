@@ -11,8 +11,8 @@ class Start:
     rounds: Mapping[int, Sequence[Params]] = field(default_factory=dict)
     """The old candidates of each round. They come before any that the sampler draws."""
     widened_after: int = 0
-    """The last round before the space was widened. The sampler takes it for its first round, so
-    that its draws spread out again."""
+    """The last round before the space was widened. The sampler counts rounds from there, so that
+    its draws spread out again."""
 
     def points(self, round: int, draw: Callable[[int], Iterator[Params]]) -> Iterator[Params]:
         yield from self.rounds.get(round, ())

@@ -24,9 +24,9 @@ class Strategy:
 def sampler_of(settings: SearchSettings, space: Space) -> Sampler:
     if settings.sampler:
         return settings.sampler
-    listed = all(isinstance(each, Choice) for each in space.arms[0].dimensions)
+    listed = all(isinstance(each, Choice) for each in space.subspaces[0].dimensions)
     counted = settings.candidates is not None or settings.rounds is not None
-    return "grid" if len(space.arms) > 1 or (listed and not counted) else "gp"
+    return "grid" if len(space.subspaces) > 1 or (listed and not counted) else "gp"
 
 
 def discard_of(settings: SearchSettings, sampler: Sampler) -> Discard | None:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from threading import Lock
 
 import numpy as np
 import optuna
@@ -14,6 +15,7 @@ TRAINING_POINTS = 200
 _DRAWS = 64
 """The most points that TPE draws, since each costs more. The rest are placed near those."""
 _FILL_WIDTH = 0.05
+_verbosity_lock = Lock()
 
 # Optuna 4 calls these two options experimental; Optuna 5 does not.
 warnings.filterwarnings("ignore", "Argument ``(multivariate|constant_liar)`` is an experimental")
@@ -23,22 +25,34 @@ def draw(
     count: int, best_first: Positions, dimensions: Sequence[Dimension], rng: np.random.Generator
 ) -> Positions:
     """Draw from the ranks alone, so scores from different stages are never compared."""
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler(
         n_startup_trials=1, multivariate=True, constant_liar=True, seed=int(rng.integers(2**32))
     )
-    study = optuna.create_study(study_name="round", sampler=sampler)
+    study = _quiet_study(sampler)
     distributions = {each.path: _distribution(each) for each in dimensions}
-    # Worst first: Optuna gives most weight to what it was told last.
+    # Worst first: Optuna gives most weight to what it was observed last.
     for place, row in reversed(list(enumerate(best_first))):
         params = {each.path: _param(each, at) for each, at in zip(dimensions, row, strict=True)}
-        told = optuna.trial.create_trial(params=params, distributions=distributions, value=place)
-        study.add_trial(told)
+        observed = optuna.trial.create_trial(
+            params=params, distributions=distributions, value=place
+        )
+        study.add_trial(observed)
     asked = [study.ask(distributions).params for _ in range(min(count, _DRAWS))]
     drawn = np.array([[_position(each, row[each.path]) for each in dimensions] for row in asked])
     centres = drawn[np.arange(count - len(drawn)) % len(drawn)]
     further = scatter.around(centres, rng.random(centres.shape), _FILL_WIDTH, dimensions)
     return np.vstack([drawn, further])
+
+
+def _quiet_study(sampler: optuna.samplers.BaseSampler) -> optuna.Study:
+    """Create a study without Optuna's log message, and leave the user's log level as it was."""
+    with _verbosity_lock:
+        verbosity = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        try:
+            return optuna.create_study(study_name="round", sampler=sampler)
+        finally:
+            optuna.logging.set_verbosity(verbosity)
 
 
 def _distribution(each: Dimension) -> BaseDistribution:

@@ -12,7 +12,7 @@ _TRIALS_PER_CPU = 8
 
 
 def widened(strategy: Strategy, spec: Spec, points: float, cpus: int) -> Strategy:
-    """Return a strategy whose rounds fill so many CPUs, within a space of so many points."""
+    """Return a strategy whose rounds keep `cpus` busy. `points` is the size of the space."""
     if strategy.sampler == "grid" or spec.search.candidates is not None:
         return strategy
     most = min(MAX_ROUND_CANDIDATES, MAX_CANDIDATES // strategy.rounds, points)

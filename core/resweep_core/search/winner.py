@@ -11,7 +11,7 @@ from resweep_core.kinds.base import Plan
 from resweep_core.search import scoring
 from resweep_core.search.discard import DiscardRule
 from resweep_core.search.history import Candidate, Decision, History, Phase, Stage, Verdict
-from resweep_core.search.ranking import LEAST_GAIN, can_win, loss, ranked
+from resweep_core.search.ranking import MIN_GAIN, can_win, loss, ranked
 from resweep_core.search.space import Params
 from resweep_core.search.spec import Spec
 from resweep_core.terms import Metrics
@@ -49,7 +49,7 @@ class Confirmation:
         id = max(candidate.id for candidate in candidates) + 1
         return Candidate(id, round, self.spec.experiment.average_of(members), "running")
 
-    def rescue(self, round: int, leader: Candidate) -> Decision:
+    def finish_leader(self, round: int, leader: Candidate) -> Decision:
         """Finish and confirm the leading candidate, when time ran out before any completed."""
         requests = self._requests([leader], range(self._new_trials.stop))
         return Decision(stage=self._stage("confirm", round), requests=requests)
@@ -82,7 +82,7 @@ class Confirmation:
     def _contenders(
         self, finalists: Sequence[Candidate], outcomes: Mapping[int, Sequence[Outcome]]
     ) -> list[Candidate]:
-        """Return the leader on the first seeds, and those that may well be better than it.
+        """Return the leader on the first seeds, and the finalists that could still beat it.
 
         A finalist stays if its mean gain over the leader, plus one standard error, is over 1%.
         """
@@ -100,7 +100,7 @@ class Confirmation:
         def may_win(finalist: Candidate) -> bool:
             gains = losses[leader.id] - losses[finalist.id]
             upper_bound = gains.mean() + gains.std(ddof=1) / math.sqrt(len(trials))
-            return bool(upper_bound > LEAST_GAIN * abs(losses[leader.id].mean()))
+            return bool(upper_bound > MIN_GAIN * abs(losses[leader.id].mean()))
 
         return [each for each in finalists if each is leader or may_win(each)]
 

@@ -31,7 +31,7 @@ def inspect(
     """Show what is read from a file: its columns, series and calendar, and the parts in time."""
     from resweep.cli.reading import print_description
     from resweep.cli.terminal import print_json, tell
-    from resweep_core.io.description import IN_DOUBT, describe
+    from resweep_core.io.description import SUSPECTED_MARKER, describe
     from resweep_core.io.options import DataOptions
     from resweep_core.io.reading import read_data
     from resweep_core.io.timeline import arrange
@@ -49,7 +49,7 @@ def inspect(
         if error.path != "series" or series:
             raise InputError(error.message, options.flag(error.path)) from None
     (print_json if json else print_description)(description)
-    if not json and any(note.startswith(IN_DOUBT) for note in description["notes"]):
+    if not json and any(note.startswith(SUSPECTED_MARKER) for note in description["notes"]):
         tell("To declare a value: --missing VALUE, or --real VALUE", "dim")
 
 

@@ -16,7 +16,7 @@ from resweep.store.submission import Draft, Drafter, store_draft
 from resweep.store.summary import find_sweep
 from resweep_core.errors import InputError
 from resweep_core.search import extension
-from resweep_core.search.cells import Document, is_comparison, parse_without_idle_axes
+from resweep_core.search.cells import Document, is_comparison, parse_without_unused_axes
 from resweep_core.search.parsing import parse_spec
 from resweep_core.search.space import Params
 
@@ -90,7 +90,7 @@ def _continue(
         base = extension.spec_to_extend(old.spec, base, tables)
     document = extension.changed(base, changes)
     if is_cell:
-        document["space"] = parse_without_idle_axes(document)[0].document()["space"]
+        document["space"] = parse_without_unused_axes(document)[0].document()["space"]
     spec, old_space = parse_spec(document), old_spec.search_space()
     if spec.experiment.model_dump() != parse_spec(base).experiment.model_dump():
         raise InputError("was not measured in the old trials: start a new sweep", "objective")

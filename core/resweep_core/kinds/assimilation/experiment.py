@@ -18,7 +18,7 @@ from resweep_core.kinds.assimilation.tasks import ObservationMask, Observations,
 from resweep_core.kinds.base import Experiment, Plan, Trial
 from resweep_core.kinds.series.description import describe_choice, describe_model
 from resweep_core.kinds.series.sourced import Columns
-from resweep_core.models.esn.settings import MAX_UNITS, Reservoir
+from resweep_core.models.esn.settings import MAX_UNITS, Reservoir, fields_without_state
 from resweep_core.models.esn.shape import sized
 from resweep_core.models.features import FeatureSet, feature_set
 from resweep_core.models.filters.settings import (
@@ -192,10 +192,7 @@ class Assimilation(Experiment):
             ignored |= dict.fromkeys(paths, "the method is enkf, which never resamples")
         else:
             ignored["filter.inflation"] = f"the method is {method}, and only enkf inflates"
-        if not self._features.uses_state:
-            paths = [f"reservoir.{name}" for name in Reservoir.model_fields if name != "local"]
-            ignored |= dict.fromkeys(paths, "no feature reads the reservoir's state")
-        return ignored | self._given.ignored_fields()
+        return ignored | fields_without_state(self._features) | self._given.ignored_fields()
 
     def implied_fields(self, tables: Tables) -> dict[str, object]:
         implied: dict[str, object] = {"model": "reservoir" if self._has_reservoir else "equations"}

@@ -13,7 +13,7 @@ from resweep_core.datasets.splits import Split
 from resweep_core.datasets.supervised import Signals, SupervisedData, prepare
 from resweep_core.datasets.twins import Twin
 from resweep_core.errors import InputError
-from resweep_core.models.filters.settings import LEAST_VALUES
+from resweep_core.models.filters.settings import MIN_VALUES
 from resweep_core.randomness import TrialSeed
 from resweep_core.terms import Part
 
@@ -82,10 +82,10 @@ class Observations:
         signals = Signals(earlier, values)
         data = prepare(signals, split, True, schema.target_names, values.shape[1], is_field)
         counts = np.isfinite(data.targets[: data.ends.train]).sum(axis=0)
-        if counts.min() < LEAST_VALUES:
+        if counts.min() < MIN_VALUES:
             raise InputError(
                 f"the training part has {counts.min()} values of "
-                f"{schema.target_names[counts.argmin()]!r}; a filter needs {LEAST_VALUES}",
+                f"{schema.target_names[counts.argmin()]!r}; a filter needs {MIN_VALUES}",
                 "train_steps",
             )
         return cls(schema, split, data, data.target_scaling.apply(seen[rows]))

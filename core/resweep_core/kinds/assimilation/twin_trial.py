@@ -79,7 +79,7 @@ class TwinTrial(Trial[TwinState]):
         return metrics
 
     def trace(self, state: TwinState, part: Part) -> Trace:
-        """Show the last cycles, in which it is plain whether the filter has lost the truth."""
+        """Show the last cycles, which reveal whether the filter has lost track of the truth."""
         run, twin, draw = state[part], self.task.twin, self.task.draw(self.seed, part)
         first = max(0, run.done - TRACED_CYCLES)
         rows, estimates = slice(first, run.done), run.estimates

@@ -20,11 +20,11 @@ from resweep_core.io.table import Table, Tables
 from resweep_core.kinds.base import Budget, Experiment, Plan, Trial
 from resweep_core.kinds.classification.task import Task
 from resweep_core.kinds.series.sourced import Columns
-from resweep_core.models.classifier.settings import MOST_HELD, RingBank
+from resweep_core.models.classifier.settings import MAX_DUAL_CASES, RingBank
 from resweep_core.randomness import TrialSeed
 from resweep_core.wording import counted, quoted
 
-_MOST_CLASSES = 1000
+_MAX_CLASSES = 1000
 _TEST_SHARE = 0.2
 
 WIDE_SPACE: dict[str, dict[str, Any]] = {
@@ -122,15 +122,17 @@ class Classification(Experiment):
         case_seconds = (
             task.cases.lengths.mean() * units * (3 + len(task.cases.channels) / 3) * 1e-10
         )
-        size = min(cases, MOST_HELD) if task.is_few else features
+        size = min(cases, MAX_DUAL_CASES) if task.uses_dual else features
         return Plan(
             preparation=0,
             training=cases,
             earliest_cut=cases,
             step_seconds=float(case_seconds) + features * size * 3e-11,
             score_seconds=0.01 + size**3 * 6e-10,
-            state_bytes=size * features * (4 if task.is_few else 16),
-            memory_bytes=size * features * (32 if task.is_few else 96) + 64 * size**2 + task.nbytes,
+            state_bytes=size * features * (4 if task.uses_dual else 16),
+            memory_bytes=size * features * (32 if task.uses_dual else 96)
+            + 64 * size**2
+            + task.nbytes,
         )
 
     def trial(self, seed: TrialSeed, tables: Tables) -> Trial[Any]:
@@ -172,9 +174,9 @@ class Classification(Experiment):
 
     def _read(self, tables: Tables) -> Task:
         table = self._table(tables)
-        label, *group = apart = self._columns(table)
+        label, *group = excluded = self._columns(table)
         try:
-            cases = read_cases(table, self.data, self.inputs, apart)
+            cases = read_cases(table, self.data, self.inputs, excluded)
         except InputError as error:
             whole = "inputs" if self.inputs else "data"
             raise InputError(error.message, f"data.{error.path}" if error.path else whole) from None
@@ -182,10 +184,10 @@ class Classification(Experiment):
             message = "name the column that tells which case each row belongs to"
             raise InputError(message, "data.series")
         labels, classes = per_case(table, cases, label, "label")
-        if not 2 <= len(labels) <= min(_MOST_CLASSES, max(2, len(cases) - 1)):
+        if not 2 <= len(labels) <= min(_MAX_CLASSES, max(2, len(cases) - 1)):
             raise InputError(
                 f"column {quoted(label)} has {counted(len(labels), 'different label')} for "
-                f"{counted(len(cases), 'case')}. It needs 2 to {_MOST_CLASSES:,} classes, and "
+                f"{counted(len(cases), 'case')}. It needs 2 to {_MAX_CLASSES:,} classes, and "
                 "fewer classes than cases",
                 "label",
             )
@@ -201,12 +203,12 @@ class Classification(Experiment):
         self, tables: Tables, source: CasesForTest, training: Cases, labels: list[Label]
     ) -> tuple[Cases, Integers]:
         table = uploaded(tables, source.dataset, source, "test")
-        apart, reader = self._columns(self._table(tables)), self._reader(tables, training)
+        excluded, reader = self._columns(self._table(tables)), self._reader(tables, training)
         try:
-            cases = read_new_cases(table, reader, training.channels, apart)
+            cases = read_new_cases(table, reader, training.channels, excluded)
             if not cases.series_name:
                 raise InputError(f"there is no column {quoted(training.series_name)}")
-            found, places = per_case(table, cases, apart[0], "")
+            found, places = per_case(table, cases, excluded[0], "")
         except InputError as error:
             raise InputError(error.message, "test") from None
         # One file may hold as text the labels that the other holds as numbers.
@@ -217,10 +219,8 @@ class Classification(Experiment):
 
     def _reader(self, tables: Tables, cases: Cases) -> Reader:
         """Make the reader of other files, in which the columns may have other positions."""
-        table, time = self._table(tables), self.data.time
-        if time is not None and str(time).casefold() != "none":
-            time = table.names[table.find(time)]
-        named = {**table.options, "series": cases.series_name, "time": time}
+        table = self._table(tables)
+        named = {**table.options, "series": cases.series_name, "time": self.data.time_name(table)}
         return Reader.of({"reading": named, "missing": self.data.missing, "real": self.data.real})
 
     def _about(self, tables: Tables) -> dict[str, Any]:

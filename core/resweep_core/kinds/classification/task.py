@@ -8,7 +8,7 @@ import numpy as np
 from resweep_core.arrays import Integers
 from resweep_core.datasets.cases import Cases, stratified_order
 from resweep_core.datasets.dataset import Label
-from resweep_core.models.classifier.settings import MOST_HELD
+from resweep_core.models.classifier.settings import MAX_DUAL_CASES
 from resweep_core.wording import listed
 
 _VALIDATION_SHARE = 0.2
@@ -19,7 +19,7 @@ class Parts(NamedTuple):
 
     training: Integers
     validation: Integers
-    """Empty if the training cases are few, and are left out in turn."""
+    """Empty for a small dataset, which is validated by leave-one-out."""
     test: Integers
 
 
@@ -56,10 +56,10 @@ class Task:
     def parts(self, random: np.random.Generator) -> Parts:
         order = stratified_order(self.classes, self.groups, random)
         test, rest = self._cut(order, self.test_share * len(order), groups_left=2)
-        if self.is_few:
+        if self.uses_dual:
             return Parts(rest, rest[:0], test)
         validation, training = self._cut(rest, _VALIDATION_SHARE * len(rest), groups_left=1)
-        # Only its first cases are scored, so these must not all be of one group.
+        # Only the first validation cases are scored, so shuffle them to mix the groups.
         return Parts(training, random.permutation(validation), test)
 
     @property
@@ -68,8 +68,8 @@ class Task:
         return len(self.cases) - round(self.test_share * len(self.cases))
 
     @property
-    def is_few(self) -> bool:
-        return self.training_cases <= MOST_HELD
+    def uses_dual(self) -> bool:
+        return self.training_cases <= MAX_DUAL_CASES
 
     def _cut(self, order: Integers, wanted: float, groups_left: int) -> tuple[Integers, Integers]:
         """Cut between groups, as near as can be to the wanted number of cases."""

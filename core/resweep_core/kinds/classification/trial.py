@@ -15,21 +15,21 @@ from resweep_core.models.classifier.bank import Bank
 from resweep_core.models.classifier.calibration import Calibration
 from resweep_core.models.classifier.model import ClassifierModel
 from resweep_core.models.classifier.readout import (
-    Choice,
+    CaseFeatures,
     Dual,
-    Examples,
+    Hyperparameters,
     Primal,
     Readout,
-    least_error,
+    best_by_squared_error,
 )
 from resweep_core.models.classifier.resampled import Resampled
-from resweep_core.models.classifier.settings import MOST_HELD, RingBank
+from resweep_core.models.classifier.settings import MAX_DUAL_CASES, RingBank
 from resweep_core.randomness import TrialSeed
 from resweep_core.terms import Metrics, Part
 from resweep_core.trace import MAX_POINTS, Line, Panel, Trace, excerpt
 
 _SAMPLE_VALUES = 2_000_000
-"""About how many readings the bank's scales and thresholds are taken from."""
+"""About how many values the bank's scales and thresholds are taken from."""
 
 
 class _Features(Protocol):
@@ -40,7 +40,7 @@ class _Features(Protocol):
 
 
 class _Fit(NamedTuple):
-    choice: Choice
+    choice: Hyperparameters
     readout: Readout
     calibration: Calibration
     validation: tuple[Floats, Integers]
@@ -50,8 +50,8 @@ class _Fit(NamedTuple):
 @dataclass
 class _State:
     source: _Features
-    training: Examples
-    validation: Examples
+    training: CaseFeatures
+    validation: CaseFeatures
     blocks_done: int = 0
     fit: _Fit | None = None
     test: list[Floats] = field(default_factory=list)
@@ -82,7 +82,7 @@ class ClassificationTrial(Trial[_State]):
         return self._state(Bank.draw(self.settings, units, sample, random))
 
     def _state(self, source: _Features) -> _State:
-        return _State(source, Examples(len(self.counts)), Examples(len(self.counts)))
+        return _State(source, CaseFeatures(len(self.counts)), CaseFeatures(len(self.counts)))
 
     def advance(self, state: _State, stop: int) -> int:
         # The plan's number of cases is not exact, so the blocks share it evenly.
@@ -98,11 +98,11 @@ class ClassificationTrial(Trial[_State]):
             state.blocks_done += 1
         return state.blocks_done * steps // count
 
-    def _add(self, source: _Features, chosen: Integers, to: Examples, is_scored: bool) -> None:
+    def _add(self, source: _Features, chosen: Integers, to: CaseFeatures, is_scored: bool) -> None:
         features, classes = source.features(self.task.cases.take(chosen)), self.task.classes[chosen]
-        if self.task.is_few or (is_scored and len(to.rows) * BLOCK < MOST_HELD):
+        if self.task.uses_dual or (is_scored and len(to.rows) * BLOCK < MAX_DUAL_CASES):
             to.keep(features, classes)
-        if not self.task.is_few:
+        if not self.task.uses_dual:
             to.add_to_gram(features, classes)
 
     def _fit(self, state: _State) -> _Fit:
@@ -118,18 +118,18 @@ class ClassificationTrial(Trial[_State]):
         else:
             scored = state.validation
             tried = Primal([state.training]).held_out(importances, np.vstack(scored.rows))
-        choice, scores = least_error(tried, scored.targets)
+        choice, scores = best_by_squared_error(tried, scored.targets)
         classes = np.concatenate(scored.classes)
         calibration = Calibration.fit(scores, classes, self.counts, self.balanced)
         validation = calibration.log_probabilities(scores), classes
         state.fit = _Fit(choice, solver.fit(choice), calibration, validation)
         return state.fit
 
-    def _solver(self, *parts: Examples) -> Dual | Primal:
-        return Dual(parts) if self.task.is_few else Primal(parts)
+    def _solver(self, *parts: CaseFeatures) -> Dual | Primal:
+        return Dual(parts) if self.task.uses_dual else Primal(parts)
 
     def _test_one_block(self, state: _State) -> bool:
-        """Return False if no block was left."""
+        """Predict the next block of test cases. Return False if none was left."""
         if len(state.test) == len(self.test_blocks):
             return False
         fit, cases = self._fit(state), self.test_cases.take(self.test_blocks[len(state.test)])
@@ -177,13 +177,13 @@ class ClassificationTrial(Trial[_State]):
             Line(name="true", role="target", values=classes[shown].tolist()),
             Line(name="predicted", role="observation", values=logs[shown].argmax(axis=1).tolist()),
         ]
-        sureness = Line(name="of the true class", role="output", values=of_true[shown].tolist())
+        probability = Line(name="of the true class", role="output", values=of_true[shown].tolist())
         return Trace(
             time_label="cases, sorted by class",
             time=np.arange(len(shown)).tolist(),
             panels=[
                 Panel(title="class number", lines=by_class),
-                Panel(title="probability", lines=[sureness]),
+                Panel(title="probability", lines=[probability]),
             ],
             excerpts=excerpt(len(shown), len(classes), "cases"),
         )
@@ -191,7 +191,7 @@ class ClassificationTrial(Trial[_State]):
     def model(self, state: _State, part: Part) -> ClassifierModel:
         """The readout is fitted again with the cases of `data` that were held out for the test."""
         assert isinstance(state.source, Bank)
-        fit, held_out = self._fit(state), Examples(len(self.counts))
+        fit, held_out = self._fit(state), CaseFeatures(len(self.counts))
         readout = fit.readout
         if len(self.parts.test):
             for chosen in blocks(self.parts.test):

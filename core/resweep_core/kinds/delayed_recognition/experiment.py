@@ -9,7 +9,7 @@ from resweep_core.kinds.delayed_recognition.settings import DelayedRecognitionSe
 from resweep_core.randomness import TrialSeed
 
 _EARLIEST_CUT = 300
-"""Before this epoch, an undecided output outscores most of the trials that go on to learn."""
+"""Before this epoch, a constant output outscores most of the trials that go on to learn."""
 
 
 class DelayedRecognition(DelayedRecognitionSettings):

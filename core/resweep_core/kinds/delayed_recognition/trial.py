@@ -158,7 +158,7 @@ class RecognitionTrial(Trial[Training]):
 
     def _check(self, state: Training, part: Part) -> Floats:
         if not np.isfinite(state.network.raw).all():
-            raise DivergenceError("the weights ran away: lower eta_hidden or init_self")
+            raise DivergenceError("the weights diverged: lower eta_hidden or init_self")
         return self._shortfalls(state, self._tests(state, part, self._delays(part)))
 
     def _delays(self, part: Part) -> list[int]:

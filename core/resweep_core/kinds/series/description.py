@@ -52,11 +52,13 @@ def _reading(source: DataSource | None, schema: DataSchema, tables: Tables) -> d
     """Record what a `Reader` needs, and where the last series ends."""
     if not (source and source.dataset and (dataset := schema.dataset)):
         return {"timing": None}
-    table, calendar, time = tables[source.dataset], dataset.calendar_of(-1), source.time
-    if time is not None and str(time).casefold() != "none":
-        time = table.names[table.find(time)]
+    table, calendar = tables[source.dataset], dataset.calendar_of(-1)
     return {
-        "reading": {**table.options, "series": dataset.series_name, "time": time},
+        "reading": {
+            **table.options,
+            "series": dataset.series_name,
+            "time": source.time_name(table),
+        },
         "categories": {name: list(labels) for name, labels in schema.categories.items()},
         "timing": calendar and calendar.to_json(),
         "position": calendar and int(dataset.origins[-1]) + dataset.lengths[-1] - 1,

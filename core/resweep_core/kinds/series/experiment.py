@@ -22,7 +22,14 @@ from resweep_core.kinds.base import Budget, Experiment, Plan, Trial
 from resweep_core.kinds.series.description import describe_choice, describe_model
 from resweep_core.kinds.series.task import Task
 from resweep_core.models.esn.cost import esn_cost
-from resweep_core.models.esn.settings import MAX_STEPS, NETWORK_METRICS, EsnSettings, Reservoir, Sal
+from resweep_core.models.esn.settings import (
+    MAX_STEPS,
+    NETWORK_METRICS,
+    EsnSettings,
+    Reservoir,
+    Sal,
+    fields_without_state,
+)
 from resweep_core.models.esn.shape import shape_of, sized
 from resweep_core.models.features import FeatureSet, Ngrc, feature_set
 from resweep_core.models.readout import Readout
@@ -126,9 +133,7 @@ class SeriesExperiment(Experiment):
 
     def ignored_fields(self) -> dict[str, str]:
         ignored = self.reservoir_in_use.ignored_fields() | self.readout.ignored_fields()
-        if not self.features(horizon=0).uses_state:
-            paths = [f"reservoir.{name}" for name in Reservoir.model_fields if name != "local"]
-            ignored |= dict.fromkeys(paths, "no feature reads the reservoir's state")
+        ignored |= fields_without_state(self.features(horizon=0))
         if self.ngrc and self.ngrc.delays == 1:
             ignored["ngrc.spacing"] = "only the present inputs are used"
         return ignored
@@ -159,7 +164,7 @@ class SeriesExperiment(Experiment):
         if self.ngrc and "degree" in self.ngrc.model_fields_set:
             del space["ngrc.max_terms"]
         if self.readout.method == "force":
-            # P = I / regularization loses its digits below this, and they cannot be read out.
+            # With less regularization, rounding errors in P swamp the states of weak inputs.
             space["readout.regularization"] = {"low": 1e-8, "high": 100, "log": True}
             space["reservoir.input_scale"] = {"low": 1e-3, "high": 3, "log": True}
         return {path: axis for path, axis in space.items() if axis}
@@ -203,14 +208,14 @@ class SeriesExperiment(Experiment):
         shape = shape_of(esn.reservoir, esn.features, inputs, targets)
         cost, solve_seconds = esn_cost(esn, shape, targets)
         scoring = (ends.validation - ends.train + 5 * schema.free_run) * cost.step_seconds
-        # An early score is fair only once training has met a sample of the series.
+        # An early score is fair only once training has seen a sample of the series.
         sampled = (
             split.training_rows(_SAMPLED_SERIES) if np.count_nonzero(split.ends[:, 0]) > 1 else 0
         )
         return Plan(
             preparation=(self.sal.steps if self.sal else 0) + ends.washout,
             training=ends.train - ends.washout,
-            # With fewer rows than a few per unit, a fit shows mostly how it overfits.
+            # With fewer than several rows per unit, the score mostly reflects overfitting.
             earliest_cut=max(
                 200, 8 * (shape.features + self.readout.intercept) // shape.sites, sampled
             ),
@@ -246,7 +251,7 @@ class SeriesExperiment(Experiment):
 
 
 def _task_key(experiment: SeriesExperiment, tables: Tables) -> tuple[Hashable, ...]:
-    """A schema may depend on the model's memory, as memory capacity's does, but on nothing else."""
+    """Return a task's cache key. Of the model it covers only the size, which may set the delays."""
     own = [value for name, value in vars(experiment).items() if name not in _MODEL_FIELDS]
     reservoir, ngrc = experiment.reservoir, experiment.ngrc
     network = reservoir and (reservoir.units, reservoir.layers, reservoir.weights)

@@ -1,4 +1,4 @@
-"""From a trained trial to the model that users take away. Nothing is chosen here."""
+"""Exporting a trained trial as a model. This involves no further model selection."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,11 +9,11 @@ from resweep_core.arrays import Floats
 from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.supervised import SupervisedData
 from resweep_core.evaluation.climate import climate
-from resweep_core.kinds.series import leads
+from resweep_core.kinds.series import direct_readouts
+from resweep_core.models.direct_readouts import DirectReadouts
 from resweep_core.models.esn.lanes import at_rest
 from resweep_core.models.esn.training import EchoStateNetwork, EsnState, train
 from resweep_core.models.forecaster import ReservoirModel
-from resweep_core.models.lead_readouts import DirectReadouts
 from resweep_core.terms import Part
 from resweep_core.trace import finite_values
 
@@ -23,9 +23,9 @@ def export(
 ) -> ReservoirModel:
     """Make a model in the state that it has at the end of the data.
 
-    A user's data is learned again in full. The recorded errors are those of the scored fit.
+    On a user's data it is refitted to all rows. The recorded errors are those of the scored fit.
     """
-    data, layout = esn.data, leads.layout_of(esn.data, schema)
+    data, layout = esn.data, direct_readouts.layout_of(esn.data, schema)
     rows = len(data.inputs)
     washout = data.ends.washout - schema.memory
     about = about | {"steps": rows, "washout": washout, "runs_free": layout is None}
@@ -34,17 +34,20 @@ def export(
         inputs = esn.learner.drawn.shape.inputs
         about["ngrc"] = {"degree": ngrc.degree_for(inputs), "delays": ngrc.delays_for(inputs)}
     model = _at_rest(esn, state, schema, about)
-    if part == "test" and (residuals := leads.test_residuals(model, data, schema)) is not None:
+    if (
+        part == "test"
+        and (residuals := direct_readouts.test_residuals(model, data, schema)) is not None
+    ):
         counts = np.sum(~np.isnan(residuals), axis=0)
         mean_squares = np.nansum(residuals**2, axis=0) / np.where(counts, counts, np.nan)
         rmse = np.sqrt(mean_squares) * data.target_scaling.scale
         about["forecast_rmse"] = [finite_values(row) for row in rmse]
     if schema.dataset:
         ends = data.ends._replace(train=rows, validation=rows, test=rows)
-        esn = esn.on(replace(data, ends=ends), penalty)
+        esn = esn.with_data(replace(data, ends=ends), penalty)
         train([(esn, state := esn.start())], esn.learner.sal_steps + rows)
         model = _at_rest(esn, state, schema, about)
-    model = leads.at_end(model, data, layout)
+    model = direct_readouts.at_end(model, data, layout)
     if schema.free_run and schema.input_names == schema.target_names:
         about["climate"] = climate(model, data, schema)
     return model

@@ -10,8 +10,8 @@ RANGES: _Axes = {
     "reservoir.spectral_radius": {"low": 1e-4, "high": 1.5, "log": True},
     "readout.regularization": {"low": 1e-30, "high": 1e3, "log": True},
 }
-"""Data with no noise rewards a nearly linear reservoir whose last digits are read out. A user's
-file may be such data."""
+"""Noise-free data, which a user's file may hold too, favours a nearly linear reservoir with
+almost no regularization."""
 
 NOISELESS: _Axes = {
     "reservoir.input_scale": {"low": 0.01, "high": 1, "log": True},

@@ -19,7 +19,7 @@ _TEST_WARM_UP = 200
 
 
 class Task(NamedTuple):
-    """What the candidates that differ only in their model have in common."""
+    """The schema and the split of the data, which all candidates of a sweep share."""
 
     key: str
     """Equal for tasks that have the same data."""
@@ -54,7 +54,7 @@ class Task(NamedTuple):
         return cls(key, schema, Split(washout, ends), named)
 
     def with_trained_categories(self, signals: Signals) -> "Task":
-        """Drop the categories that training never meets, so that later rows shape no model."""
+        """Drop the categories that training lacks, so that later rows cannot affect the model."""
         rows = self.split.layout().rows[: self.split.part_ends.train]
         schema, kept = self.schema.without_unmet_categories((signals.inputs[rows] == 1).any(axis=0))
         return self._replace(schema=schema, inputs=kept)

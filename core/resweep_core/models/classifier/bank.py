@@ -32,22 +32,22 @@ class Bank:
     ) -> Self:
         """Draw the weights, and take scales and thresholds from a sample of the training cases."""
         rings, channels = units // RING_UNITS, len(sample.channels)
-        centre, spread = sample.centre_and_spread()
+        centre, spread = sample.mean_and_sd()
         values = _standardised(sample, settings, centre, spread)
 
         longest = max(1.0, settings.dilation * float(np.median(sample.lengths)))
         dilations = np.geomspace(1, longest + 0.999, rings).astype(np.int64)
-        # In turn, a ring hears the series, its change over a dilation, and its change over a step.
+        # Inputs alternate between rings: the series, or its difference over a dilation or a step.
         number = np.arange(rings)
         lags = np.choose(number % 3, [0, dilations, 1])
         layout = np.column_stack([dilations, lags, number % 2])
 
-        # Some rings hear few channels, so that one channel among many can stand out.
+        # Some rings get few channels, so that one channel among many can stand out.
         counts = np.floor((channels + 1) ** random.random(rings)).astype(int)
-        is_heard = random.random((rings, channels)).argsort(axis=1) < counts[:, None]
+        is_connected = random.random((rings, channels)).argsort(axis=1) < counts[:, None]
         by_lag = {lag: _input_spread(values, sample, lag) for lag in set(lags.tolist())}
         spreads = np.array([by_lag[lag] for lag in lags.tolist()])
-        scales = settings.input_scale * is_heard / spreads / np.sqrt(counts)[:, None]
+        scales = settings.input_scale * is_connected / spreads / np.sqrt(counts)[:, None]
         drawn = random.standard_normal((rings, channels, RING_UNITS))
         weights = (drawn * scales[:, :, None]).astype(np.float32)
         gains = np.full(rings, settings.spectral_radius, np.float32)
@@ -66,12 +66,14 @@ class Bank:
     def importances(self) -> Floats:
         """[groups, features]: each feature's weight in its group, which sums to 1.
 
-        The rings that hear the series are one group, and those that hear its changes another.
+        The rings driven by the series are one group, and those driven by its differences another.
         """
         by_pooling = np.array([_POOLING_WEIGHTS[name] for name in get_args(Pooling)])
         by_feature = np.repeat(by_pooling[self._poolings], RING_UNITS)
-        hears_changes = self.layout[:, 1] > 0
-        groups = [np.outer(hears_changes == each, by_feature) for each in np.unique(hears_changes)]
+        is_differenced = self.layout[:, 1] > 0
+        groups = [
+            np.outer(is_differenced == each, by_feature) for each in np.unique(is_differenced)
+        ]
         return np.array([group.ravel() / group.sum() for group in groups])
 
     def features(self, cases: Cases) -> Singles:

@@ -17,7 +17,7 @@ class Calibration(NamedTuple):
 
     @classmethod
     def fit(cls, scores: Floats, classes: Integers, counts: Integers, balanced: bool) -> Self:
-        """Fit to scores of cases that the readout did not see. `counts` are its training cases'.
+        """Fit to held-out scores. `counts` has the number of training cases in each class.
 
         The offsets are a fitted multiple of the log of each class's share, so equal classes get
         equal ones. As in Platt's method, targets are smoothed, which keeps the slope finite where
@@ -25,9 +25,9 @@ class Calibration(NamedTuple):
         """
         log_shares = np.log(np.maximum(counts, 0.5) / counts.sum())
         terms = np.stack([scores, np.broadcast_to(log_shares, scores.shape)])
-        doubt = 1 / (len(classes) + 2)
-        targets = np.full(scores.shape, doubt / (len(counts) - 1))
-        targets[np.arange(len(classes)), classes] = 1 - doubt
+        smoothing = 1 / (len(classes) + 2)
+        targets = np.full(scores.shape, smoothing / (len(counts) - 1))
+        targets[np.arange(len(classes)), classes] = 1 - smoothing
 
         def loss_and_gradient(factors: Floats) -> tuple[float, Floats]:
             logs = log_softmax(np.tensordot(factors, terms, 1), axis=1)

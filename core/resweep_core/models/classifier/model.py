@@ -1,4 +1,4 @@
-"""The trained classifier that users take away."""
+"""An exported classifier."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -21,7 +21,7 @@ from resweep_core.threads import map_in_threads
 
 
 class ClassifierModel(Model):
-    """Gives each case a label, whatever other cases it has seen.
+    """A classifier of whole series, which labels each case independently.
 
     Cases are a file or frame like the training data, an array [cases, channels, steps], or a list
     of arrays [channels, steps]. `about` also has the `classes` and the `confusion` matrix.
@@ -84,8 +84,8 @@ class ClassifierModel(Model):
         reader, channels = self.reader, self.input_names
         with naming_field("inputs"):
             if is_tabular(data):
-                apart = [*self.output_names, self.about["group"]]
-                return read_new_cases(reader.table(data), reader, channels, apart)
+                excluded = [*self.output_names, self.about["group"]]
+                return read_new_cases(reader.table(data), reader, channels, excluded)
             values, bounds = stacked(data)
             if values.shape[1] != len(channels):
                 raise InputError(

@@ -18,11 +18,11 @@ _PENALTIES = np.geomspace(30, 1e-3, 10)
 """Features are scaled so that their variances sum to at most 1."""
 _FIRST_GROUP_SHARES = (0.25, 0.03, 0.8)
 """The shares of the variance that are tried for the first of two groups of features."""
-_LEAST_SPREAD = 1e-5
+_MIN_SPREAD = 1e-5
 """A feature that varies less holds only rounding errors."""
 
 
-class Choice(NamedTuple):
+class Hyperparameters(NamedTuple):
     penalty: float
     importances: Floats
     """The variance that each feature is scaled to."""
@@ -38,7 +38,7 @@ class Readout(NamedTuple):
 
 
 @dataclass
-class Examples:
+class CaseFeatures:
     """The features and classes of some cases: as rows, or summed into a Gram matrix, or both."""
 
     class_count: int
@@ -71,7 +71,7 @@ def _one_hot(classes: Integers, count: int) -> Floats:
 def _scales(variances: Floats, importances: Floats) -> Floats:
     """Standardise, except that a feature which hardly varies stays small."""
     divisors = variances + 0.3 * np.median(variances)
-    divisors[variances <= _LEAST_SPREAD**2] = np.inf
+    divisors[variances <= _MIN_SPREAD**2] = np.inf
     return np.asarray(np.sqrt(importances / divisors))
 
 
@@ -84,7 +84,7 @@ def _mixtures(groups: int) -> list[Floats]:
 class Dual:
     """Ridge regression on the rows of few cases."""
 
-    def __init__(self, parts: Sequence[Examples]) -> None:
+    def __init__(self, parts: Sequence[CaseFeatures]) -> None:
         self.centred = np.vstack([rows for part in parts for rows in part.rows], dtype=np.float64)
         self.targets = np.vstack([part.targets for part in parts if part.rows])
         self.means = self.centred.mean(axis=0)
@@ -97,7 +97,9 @@ class Dual:
         scaled *= _scales(self.variances, importances)[used]
         return scaled @ scaled.T
 
-    def left_out(self, importances: Floats, groups: Integers) -> Iterator[tuple[Choice, Floats]]:
+    def left_out(
+        self, importances: Floats, groups: Integers
+    ) -> Iterator[tuple[Hyperparameters, Floats]]:
         """Yield each choice with every case's scores from a fit without that case's group.
 
         With A = I − hat matrix, a group g left out has the residuals (A_gg)⁻¹ (A y)_g.
@@ -118,9 +120,9 @@ class Dual:
                 for members in shared:
                     root = vectors[members] * np.sqrt(unfitted)
                     errors[members] = np.linalg.solve(root @ root.T, residuals[members])
-                yield Choice(float(penalty), mixture @ importances), self.targets - errors
+                yield Hyperparameters(float(penalty), mixture @ importances), self.targets - errors
 
-    def fit(self, choice: Choice) -> Readout:
+    def fit(self, choice: Hyperparameters) -> Readout:
         shares = self.targets.mean(axis=0)
         kernel = self._kernel(choice.importances) + choice.penalty * np.eye(len(self.targets))
         dual = solve(kernel, self.targets - shares, assume_a="pos")
@@ -131,7 +133,7 @@ class Dual:
 class Primal:
     """Ridge regression on the Gram matrices of many cases."""
 
-    def __init__(self, parts: Sequence[Examples]) -> None:
+    def __init__(self, parts: Sequence[CaseFeatures]) -> None:
         gram = np.asarray(sum(part.gram for part in parts if part.gram is not None))
         gram += np.triu(gram, 1).T
         count, size = gram[-1, -1], len(gram) - 1 - parts[0].class_count
@@ -141,7 +143,9 @@ class Primal:
         self.means, self.shares = means[:size], means[size:-1]
         self.variances = np.diag(self.scatter) / count
 
-    def held_out(self, importances: Floats, features: Singles) -> Iterator[tuple[Choice, Floats]]:
+    def held_out(
+        self, importances: Floats, features: Singles
+    ) -> Iterator[tuple[Hyperparameters, Floats]]:
         """Yield each choice with its scores for other cases."""
         for mixture in _mixtures(len(importances)):
             scales = _scales(self.variances, mixture @ importances)
@@ -150,15 +154,20 @@ class Primal:
             projected, centred = vectors.T @ self.cross, features - self.means
             for penalty in _PENALTIES:
                 weights = vectors @ (projected / (np.maximum(values, 0) + penalty)[:, None])
-                yield Choice(float(penalty), mixture @ importances), centred @ weights + self.shares
+                yield (
+                    Hyperparameters(float(penalty), mixture @ importances),
+                    centred @ weights + self.shares,
+                )
 
-    def fit(self, choice: Choice) -> Readout:
+    def fit(self, choice: Hyperparameters) -> Readout:
         scales = _scales(self.variances, choice.importances)[:, None]
         matrix = self.scatter * scales * scales.T + choice.penalty * np.eye(len(scales))
         weights = scales * solve(matrix, scales * self.cross, assume_a="pos")
         return Readout(weights, self.shares - self.means @ weights)
 
 
-def least_error(tried: Iterator[tuple[Choice, Floats]], targets: Floats) -> tuple[Choice, Floats]:
+def best_by_squared_error(
+    tried: Iterator[tuple[Hyperparameters, Floats]], targets: Floats
+) -> tuple[Hyperparameters, Floats]:
     """Choose by squared error, which is far less noisy than accuracy on few cases."""
     return min(tried, key=lambda each: float(np.sum((each[1] - targets) ** 2)))

@@ -8,7 +8,7 @@ from resweep_core.arrays import Floats
 from resweep_core.datasets.cases import Cases
 from resweep_core.kernels.rings import Singles
 
-_MOST_FEATURES = 1500
+_MAX_FEATURES = 1500
 
 
 class Resampled(NamedTuple):
@@ -19,8 +19,8 @@ class Resampled(NamedTuple):
     @classmethod
     def like(cls, sample: Cases) -> Self:
         """Take the median length of these cases, and the scale of each channel."""
-        steps = min(int(np.median(sample.lengths)), _MOST_FEATURES // len(sample.channels))
-        return cls(max(1, steps), *sample.centre_and_spread())
+        steps = min(int(np.median(sample.lengths)), _MAX_FEATURES // len(sample.channels))
+        return cls(max(1, steps), *sample.mean_and_sd())
 
     @property
     def importances(self) -> Floats:

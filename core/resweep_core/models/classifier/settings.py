@@ -9,8 +9,8 @@ from resweep_core.section import Section
 RING_UNITS = 64
 Pooling = Literal["share", "max", "place"]
 
-MOST_HELD = 2000
-"""The most cases whose features are kept. Beyond it, only their Gram matrix is."""
+MAX_DUAL_CASES = 2000
+"""Up to this many cases, ridge is solved in the dual form. With more, it uses a Gram matrix."""
 
 
 class RingBank(Section):
@@ -33,5 +33,7 @@ class RingBank(Section):
     state, and the mean place in the case of those steps."""
 
     def units_for(self, training_cases: int) -> int:
-        usual = 6144 if training_cases <= 1000 else 3072 if training_cases <= MOST_HELD else 768
+        usual = (
+            6144 if training_cases <= 1000 else 3072 if training_cases <= MAX_DUAL_CASES else 768
+        )
         return -(-(self.units or usual) // RING_UNITS) * RING_UNITS

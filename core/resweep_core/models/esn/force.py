@@ -30,14 +30,14 @@ class Force:
         return cls(np.zeros((outputs, features)), inverse, pending_buffer(features), rate)
 
     def check_finite(self, step: int, outputs: Floats | None = None) -> None:
-        """Raise DivergenceError if the readout has run away by that step of its training.
+        """Raise DivergenceError if the readout has diverged by that step of its training.
 
         The `outputs` of the steps up to that one, if they are known, tell when it happened.
         """
         if np.isfinite(self.readout).all():
             return
-        if outputs is not None and (is_lost := ~np.isfinite(outputs).all(axis=1)).any():
-            step -= len(outputs) - 1 - int(is_lost.argmax())
+        if outputs is not None and (is_diverged := ~np.isfinite(outputs).all(axis=1)).any():
+            step -= len(outputs) - 1 - int(is_diverged.argmax())
         raise DivergenceError(
             f"FORCE diverged by step {step:,} of its training: raise readout.regularization, or "
             "lower readout.rate or the reservoir's scales"

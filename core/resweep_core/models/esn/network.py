@@ -199,7 +199,7 @@ def _needs_radius(settings: Reservoir) -> bool:
 
 
 def _recurrent(settings: Reservoir, seed: TrialSeed, layer: int, tables: Tables) -> csr_array:
-    """Draw a layer's matrix, and again if it must be scaled to a radius but has no cycle."""
+    """Draw a layer's matrix. Redraw it if it must be scaled to a radius but has no cycle."""
     if settings.weights:
         return csr_array(given_matrix(settings.weights, tables))
     matrix = _drawn_matrix(settings, seed, (layer,) if layer else ())

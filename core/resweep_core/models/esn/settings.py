@@ -15,8 +15,8 @@ from resweep_core.terms import Direction
 
 MAX_UNITS = 20_000
 MAX_STEPS = 100_000_000
-_FEWEST_UNITS, _FEWEST_CONNECTIONS = 32, 8
-"""A network that stands in for a larger one keeps this many units, and connections into each."""
+_MIN_UNITS, _MIN_CONNECTIONS = 32, 8
+"""A scaled-down network keeps at least this many units, and this many connections into each."""
 
 Units = Annotated[int, Field(ge=1, le=MAX_UNITS)]
 Share = Annotated[float, Field(gt=0, le=1)]
@@ -93,7 +93,7 @@ class Local(Section):
     neighbours: Annotated[int, Field(ge=0, le=1000)] = 4
     """How many columns on each side a site is given, beside its own."""
     shift: Annotated[int, Field(ge=-1000, le=1000)] = 0
-    """Moves that stretch by so many columns, for a field that depends more on one side."""
+    """Shifts that neighbourhood by this many columns, for a field that depends more on one side."""
     boundary: Literal["ring", "line"] = "ring"
     """On a `ring` the last column is next to the first. Past the ends of a `line`, inputs are 0."""
 
@@ -158,8 +158,8 @@ class Reservoir(Connectivity):
 
     def at_size(self, size: float) -> Self:
         """Return a network with that share of the units, which stays well connected."""
-        units = min(self.units, max(_FEWEST_UNITS, round(size * self.units)))
-        inputs = min(self.density * self.units, _FEWEST_CONNECTIONS)
+        units = min(self.units, max(_MIN_UNITS, round(size * self.units)))
+        inputs = min(self.density * self.units, _MIN_CONNECTIONS)
         return self.model_copy(
             update={"units": units, "density": max(self.density, inputs / units)}
         )
@@ -182,6 +182,13 @@ class Reservoir(Connectivity):
             "readout.features": features.names != ("state",) or features.fits_increment,
         }
         return [path for path, is_set in differs.items() if is_set]
+
+
+def fields_without_state(features: FeatureSet) -> dict[str, str]:
+    """Return the reservoir's fields as ignored, with the reason, if no feature reads its state."""
+    paths = [f"reservoir.{name}" for name in Reservoir.model_fields if name != "local"]
+    reason = "no feature reads the reservoir's state"
+    return {} if features.uses_state else dict.fromkeys(paths, reason)
 
 
 class Sal(Section):

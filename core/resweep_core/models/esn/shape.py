@@ -6,6 +6,8 @@ import numpy as np
 
 from resweep_core.arrays import Floats, Integers
 from resweep_core.errors import InputError
+from resweep_core.io.options import NO_OPTIONS
+from resweep_core.io.source import uploaded
 from resweep_core.io.table import Tables
 from resweep_core.models.esn.settings import MatrixSource, Reservoir
 from resweep_core.models.features import MAX_TERMS, FeatureSet
@@ -61,12 +63,7 @@ def taps_of(settings: Reservoir, inputs: int, sites: int) -> Integers:
 
 def given_matrix(source: MatrixSource, tables: Tables) -> Floats:
     """Return a user's recurrent matrix. Raises InputError unless it is square and complete."""
-    if source.dataset is None:
-        message = "upload the file, and give its id as reservoir.weights.dataset"
-        raise InputError(message, "reservoir.weights.file")
-    if source.dataset not in tables:
-        raise InputError(f"there is no dataset {source.dataset!r}", "reservoir.weights.dataset")
-    table = tables[source.dataset]
+    table = uploaded(tables, source.dataset, NO_OPTIONS, "reservoir.weights")
     rows, columns = table.values.shape
     if rows != columns:
         message = f"must be a square matrix, but has {rows:,} rows and {columns:,} columns"

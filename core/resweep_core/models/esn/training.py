@@ -86,15 +86,15 @@ class EchoStateNetwork:
         self.uses_qr = penalty == "auto" or needs_qr(penalty, rows, size * self.features)
 
         is_force = readout.method == "force"
-        weights_move = is_force and self.learner.learns_recurrent_weights
-        self.learns_in_loop = weights_move or (is_force and feedback > 0)
+        weights_learn = is_force and self.learner.learns_recurrent_weights
+        self.learns_in_loop = weights_learn or (is_force and feedback > 0)
         fit_bytes = (4 if is_force else 8) * self.features**2
-        room = (_LOOP_BYTES if self.learns_in_loop else _BATCH_BYTES) // fit_bytes
-        self.lanes = 1 if weights_move or room < 4 else 4 if room < 8 else 8
+        max_fits = (_LOOP_BYTES if self.learns_in_loop else _BATCH_BYTES) // fit_bytes
+        self.lanes = 1 if weights_learn or max_fits < 4 else 4 if max_fits < 8 else 8
         # With several sets of lanes at a time, more penalties can share one ridge fit.
-        self.batch_size = self.lanes * (4 if room >= 256 and not is_force else 1)
+        self.batch_size = self.lanes * (4 if max_fits >= 256 and not is_force else 1)
 
-    def on(self, data: SupervisedData, penalty: float) -> "EchoStateNetwork":
+    def with_data(self, data: SupervisedData, penalty: float) -> "EchoStateNetwork":
         """Return the same network, to be trained on other data with that penalty."""
         readout = self.settings.readout.model_copy(update={"regularization": penalty})
         settings = self.settings._replace(readout=readout)
@@ -167,7 +167,7 @@ def predictor_of(group: Members) -> Predictor:
 def choices_of(group: Members) -> list[Choice]:
     """Return what `regularization: auto` chooses for each member of a lane group.
 
-    Any output that is fed back is the true one meanwhile.
+    While it chooses, any feedback is teacher-forced.
     """
     if undecided := [(esn, state) for esn, state in group if state.choice is None]:
         (esn, state), fits = undecided[0], [state.ridge for _, state in undecided if state.ridge]
@@ -187,7 +187,10 @@ def _validation_blocks(esn: EchoStateNetwork, reached: int) -> Iterator[tuple[In
     first = first_row_towards(data, reached, rows.start)
     for start, end in pairwise([*range(first, rows.stop, esn.block), rows.stop]):
         is_scored = np.arange(start, end)[:, None] >= rows.start
-        yield _taught_block(esn, start, end), np.where(is_scored, data.targets[start:end], np.nan)
+        yield (
+            _teacher_forced_block(esn, start, end),
+            np.where(is_scored, data.targets[start:end], np.nan),
+        )
 
 
 def _read_out(lanes: Lanes, readouts: Floats) -> None:
@@ -251,7 +254,7 @@ def _training_blocks(group: Members, first: int, stop: int) -> Iterator[Training
     data, units = esn.data, esn.sites * esn.learner.drawn.units
     noise_sd = [each.settings.reservoir.state_noise for each, _ in group]
     for start, end in pairwise([*range(first, stop, esn.block), stop]):
-        block = _taught_block(esn, start, end) if state.ridge else data.block(start, end)
+        block = _teacher_forced_block(esn, start, end) if state.ridge else data.block(start, end)
         if input_noise := esn.settings.readout.input_noise:
             rng = esn.seed.stream("input noise", start)
             noise = fill_with_noise(rng, input_noise, np.empty((*block.inputs.shape, 1)))
@@ -267,7 +270,7 @@ def _training_blocks(group: Members, first: int, stop: int) -> Iterator[Training
         yield TrainingBlock(block, targets)
 
 
-def _taught_block(esn: EchoStateNetwork, start: int, end: int) -> InputBlock:
+def _teacher_forced_block(esn: EchoStateNetwork, start: int, end: int) -> InputBlock:
     """Return those rows' inputs, with the targets in place of any output that is fed back."""
     block = esn.data.block(start, end)
     if not esn.learner.drawn.feedback:

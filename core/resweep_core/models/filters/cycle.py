@@ -96,7 +96,7 @@ class Filter:
         self.model.advance(members, ensemble.cycle, ensemble.rng)
         ess = ensemble_moments(members, weights, out.forecast[row], out.variance[row])
         if math.isnan(ess):
-            raise DivergenceError(f"the ensemble ran away at cycle {ensemble.cycle}")
+            raise DivergenceError(f"the ensemble diverged at cycle {ensemble.cycle}")
         seen = any_present(observation)
         if seen:
             out.log_likelihood[row] = self._correct(ensemble, observation)

@@ -17,7 +17,7 @@ from resweep_core.kernels.filters import moving_averages
 from resweep_core.models.esn.lanes import at_rest
 from resweep_core.models.esn.network import Network
 from resweep_core.models.filters.cycle import Ensemble, Estimates, Filter
-from resweep_core.models.filters.initialization import LEAST_VARIANCE, fit_ar1
+from resweep_core.models.filters.initialization import MIN_VARIANCE, fit_ar1
 from resweep_core.models.filters.reservoirs import (
     Forcing,
     ReservoirDynamics,
@@ -37,7 +37,7 @@ _SHRINK = 0.8
 
 @dataclass
 class _SufficientStatistics:
-    """The sums that one pass gathers for the next fit."""
+    """The sums that the E step of one pass gathers for its M step."""
 
     ridge: Ridge
     moments: Floats
@@ -52,7 +52,7 @@ class _SufficientStatistics:
 
 @dataclass
 class _Paths:
-    """Where a pass stands within one series."""
+    """The smoother's state and its sample paths, part of the way through one series."""
 
     ensemble: Ensemble
     activities: Floats
@@ -208,11 +208,11 @@ class EmLoop:
         readout = state.readout = sums.ridge.solve(regularization)
         # At the ridge solution, this is the residuals' sum of squares.
         residuals = sums.power - readout @ sums.moments - regularization * readout @ readout.T
-        floor = LEAST_VARIANCE * np.eye(len(readout))
+        floor = MIN_VARIANCE * np.eye(len(readout))
         state.noise_root = covariance_root(residuals / sums.rows + floor, self.network.shape.sites)
         state.initial_states = np.vstack(sums.initial_states)
         if self.known_obs_var is None:
-            state.obs_var = np.maximum(sums.residuals[0] / sums.residuals[1], LEAST_VARIANCE)
+            state.obs_var = np.maximum(sums.residuals[0] / sums.residuals[1], MIN_VARIANCE)
 
 
 def start_smoothing(smoother: Filter, series: Floats, rng: np.random.Generator) -> Ensemble:

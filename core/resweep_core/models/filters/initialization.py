@@ -8,9 +8,9 @@ import numpy as np
 from resweep_core.arrays import Floats
 from resweep_core.kernels.ensemble import Coupling
 from resweep_core.kernels.filters import moving_averages
-from resweep_core.models.filters.settings import LEAST_VALUES
+from resweep_core.models.filters.settings import MIN_VALUES
 
-LEAST_VARIANCE = 1e-10
+MIN_VARIANCE = 1e-10
 _ORDERS = (1, 2, 3, 4)
 _DRIFT_PARTS = 5
 _DRIFT_SHARE = 0.3
@@ -34,9 +34,9 @@ def fit_ar1(
 def _fit_column(series: list[Floats], may_drift: bool) -> tuple[float, float, float, float]:
     packed = [each[~np.isnan(each)] for each in series]
     present, column = np.concatenate(packed), _joined(series)
-    # Where too few values are neighbours, the gaps are closed up.
+    # If too few values are consecutive, ignore the gaps between them.
     for denser in (_joined(packed), present):
-        if np.isfinite(np.diff(column, _ORDERS[-1])).sum() < LEAST_VALUES:
+        if np.isfinite(np.diff(column, _ORDERS[-1])).sum() < MIN_VALUES:
             column = denser
     scale, level_rate = 1.0, 0.0
     # A series that drifts will leave the range it was trained on, so it is centred on its level.
@@ -46,7 +46,7 @@ def _fit_column(series: list[Floats], may_drift: bool) -> tuple[float, float, fl
         rates = np.array([level_rate])
         around = [path - moving_averages(path, rates, path[0].copy()) for path in paths]
         scale = float(np.std(np.concatenate(around))) or 1.0
-    obs_var = max(noise_variance(column), LEAST_VARIANCE)
+    obs_var = max(noise_variance(column), MIN_VARIANCE)
     step_var = max(float(np.nanmean(np.diff(column) ** 2)) - 2 * obs_var, obs_var / 20)
     return scale, level_rate, step_var / scale**2, obs_var
 

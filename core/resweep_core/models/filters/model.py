@@ -26,7 +26,7 @@ _BLOCK = 256
 
 @dataclass(repr=False, eq=False)
 class FilterModel(RecurrentModel):
-    """An ensemble filter with a learned model. `predict` filters, and `smooth` is its smoother.
+    """An ensemble filter with a learned model. `predict` filters, and `smooth` smooths.
 
     A filter converges from any start, so a series to be filtered may begin at any time.
     """
@@ -59,7 +59,7 @@ class FilterModel(RecurrentModel):
         none. The model itself stays as it was.
         """
         model = copy.copy(self)
-        series = self._scaled(model._enter(self._one(inputs), "inputs")[0])
+        series = self._scaled(model._align(self._single_series(inputs), "inputs")[0])
         ensemble_filter, ensemble = model._filter_and_ensemble()
         scratch = Estimates.zeros(1, self.obs_var.size)
         states = np.empty((len(series), self.dynamics.state_rows))
@@ -72,25 +72,27 @@ class FilterModel(RecurrentModel):
     def _reset(self, to_rest: bool) -> None:
         """At rest, the filter starts from its prior."""
         super()._reset(to_rest)
-        self._rest()
+        self._clear_state()
         self._is_at_rest = to_rest
 
-    def _rest(self) -> None:
+    def _clear_state(self) -> None:
         self._ensemble = None
 
-    def _respond(self, values: Floats) -> Floats:
+    def _predict_steps(self, values: Floats) -> Floats:
         """Estimate each row's noise-free value from the observations up to it. NaN is a gap."""
         return self.scaling.undo(self._assimilate(self._scaled(values)).analysis)
 
     def estimate(self, inputs: Data) -> tuple[Floats, Floats]:
         """Return what `predict` gives, and its standard deviation."""
-        estimates = self._assimilate(self._scaled(self._enter(self._one(inputs), "inputs")[0]))
+        estimates = self._assimilate(
+            self._scaled(self._align(self._single_series(inputs), "inputs")[0])
+        )
         spread = np.sqrt(estimates.variance) * self.scaling.scale
         return self.scaling.undo(estimates.analysis), spread
 
     def smooth(self, inputs: Data) -> Floats:
         """Estimate each row's noise-free value from ten later rows too. The model is unchanged."""
-        series = self._scaled(self._one(inputs).values)
+        series = self._scaled(self._single_series(inputs).values)
         lagging = replace(self.dynamics, lag=LAG)
         smoother = Filter(lagging, Tuning("enkf", self._tuning.particles), self.obs_var)
         ensemble, means = start_smoothing(smoother, series, self._stream()), np.empty_like(series)
@@ -99,12 +101,12 @@ class FilterModel(RecurrentModel):
             means[first:stop] = smooth(smoother, lagging, ensemble, series, stop).mean(axis=2)
         return self.scaling.undo(means)
 
-    def _one(self, inputs: Data) -> Dataset:
+    def _single_series(self, inputs: Data) -> Dataset:
         if len((new := self.read(inputs)).starts) > 1:
             raise InputError(f"holds {len(new.starts):,} series. Give the rows of one", "inputs")
         return new.single(0)
 
-    def _run_on(self, steps: int, future: Floats | None) -> Floats:
+    def _forecast_steps(self, steps: int, future: Floats | None) -> Floats:
         """Forecast the ensemble's mean. If nothing was filtered, continue the training series."""
         if not (self._is_at_rest or (self._ensemble and self._ensemble.cycle)):
             self._assimilate(self.last_observations)

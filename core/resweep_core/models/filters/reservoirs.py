@@ -78,7 +78,7 @@ class ReservoirDynamics(StateSpaceModel):
             prior = self.system.draw(count, rng)
             nearest = KDTree(self.initial_states[:, :size]).query(prior.T)[1]
             states = self.initial_states[nearest].T
-            # A field's samples are too sparse: all members would start from the same distant one.
+            # In a field's many dimensions, all members would get the same distant sample.
             if self.network.settings.local:
                 states[:size] = prior
         levels = np.tile(self.coupling.mean[:, None], count)

@@ -18,7 +18,7 @@ LAG = 10
 """How many later observations inform a smoothed value."""
 PATHS = 4
 """How many smoothed paths the readout is fitted to in each pass of EM."""
-LEAST_VALUES = 20
+MIN_VALUES = 20
 """The fewest values of a column that a filter can be trained on."""
 
 

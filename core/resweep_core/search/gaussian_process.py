@@ -19,7 +19,7 @@ TRAINING_POINTS = 96
 _LENGTH_SCALE = 0.7
 """The first guess of each length scale, as a share of the axis."""
 _PASSES = 2
-_LEAST_GAIN = 0.3
+_MIN_GAIN = 0.3
 """The gain in log likelihood for which a length scale is halved or doubled."""
 _NOISE = 0.08
 _KAPPA = 0.5
@@ -85,7 +85,7 @@ def _fit_length_scales(points: Positions, ranks: Floats) -> _GaussianProcess:
         for factor in (2, 0.5):
             length_scales = best.length_scales * np.where(np.arange(columns) == column, factor, 1)
             tried = _GaussianProcess.fitted(points, ranks, length_scales)
-            if tried.negative_log_likelihood < best.negative_log_likelihood - _LEAST_GAIN:
+            if tried.negative_log_likelihood < best.negative_log_likelihood - _MIN_GAIN:
                 best = tried
                 break
     return best

@@ -1,4 +1,4 @@
-"""How numbers, dates and times are written. The patterns suit both `re` and Arrow."""
+"""Regular expressions for numbers, dates and times. They suit both `re` and Arrow."""
 
 import re
 

@@ -1,6 +1,6 @@
-"""A linear readout for each lead (number of steps ahead), all of one fixed design.
+"""Direct readouts: a linear readout for each lead, or number of steps ahead.
 
-The features are the latest inputs, counted from their own mean so that a forecast follows the
+The features are the latest inputs, centred on their own mean so that a forecast follows the
 level, and the reservoir's rates. Nothing is chosen on validation data.
 """
 
@@ -14,7 +14,7 @@ from resweep_core.models.direct.regression import Design, Weights, fit_direct
 _REGULARIZATION = 0.3
 _NOISELESS = 0.01
 """Below this share of unexplained variance, the penalty falls in proportion to it."""
-_MOST_FITS = 3
+_MAX_FITS = 3
 _NEWEST_WEIGHT = 20.0
 """How much larger the newest input is made than old ones, which lowers its penalty."""
 _RATES_WEIGHT = 5.0
@@ -108,7 +108,7 @@ def _fit(design: Design, targets: Floats) -> Weights:
     origins, penalty = len(targets), _REGULARIZATION
     one_series = np.zeros(origins, np.int64)
     total = np.nansum((targets - design.offset) ** 2, axis=0) + 1e-300
-    for _ in range(_MOST_FITS):
+    for _ in range(_MAX_FITS):
         fit = fit_direct(design, targets, np.ones(origins), penalty, False, one_series, 1)
         unexplained = np.nansum((fit.predict(design, one_series) - targets) ** 2, axis=0)
         lower = _REGULARIZATION * float(np.quantile(unexplained / total, 0.25)) / _NOISELESS

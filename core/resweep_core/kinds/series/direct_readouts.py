@@ -1,4 +1,4 @@
-"""Forecasting from many origins in the data, to fit the readouts of the leads and to test them.
+"""Fitting and testing the direct readouts that an exported model has for each step ahead.
 
 A row's input is the value `horizon` steps before its target. So from row r, the value k steps
 ahead is the target of row r - horizon + k, and the input of row r + k.
@@ -14,8 +14,7 @@ from resweep_core.arrays import Flags, Floats, Integers
 from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.supervised import SupervisedData
 from resweep_core.evaluation.valid_time import free_run_starts
-from resweep_core.models.forecaster import ReservoirModel
-from resweep_core.models.lead_readouts import (
+from resweep_core.models.direct_readouts import (
     FUTURE_FEATURES,
     DirectReadouts,
     Examples,
@@ -23,17 +22,18 @@ from resweep_core.models.lead_readouts import (
     fit_readouts,
     future_features,
 )
+from resweep_core.models.forecaster import ReservoirModel
 from resweep_core.models.linear import windows
 
-_MOST_LEADS = _MOST_LAGS = 400
-_MOST_READOUTS = 1200
+_MAX_LEADS = _MAX_LAGS = 400
+_MAX_READOUTS = 1200
 """The most leads times targets."""
-_MOST_LAGGED = 600
+_MAX_LAGGED = 600
 """The most lags times inputs."""
-_MOST_RATES = 500
-_LATEST, _MOST_ORIGINS = 20_000, 4000
-"""Origins are a sample of so many of the latest rows."""
-_MOST_FUTURE_CELLS = 2**24
+_MAX_RATES = 500
+_LATEST, _MAX_ORIGINS = 20_000, 4000
+"""Forecast origins are sampled from this many of the latest rows."""
+_MAX_FUTURE_CELLS = 2**24
 _CHUNK = 256
 
 
@@ -50,8 +50,8 @@ def layout_of(data: SupervisedData, schema: DataSchema) -> LeadLayout | None:
     lengths = np.sort(schema.dataset.lengths)
     typical = lengths[np.searchsorted(lengths.cumsum(), lengths.sum() / 2)]
     length = int(typical) - data.ends.washout
-    leads = min(_MOST_LEADS, length // 4, _MOST_READOUTS // len(schema.target_names))
-    lags = min(_MOST_LAGS, length // 6, _MOST_LAGGED // len(schema.input_names))
+    leads = min(_MAX_LEADS, length // 4, _MAX_READOUTS // len(schema.target_names))
+    lags = min(_MAX_LAGS, length // 6, _MAX_LAGGED // len(schema.input_names))
     return LeadLayout(leads, max(1, lags)) if leads > 0 else None
 
 
@@ -80,7 +80,7 @@ def test_residuals(
     """Return the errors [origins, leads, targets] on the test part, which no fit has seen."""
     model, horizon, test = copy.copy(model), schema.horizon, data.rows("test")
     if not (layout := layout_of(data, schema)):
-        steps = min(_MOST_LEADS, max(schema.free_run, horizon))
+        steps = min(_MAX_LEADS, max(schema.free_run, horizon))
         return _free_run_residuals(model, data, steps) if steps > 1 else None
     fitted = _origins(data, layout, horizon, test.start)
     rows = np.arange(max(0, test.start - layout.leads), test.stop)
@@ -100,14 +100,14 @@ def test_residuals(
 
 
 def _free_run_residuals(model: ReservoirModel, data: SupervisedData, steps: int) -> Floats | None:
-    """The errors of a run are infinite from where it has diverged."""
+    """Return the errors of free runs on the test part. They are infinite once a run diverges."""
     starts = free_run_starts(data, "test", steps)
     wanted = _targets(data, starts, steps, model.horizon, data.rows("test"))
     residuals, row = np.empty_like(wanted), 0
     for at, start in enumerate(starts.tolist()):
         model.advance(data.block(max(row, int(data.start_of(starts[at]))), row := start + 1))
         later = data.inputs.take(row + np.arange(steps), axis=0, mode="clip")
-        forecast = copy.copy(model).onward(steps, later, model.horizon)
+        forecast = copy.copy(model).forecast_scaled(steps, later, model.horizon)
         residuals[at] = np.where(np.isinf(forecast), np.inf, forecast - wanted[at])
     return residuals if starts.size else None
 
@@ -119,8 +119,8 @@ def _origins(data: SupervisedData, layout: LeadLayout, horizon: int, stop: int) 
     return _sample(data.sample(rows[::-1], _LATEST)[::-1]) if rows.size else rows
 
 
-def _sample(rows: Integers, most: int = _MOST_ORIGINS) -> Integers:
-    """An even stride could meet only one phase of a season, so the sample is random."""
+def _sample(rows: Integers, most: int = _MAX_ORIGINS) -> Integers:
+    """Sample rows at random, since an even stride could hit only one phase of a season."""
     return np.sort(np.random.default_rng(0).permutation(rows)[:most])
 
 
@@ -130,7 +130,7 @@ def _run_through(
     """Move a model from rest through the last of those rows. Return rates and outputs at each."""
     network = model.network
     has_rates = network.features.names[:1] == ("state",) and network.shape.sites == 1
-    rates = np.empty((rows.size, min(network.units, _MOST_RATES) * has_rates))
+    rates = np.empty((rows.size, min(network.units, _MAX_RATES) * has_rates))
     outputs, stop = np.empty((rows.size, data.targets.shape[1])), int(rows.max()) + 1
     for first in range(int(data.start_of(rows.min())), stop, _CHUNK):
         inside = (rows >= first) & (rows < first + _CHUNK)
@@ -176,7 +176,7 @@ def _fit_direct(examples: Examples, horizon: int) -> DirectReadouts:
 def _fit_with_future(examples: Examples, data: SupervisedData, origins: Integers) -> FutureReadouts:
     _, leads, targets = examples.targets.shape
     cells = leads * targets * FUTURE_FEATURES * (data.inputs.shape[1] - targets)
-    kept = _sample(np.arange(origins.size), max(300, _MOST_FUTURE_CELLS // cells))
+    kept = _sample(np.arange(origins.size), max(300, _MAX_FUTURE_CELLS // cells))
     windows, rates, wanted = (each[kept] for each in examples)
     rows = origins[kept, None] + np.arange(1, leads + 1)
     is_given = (rows < len(data.inputs)) & _same_series(data, origins[kept], rows)
