@@ -18,7 +18,8 @@ NEIGHBOURS = tuple(
     unit - _LANES if unit >= _LANES else UNITS - _LANES + (unit + 1) % _LANES
     for unit in range(UNITS)
 )
-"""The unit that each unit hears. They form one cycle, in which most registers move whole."""
+"""The unit that feeds each unit. They form one cycle, ordered so that most SIMD registers shift
+as a whole."""
 
 _LLVM = ir.VectorType(ir.FloatType(), UNITS)
 _INDICES = ir.VectorType(ir.IntType(32), UNITS)

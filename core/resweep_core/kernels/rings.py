@@ -27,14 +27,16 @@ from resweep_core.kernels.ring_vectors import (
 Singles = NDArray[np.float32]
 
 POOLINGS = 3
-_REMEMBERED = 256
+_WARM_UP = 256
 """How many updates before a step `sampled_states` begins."""
 
 
 @inlined
-def _input(values: Singles, first: int, way: int, step: int, lag: int, channel: int) -> np.float32:
-    now: np.float32 = values[first + way * step, channel]
-    return now - values[first + way * max(step - lag, 0), channel] if lag else now
+def _input(
+    values: Singles, first: int, direction: int, step: int, lag: int, channel: int
+) -> np.float32:
+    now: np.float32 = values[first + direction * step, channel]
+    return now - values[first + direction * max(step - lag, 0), channel] if lag else now
 
 
 @kernel
@@ -57,19 +59,19 @@ def pool_states(
     for ring in range(len(layout)):
         dilation, lag, is_backward = layout[ring]
         gain, threshold = splat(gains[ring]), load(thresholds, ring)
-        heard = np.flatnonzero(weights[ring, :, 0])
+        channels = np.flatnonzero(weights[ring, :, 0])
         for case in range(len(bounds) - 1):
             length = bounds[case + 1] - bounds[case]
-            first, way = (bounds[case + 1] - 1, -1) if is_backward else (bounds[case], 1)
+            first, direction = (bounds[case + 1] - 1, -1) if is_backward else (bounds[case], 1)
             count, peak, places = zero, minus_one, zero
             # Steps that lie a dilation apart form a series of their own.
             for phase in range(min(dilation, length)):
                 state = zero
                 for step in range(phase, length, dilation):
                     state = times(gain, of_neighbours(state))
-                    for at in range(len(heard)):
-                        value = splat(_input(values, first, way, step, lag, heard[at]))
-                        weight = load(weights, ring * values.shape[1] + heard[at])
+                    for at in range(len(channels)):
+                        value = splat(_input(values, first, direction, step, lag, channels[at]))
+                        weight = load(weights, ring * values.shape[1] + channels[at])
                         state = plus(state, times(value, weight))
                     state = if_above(state, minus_one, state, minus_one)
                     state = if_above(one, state, state, one)
@@ -100,13 +102,13 @@ def sampled_states(
 ) -> Singles:
     """Return [rings, UNITS]: each unit's state at its own one of `steps`, in its own of `cases`."""
     states = np.empty(cases.shape, np.float32)
-    chain = np.empty(_REMEMBERED, np.int64)
+    chain = np.empty(_WARM_UP, np.int64)
     for ring in range(len(layout)):
         dilation, lag, is_backward = layout[ring]
         for unit in range(UNITS):
             case, last = cases[ring, unit], steps[ring, unit]
-            first, way = (bounds[case + 1] - 1, -1) if is_backward else (bounds[case], 1)
-            updates = min(last // dilation + 1, _REMEMBERED)
+            first, direction = (bounds[case + 1] - 1, -1) if is_backward else (bounds[case], 1)
+            updates = min(last // dilation + 1, _WARM_UP)
             chain[0] = unit
             for back in range(1, updates):
                 chain[back] = NEIGHBOURS[chain[back - 1]]
@@ -114,7 +116,7 @@ def sampled_states(
             for back in range(updates - 1, -1, -1):
                 state *= gains[ring]
                 for channel in range(values.shape[1]):
-                    value = _input(values, first, way, last - back * dilation, lag, channel)
+                    value = _input(values, first, direction, last - back * dilation, lag, channel)
                     state += value * weights[ring, channel, chain[back]]
                 state = min(max(state, np.float32(-1)), np.float32(1))
             states[ring, unit] = state

@@ -1,7 +1,7 @@
 """Sensitivity adjustment learning (Yoshioka, Matsuki and Shibata).
 
 A unit's sensitivity is S = (1 − r²) |w|, over its incoming weights w. While the running mean of
-S is at most the target, w is_learning the gradient of S:
+S is at most the target, w follows the gradient of S:
 
     w ← w + η (1 − r²) (w / |w| − 2 r |w| sources)
 """

@@ -1,4 +1,4 @@
-"""The network's dynamics and its learning rule, one Euler step at a time.
+"""The short-term memory network and its local learning rule, one Euler step at a time.
 
 With f(u) = tanh(u / 2), a neuron follows τ du/dt = −u + Σ w x, with u ≥ 0 and x = f(u). Each
 connection keeps four traces of c = x_source f′_target, and learns by dw̃/dt = η δ e, where e is
