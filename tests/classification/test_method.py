@@ -10,7 +10,7 @@ from resweep_core.evaluation.classes import class_metrics, confusion, mcnemar_p_
 from resweep_core.kernels.ring_vectors import NEIGHBOURS
 from resweep_core.kernels.rings import pool_states, sampled_states
 from resweep_core.models.classifier.bank import Bank
-from resweep_core.models.classifier.readout import Choice, Dual, Examples, Primal
+from resweep_core.models.classifier.readout import CaseFeatures, Dual, Hyperparameters, Primal
 from resweep_core.models.classifier.settings import RingBank
 
 RANDOM = np.random.default_rng(0)
@@ -59,7 +59,7 @@ IMPORTANCES = np.kron(np.eye(2), np.full(20, 1 / 20))
 
 
 def examples():
-    found = Examples(3)
+    found = CaseFeatures(3)
     for rows in np.array_split(np.arange(30), 2):
         found.keep(FEATURES[rows], CLASSES[rows])
         found.add_to_gram(FEATURES[rows], CLASSES[rows])
@@ -81,7 +81,7 @@ def test_scores_of_cases_left_out_are_those_of_a_fit_without_them(groups):
 
 
 def test_both_forms_fit_ridge_regression():
-    choice = Choice(0.3, IMPORTANCES.T @ [0.2, 0.8])
+    choice = Hyperparameters(0.3, IMPORTANCES.T @ [0.2, 0.8])
     for form in (Dual, Primal):
         scores = form([examples()]).fit(choice).scores(FEATURES)
         np.testing.assert_allclose(scores, ridge_scores(choice, slice(None)), atol=1e-8)
