@@ -148,6 +148,8 @@ def test_a_name_in_another_encoding_loses_no_number():
     table = read_table("T °C;p\n1,5;2\n2,5;1\n".encode("cp1252"))
     assert table.names == ("T \\xb0C", "p")
     assert table.values.tolist() == [[1.5, 2], [2.5, 1]]
+    assert "not UTF-8" in table.notes[0]
+    assert not read_table("T °C;p\n1,5;2\n2,5;1\n".encode()).notes
 
 
 @pytest.mark.parametrize(

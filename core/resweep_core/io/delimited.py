@@ -40,7 +40,8 @@ _NO_COMMENT = r'^\s*"?#(\d|N/A|[A-Z/0]+[!?])'
 
 
 def read_delimited(content: bytes, options: FileOptions) -> Table:
-    texts = _lines(content, options.encoding)
+    text, notes = _decoded(content, options.encoding)
+    texts = _lines(text)
     is_empty = matches(texts, _EMPTY_ROW)
     is_comment = matches(texts, _COMMENT)
     if is_comment.any():
@@ -68,7 +69,7 @@ def read_delimited(content: bytes, options: FileOptions) -> Table:
     columns, row_lines = _split(texts.take(body - 1), body, shape)
     names, columns = _name(columns, header, shape, int(body[0]))
 
-    notes = _skipped([line for line in (*head[:start], *footer) if line != header])
+    notes += _skipped([line for line in (*head[:start], *footer) if line != header])
     if header is None:
         notes.append("The file has no header, so columns are named by their position from 0.")
         if shape.separator == "," and not options.separator and is_value(head[start].text.strip()):
@@ -100,12 +101,21 @@ def _with_blank_rows(
     return cells.take(pa.array(rows, mask=after > 0)), lines[rows] + after
 
 
-def _lines(content: bytes, encoding: str | None) -> pa.Array:
+def _decoded(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
+    """Return the text, with a note if some of its bytes had to be written as escapes."""
     try:
-        errors = "strict" if encoding else "backslashreplace"
-        text = io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8", errors).read()
+        return io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8").read(), []
     except (LookupError, UnicodeError) as error:
-        raise InputError(str(error), "encoding") from None
+        if encoding:
+            raise InputError(str(error), "encoding") from None
+    note = (
+        "The file is not UTF-8, so some letters are shown as escapes such as \\xe9. Give its "
+        "`encoding`, which is cp1252 for a CSV file from Excel in Western Europe or the Americas."
+    )
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8", "backslashreplace").read(), [note]
+
+
+def _lines(text: str) -> pa.Array:
     text = text.removeprefix("\ufeff").rstrip("\0")  # Loggers pad the end of a file.
     if (at := text.find("\0")) >= 0:
         line = text.count("\n", 0, at) + 1
