@@ -36,7 +36,7 @@ def test_one_script_runs_a_sweep_in_a_home_that_other_hosts_keep_out_of(tmp_path
         other = client.submit(SPEC).id
     with Network(tmp_path) as network:
         first, second = network.add("node1"), network.add("node2")
-        sbatch = f"cd {tmp_path} && PATH={tmp_path}:$PATH exec sweep.sbatch spec.json"
+        sbatch = f"cd {tmp_path} && PATH={tmp_path}:$PATH exec sweep.sbatch run spec.json"
         job = first.start(["sh", "-c", sbatch], JOB | {"TMPDIR": str(scratch)})
         wait_for(lambda: job.poll() is not None or "Sweep " in first.log.read_text())
         assert job.poll() is None, first.log.read_text()
@@ -54,6 +54,7 @@ def test_one_script_runs_a_sweep_in_a_home_that_other_hosts_keep_out_of(tmp_path
         assert soft == min(hard, 65_536)
         assert job.wait(200) == 0, first.log.read_text()
 
+    assert f"--home {home}" in first.log.read_text()
     assert [path.name for path in home.iterdir()] == ["resweep.db"]
     with connect(home=home) as client, Client(service.url) as alone:
         expected = results(alone, alone.wait(alone.submit(SPEC), progress=False))
