@@ -65,6 +65,12 @@ def test_the_report_names_a_range_that_may_be_too_narrow(cli, home):
     assert "at the bottom" not in shown(low=0.01)
 
 
+@pytest.mark.parametrize("command", ["list", "datasets", "show a", "plot a", "resume a"])
+def test_a_mistyped_home_is_refused_and_not_made(cli, command):
+    assert "there is no folder typo" in cli(*command.split(), "--home", "typo", status=2).err
+    assert not Path("typo").exists()
+
+
 def test_a_home_wins_over_the_servers_variable(cli, home, monkeypatch):
     sweep = stored_sweep(home)
     monkeypatch.setenv("RESWEEP_SERVER", "ftp://localhost")

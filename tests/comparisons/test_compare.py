@@ -75,6 +75,7 @@ def test_the_command_line_prints_exports_and_draws_it(cli, client, comparison):
     printed = cli("show", comparison.id, *server).out
     assert all(cell.id in printed for cell in cells)
     assert "95% confidence interval, on test data" in printed
+    assert f"of {comparison.id}: reservoir.units = 14" in cli("show", cells[2].id, *server).out
     shown = json.loads(cli("show", comparison.id, "--json", *server).out)
     assert shown["cells"][3]["best"]["test"]["nmse"]["mean"] == cells[3].estimate.mean
     cli("export", comparison.id, "-o", "table.tex", *server)

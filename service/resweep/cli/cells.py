@@ -10,6 +10,7 @@ from resweep.client.client import Client
 from resweep.results import Sweep
 from resweep.views.cell_table import caption, rounded_rows
 from resweep.views.names import TableFormat
+from resweep.views.wording import written
 from resweep_core.files import write_file
 
 _MOST_NOTES = 5
@@ -26,6 +27,14 @@ def print_cells(client: Client, sweep: Sweep) -> None:
     say("Each cell is a sweep of its own: `show`, `plot` and `export` take its id.", "dim")
     for cell in [cell for cell in cells if cell.note][:_MOST_NOTES]:
         say(f"  Cell {cell.id}: {cell.note}", "yellow")
+
+
+def print_place_in_comparison(client: Client, sweep: Sweep) -> None:
+    """Say which cell a sweep is, since all the cells of a comparison have the same name."""
+    for cell in client.cells(sweep.cell_of) if sweep.cell_of else ():
+        if cell.id == sweep.id:
+            values = ", ".join(f"{path} = {written(each)}" for path, each in cell.labels.items())
+            say(f"  Cell of {sweep.cell_of}: {values}")
 
 
 def save_table(client: Client, sweep_id: str, path: Path, metric: str | None) -> None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from resweep.cli.options import Home, Json, Server
+from resweep.cli.options import ExistingHome, Json, Server
 
 if TYPE_CHECKING:
     from resweep.results import StoredDataset
@@ -14,7 +14,7 @@ def datasets(
     delete: Annotated[
         list[str] | None, Option(metavar="ID", help="Remove this one. Repeatable.")
     ] = None,
-    home: Home = None,
+    home: ExistingHome = None,
     server: Server = None,
     json: Json = False,
 ) -> None:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from resweep.cli import options
 from resweep.cli.following import follow
-from resweep.cli.options import Cpus, Home, Json, Server, SweepId
+from resweep.cli.options import Cpus, ExistingHome, Json, Server, SweepId
 from resweep_core.errors import InputError
 
 _Entries = list[str] | None
@@ -31,7 +31,7 @@ def extend(
         Option(metavar="PATH=VALUES", help="Such as 'reservoir.units=[50, 100]'. Repeatable."),
     ] = None,
     cpus: Cpus = None,
-    home: Home = None,
+    home: ExistingHome = None,
     server: Server = None,
     json: Json = False,
     plugin: options.Plugins = None,

@@ -165,7 +165,7 @@ def update(
     options.check_apart(output, file)
     with _opened(context, model_file, file) as model:
         model.update(file).save(output)
-    tell(f"Wrote {output}", "dim")
+    tell(f"Wrote the model to {output}.")
 
 
 def detect(

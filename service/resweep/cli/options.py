@@ -15,6 +15,13 @@ def _writable(path: Path | None) -> Path | None:
     return path
 
 
+def _existing(home: Path | None) -> Path | None:
+    """Only a command that starts sweeps makes a home, so that a mistyped name is noticed."""
+    if home is not None and not home.expanduser().is_dir():
+        raise BadParameter(f"there is no folder {home}")
+    return home
+
+
 def _or_usual(context: Context, server: str | None) -> str | None:
     # Options that were given are read before those that were not, so the home is known by now.
     return server or usual_server(context.params.get("home"))
@@ -50,10 +57,9 @@ Server = Annotated[
     str | None,
     Option(metavar="URL", callback=_or_usual, help="A running server to keep and run the sweeps."),
 ]
-Home = Annotated[
-    Path | None,
-    Option(metavar="DIR", file_okay=False, help="Where sweeps are kept. [default: ~/.resweep]"),
-]
+_HOME_HELP = "Where sweeps are kept. [default: ~/.resweep]"
+Home = Annotated[Path | None, Option(metavar="DIR", file_okay=False, help=_HOME_HELP)]
+ExistingHome = Annotated[Path | None, Option(metavar="DIR", callback=_existing, help=_HOME_HELP)]
 Cpus = Annotated[
     int | None, Option(metavar="N", min=0, help="Workers on this machine. [default: all CPUs]")
 ]

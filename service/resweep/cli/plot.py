@@ -6,7 +6,7 @@ from typing import Annotated, Literal, get_args
 from typer import Argument, BadParameter, Exit, Option
 
 from resweep.cli import options
-from resweep.cli.options import Home, Server, SweepId
+from resweep.cli.options import ExistingHome, Server, SweepId
 from resweep.views.names import ViewName, figure_format
 from resweep_core.files import write_file
 
@@ -55,7 +55,7 @@ def plot(
     size: Annotated[
         tuple[float, float] | None, Option(metavar="WIDTH HEIGHT", help="In inches.")
     ] = None,
-    home: Home = None,
+    home: ExistingHome = None,
     server: Server = None,
 ) -> None:
     """Draw a view of a sweep as a figure, and print its caption."""

@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import Any
 
-from resweep.cli.cells import print_cells
+from resweep.cli.cells import print_cells, print_place_in_comparison
 from resweep.cli.classes import print_confusion
 from resweep.cli.reading import print_parts
 from resweep.cli.terminal import cell, print_table, say
@@ -37,14 +37,14 @@ _STANDING_STYLES = {
 def print_report(client: Client, sweep: Sweep) -> None:
     best = client.best(sweep)
     if sweep.compare:
-        _print_state(sweep)
+        _print_state(client, sweep)
         print_cells(client, sweep)
     elif best and best.test and sweep.is_direct:
         _print_forecaster(client, sweep, best)
-        _print_state(sweep)
+        _print_state(client, sweep)
         _print_best(client, sweep, best)
     else:
-        _print_state(sweep)
+        _print_state(client, sweep)
         _print_candidates(client, sweep)
         if best:
             _print_best(client, sweep, best)
@@ -85,7 +85,7 @@ def _print_forecaster(client: Client, sweep: Sweep, best: Best) -> None:
     say()
 
 
-def _print_state(sweep: Sweep) -> None:
+def _print_state(client: Client, sweep: Sweep) -> None:
     title = f"{sweep.name} ({sweep.id})" if sweep.name else f"Sweep {sweep.id}"
     usage, counts = sweep.usage, sweep.progress.candidates
     if sweep.status == "paused" or sweep.progress.is_interrupted:
@@ -97,6 +97,7 @@ def _print_state(sweep: Sweep) -> None:
     else:
         state = f"{sweep.status} after {duration(usage.wall_seconds)}"
     say(f"{title}: {state}", f"bold {_COLOURS.get(sweep.status, '')}")
+    print_place_in_comparison(client, sweep)
     if sweep.error:
         say(sweep.error, "red")
     if counts:

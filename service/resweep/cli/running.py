@@ -37,7 +37,7 @@ def run(
 def resume(
     sweep_id: SweepId,
     cpus: Cpus = None,
-    home: Home = None,
+    home: options.ExistingHome = None,
     server: Server = None,
     json: Json = False,
     plugin: options.Plugins = None,

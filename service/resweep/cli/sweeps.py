@@ -8,7 +8,7 @@ from typer import Exit, Option
 
 from resweep.cli import options
 from resweep.cli.following import Download, follow, save
-from resweep.cli.options import Home, Json, Server, SweepId
+from resweep.cli.options import ExistingHome, Json, Server, SweepId
 
 if TYPE_CHECKING:
     from resweep.results import Sweep
@@ -21,7 +21,7 @@ def list_sweeps(
         list[str] | None, Option("--status", metavar="STATUS", help="Only these. Repeatable.")
     ] = None,
     limit: Annotated[int, Option(metavar="N", min=1, help="The most to list.")] = 50,
-    home: Home = None,
+    home: ExistingHome = None,
     server: Server = None,
     json: Json = False,
 ) -> None:
@@ -44,7 +44,7 @@ def list_sweeps(
 def show(
     sweep_id: SweepId,
     wait: Annotated[bool, Option("--wait", help="Follow it to its end first.")] = False,
-    home: Home = None,
+    home: ExistingHome = None,
     server: Server = None,
     json: Json = False,
 ) -> None:
@@ -76,7 +76,7 @@ def show(
             print_widening(client, sweep, server, home)
 
 
-def cluster(server: Server = None, home: Home = None, json: Json = False) -> None:
+def cluster(server: Server = None, home: ExistingHome = None, json: Json = False) -> None:
     """Show the machines that run a server's sweeps."""
     from resweep.cli.terminal import print_json, print_table, say
     from resweep.client.connection import connect
@@ -93,7 +93,9 @@ def cluster(server: Server = None, home: Home = None, json: Json = False) -> Non
         print_table(fields, ([getattr(node, name) for name in fields] for node in found.nodes))
 
 
-def pause(sweep_id: SweepId, home: Home = None, server: Server = None, json: Json = False) -> None:
+def pause(
+    sweep_id: SweepId, home: ExistingHome = None, server: Server = None, json: Json = False
+) -> None:
     """Free a sweep's CPUs until it is resumed."""
     from resweep.client.connection import connect
 
@@ -101,7 +103,9 @@ def pause(sweep_id: SweepId, home: Home = None, server: Server = None, json: Jso
         print_state(client.pause(sweep_id), json)
 
 
-def cancel(sweep_id: SweepId, home: Home = None, server: Server = None, json: Json = False) -> None:
+def cancel(
+    sweep_id: SweepId, home: ExistingHome = None, server: Server = None, json: Json = False
+) -> None:
     """End a sweep for good. Finished results stay."""
     from resweep.client.connection import connect
 
@@ -109,7 +113,7 @@ def cancel(sweep_id: SweepId, home: Home = None, server: Server = None, json: Js
         print_state(client.cancel(sweep_id), json)
 
 
-def delete(sweep_id: SweepId, home: Home = None, server: Server = None) -> None:
+def delete(sweep_id: SweepId, home: ExistingHome = None, server: Server = None) -> None:
     """Remove a sweep with its results and its model."""
     from resweep.cli.terminal import say, tell
     from resweep.client.connection import connect
@@ -133,7 +137,7 @@ def export(
         bool, Option("--table", help="A comparison's table. A .md or .tex file implies it.")
     ] = False,
     metric: Annotated[str | None, Option(metavar="NAME", help="For the table.")] = None,
-    home: Home = None,
+    home: ExistingHome = None,
     server: Server = None,
 ) -> None:
     """Write a sweep's model, its results or a comparison's table to a file."""

@@ -22,7 +22,7 @@ def runnable_spec(sweep: AnyRow) -> dict[str, Any]:
             f"revision {RESULTS_REVISION}"
         )
     if lack := describe_unmet(sweep.summary.get("requirements", ())):
-        raise InputError(f"the dispatcher lacks {lack}")
+        raise InputError(f"it needs {lack}")
     try:
         parse_spec(sweep.resolved_spec)
     except InputError as error:
