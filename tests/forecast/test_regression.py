@@ -42,3 +42,30 @@ def test_absolute_loss_ignores_outliers_and_gaps():
         for each in (True, False)
     )
     assert np.abs(robust - truth).mean() < 0.05 * np.abs(plain - truth).mean()
+
+
+def test_squared_loss_leaves_out_the_gaps_of_each_lead():
+    rng, design, truth = problem()
+    targets, series = truth + rng.normal(size=truth.shape), np.zeros(400, int)
+    targets[-8:, 1] = np.nan
+    weights = fit_direct(deepcopy(design), targets, np.ones(400), 0, False, series, 1)
+    for lead, wanted in enumerate(((targets - design.offset) / design.scale).T):
+        x, rows = np.hstack([design.shared, design.own[lead].T]), ~np.isnan(wanted)
+        found = np.append(weights.shared[lead], weights.own[lead])
+        np.testing.assert_allclose(found, np.linalg.lstsq(x[rows], wanted[rows])[0], atol=1e-5)
+
+
+def test_chunks_that_split_a_series_do_not_change_its_correction(monkeypatch):
+    rng, design, truth = problem()
+    series = np.sort(rng.choice([0, 1, 3], 400))
+    targets = truth + series[:, None] * design.shared[:, :1]
+    targets[rng.random(400) < 0.1, 1] = np.nan
+
+    def forecasts():
+        weights = fit_direct(deepcopy(design), targets, np.ones(400), 1e-3, True, series, 4)
+        assert weights.local.any(axis=1).tolist() == [True, True, False, True, False]
+        return weights.predict(design, series)
+
+    whole = forecasts()
+    monkeypatch.setattr("resweep_core.models.direct.regression._CHUNK_CELLS", 50)
+    np.testing.assert_allclose(forecasts(), whole)

@@ -19,7 +19,8 @@ def paired_p_value(losses: Floats, baseline_losses: Floats, steps_ahead: int) ->
         return None
     length = max(round(gains.size ** (1 / 3)), min(steps_ahead, gains.size // 5), 1)
     count = min(max(2, gains.size // length), _MAX_BLOCKS)
-    blocks = np.array([block.mean() for block in np.array_split(gains, count)])
+    sizes = gains.size // count + (np.arange(count) < gains.size % count)
+    blocks = np.add.reduceat(gains, sizes.cumsum() - sizes) / sizes
     if not blocks.std():
         return float(blocks[0] <= 0)
     # Studentised, since with few blocks the spread of their mean is itself uncertain.

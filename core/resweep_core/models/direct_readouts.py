@@ -14,6 +14,8 @@ from resweep_core.models.direct.regression import Design, Weights, fit_direct
 _REGULARIZATION = 0.3
 _NOISELESS = 0.01
 """Below this share of unexplained variance, the penalty falls in proportion to it."""
+_NOISE_ORIGINS = 500
+"""That share is measured on a sample of so many origins."""
 _MAX_FITS = 3
 _NEWEST_WEIGHT = 20.0
 """How much larger the newest input is made than old ones, which lowers its penalty."""
@@ -80,15 +82,17 @@ def fit_readouts(examples: Examples, own: Floats) -> FutureReadouts:
     (origins, lags, inputs), (_, leads, count) = windows.shape, targets.shape
     level = windows.mean(axis=1, keepdims=True)
     emphasis = np.hypot(1, _NEWEST_WEIGHT / np.arange(1, lags + 1))[:, None]
+    relative = windows - level
     scales = np.r_[
-        (emphasis * _inverse((windows - level).std(axis=(0, 1)))).ravel(),
+        (emphasis * _inverse(relative.std(axis=(0, 1)))).ravel(),
         _RATES_WEIGHT * _inverse(rates.std(axis=0)) / np.sqrt(rates.shape[1] or 1),
     ]
-    features = np.hstack([(windows - level).reshape(origins, -1), rates])
-    centres = features.mean(axis=0)
+    shared = np.hstack([relative.reshape(origins, -1), rates, np.ones((origins, 1))])
+    centres = shared[:, :-1].mean(axis=0)
+    shared[:, :-1] -= centres
+    shared[:, :-1] *= scales
     changes = (targets - level[:, :, :count]).reshape(origins, -1)
     drift = np.nansum(changes, axis=0) / np.maximum(1, np.sum(~np.isnan(changes), axis=0))
-    shared = np.hstack([(features - centres) * scales, np.ones((origins, 1))])
     # Each target at each lead is fitted as a lead of its own, so all share one Gram matrix.
     design = Design(shared, own.repeat(count, axis=0), drift[None], np.ones((origins, 1)))
     fit = _fit(design, changes)
@@ -107,10 +111,13 @@ def _fit(design: Design, targets: Floats) -> Weights:
     """Lower the penalty where the data has next to no noise, so that a cycle is fitted exactly."""
     origins, penalty = len(targets), _REGULARIZATION
     one_series = np.zeros(origins, np.int64)
-    total = np.nansum((targets - design.offset) ** 2, axis=0) + 1e-300
+    rows = np.random.default_rng(0).permutation(origins)[:_NOISE_ORIGINS]
+    sample = Design(design.shared[rows], design.own[:, :, rows], design.offset, design.scale[rows])
+    total = np.nansum((targets[rows] - design.offset) ** 2, axis=0) + 1e-300
     for _ in range(_MAX_FITS):
         fit = fit_direct(design, targets, np.ones(origins), penalty, False, one_series, 1)
-        unexplained = np.nansum((fit.predict(design, one_series) - targets) ** 2, axis=0)
+        residuals = fit.predict(sample, one_series[rows]) - targets[rows]
+        unexplained = np.nansum(residuals**2, axis=0)
         lower = _REGULARIZATION * float(np.quantile(unexplained / total, 0.25)) / _NOISELESS
         if lower > penalty / 2:
             break

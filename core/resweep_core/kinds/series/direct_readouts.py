@@ -163,7 +163,9 @@ def _targets(
 
 
 def _same_series(data: SupervisedData, origins: Integers, rows: Integers) -> Flags:
-    return np.asarray(data.start_of(rows.clip(0)) == data.start_of(origins)[:, None])
+    bounds = np.append(data.starts, np.iinfo(np.int64).max)
+    following = np.searchsorted(bounds, origins, "right")[:, None]
+    return (bounds[following - 1] <= rows) & (rows < bounds[following])
 
 
 def _fit_direct(examples: Examples, horizon: int) -> DirectReadouts:

@@ -3,6 +3,7 @@
 The shared features are eliminated first (Frisch-Waugh-Lovell), so one Gram matrix serves all leads.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ _OWN_PENALTY_SHARE = 0.1
 _ROBUST_PASSES = 3
 _LOCAL_PENALTY = 30
 """A series needs about this many origins for its own correction to count half."""
+_CHUNK_CELLS = 8192
+"""The features of so many origins times leads fit in the CPU's cache."""
 
 
 class Design(NamedTuple):
@@ -41,8 +44,8 @@ class Weights(NamedTuple):
         leads = len(design.own)
         outputs = _combine(design.shared, design.own, self.shared[:leads], self.own[:leads])
         if len(self.local) > 1:
-            features = _local_features(design.shared, design.own, outputs)
-            outputs = outputs + np.einsum("ohk,ok->oh", features, self.local[series])
+            for rows, features in _local_features(design, outputs):
+                outputs[rows] += np.einsum("ohk,ok->oh", features, self.local[series[rows]])
         return design.offset + design.scale * outputs
 
 
@@ -81,10 +84,19 @@ def fit_direct(
         remaining + (_OWN_PENALTY_SHARE * penalty + 100 * floor) * np.eye(count)
     )
 
+    fixed: tuple[Floats | float, ...] = (0.0, 0.0)
+    if not is_robust:
+        # Without clipping, only the origins that have a gap change from pass to pass.
+        has_gap = np.asarray(~is_present.all(axis=1))
+        fixed = _moments(shared, own, np.where(has_gap[:, None], 0, wanted))
+        shared, own = shared[has_gap], own[:, :, has_gap]
+        wanted, is_present = wanted[has_gap], is_present[has_gap]
+
     filled = wanted
-    for _ in range(1 + _ROBUST_PASSES):
-        alone = solve_normal(gram, shared.T @ filled, penalty)
-        of_own = (inverse @ (own @ filled.T[:, :, None] - cross @ alone[:, :, None]))[:, :, 0]
+    for _ in range(1 + _ROBUST_PASSES if len(wanted) else 1):
+        with_shared, with_own = map(np.add, fixed, _moments(shared, own, filled))
+        alone = solve_normal(gram, with_shared, penalty)
+        of_own = (inverse @ (with_own - cross @ alone[:, :, None]))[:, :, 0]
         of_shared = alone - np.einsum("hk,hkf->hf", of_own, explained)
         outputs = _combine(shared, own, of_shared, of_own)
         residuals = (wanted - outputs) * is_present
@@ -95,11 +107,14 @@ def fit_direct(
 
     local = np.zeros((1, count + 3))
     if series_count > 1 and is_robust:
-        features = _local_features(shared, own, outputs) * is_present[:, :, None]
-        clipped = np.clip(residuals, -3 * usual, 3 * usual)
+        clipped = np.where(is_present, np.clip(residuals, -3 * usual, 3 * usual), np.nan)
         prior = _LOCAL_PENALTY * float(usual @ usual)
-        local = _fit_local(features, clipped, series, series_count, prior)
+        local = _fit_local(design, outputs, clipped, series, series_count, prior)
     return Weights(of_shared, of_own, local)
+
+
+def _moments(shared: Floats, own: Floats, targets: Floats) -> tuple[Floats, Floats]:
+    return shared.T @ targets, own @ targets.T[:, :, None]
 
 
 def _combine(shared: Floats, own: Floats, of_shared: Floats, of_own: Floats) -> Floats:
@@ -116,19 +131,28 @@ def _robust_weights(shared: Floats, wanted: Floats, is_present: np.ndarray) -> F
     )
 
 
-def _local_features(shared: Floats, own: Floats, outputs: Floats) -> Floats:
-    first_two = np.broadcast_to(shared[:, None, :2], (*outputs.shape, 2))
-    return np.dstack([own.transpose(2, 0, 1), outputs, first_two])
+def _local_features(design: Design, outputs: Floats) -> Iterator[tuple[slice, Floats]]:
+    """Yield the origins a chunk at a time, with their features [origins, leads, features]."""
+    size = 1 + _CHUNK_CELLS // outputs.shape[1]
+    for first in range(0, len(outputs), size):
+        rows = slice(first, first + size)
+        first_two = np.broadcast_to(design.shared[rows, None, :2], (*outputs[rows].shape, 2))
+        yield rows, np.dstack([design.own[:, :, rows].transpose(2, 0, 1), outputs[rows], first_two])
 
 
 def _fit_local(
-    features: Floats, residuals: Floats, series: Integers, count: int, prior: float
+    design: Design, outputs: Floats, residuals: Floats, series: Integers, count: int, prior: float
 ) -> Floats:
-    """Fit a small ridge regression to the residuals of each series."""
-    present, starts = np.unique(series, return_index=True)
-    turned, size = features.swapaxes(1, 2), features.shape[2]
-    grams = np.add.reduceat(turned @ features, starts)
-    moments = np.add.reduceat(turned @ residuals[:, :, None], starts)
+    """Fit a small ridge regression to the residuals of each series, which are NaN in its gaps."""
+    present, places = np.unique(series, return_inverse=True)
+    size = design.own.shape[1] + 3
+    grams, moments = np.zeros((present.size, size, size)), np.zeros((present.size, size, 1))
+    for rows, features in _local_features(design, outputs):
+        features[np.isnan(residuals[rows])] = 0
+        own, starts = np.unique(places[rows], return_index=True)
+        turned = features.swapaxes(1, 2)
+        grams[own] += np.add.reduceat(turned @ features, starts)
+        moments[own] += np.add.reduceat(turned @ np.nan_to_num(residuals[rows, :, None]), starts)
     penalties = prior + 1e-3 * np.einsum("skk->s", grams) / size + 1e-300
     local = np.zeros((count + 1, size))
     local[present] = np.linalg.solve(grams + penalties[:, None, None] * np.eye(size), moments)[
