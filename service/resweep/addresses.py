@@ -6,12 +6,12 @@ from ipaddress import ip_address
 
 
 def usual_server(home: object = None) -> str | None:
-    """RESWEEP_SERVER, unless a home is given: an option wins over a variable."""
+    """Return RESWEEP_SERVER, unless a home is given: an option wins over a variable."""
     return None if home else os.environ.get("RESWEEP_SERVER") or None
 
 
 def is_loopback(host: str) -> bool:
-    """Judged without DNS, whose answers others control."""
+    """Whether a host is this machine's loopback. DNS is not asked, since it can be spoofed."""
     try:
         return ip_address(host).is_loopback
     except ValueError:
@@ -19,7 +19,7 @@ def is_loopback(host: str) -> bool:
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Port 0 takes a free one. Raises OSError."""
+    """Open a listening socket, on any free port if `port` is 0. Raises OSError."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.create_server((host, port), family=family, backlog=2048)
     # Connections inherit this. Without it an answer's body waits 40 ms behind its headers.

@@ -218,4 +218,4 @@ def _name(
 
 def _skipped(outside: list[Line]) -> list[str]:
     shown = (f"line {line.number} ({quoted(line.text.strip())})" for line in outside)
-    return [f"Skipped as no part of the table: {listed(shown, len(outside))}."] if outside else []
+    return [f"Skipped as not part of the table: {listed(shown, len(outside))}."] if outside else []

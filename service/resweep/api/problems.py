@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from resweep.results import FieldError, Problem
 from resweep.store.errors import DiskFullError, MissingError, StateError, StoreError
 from resweep_core.errors import InputError
-from resweep_core.search.problems import SpecError
+from resweep_core.search.problems import problems_of
 
 _log = logging.getLogger(__name__)
 
@@ -64,8 +64,7 @@ def answer_problems(app: FastAPI) -> None:
 
     @app.exception_handler(InputError)
     async def bad_input(_: Request, error: InputError) -> JSONResponse:
-        faults = error.problems if isinstance(error, SpecError) else [(error.path, error.message)]
-        return _invalid(faults)
+        return _invalid(problems_of(error))
 
     @app.exception_handler(RequestValidationError)
     async def bad_parameter(_: Request, error: RequestValidationError) -> JSONResponse:

@@ -13,7 +13,7 @@ from resweep.views.names import TableFormat
 from resweep.views.wording import written
 from resweep_core.files import write_file
 
-_MOST_NOTES = 5
+_MAX_NOTES = 5
 
 
 def print_cells(client: Client, sweep: Sweep) -> None:
@@ -25,7 +25,7 @@ def print_cells(client: Client, sweep: Sweep) -> None:
     if any(cell.estimate for cell in cells):
         say(caption(cells), "dim")
     say("Each cell is a sweep of its own: `show`, `plot` and `export` take its id.", "dim")
-    for cell in [cell for cell in cells if cell.note][:_MOST_NOTES]:
+    for cell in [cell for cell in cells if cell.note][:_MAX_NOTES]:
         say(f"  Cell {cell.id}: {cell.note}", "yellow")
 
 

@@ -5,8 +5,8 @@ from resweep.client.client import Client
 from resweep.results import Sweep
 from resweep_core.wording import counted, listed
 
-_MOST_CLASSES = 16
-_MOST_PAIRS = 10
+_MAX_CLASSES = 16
+_MAX_PAIRS = 10
 
 
 def print_cases(sweep: Sweep) -> None:
@@ -16,7 +16,7 @@ def print_cases(sweep: Sweep) -> None:
     channels = listed(data["inputs"], len(data["inputs"]))
     say(f"Classifying {counted(data['cases'], 'case')} of {lengths} steps, from {channels}.")
     sizes = (f"{name} ({count:,})" for name, count in data["classes"])
-    say(f"Classes in {data['targets'][0]}: {listed(sizes, len(data['classes']), _MOST_CLASSES)}.")
+    say(f"Classes in {data['targets'][0]}: {listed(sizes, len(data['classes']), _MAX_CLASSES)}.")
     if share := experiment["test_share"]:
         how = "stratified by class" if experiment["group"] is None else "in whole groups"
         say(f"About {share:.0%} are held out for the test, {how}. The model is then fitted on all.")
@@ -32,7 +32,7 @@ def print_confusion(client: Client, sweep: Sweep) -> None:
     names, found = list(map(str, about["classes"])), about["confusion"]
     rows = list(zip(names, found["counts"], strict=True))
     say()
-    if len(names) <= _MOST_CLASSES:
+    if len(names) <= _MAX_CLASSES:
         say(f"Confusion matrix of the model's seed, on {found['part']} data", "bold")
         print_table(("true \\ predicted", *names), [(name, *counts) for name, counts in rows])
         return
@@ -43,4 +43,4 @@ def print_confusion(client: Client, sweep: Sweep) -> None:
         if count and predicted != true
     ]
     say(f"The commonest confusions of the model's seed, on {found['part']} data", "bold")
-    print_table(("true", "predicted", "cases"), sorted(errors, key=lambda e: -e[2])[:_MOST_PAIRS])
+    print_table(("true", "predicted", "cases"), sorted(errors, key=lambda e: -e[2])[:_MAX_PAIRS])

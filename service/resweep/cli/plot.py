@@ -10,7 +10,7 @@ from resweep.cli.options import ExistingHome, Server, SweepId
 from resweep.views.names import ViewName, figure_format
 from resweep_core.files import write_file
 
-_MOST_CANDIDATES = 20_000
+_MAX_CANDIDATES = 20_000
 _INCHES = (1.5, 30)
 
 
@@ -87,7 +87,7 @@ def plot(
             trial=trial,
             part=part,
             series=series,
-            limit=_MOST_CANDIDATES,
+            limit=_MAX_CANDIDATES,
         )
     if not drawn.charts:
         tell(f"There is nothing to draw. {drawn.caption}", "red")

@@ -15,7 +15,7 @@ def say(text: str = "", style: str | None = None) -> None:
 
 
 def tell(text: str, style: str | None = None) -> None:
-    """Print a remark to standard error, since it is no part of the command's result."""
+    """Print a remark to standard error, since it is not part of the command's result."""
     _console(stderr=True).print(plain(text), style=style, soft_wrap=True)
 
 

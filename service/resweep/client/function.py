@@ -47,7 +47,9 @@ def function_spec(spec: Mapping[str, Any], function: TrialFunction) -> dict[str,
 
 
 @contextmanager
-def handed_in(spec: Mapping[str, Any], function: TrialFunction) -> Iterator[dict[str, Any]]:
+def registered_function(
+    spec: Mapping[str, Any], function: TrialFunction
+) -> Iterator[dict[str, Any]]:
     """Let this process run the function for as long as the block lasts. Yields its full spec."""
     content = _pickled(function)
     spec = function_spec(spec, function)

@@ -97,9 +97,9 @@ def run(
         elif server:
             raise InvalidInputError(_NOT_ON_A_SERVER)
         else:
-            from resweep.client.function import handed_in, start_or_resume
+            from resweep.client.function import registered_function, start_or_resume
 
-            spec = stack.enter_context(handed_in(spec, trial))
+            spec = stack.enter_context(registered_function(spec, trial))
             client = stack.enter_context(connect(home=home, cpus=cpus, workers=True, cluster=False))
             sweep = start_or_resume(client, spec)
         return _collect(client, wait_for_success(client, sweep, server, home, progress))
@@ -129,9 +129,9 @@ def extend(
         elif server:
             raise InvalidInputError(_NOT_ON_A_SERVER)
         else:
-            from resweep.client.function import extend_or_resume, handed_in
+            from resweep.client.function import extend_or_resume, registered_function
 
-            digest = stack.enter_context(handed_in({}, trial))["experiment"]["digest"]
+            digest = stack.enter_context(registered_function({}, trial))["experiment"]["digest"]
             client = stack.enter_context(connect(home=home, cpus=cpus, workers=True, cluster=False))
             new = extend_or_resume(client, client.sweep(old), load_spec(changes), digest)
         return _collect(client, wait_for_success(client, new, server, home, progress))

@@ -13,8 +13,8 @@ from resweep.dispatch.states import Place, States
 
 logger = logging.getLogger(__name__)
 
-_MOST_FAULTS = 5
-_MOST_FAILED_CHECKS = 3
+_MAX_FAULTS = 5
+_MAX_FAILED_CHECKS = 3
 _LONGEST_BACKOFF = 60.0
 _CHECK_SECONDS = 120.0
 """The time limit of a check, which must allow for compiling the trial's kernels."""
@@ -86,7 +86,7 @@ class Nodes:
     def lasting_faults(self) -> list[str | None]:
         """The reasons of the nodes that keep failing their checks. Any thread may read this."""
         nodes = list(self._nodes.values())
-        return [node.reason for node in nodes if node.failed_checks >= _MOST_FAILED_CHECKS]
+        return [node.reason for node in nodes if node.failed_checks >= _MAX_FAILED_CHECKS]
 
     def update(self, machines: Iterable[Machine]) -> None:
         alive = {machine.id: machine for machine in machines if machine.cpus}
@@ -117,7 +117,7 @@ class Nodes:
 
     def blame(self, node: Node, failure: object, reason: str) -> None:
         node.faults.add(failure)
-        if len(node.faults) >= _MOST_FAULTS and node.status in ("ready", "checking"):
+        if len(node.faults) >= _MAX_FAULTS and node.status in ("ready", "checking"):
             self._set_aside(node, f"it fails work that other nodes do: {reason}", _LONGEST_BACKOFF)
 
     def rows(self) -> list[dict[str, Any]]:

@@ -82,7 +82,7 @@ class _LocalDispatcher:
 
 
 def _dispatch(settings: Settings, parent: Parent) -> None:
-    def obey() -> None:
+    def serve_parent() -> None:
         while parent.receive() == "poll":
             link.inbox.put(partial(parent.send, "ready"))  # Only the main loop may send.
             dispatchers[0].poll_now()
@@ -94,7 +94,7 @@ def _dispatch(settings: Settings, parent: Parent) -> None:
         parent.send("ready")
 
     dispatchers: list[Dispatcher] = []
-    Thread(target=obey, daemon=True).start()
+    Thread(target=serve_parent, daemon=True).start()
     configure_logging(settings.log_level)
     cpus = start_workers(settings.cpus, settings.memory)
     from resweep.dispatch.local_link import LocalLink

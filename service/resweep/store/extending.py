@@ -10,7 +10,7 @@ from resweep.store.comparisons import COMPARISON, members, status_of
 from resweep.store.compatibility import runnable_spec
 from resweep.store.database import Database
 from resweep.store.errors import StateError
-from resweep.store.inheritance import read_legacy, rounds_drawn
+from resweep.store.inheritance import read_inherited, rounds_drawn
 from resweep.store.records import AnyRow
 from resweep.store.submission import Draft, Drafter, store_draft
 from resweep.store.summary import find_sweep
@@ -103,7 +103,9 @@ def _continue(
     draft.row |= {"spec": shown, "extension": {"widened_after": 0 if is_grid else widened_after}}
     if only_check:
         return draft
-    draft.inherited, draft.inherited_model = read_legacy(drafter.database, old, old_space, tables)
+    draft.inherited, draft.inherited_model = read_inherited(
+        drafter.database, old, old_space, tables
+    )
     drawn = [each for each in draft.inherited if each["round"]]
     if is_grid:  # It takes its points in its own order, as a new sweep does.
         for each in drawn:

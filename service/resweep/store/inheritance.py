@@ -55,7 +55,7 @@ def rounds_drawn(database: Database, sweep_id: str) -> int:
         return max(int(connection.scalars(query).one()) for query in latest)
 
 
-def read_legacy(
+def read_inherited(
     database: Database, sweep: AnyRow, space: Space, tables: Tables
 ) -> tuple[list[dict[str, Any]], bytes]:
     """Return the rows of `inherited` for an extension of this sweep, and the model's file.

@@ -11,12 +11,11 @@ from resweep.store.compatibility import runnable_spec
 from resweep.store.database import Database
 from resweep.store.leases import StaleError
 from resweep.store.records import JobRow, StageRow, Tally, candidate_of, job_of, verdict_of
+from resweep.store.superseded import chunks
 from resweep.store.tables import BEST_FIRST, candidates, jobs, stages, sweeps, trials
 from resweep_core.execution.requests import Outcome
 from resweep_core.search.earlier import KEPT_LIMIT
 from resweep_core.search.history import Candidate, Verdict
-
-_IDS_PER_QUERY = 5000
 
 
 @dataclass(frozen=True)
@@ -104,8 +103,7 @@ def _ids_to_keep(connection: Connection, sweep_id: str, recent: int) -> set[int]
 
 
 def _read(connection: Connection, sweep_id: str, ids: set[int]) -> Iterator[Candidate]:
-    ordered = sorted(ids)
-    for start in range(0, len(ordered), _IDS_PER_QUERY):
-        some = candidates.c.id.in_(ordered[start : start + _IDS_PER_QUERY])
+    for chunk in chunks(ids):
+        some = candidates.c.id.in_(chunk)
         query = select(candidates).where(candidates.c.sweep_id == sweep_id, some)
         yield from map(candidate_of, connection.execute(query.order_by(candidates.c.id)))

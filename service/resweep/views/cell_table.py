@@ -12,12 +12,12 @@ from resweep.views.names import TableFormat
 from resweep.views.wording import number, sentences, short_names, written
 from resweep_core.wording import counted
 
-_MOST_TUNED = 3
+_MAX_TUNED = 3
 """With more tuned fields than this, a table that lists them is too wide for a page."""
 _SOURCES = {
     "final": "on test data, over seeds that the search never used",
     "confirm": "over seeds that the search never used",
-    "search": "on validation data, over the seeds that chose it, which flatter it",
+    "search": "on validation data, over the seeds that chose it, so it is optimistic",
 }
 _CAPPED = "is a lower bound, since free runs were still valid at their end"
 _PARTS = {"final": "test ", "confirm": "", "search": "validation "}
@@ -36,7 +36,7 @@ def write_table(
 ) -> str:
     if format == "csv":
         return csv_text(exact_rows(sweep, cells, metric))
-    rows = rounded_rows(sweep, cells, metric, tuned=len(_tuned(sweep)) <= _MOST_TUNED)
+    rows = rounded_rows(sweep, cells, metric, tuned=len(_tuned(sweep)) <= _MAX_TUNED)
     return _markdown(rows, caption(cells)) if format == "md" else _latex(rows, caption(cells))
 
 

@@ -15,8 +15,8 @@ from resweep.views.wording import label, number, sentences, settings, short_name
 from resweep_core.errors import InputError
 from resweep_core.search.dimensions import Choice, identity, is_number
 
-_MOST_TICKS = 10
-_MOST_CHARTS = 12
+_MAX_TICKS = 10
+_MAX_CHARTS = 12
 
 
 class _Point(NamedTuple):
@@ -49,7 +49,7 @@ def cells(source: Source) -> View:
     panels: dict[Any, list[_Point]] = {}
     for point in points:
         panels.setdefault(identity([point.params.get(path) for path in held]), []).append(point)
-    if len(panels) > _MOST_CHARTS:
+    if len(panels) > _MAX_CHARTS:
         raise NothingToDrawError(f"These cells would fill {len(panels)} charts: see their table.")
     charts = [
         Chart(
@@ -106,7 +106,7 @@ def _scale(along: Parameter) -> Scale:
     if not along.dimension.ordered:
         return Scale(title=along.path, range=(0, 1), ticks=along.ticks(len(values)))
     ticks = [Tick(at=each, label=label(each)) for each in values]
-    return along.scale().model_copy(update={"ticks": ticks} if len(ticks) <= _MOST_TICKS else {})
+    return along.scale().model_copy(update={"ticks": ticks} if len(ticks) <= _MAX_TICKS else {})
 
 
 def _series(points: list[_Point], along: Parameter, coloured: Parameter | None) -> list[Series]:

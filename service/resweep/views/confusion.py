@@ -6,7 +6,7 @@ from resweep.views.source import Source
 from resweep.views.wording import label
 from resweep_core.models.base import read_about
 
-_MOST_TICKS = 30
+_MAX_TICKS = 30
 
 
 def confusion(source: Source) -> View:
@@ -20,7 +20,7 @@ def confusion(source: Source) -> View:
 
     def scale(title: str, names: list[str]) -> Scale:
         ticks = [Tick(at=at, label=name) for at, name in enumerate(names)]
-        every = -(-len(names) // _MOST_TICKS)
+        every = -(-len(names) // _MAX_TICKS)
         return Scale(title=title, range=(edges[0], edges[-1]), ticks=ticks[::every])
 
     shares = [Tick(at=at, label=f"{at:.0%}") for at in (0, 0.5, 1)]

@@ -21,8 +21,8 @@ from resweep_core.errors import InputError
 from resweep_core.search.dimensions import Range
 from resweep_core.wording import counted
 
-_MOST_VALUES = 40
-_MOST_BINS = 20
+_MAX_VALUES = 40
+_MAX_BINS = 20
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def heatmap(source: Source) -> View:
 def _pair(source: Source, comparison: Comparison) -> tuple[Parameter, Parameter]:
     """Return the parameters that were asked for, filled up to two with the most important.
 
-    The arms of a joined grid have different parameters, so pairs that occur together come first.
+    The subspaces of a joined grid differ in their parameters. Pairs that share one come first.
     """
     swept, paths = parameters_of(source.sweep), set(source.options.parameter)
     ranked = parameters_of(source.sweep, source.options.parameter) if paths else []
@@ -116,14 +116,16 @@ def _pair(source: Source, comparison: Comparison) -> tuple[Parameter, Parameter]
         ranked += sorted(others, key=lambda each: -weights[each.path])
     if not (pairs := [(x, y) for x, y in combinations(ranked, 2) if paths <= {x.path, y.path}]):
         raise NothingToDrawError("A heat map takes two parameters; this sweep varies one.")
-    arms = {frozenset(each.candidate.params) for each in comparison.entries}
-    return max(pairs, key=lambda pair: any({pair[0].path, pair[1].path} <= arm for arm in arms))
+    subspaces = {frozenset(each.candidate.params) for each in comparison.entries}
+    return max(
+        pairs, key=lambda pair: any({pair[0].path, pair[1].path} <= paths for paths in subspaces)
+    )
 
 
 def _side(parameter: Parameter, candidates: int) -> _Side:
-    if parameter.dimension.size <= _MOST_VALUES:
+    if parameter.dimension.size <= _MAX_VALUES:
         return _Side(parameter, int(parameter.dimension.size))
-    return _Side(parameter, min(max(round(math.sqrt(candidates / 3)), 3), _MOST_BINS))
+    return _Side(parameter, min(max(round(math.sqrt(candidates / 3)), 3), _MAX_BINS))
 
 
 def _overlay(

@@ -12,7 +12,7 @@ from resweep_core.arrays import Floats
 
 _FEWEST = 10
 _KNOTS = 5
-_MOST_LEVELS = 24
+_MAX_LEVELS = 24
 _PENALTIES = (0.03, 0.3, 3.0)
 _GRID_PENALTY = 1e-6
 
@@ -81,7 +81,7 @@ def importances(
 def _basis(parameter: Parameter, positions: Floats) -> Floats:
     """Return a piecewise linear basis, plus a column that marks where the field is unused."""
     dimension = parameter.dimension
-    if dimension.size <= (_KNOTS if dimension.ordered else _MOST_LEVELS):
+    if dimension.size <= (_KNOTS if dimension.ordered else _MAX_LEVELS):
         knots, width = (np.arange(dimension.size) + 0.5) / dimension.size, 1 / dimension.size
     else:
         knots, width = np.linspace(0, 1, _KNOTS), 1 / (_KNOTS - 1)

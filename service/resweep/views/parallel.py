@@ -9,14 +9,14 @@ from resweep.views.parameter import Parameter, parameters_of
 from resweep.views.score_axis import ScoreAxis
 from resweep.views.source import Source
 
-_MOST_LINES = 300
+_MAX_LINES = 300
 _UNSET = -0.15
 """Where a line passes under the axis of a parameter that its candidate does not have."""
 
 
 def parallel(source: Source) -> View:
     drawn = parameters_of(source.sweep, source.options.parameter)
-    comparison = compare(source, limit=min(source.options.limit, _MOST_LINES))
+    comparison = compare(source, limit=min(source.options.limit, _MAX_LINES))
     axis, ranked = comparison.axis(), sorted(comparison.entries, key=comparison.loss)
     series = []
     for shade in reversed(range(SHADES)):  # The best are drawn last, on top.

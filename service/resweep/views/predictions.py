@@ -99,7 +99,7 @@ def backtest(source: Source) -> View:
         f"The last {counted(len(windows), 'window')}{_of(found, shown)}, each forecast by a fit to "
         f"the rows before it, with the {level:g}% prediction interval.",
         "The table covers every series and column." if shown.choices else None,
-        "The search saw the windows before the test part, so those are a little too good.",
+        "The search saw the windows before the test part, so their errors are slightly optimistic.",
     )
     return View(
         caption=caption,

@@ -12,7 +12,7 @@ from resweep.views.source import Source
 from resweep.views.wording import settings, short_names
 from resweep_core.search.dimensions import Choice, identity
 
-_MOST_PANELS = 12
+_MAX_PANELS = 12
 
 
 def parameters(source: Source) -> View:
@@ -46,25 +46,25 @@ class _Curve:
 
 
 def curves(source: Source) -> View:
-    """Draw each arm of a grid along one parameter, with a curve for each setting of the others.
+    """Draw each subspace of a grid along one parameter, with a curve per setting of the rest.
 
-    Arms that run along different parameters share the axis, as λ and SAL's target do. Where the
+    Subspaces that run along different parameters share the axis, as λ and SAL's target do. Where
     curves differ in several parameters, one of them gives the colours and the others the panels.
     """
     choices = parameters_of(source.sweep, source.options.parameter)
     if any("values" not in axis for axis in source.sweep.axes.values()):
         raise NothingToDrawError("Curves are drawn of a grid; this sweep draws from ranges.")
     comparison = compare(source)
-    arms: dict[frozenset[str], list[Entry]] = defaultdict(list)
+    subspaces: dict[frozenset[str], list[Entry]] = defaultdict(list)
     for entry in sorted(comparison.entries, key=lambda each: each.candidate.id):
-        arms[frozenset(entry.candidate.params)].append(entry)
-    found = [curve for arm in arms.values() for curve in _curves_of(arm, choices)]
+        subspaces[frozenset(entry.candidate.params)].append(entry)
+    found = [curve for subspace in subspaces.values() for curve in _curves_of(subspace, choices)]
     along = list({curve.along.path: curve.along for curve in found}.values())
     if not found or (len(along) > 1 and not all(each.dimension.ordered for each in along)):
-        raise NothingToDrawError("The arms of this grid have no axis in common.")
+        raise NothingToDrawError("The parts of this joined grid have no axis in common.")
     short = short_names(source.sweep.axes)
-    panels = _panels(found, short) if len(arms) == 1 else {"": found}
-    if len(panels) > _MOST_PANELS or max(map(len, panels.values())) > 2 * HUES:
+    panels = _panels(found, short) if len(subspaces) == 1 else {"": found}
+    if len(panels) > _MAX_PANELS or max(map(len, panels.values())) > 2 * HUES:
         raise NothingToDrawError(
             f"This grid has {len(found):,} curves, too many to tell apart: see its heat map."
         )
@@ -105,7 +105,7 @@ def _marks(
 
 
 def _panels(found: list[_Curve], short: dict[str, str]) -> dict[str, list[_Curve]]:
-    """Group the curves of one arm by title. In a group they differ in one parameter only."""
+    """Group the curves of one subspace by title. In a group they differ in one parameter only."""
     counts = {path: len({identity(each.held[path]) for each in found}) for path in found[0].held}
     across = sorted((path for path in counts if counts[path] > 1), key=counts.__getitem__)[:-1]
     panels = defaultdict(list)
@@ -116,17 +116,17 @@ def _panels(found: list[_Curve], short: dict[str, str]) -> dict[str, list[_Curve
     return panels
 
 
-def _curves_of(arm: list[Entry], choices: list[Parameter]) -> list[_Curve]:
+def _curves_of(subspace: list[Entry], choices: list[Parameter]) -> list[_Curve]:
     def suitability(parameter: Parameter) -> tuple[bool, bool, int]:
-        count = len({parameter.position(each.candidate) for each in arm})
+        count = len({parameter.position(each.candidate) for each in subspace})
         return count > 1, parameter.dimension.ordered, count
 
-    present = [each for each in choices if each.path in arm[0].candidate.params]
+    present = [each for each in choices if each.path in subspace[0].candidate.params]
     if not present:
         return []
     along = max(present, key=suitability)
     found: dict[Any, _Curve] = {}
-    for entry in arm:
+    for entry in subspace:
         held = {path: value for path, value in entry.candidate.params.items() if path != along.path}
         found.setdefault(identity(held), _Curve(along, held, [])).entries.append(entry)
     return list(found.values())

@@ -5,7 +5,7 @@ import { configure } from "./config.js";
 import { overlays } from "./overlays.js";
 
 /** A shorter drag, in pixels, is a click. */
-const LEAST_DRAG = 8;
+const MIN_DRAG = 8;
 /** The room that a column's label needs. On a phone, a wider chart scrolls. */
 const COLUMN_REM = 4.8;
 
@@ -65,7 +65,7 @@ export function chartCanvas(onZoom, onPick) {
     const sides = Object.entries(box(event)).filter(
       // A finger zooms only across, since dragging it up or down scrolls the page.
       ([name, [from, to]]) =>
-        to - from >= LEAST_DRAG && (name === "x" || event.pointerType !== "touch"),
+        to - from >= MIN_DRAG && (name === "x" || event.pointerType !== "touch"),
     );
     [start, frame.hidden, hasDragged] = [null, true, sides.length > 0];
     const range = (name, ends) =>

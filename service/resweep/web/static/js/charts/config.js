@@ -17,9 +17,9 @@ export function configure(chart, { colour, font, zoom, stacked }) {
   const style = { colour, font, grid: !chart.cells };
   const x = axis(chart.x, zoom.x, style);
   const y = axis(chart.y, zoom.y, style);
-  const reach = spreads.filter((end) => end != null);
-  if (reach.length)
-    Object.assign(y, { suggestedMin: Math.min(...reach), suggestedMax: Math.max(...reach) });
+  const ends = spreads.filter((end) => end != null);
+  if (ends.length)
+    Object.assign(y, { suggestedMin: Math.min(...ends), suggestedMax: Math.max(...ends) });
   if (stacked) y.afterFit = (scale) => (scale.width = STACKED_AXIS_WIDTH);
   return {
     // Chart.js draws its first dataset on top.

@@ -7,7 +7,7 @@ import { keepFresh } from "../live.js";
 import { pager } from "../parts/pager.js";
 import { action, invitation, problem, setTitle, table } from "../parts/widgets.js";
 
-const MOST_SWEEPS = 5;
+const MAX_SWEEPS = 5;
 
 export function datasetsPage(element, signal) {
   setTitle("Datasets");
@@ -58,7 +58,7 @@ const formAddress = ({ id, name }) =>
   `#/new?${new URLSearchParams({ dataset: id, ...(name && { dataset_file: name }) })}`;
 
 function sweepLinks({ sweeps }) {
-  const links = sweeps.slice(0, MOST_SWEEPS).map((id) => h("a", { href: `#/sweeps/${id}` }, id));
+  const links = sweeps.slice(0, MAX_SWEEPS).map((id) => h("a", { href: `#/sweeps/${id}` }, id));
   const more = sweeps.length - links.length;
   if (!links.length) return h("span.soft", {}, "no sweep");
   return h("span.links", {}, links, more > 0 && `and ${count(more)} more`);

@@ -15,7 +15,7 @@ import {
   table,
 } from "../parts/widgets.js";
 
-const MOST_TRIALS = 100;
+const MAX_TRIALS = 100;
 
 const METRIC_COLUMNS = [
   { title: "Metric", cell: ([name]) => name },
@@ -54,7 +54,7 @@ export function candidateTab(element, sweep, signal, id) {
       parametersCard(latest, candidate),
       metricsCards(latest, candidate, isWinner && best.test),
     );
-    const trials = Array.from({ length: Math.min(latest.seeds, MOST_TRIALS) }, (_, each) => [
+    const trials = Array.from({ length: Math.min(latest.seeds, MAX_TRIALS) }, (_, each) => [
       each,
       String(each),
     ]);

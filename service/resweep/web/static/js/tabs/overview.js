@@ -38,10 +38,10 @@ export function overviewTab(element, sweep, signal) {
   const fit = view(sweep.has_winner && sweep.kind === "regression", "trace");
   const [best, stages] = [h("section.card"), h("div")];
   const result = confusion ? [confusion, winner, best] : [winner && best, winner, fit];
-  const course = [curves, ...search];
+  const searchCards = [curves, ...search];
   // Once there is a winner it comes first, unless the grid itself is the result.
   const isDone = sweep.status === "succeeded" && (!isGrid || sweep.data);
-  const cards = isDone ? [...result, ...course] : [...course, ...result];
+  const cards = isDone ? [...result, ...searchCards] : [...searchCards, ...result];
   element.append(
     h(
       "div.columns",
