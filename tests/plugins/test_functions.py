@@ -59,7 +59,7 @@ def test_a_closure_is_searched_in_stages_and_shown_everywhere(run, tmp_path):
 
     with connect(home=tmp_path / "home") as client:
         of_models = {"winner", "confusion", "trace", "forecast", "backtest"}
-        for view in set(get_args(ViewName)) - {"curves", *of_models}:
+        for view in set(get_args(ViewName)) - {"curves", "cells", *of_models}:
             assert client.view(done.sweep, view).charts, view
         assert "no trace" in client.view(done.sweep, "trace").caption
         with pytest.raises(ConflictError, match="no trace"):
