@@ -2,12 +2,14 @@
 
 import math
 import statistics
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from resweep.results import Stage, Sweep
 
-ScoresByRound = Mapping[int, Sequence[float]]
+Survivors = Sequence[tuple[int, float, float]]
+"""The round of each candidate that reached a stage, and its scores in the one before and in it."""
 
 _UNITS = {
     "assimilation": "cycles",
@@ -18,14 +20,15 @@ _UNITS = {
 _LEAST_SAVING = 1.05
 _USEFUL_CORRELATION = 0.25
 _STANDARD_ERRORS = 2.5
+_FEWEST_SURVIVORS = 5
 _NEARLY_EQUAL = 0.05
 """Survivors are nearly equal if their median score is within this share of their best."""
 
 
 def with_remarks(
-    sweep: Sweep, scores_at: Callable[[int], ScoresByRound], widened_for: int | None = None
+    sweep: Sweep, scores_at: Callable[[int], Survivors], widened_for: int | None = None
 ) -> Sweep:
-    """Fill in the warnings and the saving. `scores_at` is asked only where a correlation is low."""
+    """Fill in the warnings and the saving. `scores_at` is asked only about a stage in doubt."""
     sweep.training_unit, sweep.saving = _UNITS.get(sweep.kind, "steps"), _saving(sweep)
     sweep.warnings = list(islice(_misleading_stages(sweep, scores_at), 1))
     if sweep.status == "succeeded" and "cancelled" in sweep.progress.candidates:
@@ -54,49 +57,52 @@ def _saving(sweep: Sweep) -> float | None:
     return ratio if ratio >= _LEAST_SAVING else None
 
 
-def _misleading_stages(sweep: Sweep, scores_at: Callable[[int], ScoresByRound]) -> Iterator[str]:
+def _misleading_stages(sweep: Sweep, scores_at: Callable[[int], Survivors]) -> Iterator[str]:
     """Warn of each stage whose ranking the next stage does not bear out.
 
-    Only survivors are scored twice. Where they are nearly equal their order means nothing, so those
-    rounds are left out, and the rest must be too many for their correlation to be chance.
+    Only survivors are scored twice, and a round may have a single one, so all rounds are pooled.
+    Where the survivors are nearly equal, their order means nothing.
     """
-    for later in range(2, sweep.progress.stages + 1):
-        rounds = [
-            each
+    for stage in range(1, sweep.progress.stages):
+        cuts = {
+            each.round
             for each in sweep.stages
-            if each.stage == later and each.rank_correlation is not None
-        ]
-        cuts = (each for each in sweep.stages if each.stage == later - 1 and each.kept is not None)
-        has_discarded = any(each.kept != each.candidates for each in cuts)
-        is_low = any((each.rank_correlation or 0) < _USEFUL_CORRELATION for each in rounds)
-        if not (has_discarded and is_low):
+            if each.stage == stage
+            and each.kept not in (None, each.candidates)
+            and sweep.is_cut_by_score(each.round, stage)
+        }
+        following = [e for e in sweep.stages if e.stage == stage + 1 and e.round in cuts]
+        if not any(map(_is_in_doubt, following)):
             continue
-        scores = scores_at(later)
-        rounds = [each for each in rounds if _differ(scores.get(each.round, ()), sweep.direction)]
-        if _is_too_low(rounds):
+        pairs = [(first, then) for round, first, then in scores_at(stage + 1) if round in cuts]
+        if len(pairs) < _FEWEST_SURVIVORS:
+            continue
+        before, after = zip(*pairs, strict=True)
+        if len(set(before)) == 1 or not _differ(after, sweep.direction):
+            continue
+        correlation = statistics.correlation(_ranks(before), _ranks(after))
+        # Fisher's transformation, with Fieller's variance for ranks.
+        margin = _STANDARD_ERRORS * math.sqrt(1.06 / (len(pairs) - 3))
+        if correlation < math.tanh(math.atanh(_USEFUL_CORRELATION) - margin):
             yield (
-                f"Stage {later - 1} misleads: the candidates that did best in it did not do best "
-                f"in stage {later} (rank correlation {_pooled(rounds):.2f} where their scores "
-                f"differed), so good ones may have been discarded. {_remedy(sweep, later - 1)}"
+                f"Stage {stage} misleads: the candidates that did best in it did not do best "
+                f"in stage {stage + 1} (rank correlation {correlation:.2f} among {len(pairs):,} "
+                f"survivors), so good ones may have been discarded. {_remedy(sweep, stage)}"
             )
 
 
-def _is_too_low(rounds: Sequence[Stage]) -> bool:
-    if not rounds:
-        return False
-    # Between unrelated rankings of n candidates, the correlation has a variance of 1 / (n − 1).
-    error = 1 / math.sqrt(sum(each.candidates - 1 for each in rounds))
-    return _pooled(rounds) + _STANDARD_ERRORS * error < _USEFUL_CORRELATION
+def _is_in_doubt(stage: Stage) -> bool:
+    """Whether the stage's correlation is low, or it has too few candidates for a telling one."""
+    is_low = stage.rank_correlation is not None and stage.rank_correlation < _USEFUL_CORRELATION
+    return is_low or stage.candidates < _FEWEST_SURVIVORS
 
 
-def _pooled(rounds: Sequence[Stage]) -> float:
-    correlations = [each.rank_correlation or 0 for each in rounds]
-    return statistics.fmean(correlations, [each.candidates - 1 for each in rounds])
+def _ranks(scores: Sequence[float]) -> list[float]:
+    ordered = sorted(scores)
+    return [(bisect_left(ordered, each) + bisect_right(ordered, each)) / 2 for each in scores]
 
 
 def _differ(scores: Sequence[float], direction: str) -> bool:
-    if not scores:
-        return False
     best = min(scores) if direction == "min" else max(scores)
     return not math.isclose(best, statistics.median(scores), rel_tol=_NEARLY_EQUAL)
 

@@ -176,6 +176,11 @@ class Sweep(Result):
     def size_in(self, stage: int) -> float:
         return self.sizes[stage - 1] if self.sizes and stage else 1.0
 
+    def is_cut_by_score(self, round: int, stage: int) -> bool:
+        """Whether the best scores went on. Later rounds cut a stage by size by expected scores."""
+        lag: int = self.resolved_spec["search"].get("lag", 0)
+        return self.size_in(stage) == 1 or round <= 1 + lag
+
     def score_of(self, summary: Summary) -> float | None:
         return summary.median if self.aggregate == "median" else summary.mean
 

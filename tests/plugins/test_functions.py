@@ -115,6 +115,15 @@ def test_a_stage_that_misleads_is_named_unless_its_survivors_are_nearly_equal(
     assert ("raise search.discard.keep" in capsys.readouterr().out) == is_warned
 
 
+def test_a_misleading_stage_is_named_though_each_default_round_has_one_survivor(run):
+    def loss(params, seed, share):
+        return params["x"] if share < 1 else 1 / params["x"]
+
+    sweep = run({"space": {"x": UNIT}} | ONCE, trial=loss).sweep
+    assert {each.candidates for each in sweep.stages if each.stage == 4} == {1}
+    assert [each[:16] for each in sweep.warnings] == ["Stage 3 misleads"]
+
+
 @pytest.mark.parametrize("discard", [None, {"stages": [0.1], "keep": 0.1}])
 def test_training_that_was_lost_is_not_saved(run, discard):
     def loss(params, seed, share):

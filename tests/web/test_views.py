@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sqlalchemy import select
 
-from resweep.store.tables import candidates, stages, sweeps
+from resweep.store.tables import candidates, candidates, stages, sweeps
 from resweep.views.chart import View
 from resweep.views.wording import plus_minus
 from tests.api.stored import api_for
@@ -94,6 +94,10 @@ def test_a_stage_by_size_is_named_as_one_in_captions_and_warnings(viewer):
     assert "Stage 1 has 25% of the units." in viewer.view("stages").caption
     [warning] = viewer.api.get(f"/v1/sweeps/{viewer.id}").json()["warnings"]
     assert "only 25% of their units: raise search.discard.sizes" in warning
+    with viewer.database.write() as connection:  # Later rounds allow for the gain from growing.
+        for table in (stages, candidates):
+            connection.execute(table.update().where(table.c.sweep_id == viewer.id).values(round=2))
+    assert viewer.api.get(f"/v1/sweeps/{viewer.id}").json()["warnings"] == []
 
 
 def test_a_spread_is_drawn_only_at_the_stage_that_it_was_measured(viewer):

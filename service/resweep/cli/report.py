@@ -122,7 +122,8 @@ def _correlations(sweep: Sweep) -> str:
     """Give each stage's rank correlation with the stage before, averaged over the rounds."""
     by_stage: dict[int, list[float]] = {}
     for stage in sweep.stages:
-        if stage.rank_correlation is not None:
+        is_telling = sweep.is_cut_by_score(stage.round, stage.stage - 1)
+        if is_telling and stage.rank_correlation is not None:
             by_stage.setdefault(stage.stage, []).append(stage.rank_correlation)
     return ", ".join(f"{sum(each) / len(each):.2f}" for _, each in sorted(by_stage.items()))
 

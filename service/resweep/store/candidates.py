@@ -1,6 +1,5 @@
 """Read a sweep's candidates, trials and winner. An unknown id raises MissingError."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -148,15 +147,12 @@ def leading_score(connection: Connection, sweep_id: str) -> tuple[float | None, 
     return score, bool(share)
 
 
-def scores_by_round(connection: Connection, sweep_id: str, stage: int) -> dict[int, list[float]]:
-    """Return the scores at a stage, of the first few thousand candidates that have one."""
+def survivors(connection: Connection, sweep_id: str, stage: int) -> list[tuple[int, float, float]]:
+    """Return the round and last two scores at a stage, of the first thousands to reach it."""
     query = _candidates_of(sweep_id).where(candidates.c.stage >= stage).order_by(candidates.c.id)
     query = query.with_only_columns(candidates.c.round, candidates.c.stage_scores).limit(_BATCH)
-    scores = defaultdict(list)
-    for round, own in connection.execute(query):
-        if own[stage - 1] is not None:
-            scores[round].append(own[stage - 1])
-    return scores
+    found = ((round, own[stage - 2], own[stage - 1]) for round, own in connection.execute(query))
+    return [each for each in found if None not in each]
 
 
 def _leader(sweep_id: str) -> Select[*tuple[Any, ...]]:

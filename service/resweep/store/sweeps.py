@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, func, select, true, update
 
 from resweep.remarks import with_remarks
 from resweep.results import ENDED, Page, Progress, Stage, Sweep, SweepStatus, Usage
-from resweep.store.candidates import leading_score, scores_by_round
+from resweep.store.candidates import leading_score, survivors
 from resweep.store.comparisons import COMPARISON, IS_LISTED, STATUS, members, status_of, with_cells
 from resweep.store.database import Database, now
 from resweep.store.ending import end_sweep
@@ -90,7 +90,7 @@ def describe_sweep(connection: Connection, row: Row[*tuple[Any, ...]]) -> Sweep:
     else:
         sweep = _describe(connection, row, row.status)
     return with_remarks(
-        sweep, partial(scores_by_round, connection, row.id), row.summary.get("widened_for")
+        sweep, partial(survivors, connection, row.id), row.summary.get("widened_for")
     )
 
 
