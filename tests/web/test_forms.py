@@ -192,3 +192,27 @@ def test_the_preview_says_that_it_has_more_columns(signed_in):
     expect(page.locator("tbody tr")).to_have_count(10)
     page.get_by_role("button", name="Show all 20 columns").click()
     expect(page.locator("tbody tr")).to_have_count(20)
+
+
+def test_only_the_last_reading_of_a_file_stays_stored(signed_in):
+    page = signed_in
+
+    def stored():
+        answer = page.request.get("/v1/datasets", headers={"Authorization": f"Bearer {TOKEN}"})
+        return {each["id"] for each in answer.json()["items"]}
+
+    page.goto("/#/new")
+    before = stored()
+    upload(page, table(321))
+    page.get_by_text("How to read it").first.click()
+    for label, value in (("Encoding", "cp1252"), ("Separator", ",")):
+        expect(page.get_by_text("321 rows, 2 columns")).to_be_visible()
+        with page.expect_response(lambda answer: answer.request.method == "DELETE"):
+            page.get_by_label(label).first.fill(value)
+            page.get_by_label(label).first.blur()
+    expect(page.get_by_text("321 rows, 2 columns")).to_be_visible()
+    [last] = stored() - before
+    assert last in page.url
+    with page.expect_response(lambda answer: answer.request.method == "DELETE"):
+        page.get_by_role("button", name="Remove").first.click()
+    assert stored() == before

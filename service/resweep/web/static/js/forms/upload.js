@@ -1,7 +1,7 @@
 // A field that uploads a file, with the options for reading it. It belongs inside a form.
 
 import { remember, setting } from "../address.js";
-import { read } from "../api.js";
+import { send } from "../api.js";
 import { h } from "../dom.js";
 import { newestOnly } from "../live.js";
 import { clearFaults, field, markFault } from "./form.js";
@@ -30,6 +30,10 @@ export function uploadField(label, key, onChange, signal, about) {
   const element = h("div.upload", {}, own, details);
   const next = newestOnly(signal);
   let file;
+  /** The id of the latest upload, if this field was the first to store it. */
+  let added;
+  /** Uploads wait for each other, so that none is deleted while another stores the same data. */
+  let queue = Promise.resolve();
 
   function showName(name) {
     shownName.textContent = name || "or drop a file here";
@@ -55,26 +59,42 @@ export function uploadField(label, key, onChange, signal, about) {
     remember({ [key]: "", [nameKey]: "" });
     showName(file && `Reading ${file.name}…`);
     onChange();
-    if (!file) return;
-    const given = [...details.querySelectorAll("input")].map(({ name, value }) => [name, value]);
-    const query = { name: file.name, ...Object.fromEntries(given) };
+    const turn = queue.then(() => signal.aborted || replaceStored(chosen));
+    queue = turn.catch(() => {});
     try {
-      const { id } = await read("datasets", { method: "POST", body: await copy(), query, signal });
-      remember({ [key]: id, [nameKey]: file.name });
+      const id = await turn;
+      if (signal.aborted || !chosen) return;
+      remember({ [key]: id, [nameKey]: chosen.name });
       onChange();
     } catch (error) {
       if (signal.aborted) return;
       markFault(own, error.errors?.[0]?.message ?? error.message);
       details.open = true;
     }
-    showName(file.name);
+    showName(chosen.name);
   }
 
-  /** A browser refuses to read a file that has changed since it was chosen. */
-  const copy = () =>
-    file.arrayBuffer().catch(() => {
+  /** Store the file, if there is one, and delete what this field stored before. */
+  async function replaceStored(chosen) {
+    const answer = chosen && (await store(chosen));
+    const id = answer && (await answer.json()).id;
+    if (id === added) return id;
+    const earlier = added;
+    added = answer?.headers.get("Already-Stored") === "false" ? id : undefined;
+    // The server refuses if a sweep has come to use it.
+    if (earlier) await send(`datasets/${earlier}`, { method: "DELETE" }).catch(() => {});
+    return id;
+  }
+
+  async function store(chosen) {
+    const given = [...details.querySelectorAll("input")].map(({ name, value }) => [name, value]);
+    const query = { name: chosen.name, ...Object.fromEntries(given) };
+    // A browser refuses to read a file that has changed since it was chosen.
+    const body = await chosen.arrayBuffer().catch(() => {
       throw new Error("the file has changed or cannot be read: choose it again");
     });
+    return send("datasets", { method: "POST", body, query });
+  }
 
   showName(setting(nameKey) || setting(key));
   return element;
