@@ -47,6 +47,7 @@ def test_a_file_is_read_by_its_options_and_each_series_is_forecast_with_its_date
         assert found.series == ["Malmö", "Malmö", "Köln", "Köln"]
         assert found.times == ["03/04/2024", "03/05/2024"] * 2
         assert np.ravel(found.outputs) == pytest.approx([10.125, 20.25] * 2, abs=0.1)
+    assert [each.id for each in client.datasets() if not each.sweeps] == []
 
 
 def test_a_refusal_names_the_option_that_settles_it(client, tmp_path):

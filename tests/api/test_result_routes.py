@@ -136,6 +136,13 @@ def test_predictions_are_those_of_the_model_file(api, database):
     assert (
         outputs(dataset=api.post("/v1/datasets", content=file.getvalue()).json()["id"]) == expected
     )
+    files = {"inputs": file.getvalue()}
+    assert api.post(f"{path}/predict", files=files).json()["outputs"] == expected
+    ahead = api.post(f"{path}/predict", files=files, data={"request": '{"steps": 3}'})
+    assert ahead.json()["outputs"] == outputs(steps=3, inputs=inputs.tolist())
+    for name, part in [("inputs", b""), ("steps", b"3"), ("request", b'{"inputs": [1]}')]:
+        [fault] = api.post(f"{path}/predict", files=files | {name: part}).json()["errors"]
+        assert fault["path"] == name.replace("request", "inputs")
     for body in [{}, {"inputs": [[1, 2]]}, {"inputs": [[1], ["x"]]}, {"steps": 10**6}]:
         assert api.post(f"{path}/predict", json=body).status_code == 422, body
 

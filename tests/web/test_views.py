@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sqlalchemy import select
 
-from resweep.store.tables import candidates, candidates, stages, sweeps
+from resweep.store.tables import candidates, stages, sweeps
 from resweep.views.chart import View
 from resweep.views.wording import plus_minus
 from tests.api.stored import api_for

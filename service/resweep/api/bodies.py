@@ -1,7 +1,7 @@
 """Read request bodies, and stop at each one's size limit."""
 
 from collections.abc import AsyncGenerator
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi import HTTPException, Request
 from starlette.concurrency import run_in_threadpool
@@ -14,6 +14,8 @@ from resweep_core.errors import InputError
 from resweep_core.io.limits import MAX_FILE_BYTES
 
 MAX_INPUT_BYTES = 16 * 2**20
+FORM = "multipart/form-data"
+FILE = {"type": "string", "format": "binary"}
 
 
 async def spec_document(request: Request) -> Any:
@@ -23,24 +25,42 @@ async def spec_document(request: Request) -> Any:
     return await run_in_threadpool(documents.read_yaml if is_yaml else documents.read_json, content)
 
 
-async def prediction_json(request: Request) -> bytes:
-    return await _read(request, MAX_INPUT_BYTES, "inputs that are not uploaded as a dataset")
+class ModelBody(NamedTuple):
+    """A request to a model as JSON, and the files that came with it, by name."""
+
+    json: bytes
+    files: dict[str, bytes]
+
+
+async def model_body(request: Request) -> ModelBody:
+    """Read JSON, or a form of files with the JSON as its field `request`."""
+    if _media_type(request) != FORM:
+        what = "inputs that are not sent as a file"
+        return ModelBody(await _read(request, MAX_INPUT_BYTES, what), {})
+    parts = await _form(request, "a request and at most two files", max_files=3, max_fields=3)
+    return ModelBody(parts.pop("request", b"{}"), parts)
 
 
 async def file_content(request: Request) -> bytes:
     """Return the one file of a form, or else the body itself."""
-    if _media_type(request) != "multipart/form-data":
+    if _media_type(request) != FORM:
         return await _read(request, MAX_FILE_BYTES, "a file")
+    if not (parts := await _form(request, "one file and nothing else", max_files=1, max_fields=0)):
+        raise InputError("the form holds no file")
+    return parts.popitem()[1]
+
+
+async def _form(request: Request, expected: str, **limits: int) -> dict[str, bytes]:
     chunks = _chunks(request, MAX_FILE_BYTES, "a file")
     try:
-        form = await MultiPartParser(request.headers, chunks, max_files=1, max_fields=0).parse()
+        form = await MultiPartParser(request.headers, chunks, **limits).parse()
     except (MultiPartException, ValueError) as error:
-        raise InputError(f"the form must hold one file and nothing else: {error}") from error
+        raise InputError(f"the form must hold {expected}: {error}") from error
     try:
-        for file in form.values():
-            if isinstance(file, UploadFile):
-                return await file.read()
-        raise InputError("the form holds no file")
+        return {
+            name: await part.read() if isinstance(part, UploadFile) else part.encode()
+            for name, part in form.items()
+        }
     finally:
         await form.close()
 

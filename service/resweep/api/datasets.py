@@ -16,8 +16,7 @@ from resweep_core.io.options import NO_OPTIONS, DataOptions, FileOptions
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
-_FILE = {"type": "string", "format": "binary"}
-_FORM = {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
+_FORM = {"type": "object", "properties": {"file": bodies.FILE}, "required": ["file"]}
 
 
 def _file_options(
@@ -34,9 +33,7 @@ def _file_options(
     "",
     status_code=201,
     responses=documented(413),
-    openapi_extra=bodies.described(
-        {"application/octet-stream": _FILE, "multipart/form-data": _FORM}
-    ),
+    openapi_extra=bodies.described({"application/octet-stream": bodies.FILE, bodies.FORM: _FORM}),
 )
 async def upload_dataset(
     request: Request,

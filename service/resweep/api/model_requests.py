@@ -2,12 +2,15 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, PrivateAttr, ValidationError
 
+from resweep.api.bodies import ModelBody
 from resweep.store.database import Database
 from resweep.store.datasets import load_table
 from resweep.store.errors import MissingError
 from resweep_core.errors import InputError
+from resweep_core.io.inputs import Reader
+from resweep_core.models.base import Model
 from resweep_core.section import Section
 
 MAX_VALUES = 1_000_000
@@ -32,19 +35,39 @@ class DataRequest(Section):
     dataset: str | None = None
     """The id of an upload, in place of `inputs`."""
 
+    _files: dict[str, bytes] = PrivateAttr(default_factory=dict)
+
     @classmethod
-    def parse(cls, content: bytes) -> Self:
+    def file_names(cls) -> list[str]:
+        """Return the fields that a form may give as files."""
+        return [name for name in _UPLOAD_OF if name in cls.model_fields]
+
+    @classmethod
+    def parse(cls, body: ModelBody) -> Self:
+        if unknown := sorted(body.files.keys() - cls.file_names()):
+            parts = ", ".join(cls.file_names())
+            raise InputError(f"the form's parts are {parts} and request", unknown[0])
         try:
-            return cls.model_validate_json(content)
+            asked = cls.model_validate_json(body.json)
         except ValidationError as error:
             fault = error.errors(include_input=False)[0]
             path = str(fault["loc"][0]) if fault["loc"] else ""
             rows = "must be a list of finite numbers and nulls, of such lists, or of records"
             raise InputError(rows if path in _UPLOAD_OF else fault["msg"], path) from None
+        asked._files = body.files
+        return asked
 
-    def data(self, store: Database, field: str = "inputs") -> tuple[Any, int]:
+    def data(self, store: Database, model: Model, field: str = "inputs") -> tuple[Any, int]:
         """Return the data of `inputs` or `future`, in whichever form it came, and its rows."""
         rows, upload = getattr(self, field), _UPLOAD_OF[field]
+        if field in self._files:
+            if (rows, getattr(self, upload)) != (None, None):
+                raise InputError("is a file of the form, so leave it out of the request", field)
+            try:
+                table = Reader.of(model.about).table(self._files[field])
+            except InputError as error:
+                raise InputError(error.message, field) from None
+            return table, table.rows
         if (dataset_id := getattr(self, upload)) is not None:
             if rows is not None:
                 raise InputError(f"give {field} or {upload}, not both", upload)

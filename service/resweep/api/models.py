@@ -27,7 +27,7 @@ from resweep_core.models.labelled import Labelled, as_levels
 
 router = APIRouter(prefix="/v1/sweeps/{sweep_id}", tags=["models"], responses=documented(404))
 
-_Body = Annotated[bytes, Depends(bodies.prediction_json)]
+_Body = Annotated[bodies.ModelBody, Depends(bodies.model_body)]
 _Format = Literal["json", "csv"]
 _OR_CSV: Any = {200: {"content": {"text/csv": {}}}, **documented(413)}
 
@@ -37,7 +37,10 @@ class ModelFile(Response):
 
 
 def _takes(body: type[DataRequest]) -> dict[str, Any]:
-    return bodies.described({"application/json": {"$ref": f"#/components/schemas/{body.__name__}"}})
+    schema = {"$ref": f"#/components/schemas/{body.__name__}"}
+    parts = {"request": schema} | dict.fromkeys(body.file_names(), bodies.FILE)
+    form = {"type": "object", "properties": parts}
+    return bodies.described({"application/json": schema, bodies.FORM: form})
 
 
 @router.get("/model", response_class=ModelFile)
@@ -62,7 +65,7 @@ async def predict(
         with _model_and_data(store, sweep_id, asked) as (model, inputs):
             series = model.about.get("series", {}).get("count", 1) if inputs is None else 1
             _check_size(model, (asked.steps or 0) * series * (1 + 2 * len(as_levels(asked.level))))
-            future = asked.data(store, "future")[0]
+            future = asked.data(store, model, "future")[0]
             found = model.labelled(inputs, steps=asked.steps, future=future, level=asked.level)
         return _csv(found, f"{sweep_id}-prediction") if format == "csv" else Prediction.of(found)
 
@@ -129,7 +132,7 @@ def _model_and_data(
 ) -> Iterator[tuple[Model, Any]]:
     """Load the model and the data. Errors about the data are attached to its request field."""
     model = Model.from_bytes(read_model(store, sweep_id))
-    inputs, rows = asked.data(store)
+    inputs, rows = asked.data(store, model)
     if needs_data and inputs is None:
         raise InputError("give inputs or dataset", "inputs")
     _check_size(model, rows)

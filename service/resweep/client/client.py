@@ -262,7 +262,7 @@ class Client:
         `future` gives the coming values of any further inputs. Each `level` adds an interval.
         """
         body = {"steps": steps, "level": level}
-        return self._ask(Prediction, sweep, "predict", body, dataset=inputs, future_dataset=future)
+        return self._ask(Prediction, sweep, "predict", body, inputs=inputs, future=future)
 
     def backtest(
         self,
@@ -274,11 +274,11 @@ class Client:
     ) -> Backtest:
         """Forecasts of the last windows of `data`, or of the data that was tuned on."""
         body = {"windows": windows, "level": level}
-        return self._ask(Backtest, sweep, "backtest", body, dataset=data)
+        return self._ask(Backtest, sweep, "backtest", body, inputs=data)
 
     def detect(self, sweep: Sweep | str, data: Data, *, level: float = 99) -> Prediction:
         """The readings that lie outside the interval predicted for them a step before."""
-        return self._ask(Prediction, sweep, "detect", {"level": level}, dataset=data)
+        return self._ask(Prediction, sweep, "detect", {"level": level}, inputs=data)
 
     def trace(
         self,
@@ -343,18 +343,6 @@ class Client:
             data, **{name: each for name, each in given.items() if each is not None}
         ).id
 
-    def _upload_for(self, sweep: Sweep | str, data: Data) -> str:
-        """Upload newer data as the sweep's file was read, unless it is saved in another way."""
-        from resweep_core.io.case_tables import is_tabular
-
-        found = self.sweep(sweep)
-        if found.kind == "classification" and not is_tabular(data):
-            data = cases_frame(data)
-        if reading := (found.data or {}).get("reading"):
-            with suppress(InvalidInputError):
-                return self._upload_as(data, reading)
-        return self.upload(data).id
-
     def _ask(
         self,
         answer: type[Answer],
@@ -363,12 +351,15 @@ class Client:
         body: dict[str, Any],
         **files: "Data | None",
     ) -> Answer:
-        """Put a request to a sweep's model, with each of `files` uploaded as a field of it."""
-        with undoing_uploads(self):
-            for name, data in files.items():
-                if data is not None:
-                    body[name] = self._upload_for(sweep, data)
-            return self._session.fetch(answer, "POST", f"{_path(sweep)}/{route}", json=body)
+        """Put a request to a sweep's model. `files` travel with it, and are not stored."""
+        from resweep_core.io.case_tables import is_tabular
+
+        path = f"{_path(sweep)}/{route}"
+        given = {name: data for name, data in files.items() if data is not None}
+        if not all(map(is_tabular, given.values())) and self.sweep(sweep).kind == "classification":
+            given = {name: cases_frame(data) for name, data in given.items()}
+        parts = {name: data_content(data) for name, data in given.items()}
+        return self._session.fetch(answer, "POST", path, files={"request": as_json(body), **parts})
 
     def _replayed(self, path: str, query: dict[str, Any], timeout: float) -> bytes:
         deadline = time.monotonic() + timeout
