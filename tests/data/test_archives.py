@@ -5,7 +5,7 @@ import gzip
 import io
 import lzma
 import zipfile
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import openpyxl
 import pyarrow as pa
@@ -31,6 +31,7 @@ def workbook(**sheets):
     book.remove(book.active)
     for name, cells in sheets.items():
         sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name == "hidden" else "visible"
         for reference, value in cells.items():
             sheet[reference] = value
     book.save(buffer)
@@ -84,3 +85,10 @@ def test_a_sheets_table_is_found_below_its_title_and_keeps_its_row_numbers():
 def test_a_small_workbook_with_a_cell_in_the_far_corner_is_refused():
     with pytest.raises(InputError, match="too large"):
         read(workbook(sheet={"A1": 1, "BXX1000000": 2}))
+
+
+def test_a_hidden_sheet_is_read_only_on_request_and_durations_are_seconds():
+    hours = {f"A{n}": timedelta(hours=10 * n) for n in range(1, 5)}
+    content = workbook(hidden={"A1": 5, "A2": 7, "A3": 6}, shown=hours)
+    assert read(content).values[:, 0].tolist() == [36_000, 72_000, 108_000, 144_000]
+    assert read(content, sheet=0).values[:, 0].tolist() == [5, 7, 6]

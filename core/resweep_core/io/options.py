@@ -14,7 +14,7 @@ class FileOptions(Section):
     """How the bytes of a file become a table."""
 
     sheet: int | str | None = None
-    """The sheet of a workbook, by name or by position from 0. Absent: the first with cells."""
+    """A workbook's sheet, by name or by position from 0. Absent: the first visible with cells."""
     encoding: str | None = Field(None, min_length=1, max_length=40)
     """The encoding of text, such as `cp1252` or `utf-16`. Absent: UTF-8."""
     separator: str | None = Field(None, pattern=r"^([\t -!#-~]|tab|\\t)$")

@@ -8,8 +8,9 @@ import csv
 import io
 import json
 import sys
+from datetime import timedelta
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 
 def main(sheet: str | None, decimal: str, most_cells: int, most_bytes: int) -> None:
@@ -22,7 +23,9 @@ def main(sheet: str | None, decimal: str, most_cells: int, most_bytes: int) -> N
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))
         names = book.sheet_names
-        wanted = [name for at, name in enumerate(names) if sheet in (None, name, str(at))]
+        found = [e for at, e in enumerate(book.sheets_metadata) if sheet in (None, e.name, str(at))]
+        found.sort(key=lambda each: each.visible != SheetVisibleEnum.Visible)
+        wanted = [each.name for each in found]
         sheets = map(book.get_sheet_by_name, [sheet] if sheet in names else wanted)
         chosen = next((each for each in sheets if each.start), None)
     except CalamineError as error:
@@ -32,7 +35,8 @@ def main(sheet: str | None, decimal: str, most_cells: int, most_bytes: int) -> N
         sys.exit(1)
     writer = csv.writer(sys.stdout, "excel-tab", lineterminator="\n")
     for row in chosen.iter_rows() if chosen else ():
-        cells = [_number(cell, decimal) if isinstance(cell, float) else cell for cell in row]
+        plain = (cell.total_seconds() if isinstance(cell, timedelta) else cell for cell in row)
+        cells = [_number(cell, decimal) if isinstance(cell, float) else cell for cell in plain]
         if (most_bytes := most_bytes - writer.writerow(cells if row != [""] else [])) < 0:
             sys.exit(1)
     return None
