@@ -240,6 +240,17 @@ def test_weeks_are_read_by_their_format(style, day):
     assert next_times(dated(texts[:120], date_format=style)) == texts[120:]
 
 
+def test_a_zones_name_is_read_by_its_format():
+    texts = pd.date_range("2024-01-01", periods=31).strftime("%d.%m.%Y %H:%M CET")
+    dataset = dated(texts, date_format="%d.%m.%Y %H:%M %Z")
+    assert next_times(dataset, 1) == ["01.02.2024 00:00 UTC+01:00"]
+
+
+def test_the_word_today_is_no_date():
+    days = "".join(f"{day}/01/2024,{day % 7}\n" for day in range(10, 30))
+    assert np.isnan(read(f"day,x\n{days}today,3\n", date_format="%d/%m/%Y").values[-1, 0])
+
+
 def test_a_year_and_the_name_of_a_month_are_a_date():
     months = pd.date_range("2000-01-01", periods=50, freq="MS")
     frame = pd.DataFrame({"Year": months.year, "Month": months.month_name(), "x": walk(50)})

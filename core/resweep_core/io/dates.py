@@ -87,18 +87,18 @@ def _mostly(cells: pa.Array, pattern: str) -> bool:
 
 def _parse_with_format(cells: pa.Array, date_format: str) -> tuple[Floats, Floats]:
     """Return the seconds on the local clock and their offsets from UTC, which may be NaN."""
-    texts = cells.to_pandas()
+    # Whatever the format, pandas takes these two words for the present time.
+    texts = cells.to_pandas().replace(["now", "today"], "")
     if re.search("%[VWU]", date_format) and not re.search("%[aAuw]", date_format):
         # pandas reads a week only with one of its days.
         texts, date_format = texts + (" 0" if "%U" in date_format else " 1"), f"{date_format} %w"
+    zoneless = re.sub("%[zZ]", "", date_format)
     try:
         utc = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True)
-        local = pd.to_datetime(
-            texts, format=date_format.replace("%z", ""), errors="coerce", exact=False
-        )
+        local = pd.to_datetime(texts, format=zoneless, errors="coerce", exact=False)
     except (ValueError, re.error) as error:
         raise InputError(str(error), "date_format") from None
-    if "%z" not in date_format:
+    if zoneless == date_format:
         return _in_century(utc.dt.tz_convert(None), date_format), np.full(len(cells), np.nan)
     return _in_century(local, date_format), seconds_of(local) - seconds_of(utc.dt.tz_convert(None))
 
