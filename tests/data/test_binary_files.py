@@ -155,3 +155,9 @@ def test_frames_keep_their_categories_and_a_word_among_numbers_is_named(send):
     )
     with pytest.raises(InputError, match=r"'ERR' \(row 1\)"):
         select(read_data(send(pd.DataFrame({"x": [1.5, "ERR", 2, None]}))))
+
+
+def test_sparse_and_big_endian_columns_of_a_frame_are_read():
+    x = np.arange(20.0) % 7
+    frame = pd.DataFrame({"sparse": pd.arrays.SparseArray(x), "swapped": x.astype(">f8")})
+    np.testing.assert_array_equal(read_data(frame).values, np.column_stack([x, x]))

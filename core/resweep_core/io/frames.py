@@ -81,17 +81,9 @@ def _decoded(column: pa.ChunkedArray) -> pa.Array:
 
 def _from_pandas(frame: pd.DataFrame) -> pa.Table:
     """Convert a DataFrame, with its index as columns: any dates first, and other levels last."""
-    # A column that mixes numbers and words is read as a file's would be.
-    columns = [
-        pa.array(
-            cells.astype("string")
-            if pd.api.types.infer_dtype(cells) in _MIXED
-            and not cells.map(pd.api.types.is_list_like).any()
-            else cells
-        )
-        for _, cells in frame.items()
-    ]
-    table = pa.table(columns, list(map(str, frame.columns)))
+    table = pa.table(
+        [_from_series(cells) for _, cells in frame.items()], list(map(str, frame.columns))
+    )
     for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
         is_dated = isinstance(level, pd.DatetimeIndex)
         is_unnamed = level.name is None and frame.index.nlevels == 1
@@ -102,6 +94,18 @@ def _from_pandas(frame: pd.DataFrame) -> pa.Table:
         field = pa.field(name, cells.type, metadata={_INDEX: b"1"})
         table = table.add_column(0 if is_dated else table.num_columns, field, cells)
     return table
+
+
+def _from_series(cells: "pd.Series[Any]") -> pa.Array:
+    # Arrow takes neither sparse columns nor another machine's byte order, as FITS files have.
+    if isinstance(cells.dtype, pd.SparseDtype):
+        cells = pd.Series(cells.to_numpy())
+    if isinstance(cells.dtype, np.dtype) and not cells.dtype.isnative:
+        cells = cells.astype(cells.dtype.newbyteorder("="))
+    # A column that mixes numbers and words is read as a file's would be.
+    if pd.api.types.infer_dtype(cells) in _MIXED and not cells.map(pd.api.types.is_list_like).any():
+        cells = cells.astype("string")
+    return pa.array(cells)
 
 
 def read_arrow(table: pa.Table, options: FileOptions, skipped: Sequence[pa.Field] = ()) -> Table:
