@@ -88,7 +88,8 @@ def read_yaml(content: bytes) -> Any:
         raise
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"not valid YAML at line {line}: {error.problem}") from error
+        cause = ", ".join(filter(None, (error.context, error.problem)))
+        raise InputError(f"not valid YAML at line {line}: {cause}") from error
     # The constructors of tagged values, such as `!!int x`, let Python's own errors through.
     except (YAMLError, ValueError, LookupError, TypeError, AssertionError) as error:
         raise InputError(f"not valid YAML: {error}") from error

@@ -2,7 +2,10 @@
 
 import math
 
+import pytest
+
 from resweep.documents import read_yaml
+from resweep_core.errors import InputError
 
 
 def test_plain_values_have_the_types_of_yaml_1_2():
@@ -25,3 +28,8 @@ def test_plain_values_have_the_types_of_yaml_1_2():
 def test_anchors_merge_and_may_be_defined_again():
     text = b"[&a {x: 1}, &a {x: 2, y: 3}, {<<: *a, y: 4}]"
     assert read_yaml(text)[2] == {"x": 2, "y": 4}
+
+
+def test_an_error_gives_its_whole_cause():
+    with pytest.raises(InputError, match=r"line 2: expected a single document.*found another"):
+        read_yaml(b"a: 1\n---\nb: 2")
