@@ -122,14 +122,21 @@ def test_loopback_traffic_never_goes_to_a_proxy(url):
 def test_other_traffic_goes_to_a_socks_proxy(proxy, monkeypatch):
     proxy.settimeout(10)
     with resweep.Client("server.example", retries=0) as client, ThreadPoolExecutor(1) as pool:
-        asked = pool.submit(client.cluster)
-        with proxy.accept()[0] as connection:
-            assert connection.recv(3)[0] == 5  # The version of SOCKS.
-            connection.sendall(b"\x05\xff")  # A refusal.
-        assert isinstance(asked.exception(), errors.UnavailableError)
+        for answer in (b"\x05\xff", b"HTTP/1.1 400"):  # A refusal, and another kind of proxy.
+            asked = pool.submit(client.cluster)
+            with proxy.accept()[0] as connection:
+                assert connection.recv(3)[0] == 5  # The version of SOCKS.
+                connection.sendall(answer)
+            assert isinstance(asked.exception(), errors.UnavailableError)
     monkeypatch.setenv("ALL_PROXY", "gopher://127.0.0.1")
     with pytest.raises(errors.InvalidInputError, match="ALL_PROXY"):
         resweep.Client("server.example")
+
+
+def test_a_missing_file_of_certificates_is_named(monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    with pytest.raises(errors.InvalidInputError, match="SSL_CERT_FILE"):
+        resweep.Client("https://localhost")
 
 
 def test_a_home_with_no_workers_starts_them_for_a_trace(tmp_path):

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import httpx
 from pydantic import BaseModel, ValidationError
+from socksio import SOCKSError
 
 from resweep.addresses import is_loopback
 from resweep.client import errors
@@ -49,12 +50,12 @@ class Session:
             raise errors.InvalidInputError(f"{url!r} is not an http or https URL")
         if token and not (token.isascii() and token.isprintable() and token == token.strip()):
             raise errors.InvalidInputError("a token is printable ASCII with no blanks around it")
-        if transport is None and is_loopback(address.host):
-            # With a transport of its own, httpx leaves the environment's proxies alone.
-            transport = httpx.HTTPTransport(verify=address.scheme == "https")
         self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
         self._home, self._retries = home, retries
         try:
+            if transport is None and is_loopback(address.host):
+                # With a transport of its own, httpx leaves the environment's proxies alone.
+                transport = httpx.HTTPTransport(verify=address.scheme == "https")
             self._http = httpx.Client(
                 base_url=address,
                 headers={"Authorization": f"Bearer {token}"} if token else {},
@@ -62,6 +63,8 @@ class Session:
                 transport=transport,
                 event_hooks={"request": [self._add_home_token]},
             )
+        except OSError as error:
+            raise errors.InvalidInputError(f"check SSL_CERT_FILE: {error}") from error
         except (ValueError, httpx.InvalidURL) as error:
             message = f"check HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY: {error}"
             raise errors.InvalidInputError(message) from error
@@ -104,6 +107,9 @@ class Session:
             raise errors.InvalidInputError(f"cannot send that request: {error}") from error
         except httpx.HTTPError as error:
             raise errors.UnavailableError(f"no answer from {self.url}: {error}") from error
+        except SOCKSError as error:  # httpx lets these through.
+            message = f"no answer from {self.url}: its proxy does not answer as SOCKS 5"
+            raise errors.UnavailableError(message) from error
 
     def _add_home_token(self, request: httpx.Request) -> None:
         """Read the token for each request, since a server that is starting may not have made it."""
