@@ -15,6 +15,7 @@ import resweep
 from resweep.cli.report import print_report
 from resweep.client.connection import connect
 from resweep.client.errors import ConflictError, InvalidInputError, ResweepError
+from resweep.client.fingerprint import fingerprint
 from resweep.views.names import ViewName
 from tests.cli.commands import resweep as command
 from tests.dispatch.serving import Service, wait_for
@@ -233,3 +234,15 @@ def test_a_killed_script_goes_on_and_a_server_leaves_its_sweep_alone(tmp_path, m
         assert script("2").stdout.split() == [stopped.id, "2"]
     assert not set(finished) & set((tmp_path / "calls").read_text().split())
     assert not any(b"Bowl" in file.read_bytes() for file in (tmp_path / "home").glob("resweep.db*"))
+
+
+def test_a_private_constant_or_method_of_a_class_changes_the_fingerprint():
+    def of(rate, scale):
+        class Loss:
+            _RATE = rate
+            _scaled = staticmethod(lambda x: scale * x)
+
+        return fingerprint(lambda params, seed: Loss._scaled(Loss._RATE))
+
+    assert of(1, 2) == of(1, 2)
+    assert len({of(1, 2), of(3, 2), of(1, 3)}) == 3

@@ -14,6 +14,10 @@ from typing import Any
 
 import cloudpickle
 
+# The private members of a class that count. Python and libraries keep caches in others.
+_METHODS = (FunctionType, classmethod, property, staticmethod)
+_CONSTANTS = (float, int, str, tuple)
+
 
 def fingerprint(function: Callable[..., object]) -> str:
     """Digest the code of a function, the values that it reads, and its module's code that it uses.
@@ -60,7 +64,8 @@ def _parts(value: FunctionType | type) -> Iterator[object]:
     if isinstance(value, type):
         yield value.__bases__
         for name, member in vars(value).items():
-            if isinstance(member, FunctionType) or not name.startswith("_"):
+            is_constant = isinstance(member, _CONSTANTS) and not name.startswith("__")
+            if isinstance(member, _METHODS) or is_constant or not name.startswith("_"):
                 yield name, member
         return
     yield value.__code__, value.__defaults__, value.__kwdefaults__
