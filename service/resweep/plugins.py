@@ -3,6 +3,7 @@
 from resweep_core.datasets.schema import DataSchema
 from resweep_core.datasets.supervised import Signals
 from resweep_core.errors import DivergenceError, InputError
+from resweep_core.io.table import Tables
 from resweep_core.kernels.compiler import kernel
 from resweep_core.kinds.base import Experiment, Plan, Trial
 from resweep_core.kinds.series.experiment import ERROR_METRICS, SPLIT_FIELDS, SeriesExperiment
@@ -31,6 +32,7 @@ __all__ = [
     "Section",
     "SeriesExperiment",
     "Signals",
+    "Tables",
     "Trace",
     "Trial",
     "TrialSeed",
