@@ -31,6 +31,14 @@ def blocks(page):
     ]
 
 
+def code_lines(page):
+    """Each span of code in the text, and each line of a block of shell commands or settings."""
+    inline = [child for token in _tokens(page) for child in token.children or ()]
+    shell = [each.text for each in blocks(page) if each.language in ("sh", "bash", "ini")]
+    spans = [each.content for each in inline if each.type == "code_inline"]
+    return spans + "".join(shell).splitlines()
+
+
 def links(page):
     inline = [child for token in _tokens(page) for child in token.children or ()]
     return [link for each in inline if (link := each.attrGet("href") or each.attrGet("src"))]

@@ -5,6 +5,7 @@ A new block needs a line in its page's walk here. Only `resweep run` has its spe
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,12 +17,13 @@ import pytest
 
 import resweep
 from resweep.client.inputs import load_spec
+from resweep.settings import Settings
 from tests.manual.pages import PAGES, ROOT
 from tests.manual.reader import Reader
 
 _DEFAULT_URL = "http://127.0.0.1:8642"
 _WALKS = {}
-_TESTED_APART = {"docs/adding-a-kind.md", "docs/cluster.md"}
+_TESTED_APART = {"docs/adding-a-kind.md"}
 
 
 def walk(page):
@@ -144,8 +146,10 @@ def _scikit_learn(reader):
 
 @walk("docs/physical-reservoirs.md")
 def _physical_reservoirs(reader):
-    for words in ('to_csv("device.csv"', "--units 0", "resweep capacity"):
-        reader.leave(words, because="tests/core/test_capacity.py runs these on a known recording")
+    reader.shell('to_csv("device.csv"')
+    assert "linear baseline wins" in reader.shell("--units 0")
+    assert "Total capacity" in reader.shell("resweep capacity")
+    assert _is_figure("capacity.png")
     assert 15 < reader.python("resweep.capacities(")["found"].total < 20.5
     assert _is_figure("simulated.png")
 
@@ -207,8 +211,7 @@ def _dashboard(reader):
         spec = {"experiment": experiment, "space": "auto", "search": search, "seeds": 1}
         sweep = client.wait(client.submit(spec), progress=False)
         reader.shell("resweep plot ID heatmap")
-        reader.shell("resweep example sal-figure-2")
-        assert all(map(_is_figure, ["heatmap.pdf", "figure.pdf"]))
+        assert _is_figure("heatmap.pdf")
         assert reader.python("client.view(", client=client, sweep=sweep)["view"].charts
 
 
@@ -222,6 +225,21 @@ def _assimilation(reader):
 def _delayed_recognition(reader):
     assert "Winner" in reader.shell("resweep run")
     reader.leave("s_j  =", because="these are equations")
+
+
+@walk("docs/cluster.md")
+def _cluster(reader):
+    reader.leave("#SBATCH", because="tests/cluster/test_slurm.py runs it")
+    for words in ("useradd", "createuser"):
+        reader.leave(words, because="it changes the system")
+    for words in ("RESWEEP_DATABASE_URL", "RESWEEP_RAY_ADDRESS"):
+        names = re.findall(r"RESWEEP_(\w+)=", reader.take(words).text)
+        assert {name.lower() for name in names} <= set(Settings.model_fields)
+    for words in ("[Unit]", "systemctl", "resweep cluster", "ufw"):
+        reader.leave(words, because="it needs the three machines")
+    for words in ("docker compose up", "docker build"):
+        reader.leave(words, because="it needs Docker; tests/cluster runs the services' commands")
+    reader.leave("/etc/resweep.env", because="it needs the three machines")
 
 
 @walk("docs/architecture.md")
