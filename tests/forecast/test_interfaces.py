@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from pathlib import Path
 
 import httpx
@@ -129,6 +130,22 @@ def test_a_backtest_is_the_same_from_each_interface(model, command, post):
     printed = command("backtest", "m.npz", "all.csv", "--windows", 2, "--json").out
     for answer in (json.loads(printed), post("backtest", inputs=records(ALL), windows=2).json()):
         assert answer["summary"] == {k: pytest.approx(v) for k, v in found.summary.items()}
+
+
+def test_an_update_remarks_on_a_misspelt_series_and_on_another_unit(model, command):
+    update = ("update", "m.npz", "new.csv", "-o", "updated.npz")
+    assert not re.search("has not seen|Check its unit", command(*update).err)
+    wrong = NEW.replace({"shop": {"north": "North"}}).assign(sales=NEW.sales / 1000)
+    wrong.to_csv("new.csv", sep=";", decimal=",", index=False)
+    said = command(*update).err
+    assert "has not seen these series before: 'North'." in said
+    assert re.search("series 'south' .* Check its unit", said)
+    assert any("before: 'North'." in note for note in model.labelled(wrong).notes)
+
+
+def test_the_option_series_does_not_pass_for_a_choice_of_series(command):
+    refused = command("predict", "m.npz", "--steps", 2, "--series", "north", status=2)
+    assert "names a column of FILE" in refused.err
 
 
 def test_an_update_is_the_same_from_each_interface(model, command, post):

@@ -41,6 +41,8 @@ class Model(ABC):
     `reading`, `categories` and `timing` make its `Reader`. `position` is that of its last step
     on the calendar, and `series` has the `count` of the series and the label of the `last`.
     """
+    update_notes: tuple[str, ...] = ()
+    """What the last `update` noticed about its data. They are not saved with the model."""
 
     def __repr__(self) -> str:
         return f"<{self.type_name} model: {list(self.input_names)} -> {list(self.output_names)}>"

@@ -84,6 +84,8 @@ def predict(
         raise BadParameter("give a FILE to predict from, or --steps to forecast")
     if future and steps is None:
         raise BadParameter("--future belongs to a forecast: give --steps too")
+    if series and not (file or future):
+        raise BadParameter("names a column of FILE, and there is no FILE", param_hint="--series")
     format = figure_format(plot) if plot else None
     if plot and not format:
         raise BadParameter("figures are written as .png, .svg or .pdf", param_hint="--plot")
@@ -165,6 +167,8 @@ def update(
     options.check_apart(output, file)
     with _opened(context, model_file, file) as model:
         model.update(file).save(output)
+    for note in model.update_notes:
+        tell(note, "dim")
     tell(f"Wrote the model to {output}.")
 
 

@@ -15,7 +15,12 @@ from resweep_core.models.direct.detection import find_outliers
 from resweep_core.models.direct.forecaster import Forecaster
 from resweep_core.models.direct.future import extend, with_future
 from resweep_core.models.direct.history import Joined, Series, join, series_of
-from resweep_core.models.direct.remarks import change_remarks, series_error_remarks, stale_remarks
+from resweep_core.models.direct.remarks import (
+    change_remarks,
+    series_error_remarks,
+    stale_remarks,
+    unknown_remarks,
+)
 from resweep_core.models.direct.storage import (
     forecaster_from_arrays,
     forecaster_to_arrays,
@@ -149,14 +154,16 @@ class DirectModel(Model):
 
     def update(self, data: Data) -> Self:
         self._series = self._series or self.forecaster.series
-        merged = _merged(self._series, self._join(data, "data", keeps_all=True)[0])
+        joined, notes = self._join(data, "data", keeps_all=True)
+        notes += change_remarks(self.forecaster, joined, self.output_names)
+        merged = _merged(self._series, joined)
         series, recipe = (
             [each._replace(id=id) for id, each in enumerate(merged)],
             self.forecaster.recipe,
         )
         steps = np.array([recipe.roles.observed_steps(each) for each in series])
         self.forecaster = recipe.fit(series, steps, recipe.calibrate(series, steps))
-        self._series, last = series, series[-1]
+        self._series, self.update_notes, last = series, tuple(notes), series[-1]
         self.about = self.about | {
             "position": last.stop - 1 if last.calendar else None,
             "series": {"count": len(series), "last": last.label},
@@ -210,7 +217,8 @@ class DirectModel(Model):
                         f"the {each.series.named('data')} has no value to forecast from"
                     )
         notes = [each.note for each in joined if each.note]
-        return joined, [*new.notes, *notes[:_SHOWN_SERIES]]
+        unknown = unknown_remarks(joined, self.forecaster.series)
+        return joined, [*new.notes, *unknown, *notes[:_SHOWN_SERIES]]
 
     def _predict_rows(
         self, joined: Sequence[Joined], levels: Sequence[float], notes: list[str]

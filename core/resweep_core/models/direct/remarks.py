@@ -9,7 +9,7 @@ from resweep_core.models.base import ERROR_OF
 from resweep_core.models.direct.forecaster import Forecaster
 from resweep_core.models.direct.history import Joined, Roles, Series
 from resweep_core.models.direct.windows import Windows
-from resweep_core.wording import counted, rounded
+from resweep_core.wording import counted, listed, quoted, rounded
 
 _MOST_REMARKS = 6
 _CHECKED_STEPS = 500
@@ -29,6 +29,19 @@ def stale_remarks(joined: Sequence[Joined], names: Sequence[str], roles: Roles) 
                 f"its first step has the error of step {count + 1:,}, and its intervals are wider."
             )
     return _first_few(remarks)
+
+
+def unknown_remarks(joined: Sequence[Joined], fitted: Sequence[Series]) -> list[str]:
+    """Remark on series that the model was not fitted to, since their names may be misspelt."""
+    known = {str(each.label) for each in fitted}
+    names = [
+        quoted(str(series.label))
+        for series in (each.series for each in joined)
+        if series.label is not None and str(series.label) not in known
+    ]
+    if not names:
+        return []
+    return [f"The model has not seen these series before: {listed(names, len(names))}."]
 
 
 def change_remarks(
