@@ -17,6 +17,8 @@ from resweep.client.errors import ConflictError, NotFoundError
 from resweep.store import leases
 from resweep.store.journal import fail_sweep
 from resweep.store.submission import submit
+from resweep.store.sweeps import read_sweep
+from resweep.store.tables import sweeps
 from resweep_core.errors import InputError
 from resweep_core.search.cells import cell_documents
 from tests.api.stored import api_for
@@ -67,6 +69,14 @@ def test_a_comparison_adds_up_its_cells(client, comparison):
     assert {each.cell for each in client.trials(comparison, where="order=10")} == {1, 3}
     with pytest.raises(NotFoundError, match=f"its own model.*{cells[0].id}"):
         client.model(comparison)
+
+
+def test_a_comparison_counts_the_training_of_diverged_candidates_as_its_cells_do(database):
+    id = submit(database, SPEC).id
+    counters = {"train_steps": 10, "candidate_counts": {"diverged": 1}}
+    with database.write() as connection:
+        connection.execute(sweeps.update().where(sweeps.c.comparison_id == id).values(counters))
+    assert read_sweep(database, id).usage.train_steps_without_discard == 4 * 10
 
 
 def test_the_command_line_prints_exports_and_draws_it(cli, client, comparison):

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, case, select
 from resweep.results import ENDED, Sweep, Usage
 from resweep.store.errors import MissingError
 from resweep.store.records import AnyRow
-from resweep.store.summary import find_sweep
+from resweep.store.summary import find_sweep, steps_without_discard
 from resweep.store.tables import sweeps
 from resweep_core.wording import counted
 
@@ -101,7 +101,7 @@ def _usage(cells: Sequence[AnyRow]) -> Usage:
     offered = sum(cell.offered_seconds for cell in cells)
     return Usage(
         train_steps=sum(cell.train_steps for cell in cells),
-        train_steps_without_discard=sum(cell.train_steps_without_discard for cell in cells),
+        train_steps_without_discard=sum(map(steps_without_discard, cells)),
         busy_seconds=busy,
         wall_seconds=max(cell.wall_seconds for cell in cells),
         parallel_efficiency=busy / offered if offered else None,

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, select
 
 from resweep.store.errors import MissingError
+from resweep.store.records import AnyRow
 from resweep.store.tables import sweeps
 
 _RESULT_NAME = re.compile(
@@ -49,9 +50,7 @@ def parameter_name(path: str, metrics: Iterable[str]) -> str:
     return f"params.{path}" if is_taken else path
 
 
-def find_sweep(
-    connection: Connection, sweep_id: str, *, lock: bool = False
-) -> Row[*tuple[Any, ...]]:
+def find_sweep(connection: Connection, sweep_id: str, *, lock: bool = False) -> AnyRow:
     """Return the sweep's row. Raises MissingError."""
     query = select(sweeps).where(sweeps.c.id == sweep_id)
     query = query.with_for_update() if lock else query
@@ -59,3 +58,12 @@ def find_sweep(
     if "\0" in sweep_id or (row := connection.execute(query).first()) is None:
         raise MissingError(f"there is no sweep {sweep_id!r}")
     return row
+
+
+def steps_without_discard(row: AnyRow) -> int:
+    """Return how many steps a sweep would have trained had it discarded no candidate."""
+    # The search counts none of the stage in which a candidate was lost, though some of it ran.
+    has_lost = row.candidate_counts.keys() & {"failed", "diverged"}
+    # An extension counts none of an old candidate, though it may train more of its seeds.
+    least = row.train_steps if has_lost or row.extension else 0
+    return int(max(row.train_steps_without_discard, least))

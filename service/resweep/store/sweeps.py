@@ -16,7 +16,7 @@ from resweep.store.ending import end_sweep
 from resweep.store.erasure import erasing
 from resweep.store.errors import StateError
 from resweep.store.paging import Ordering, Window, read_page
-from resweep.store.summary import SweepSummary, find_sweep
+from resweep.store.summary import SweepSummary, find_sweep, steps_without_discard
 from resweep.store.tables import inherited_models, models, stages, sweeps, traces
 
 _SEEN = (
@@ -162,13 +162,9 @@ def _is_interrupted(connection: Connection, sweep_id: str) -> bool:
 
 
 def _usage(row: Row[*tuple[Any, ...]]) -> Usage:
-    # The search counts none of the stage in which a candidate was lost, though some of it ran.
-    has_lost = row.candidate_counts.keys() & {"failed", "diverged"}
-    # An extension counts none of an old candidate, though it may train more of its seeds.
-    least = row.train_steps if has_lost or row.extension else 0
     return Usage(
         train_steps=row.train_steps,
-        train_steps_without_discard=max(row.train_steps_without_discard, least),
+        train_steps_without_discard=steps_without_discard(row),
         busy_seconds=row.busy_seconds,
         wall_seconds=row.wall_seconds,
         parallel_efficiency=row.busy_seconds / row.offered_seconds if row.offered_seconds else None,
