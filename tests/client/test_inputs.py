@@ -28,6 +28,18 @@ def test_files_are_found_beside_their_spec_and_sent_as_datasets(tmp_path):
     }
 
 
+def test_any_file_field_can_be_compared_and_is_read_as_its_own_section_says():
+    experiment = {"data": {"sheet": "a"}, "test": {"sheet": "b"}}
+    compare = {"data.file": ["x"], "test.file": ["y"], "reservoir.weights.file": ["z"]}
+    spec = {"experiment": experiment, "compare": compare}
+    sent = spec_content(spec, lambda file, section: file + section.get("sheet", ""))
+    assert json.loads(sent)["compare"] == {
+        "data.dataset": ["xa"],
+        "test.dataset": ["yb"],
+        "reservoir.weights.dataset": ["z"],
+    }
+
+
 def test_numpy_values_are_welcome_in_a_spec():
     spec = {"seed": np.int64(3), "values": np.arange(2.0)}
     assert json.loads(spec_content(spec, named)) == {"seed": 3, "values": [0, 1]}

@@ -139,6 +139,8 @@ def test_a_function_is_compared_and_its_text_stays_text(tmp_path):
     assert [cell.status for cell in found.cells] == [*["succeeded"] * 3, "failed"]
     assert found.table().x.tolist()[:3] == [1, 1, 1]
     assert (found.cells[0].estimate.phase, found.cells[0].estimate.n) == ("confirm", 10)
+    with pytest.raises(NotFoundError, match="has no cell 4"):
+        found.model(cell=4)
 
     from resweep.views.cell_table import write_table
 

@@ -80,6 +80,8 @@ def test_the_commands_measure_a_recording_and_fit_its_readout(cli, service):  # 
     assert (
         "--input: there is no column" in cli("capacity", "device.csv", "--input", "v", status=2).err
     )
+    same = cli("capacity", "figure.svg", "--input", "u", "--plot", "figure.svg", status=2)
+    assert "--plot: it would overwrite" in same.err
 
     frame.assign(y=2 * frame.a - frame.c).to_csv("task.csv", index=False)
     options = ["--target", "y", "--units", 0, "-o", "m.npz", "--server", service.url]

@@ -43,7 +43,7 @@ def capacity(
     from resweep_core.io.selection import select
     from resweep_core.models.base import naming_field
 
-    options.check_apart(plot, file)
+    options.check_apart(plot, file, option="--plot")
     try:
         given = DataOptions.among(context.params)
         with naming_field("file"):

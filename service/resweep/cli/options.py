@@ -38,9 +38,9 @@ def output(meaning: str) -> object:
     return Option("--output", "-o", dir_okay=False, writable=True, callback=_writable, help=meaning)
 
 
-def check_apart(output: Path | None, *inputs: Path | None) -> None:
+def check_apart(output: Path | None, *inputs: Path | None, option: str = "--output") -> None:
     if output and output.exists() and any(each and output.samefile(each) for each in inputs):
-        raise BadParameter("it would overwrite a file that is read", param_hint="--output")
+        raise BadParameter("it would overwrite a file that is read", param_hint=option)
 
 
 SweepId = Annotated[str, Argument(metavar="ID", help="A sweep's id, from `resweep list`.")]

@@ -54,7 +54,7 @@ def load_spec(source: SpecSource) -> Mapping[str, Any]:
 def spec_content(source: SpecSource, upload: Callable[[Data, Mapping[str, Any]], str]) -> bytes:
     """The spec as JSON, with each `file` uploaded and named as a `dataset`.
 
-    `upload` is given the file and the `data` section that says how to read it.
+    `upload` is given the file and the section that says how to read it.
     """
     return as_json(_replace_files(load_spec(source), "dataset", upload))
 
@@ -68,33 +68,45 @@ def as_json(spec: Mapping[str, Any]) -> bytes:
 
 
 def _replace_files(
-    node: Any, name: str, replace: Callable[[Any, Any], object], section: Any = None
+    node: Any, name: str, replace: Callable[[Any, Any], object], experiment: Any = None
 ) -> Any:
     """Replace each file in the experiment, and among the `values` of a grid."""
     if isinstance(node, list):
-        return [_replace_files(item, name, replace, section) for item in node]
+        return [_replace_files(item, name, replace, experiment) for item in node]
     if not isinstance(node, Mapping):
         return node
     if node.keys() & {"space", "compare"} and _is_for_function(node):
         return node  # Its parameters may have any name, and `file` is one.
     if isinstance(node.get("experiment"), Mapping):
-        section = node["experiment"].get("data")
+        experiment = node["experiment"]
     replaced: dict[str, Any] = {}
     for key, value in node.items():
         if key == "file" and value is not None and "dataset" not in node:
             replaced[name] = replace(value, node)
-        elif key == "data.file" and isinstance(value, Mapping) and "values" in value:
-            files = [
-                replace(file, section if isinstance(section, Mapping) else {})
-                for file in value["values"]
-            ]
-            replaced[f"data.{name}"] = {**value, "values": files}
-        elif key == "data.file" and isinstance(value, list):  # As `compare` lists its values.
-            how = section if isinstance(section, Mapping) else {}
-            replaced[f"data.{name}"] = [replace(file, how) for file in value]
+        elif str(key).endswith(".file") and (listed := _axis_values(value)) is not None:
+            path = key.removesuffix(".file")
+            section = _section_at(experiment, path)
+            files = [replace(file, section) for file in listed]
+            is_axis = isinstance(value, Mapping)
+            replaced[f"{path}.{name}"] = {**value, "values": files} if is_axis else files
         else:
-            replaced[key] = _replace_files(value, name, replace, section)
+            replaced[key] = _replace_files(value, name, replace, experiment)
     return replaced
+
+
+def _axis_values(axis: Any) -> Any:
+    """Return the `values` of an axis. `compare` gives them as a plain list."""
+    if isinstance(axis, Mapping):
+        return axis.get("values")
+    return axis if isinstance(axis, list) else None
+
+
+def _section_at(experiment: Any, path: str) -> Mapping[str, Any]:
+    """Return the section at a dotted path, or an empty one if the experiment does not give it."""
+    section = experiment
+    for key in path.split("."):
+        section = section.get(key) if isinstance(section, Mapping) else None
+    return section if isinstance(section, Mapping) else {}
 
 
 def _is_for_function(spec: Mapping[str, Any]) -> bool:

@@ -65,6 +65,8 @@ class Run:
 
         if self.cells and cell is None:
             raise NotFoundError("each cell of a comparison has its own model: give `cell`")
+        if cell is not None and not -len(self.cells) <= cell < len(self.cells):
+            raise NotFoundError(f"sweep {self.sweep.id} has no cell {cell}")
         id = self.sweep.id if cell is None else self.cells[cell].id
         if id not in self._models:
             raise NotFoundError(f"sweep {id} has no model")
