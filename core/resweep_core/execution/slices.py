@@ -42,7 +42,7 @@ class Progress:
     """Training steps run in this slice. A step at a share of the units counts as that share."""
 
 
-@dataclass
+@dataclass(slots=True)
 class _Running:
     work: Work
     progress: Progress
@@ -56,8 +56,7 @@ def run_slice(
 ) -> list[Progress]:
     """Work through the requests for about `seconds`; every call makes some progress."""
     deadline = time.monotonic() + seconds
-    sized = (work._replace(experiment=work.experiment.at_size(work.request.size)) for work in works)
-    running = [_Running(work, Progress()) for work in sized]
+    running = [_Running(_at_size(work), Progress()) for work in works]
     # Overflow is reported as divergence.
     with one_thread(), np.errstate(all="ignore"):
         for group in _groups(seed, running, tables):
@@ -67,6 +66,11 @@ def run_slice(
     for entry in running:
         entry.progress.steps = math.ceil(entry.progress.steps * entry.work.request.size)
     return [entry.progress for entry in running]
+
+
+def _at_size(work: Work) -> Work:
+    request, experiment, state = work
+    return work if request.size == 1 else Work(request, experiment.at_size(request.size), state)
 
 
 def _groups(seed: int, running: list[_Running], tables: Tables) -> Iterator[list[_Running]]:
@@ -79,12 +83,14 @@ def _groups(seed: int, running: list[_Running], tables: Tables) -> Iterator[list
         )
     for entries in alike.values():
         group: list[_Running] = []
+        latest = None
         for entry in entries:
             try:
-                _set_up(seed, entry, tables)
+                _set_up(seed, entry, tables, latest)
             except Exception as error:
                 entry.progress.outcome = _outcome_of(error)
                 continue
+            latest = entry.trial
             group.append(entry)
             if len(group) == entry.trial.together:
                 yield group
@@ -93,9 +99,12 @@ def _groups(seed: int, running: list[_Running], tables: Tables) -> Iterator[list
             yield group
 
 
-def _set_up(seed: int, entry: _Running, tables: Tables) -> None:
+def _set_up(seed: int, entry: _Running, tables: Tables, like: Trial[Any] | None = None) -> None:
     work = entry.work
-    entry.trial = work.experiment.trial(TrialSeed(seed, work.request.trial), tables)
+    if like is None:
+        entry.trial = work.experiment.trial(TrialSeed(seed, work.request.trial), tables)
+    else:
+        entry.trial = work.experiment.trial_like(like, TrialSeed(seed, work.request.trial), tables)
     if work.state is None:
         entry.step, entry.state = 0, entry.trial.start()
     else:
@@ -162,10 +171,13 @@ def _score(group: list[_Running], deadline: float) -> None:
 
 def _conclude(entry: _Running, metrics: Metrics) -> Outcome:
     request, trial = entry.work.request, entry.trial
+    metrics = dict(metrics)
     for name, value in metrics.items():
-        if value is not None and not math.isfinite(value):
-            return Outcome("diverged", reason=f"{name} is not finite: the output diverged")
-    metrics = {name: None if value is None else float(value) for name, value in metrics.items()}
+        if value is not None:
+            if not math.isfinite(value):
+                return Outcome("diverged", reason=f"{name} is not finite: the output diverged")
+            if type(value) is not float:
+                metrics[name] = float(value)
     outcome = Outcome("completed", metrics)
     if request.part == "test":
         outcome = outcome._replace(baselines=trial.baselines(entry.state))

@@ -132,6 +132,10 @@ class Experiment(Section, ABC):
     def trial(self, seed: TrialSeed, tables: Tables) -> "Trial[Any]":
         """Build one trial, with the parts that training never changes: its matrix and its data."""
 
+    def trial_like(self, other: "Trial[Any]", seed: TrialSeed, tables: Tables) -> "Trial[Any]":
+        """Build the same as `trial`, with the help of a trial of the same seed and batch key."""
+        return self.trial(seed, tables)
+
 
 KINDS: Registry[type[Experiment]] = Registry("kinds")
 

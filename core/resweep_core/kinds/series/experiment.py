@@ -245,6 +245,17 @@ class SeriesExperiment(Experiment):
         about = partial(describe_model, self, self.source, task.schema, seed, tables)
         return SeriesTrial(esn, task, self.directions, about)
 
+    def trial_like(self, other: Trial[Any], seed: TrialSeed, tables: Tables) -> Trial[Any]:
+        from resweep_core.kinds.series.trial import SeriesTrial
+
+        # A plugin's own scale fields may change the data.
+        if type(other) is not SeriesTrial or _task_of(self, tables) is not other.task:
+            return self.trial(seed, tables)
+        reservoir, features = sized(self.reservoir_in_use, tables), other.esn.settings.features
+        esn = other.esn.rescaled(EsnSettings(reservoir, self.sal, self.readout, features))
+        about = partial(describe_model, self, self.source, other.schema, seed, tables)
+        return SeriesTrial(esn, other.task, other.metrics, about)
+
     def _data(self, task: Task, seed: TrialSeed, tables: Tables) -> SupervisedData:
         is_field = self.reservoir_in_use.local is not None
         return task.data(seed, partial(self.signals, seed, tables), self.normalize, is_field)

@@ -31,9 +31,8 @@ class SeriesTrial(Trial[EsnState]):
         metrics: Collection[str],
         about: Callable[[], dict[str, Any]],
     ) -> None:
-        self.esn, self.schema, self._metrics, self._about = esn, task.schema, metrics, about
-        self._split = task.split
-        self.together = esn.batch_size
+        self.esn, self.schema, self.metrics, self._about = esn, task.schema, metrics, about
+        self.task, self.together = task, esn.batch_size
 
     def start(self) -> EsnState:
         return self.esn.start()
@@ -71,16 +70,16 @@ class SeriesTrial(Trial[EsnState]):
         for group in lane_groups([member for member in members if member[0] not in errors]):
             scored = score_part(predictor_of(group), schema, part)
             errors.update(zip((esn for esn, _ in group), scored, strict=True))
-        scores = {esn: errors[esn] | esn.learner.metrics(state.learned) for esn, state in members}
-        return [{name: scores[each.esn].get(name) for name in each._metrics} for each in trials]
+        scores = (errors[esn] | esn.learner.metrics(state.learned) for esn, state in members)
+        return [{name: each.get(name) for name in trials[0].metrics} for each in scores]
 
     def trace(self, state: EsnState, part: Part) -> Trace:
-        return trace_of(predictor_of([(self.esn, state)]), self.schema, self._split, part)
+        return trace_of(predictor_of([(self.esn, state)]), self.schema, self.task.split, part)
 
     def baselines(self, state: EsnState) -> dict[str, Metrics]:
-        if "capacity" in self._metrics:
+        if "capacity" in self.metrics:
             return {}  # A model that is handed the delayed inputs says nothing about memory.
-        losses, shown = test_losses(predictor_of([(self.esn, state)])), {*self._metrics, "p_value"}
+        losses, shown = test_losses(predictor_of([(self.esn, state)])), {*self.metrics, "p_value"}
         return {
             baseline: {name: value for name, value in metrics.items() if name in shown}
             for baseline, metrics in score_baselines(self.esn.data, self.schema, losses).items()

@@ -38,7 +38,7 @@ class LearnerState:
     units: UnitLearners | None = None
 
 
-@dataclass(frozen=True)
+@dataclass  # Never changed, but not frozen, which would slow every trial's set-up.
 class Learner:
     """A network as drawn, with the rules that may change its weights."""
 
@@ -79,8 +79,7 @@ class Learner:
         """Measure what training did to the network itself."""
         plastic = learned.plastic
         if plastic is None:
-            measure = self.drawn.drawn_radius if self.drawn.units else None
-            radius = measure() if measure else None
+            radius = self.drawn.drawn_radius()
             return {"spectral_radius": radius, "sensitivity": None, "frozen_share": None}
         if plastic.radius is None:
             plastic.radius = self.network(learned).measure_radius()

@@ -6,7 +6,6 @@ sources instead, so that all candidates of one seed share it.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import MappingProxyType
@@ -16,6 +15,7 @@ from scipy.sparse import block_diag, csr_array, hstack
 
 from resweep_core.arrays import Floats
 from resweep_core.caching import shared_value
+from resweep_core.copying import copy_with
 from resweep_core.errors import InputError
 from resweep_core.io.table import Tables
 from resweep_core.kernels.sparse import Wiring, wire
@@ -51,8 +51,8 @@ class Network:
     """The outputs of all sites. Only a local network needs to know them."""
     extent: Floats | None = None
     """[2, inputs]: the least and the greatest value of each input, which polynomials need."""
-    drawn_radius: Callable[[], float] | None = None
-    """Returns the spectral radius before any learning. It is computed once for each seed."""
+    draw: "_Draw | None" = None
+    """What all networks of its seed and structure share, if it was drawn and not loaded."""
 
     @cached_property
     def shape(self) -> Shape:
@@ -80,6 +80,19 @@ class Network:
         """Return the network with new weights, which already include the gains."""
         wiring = self.wiring._replace(weights=weights)
         return replace(self, wiring=wiring, gains=np.ones_like(self.gains))
+
+    def rescaled(self, settings: Reservoir) -> "Network":
+        """Return the network that `draw_network` gives for other settings of the same structure."""
+        assert self.draw
+        gains = _gains(settings, self.draw, self.shape, self.feedback)
+        return copy_with(self, settings=settings, gains=gains)
+
+    def drawn_radius(self) -> float | None:
+        """Return the spectral radius before any learning. It is computed once for each seed."""
+        if self.draw is None or not self.units:
+            return None
+        scaled_by, scale = self.settings.scaling
+        return scale if self.draw.reaches_radius(scaled_by) else scale * self.draw.radius
 
     def measure_radius(self) -> float:
         return float(self.gains[0]) * spectral_radius(self.wiring.matrix(self.units, self.units))
@@ -118,6 +131,10 @@ class _Draw:
         known = self.known_radius
         return max(map(spectral_radius, self.layers), default=0.0) if known is None else known
 
+    def reaches_radius(self, scaled_by: str) -> bool:
+        """Whether the field that scales the matrix is its spectral radius afterwards."""
+        return scaled_by == "spectral_radius" and self.known_radius != 0
+
 
 def draw_network(
     settings: Connectivity,
@@ -138,23 +155,24 @@ def draw_network(
     complete = sized(settings.as_reservoir(), tables)
     shape = shape_of(complete, features, inputs, outputs)
     feedback //= shape.sites
-    scaled_by, scale = settings.scaling
     key = ("network", seed, complete.structure(), shape.units, shape.inputs, feedback)
     draw = shared_value(key, lambda: _draw(complete, seed, shape, feedback, tables))
-    is_to_radius = scaled_by == "spectral_radius" and draw.known_radius != 0
-
-    def radius() -> float:
-        return scale if is_to_radius else scale * draw.radius
-
-    gains = np.full(shape.units + shape.inputs + feedback + 2, complete.feedback_scale)
-    gains[: shape.units] = (
-        scale / _nonzero(draw.radius, complete) if is_to_radius and scale else scale
+    gains = _gains(complete, draw, shape, feedback)
+    return Network(
+        complete, inputs, feedback, draw.wiring, gains, time_step, features, outputs, extent, draw
     )
+
+
+def _gains(settings: Reservoir, draw: _Draw, shape: Shape, feedback: int) -> Floats:
+    scaled_by, scale = settings.scaling
+    if scale and draw.reaches_radius(scaled_by):
+        scale /= _nonzero(draw.radius, settings)
+    gains = np.empty(shape.units + shape.inputs + feedback + 2)
+    gains.fill(settings.feedback_scale)
+    gains[: shape.units] = scale
     gains[shape.units : shape.units + shape.inputs] = settings.input_scale
     gains[-2] = settings.bias_scale
-    return Network(
-        complete, inputs, feedback, draw.wiring, gains, time_step, features, outputs, extent, radius
-    )
+    return gains
 
 
 def uniform_weights(seed: TrialSeed, path: str, units: int, signals: int) -> Floats:

@@ -10,6 +10,7 @@ from types import MappingProxyType
 import numpy as np
 
 from resweep_core.arrays import Floats
+from resweep_core.copying import copy_with
 from resweep_core.datasets.supervised import SupervisedData
 from resweep_core.io.table import Tables
 from resweep_core.kernels.general import read_out_again
@@ -80,10 +81,9 @@ class EchoStateNetwork:
         self.learner = Learner(reservoir, seed, network, outputs, sal, settings.recurrent_rate)
         self.sites, self.features = network.shape.sites, network.shape.features + readout.intercept
         self.block = max(1, _BLOCK // self.sites)
-        rows = data.ends.train * self.sites
         size = _UNBOUNDED_FEATURE**2 if reservoir.extensions(features) else 1
-        self.penalty = penalty = readout.regularization_in_use
-        self.uses_qr = penalty == "auto" or needs_qr(penalty, rows, size * self.features)
+        self._fit_size = data.ends.train * self.sites, size * self.features
+        self.penalty = readout.regularization_in_use
 
         is_force = readout.method == "force"
         weights_learn = is_force and self.learner.learns_recurrent_weights
@@ -93,6 +93,18 @@ class EchoStateNetwork:
         self.lanes = 1 if weights_learn or max_fits < 4 else 4 if max_fits < 8 else 8
         # With several sets of lanes at a time, more penalties can share one ridge fit.
         self.batch_size = self.lanes * (4 if max_fits >= 256 and not is_force else 1)
+
+    @property
+    def uses_qr(self) -> bool:
+        return self.penalty == "auto" or needs_qr(self.penalty, *self._fit_size)
+
+    def rescaled(self, settings: EsnSettings) -> "EchoStateNetwork":
+        """Return the network of this seed and data for other settings of the same structure."""
+        reservoir, sal, readout, _ = settings
+        network, outputs = self.learner.drawn.rescaled(reservoir), self.learner.outputs
+        learner = Learner(reservoir, self.seed, network, outputs, sal, settings.recurrent_rate)
+        penalty = readout.regularization_in_use
+        return copy_with(self, settings=settings, learner=learner, penalty=penalty)
 
     def with_data(self, data: SupervisedData, penalty: float) -> "EchoStateNetwork":
         """Return the same network, to be trained on other data with that penalty."""
