@@ -20,7 +20,7 @@ from sqlalchemy import update
 
 from benchmarks.harness import Checks, print_table
 from resweep.store import tables
-from resweep.store.bulk import put_rows
+from resweep.store.bulk import put_columns, put_rows
 from resweep.store.database import open_database
 from resweep.store.ending import end_sweep
 from resweep.store.records import candidate_columns
@@ -85,7 +85,7 @@ def store_sweep(url: str) -> str:
         for number in range(ROUNDS):
             drawn = list(draw_round(number))
             counts.update(each.status for each in drawn)
-            candidates = [candidate_columns(each, "min") | {"sweep_id": id} for each in drawn]
+            candidates = candidate_columns(id, drawn, "min")
             trials = [
                 trial
                 | {"candidate": each.id, "status": each.status, "score": each.score}
@@ -94,7 +94,7 @@ def store_sweep(url: str) -> str:
             ]
             with database.write() as connection:
                 store_parameters(connection, id, drawn)
-                put_rows(connection, tables.candidates, candidates)
+                put_columns(connection, tables.candidates, candidates)
                 put_rows(connection, tables.trials, trials)
         with database.write() as connection:
             connection.execute(update(tables.sweeps).values(candidate_counts=counts))

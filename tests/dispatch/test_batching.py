@@ -8,7 +8,7 @@ from resweep.dispatch.states import Place, Saved, States
 from resweep.store.records import StageRow
 from resweep_core.execution.batching import (
     LANES,
-    Item,
+    Sizing,
     batch,
     memory_bytes,
     slice_seconds,
@@ -20,37 +20,36 @@ from resweep_core.kinds.base import Plan
 from resweep_workers.task import take_large_states
 
 
-def items_of(candidates, seeds=1, steps=1000, keys=1, memory=1 << 20, state=1000):
+def stage_of(candidates, seeds=1, steps=1000, keys=1, memory=1 << 20, state=1000):
     plan = Plan(0, steps, 1, 1e-5, 0.0, state, memory)
-    return [
-        Item(TrialRequest(id, trial, steps, keep_state=True), plan, id % keys)
+    requests = [
+        TrialRequest(id, trial, steps, keep_state=True)
         for id in range(candidates)
         for trial in range(seeds)
     ]
+    return requests, {id: Sizing(plan, id % keys) for id in range(candidates)}
 
 
 @pytest.mark.parametrize("cpus", [1, 2, 7, 1024])
 @pytest.mark.parametrize("candidates", [1, 9, 1000])
 def test_every_request_is_in_one_job_with_its_like(cpus, candidates):
-    items = items_of(candidates, seeds=3, keys=2)
-    jobs = batch(items, cpus, 1 << 30)
-    assert Counter(request for job in jobs for request in job) == Counter(
-        item.request for item in items
-    )
+    requests, sizings = stage_of(candidates, seeds=3, keys=2)
+    jobs = batch(requests, sizings, cpus, 1 << 30)
+    assert Counter(request for job in jobs for request in job) == Counter(requests)
     assert all(
         len({(request.trial, request.candidate % 2) for request in job}) == 1 for job in jobs
     )
-    assert len(jobs) >= min(cpus, 64, len(items)) / 2
+    assert len(jobs) >= min(cpus, 64, len(requests)) / 2
 
 
 def test_a_stage_uses_every_worker_unless_sending_its_jobs_would_take_longer():
-    short, long = (len(batch(items_of(1024, steps=n), 1024, 1 << 30)) for n in (1000, 100_000))
+    short, long = (len(batch(*stage_of(1024, steps=n), 1024, 1 << 30)) for n in (1000, 100_000))
     assert short < 256 < long == 1024
 
 
 @pytest.mark.parametrize(("candidates", "cpus"), [(512, 2), (40_000, 256)])
 def test_jobs_fill_whole_lanes_and_workers_finish_together(candidates, cpus):
-    jobs = batch(items_of(candidates), cpus, 1 << 30)
+    jobs = batch(*stage_of(candidates), cpus, 1 << 30)
     assert all(len(job) % (LANES // 2) == 0 for job in jobs)
     assert sum(len(job) % LANES > 0 for job in jobs) <= cpus
     loads = [0] * cpus
@@ -60,14 +59,15 @@ def test_jobs_fill_whole_lanes_and_workers_finish_together(candidates, cpus):
 
 
 def test_jobs_fit_a_workers_share_of_memory():
-    items = items_of(64, memory=300 << 20)
-    assert all(memory_bytes([items[0].plan] * len(j)) <= 1 << 30 for j in batch(items, 2, 1 << 30))
+    requests, sizings = stage_of(64, memory=300 << 20)
+    jobs = batch(requests, sizings, 2, 1 << 30)
+    assert all(memory_bytes([sizings[0].plan] * len(job)) <= 1 << 30 for job in jobs)
 
 
 def test_states_are_left_to_replay_only_where_storing_them_would_keep_workers_waiting():
     def slots(cpus, steps=1000, state=1 << 20):
-        items = items_of(100, steps=steps, state=state)
-        return state_slots([item.request for item in items], items[0].plan, cpus)
+        requests, sizings = stage_of(100, steps=steps, state=state)
+        return state_slots(requests, sizings[0].plan, cpus)
 
     assert slots(2) == slots(256, steps=10_000) == 100
     assert 1 == slots(10_000) < slots(256) < 100

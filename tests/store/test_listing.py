@@ -9,6 +9,7 @@ import pytest
 from sqlalchemy import delete, insert
 
 from resweep.store import listing, tables
+from resweep.store.bulk import put_columns
 from resweep.store.candidates import list_candidates, list_trials
 from resweep.store.database import open_database
 from resweep.store.ending import end_sweep
@@ -70,8 +71,8 @@ def stored(database, rng, has_keys, has_ended):
         connection.execute(insert(tables.sweeps).values(sweep))
         for some in (drawn[:25], drawn[25:]):
             store_parameters(connection, key["sweep_id"], some)
-            rows = [key | candidate_columns(each, "min") for each in some]
-            connection.execute(insert(tables.candidates), rows)
+            columns = candidate_columns(key["sweep_id"], some, "min")
+            put_columns(connection, tables.candidates, columns)
         rows = [
             {"candidate": each.id, "trial": number, "status": each.status, "score": each.score}
             | {"metrics": {"cost": each.id}}

@@ -3,7 +3,9 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import NamedTuple
 
 from resweep_core.execution.requests import TrialRequest
@@ -31,46 +33,50 @@ _MOST_REQUESTS = 4096
 _MOST_STATE_BYTES = 256 << 20
 
 
-class Item(NamedTuple):
-    request: TrialRequest
+class Sizing(NamedTuple):
+    """What batching needs to know about a candidate."""
+
     plan: Plan
-    key: Hashable
-    """The experiment's batch key."""
-    start: int = 0
-    """The step at which the trial is expected to resume."""
-
-    @property
-    def seconds(self) -> float:
-        training = (self.request.stop - self.start) * self.plan.step_seconds
-        return _REQUEST_SECONDS + training + self.plan.score_seconds
+    batch_key: Hashable
 
 
-def batch(items: Sequence[Item], cpus: int, bytes_per_cpu: float) -> list[list[TrialRequest]]:
+@dataclass
+class _Group:
+    """Requests that can share a job."""
+
+    requests: list[TrialRequest] = field(default_factory=list)
+    plans: set[Plan] = field(default_factory=set)
+    seconds: float = 0.0
+
+
+def batch(
+    requests: Sequence[TrialRequest],
+    sizings: Mapping[int, Sizing],
+    cpus: int,
+    bytes_per_cpu: float,
+    starts: Mapping[int, int] = MappingProxyType({}),
+) -> list[list[TrialRequest]]:
     """Group the requests of one stage into jobs, in the order to run them.
 
     A job holds one trial number and one batch key. Jobs take up to a slice. The first ones grow,
     so that results reach the dispatcher in a steady stream, and the last ones shrink, so that all
-    workers finish together.
+    workers finish together. `starts` are the steps at which candidates are expected to resume.
     """
-    alike: dict[Hashable, list[Item]] = defaultdict(list)
-    for item in items:
-        alike[item.request.trial, item.request.stop, item.request.part, item.key].append(item)
-    groups = [(sum(item.seconds for item in group) / len(group), group) for group in alike.values()]
-    work = sum(seconds * len(group) for seconds, group in groups)
+    groups = _groups(requests, sizings, starts)
+    work = sum(group.seconds for group in groups)
     # Beyond this many workers, sending one more job takes longer than it saves.
     cpus = min(cpus, max(_FEW_CPUS, math.ceil(math.sqrt(work / _SENDING_SECONDS))))
     finish = work / cpus
     # A job has fewer than LANES trials only if full jobs would leave workers idle.
-    least = min(LANES, math.ceil(len(items) / cpus))
+    least = min(LANES, math.ceil(len(requests) / cpus))
     longest = max(SLICE_SECONDS, _shortest_slice_seconds(cpus) / 2)
     shortest = max(_LEAST_JOB_SECONDS, 2.5 * cpus * _SENDING_SECONDS)
     free_at = [0.0] * cpus
     jobs: list[list[TrialRequest]] = []
-    for seconds, group in sorted(groups, key=lambda each: -each[0]):
-        most = _most_requests({item.plan for item in group}, len(group), bytes_per_cpu)
-        requests = [item.request for item in group]
-        start = 0
-        while start < len(group):
+    for group in sorted(groups, key=lambda each: -each.seconds / len(each.requests)):
+        count, start = len(group.requests), 0
+        seconds, most = group.seconds / count, _most_requests(group.plans, count, bytes_per_cpu)
+        while start < count:
             left, growth = finish - free_at[0], min(1, (len(jobs) + 1) / cpus)
             target = max(shortest, growth * min(longest, left / 2))
             size = _round_down_to_lanes(max(least, int(target / seconds)))
@@ -78,7 +84,7 @@ def batch(items: Sequence[Item], cpus: int, bytes_per_cpu: float) -> list[list[T
                 unit = min(least, LANES // 2)
                 size = unit * max(1, math.ceil(left / seconds / unit - 1e-6))
             size = size if size <= most else _round_down_to_lanes(most)
-            jobs.append(requests[start : start + size])
+            jobs.append(group.requests[start : start + size])
             heapq.heapreplace(free_at, free_at[0] + seconds * len(jobs[-1]))
             start += size
     return jobs
@@ -129,6 +135,26 @@ def memory_bytes(plans: Sequence[Plan]) -> int:
     """Estimate a job's peak memory: its concurrent trials, and its states in and out."""
     running = min(len(plans), LANES) * max([plan.memory_bytes for plan in plans])
     return running + 2 * sum([plan.state_bytes for plan in plans])
+
+
+def _groups(
+    requests: Sequence[TrialRequest], sizings: Mapping[int, Sizing], starts: Mapping[int, int]
+) -> list[_Group]:
+    # Most candidates share their sizing, whose identity is far quicker to hash than its value.
+    equal: dict[Hashable, list[TrialRequest]] = defaultdict(list)
+    for request in requests:
+        candidate = request.candidate
+        equal[request[1:4], id(sizings[candidate]), starts.get(candidate)].append(request)
+    groups: dict[Hashable, _Group] = defaultdict(_Group)
+    for some in equal.values():
+        first = some[0]
+        plan, key = sizings[first.candidate]
+        training = (first.stop - starts.get(first.candidate, 0)) * plan.step_seconds
+        group = groups[first.trial, first.stop, first.part, key]
+        group.requests += some
+        group.plans.add(plan)
+        group.seconds += len(some) * (_REQUEST_SECONDS + training + plan.score_seconds)
+    return list(groups.values())
 
 
 def _shortest_slice_seconds(cpus: int) -> float:

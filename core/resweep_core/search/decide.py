@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from resweep_core.errors import InputError
+from resweep_core.execution.batching import Sizing
 from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.io.table import Tables
 from resweep_core.kinds.base import Experiment, Plan
@@ -16,7 +17,7 @@ from resweep_core.search.dimensions import identity
 from resweep_core.search.discard import DiscardRule
 from resweep_core.search.draw import RoundSampler
 from resweep_core.search.extrapolation import SizeExtrapolation
-from resweep_core.search.history import Candidate, Decision, History, Sizing, Stage
+from resweep_core.search.history import Candidate, Decision, History, Stage
 from resweep_core.search.patience import is_stalled
 from resweep_core.search.problems import refuse
 from resweep_core.search.ranking import can_win, ranked
@@ -59,7 +60,6 @@ class Search:
         plans_at = cache(lambda size: [each.at_size(size).plan(tables) for each in examples])
         plans = plans_at(1.0)
         self._rungs = rungs = rungs_of(strategy.discard, plans_at, strategy.candidates)
-        self._scales = frozenset(fields.scale_paths(type(spec.experiment)))
         self._task_fields = checks.swept_task_fields(space)
         extrapolation = SizeExtrapolation(space.subspaces[0], spec.direction)
         by_size = extrapolation if rungs[0].is_small else None
@@ -71,6 +71,9 @@ class Search:
         self.has_winner = not self._task_fields
         self.axes = space.describe()
         """Each swept path with its range or values."""
+        # If a scale's whole section is swept too, submission may not have checked its values.
+        scales = fields.scale_paths(type(spec.experiment))
+        self._scales = {path for path in scales if path.rpartition(".")[0] not in self.axes}
         self.rounds, self.lag = strategy.rounds, strategy.lag
         self.shares = tuple(rung.share for rung in rungs)
         """The share of the training that is done at the end of each stage."""
@@ -115,7 +118,7 @@ class Search:
         )
         if survivors:
             following = Stage("search", stage.round, stage.number + 1)
-            sizings = {c.id: self.sizing(c.params, self.sizes[stage.number]) for c in survivors}
+            sizings = self._sizings(survivors, self.sizes[stage.number])
             decision = self._request_stage(following, sizings, discarded)
         else:
             decision = self._next_round(stage.round, history, _known(history))
@@ -167,20 +170,17 @@ class Search:
         drawn: list[Candidate] = []
         sizings: dict[int, Sizing] = {}
         sized: dict[Hashable, tuple[Params, Sizing]] = {}
-        # If a scale's whole section is swept too, submission may not have checked its values.
-        scales = frozenset(
-            path for path in self._scales if path.rpartition(".")[0] not in self.axes
-        )
         for params in self._start.points(round, lambda at: self._sampler.points(at, known)):
             id, sizing, reason = first_id + len(drawn), None, None
             try:
-                if (shape := _key(params, scales)) not in sized:
+                if (shape := self._shape(params)) not in sized:
                     params, experiment = self._space.canonicalize(params)
                     if self.sizes[0] < 1:
                         self._checked_plan(experiment)
                     sized[shape] = params, self._sizing(experiment.at_size(self.sizes[0]))
                 used, sizing = sized[shape]
-                params = {path: params[path] for path in used}
+                if len(used) < len(params):
+                    params = {path: params[path] for path in used}
             except InputError as error:
                 reason = str(error)
             if (key := _key(params)) in seen:
@@ -204,10 +204,10 @@ class Search:
         keep = stage.number < self.stages or (may_export and len(sizings) * seeds <= _FEW_TRIALS)
         keep = keep and not isinstance(self._spec.experiment, Function)  # It always starts anew.
         keep, trials = keep and not rung.is_small, range(rung.seeds(seeds))
-        stops = {id: rung.stop(sizing.plan) for id, sizing in sizings.items()}
+        stops = map(cache(rung.stop), [sizing.plan for sizing in sizings.values()])
         requests = [
-            TrialRequest(id, trial, stops[id], keep_state=keep, size=rung.size)
-            for id in stops
+            TrialRequest(id, trial, stop, "validation", keep, False, False, rung.size)
+            for id, stop in zip(sizings, stops, strict=True)
             for trial in trials
         ]
         return Decision(changed, stage, requests, sizings=sizings)
@@ -237,6 +237,20 @@ class Search:
     def _plan(self, params: Params) -> Plan:
         return self._checked_plan(self.experiment(params))
 
+    def _shape(self, params: Params) -> Hashable:
+        """Return a key that is equal for points that differ only in the size of their scales."""
+        shape = params.copy()
+        for path, value in params.items():
+            if path in self._scales and isinstance(value, float) and value > 0:
+                shape[path] = 1.0
+        return _key(shape)
+
+    def _sizings(self, candidates: Sequence[Candidate], size: float) -> dict[int, Sizing]:
+        shapes = [self._shape(each.params) for each in candidates]
+        examples = dict(zip(shapes, candidates, strict=True))
+        sized = {shape: self.sizing(each.params, size) for shape, each in examples.items()}
+        return {each.id: sized[shape] for each, shape in zip(candidates, shapes, strict=True)}
+
     def _sizing(self, experiment: Experiment) -> Sizing:
         return Sizing(self._checked_plan(experiment), experiment.batch_key())
 
@@ -257,15 +271,8 @@ def _known(history: History) -> list[Candidate]:
     return sorted([*history.earlier, *history.candidates], key=lambda candidate: candidate.id)
 
 
-def _key(params: Params, scales: frozenset[str] = frozenset()) -> Hashable:
-    """Return a hashable key of a point, which ignores the magnitude of the given scales."""
-    return frozenset(
-        [
-            (path, 1.0 if path in scales and _is_positive(value) else identity(value))
-            for path, value in params.items()
-        ]
-    )
-
-
-def _is_positive(value: object) -> bool:
-    return isinstance(value, float) and value > 0
+def _key(params: Params) -> Hashable:
+    try:
+        return frozenset(params.items())
+    except TypeError:  # A value is a list or a map.
+        return frozenset([(path, identity(value)) for path, value in params.items()])

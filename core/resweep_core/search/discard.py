@@ -1,7 +1,8 @@
 """Scoring candidates at the end of a stage, and discarding the poor ones."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from resweep_core.search.ranking import loss, ranked
 from resweep_core.search.schedule import Rung
 from resweep_core.search.settings import Discard
 from resweep_core.search.spec import Spec
+from resweep_core.terms import Direction
 
 _KAPPA = 0.5
 """Small models are ranked by a confidence bound, this many standard deviations better than the
@@ -26,9 +28,17 @@ class DiscardRule:
     discard: Discard | None
     extrapolation: SizeExtrapolation
 
+    @cached_property
+    def _objective(self) -> tuple[str, Direction]:
+        return self.spec.metric, self.spec.direction
+
+    @cached_property
+    def _directions(self) -> Mapping[str, Direction]:
+        return self.spec.experiment.directions
+
     def assess(self, stage: int, candidate: Candidate, outcomes: Sequence[Outcome]) -> Candidate:
         """Update a candidate from a stage's outcomes, given in trial order."""
-        metric, direction = self.spec.metric, self.spec.direction
+        metric, direction = self._objective
         failure = _first_reason(outcomes, "failed")
         score = None if failure else self._aggregated(outcomes, metric)
         status: CandidateStatus
@@ -83,11 +93,11 @@ class DiscardRule:
         return float(np.corrcoef(ranks.T)[0, 1]) if np.ptp(ranks, axis=0).all() else None
 
     def _aggregated(self, outcomes: Sequence[Outcome], metric: str) -> float | None:
-        direction = self.spec.experiment.directions.get(metric, self.spec.direction)
+        direction = self._directions.get(metric, self._objective[1])
         return scoring.aggregated(outcomes, metric, direction, self.spec.aggregate)
 
     def _missed_threshold(self, stage: int, score: float | None) -> str | None:
-        threshold, direction = self.rungs[stage - 1].threshold, self.spec.direction
+        threshold, direction = self.rungs[stage - 1].threshold, self._objective[1]
         if threshold is None or loss(score, direction) <= loss(threshold, direction):
             return None
         return f"{self.spec.metric} is {_shown(score)}, which misses the threshold {threshold:g}"

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 
-from resweep_core.execution.batching import Item, batch
+from resweep_core.execution.batching import Sizing, batch
 from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.execution.slices import Progress, Work, run_slice
 from resweep_core.io.table import Tables
@@ -95,11 +95,11 @@ class LocalSweep:
         is_search = phase == "search"
         experiments = {id: self.search.experiment(self.candidates[id].params) for id in ids}
         sized = {id: each.at_size(requests[0].size) for id, each in experiments.items()}
-        sizings = {id: (each.plan(self.tables), each.batch_key()) for id, each in sized.items()}
+        sizings = {id: Sizing(e.plan(self.tables), e.batch_key()) for id, e in sized.items()}
         earlier, self._states, room = self._states, {}, _STATE_BYTES
         if phase == "confirm":  # The test goes on from the states of its first seeds too.
             self._states = {trial: earlier[trial] for trial in earlier.keys() & self._confirmed}
-        items = [Item(each, *sizings[each.candidate]) for each in requests]
+        jobs = batch(requests, sizings, self.threads, math.inf)
 
         def run(job: list[TrialRequest]) -> list[tuple[_TrialId, Progress]]:
             if (seconds := self.seconds_left() if is_search else math.inf) <= 0:
@@ -113,7 +113,7 @@ class LocalSweep:
             return list(zip(trials, done, strict=True))
 
         outcomes = {}
-        for done in map_in_threads(run, batch(items, self.threads, math.inf), self.threads):
+        for done in map_in_threads(run, jobs, self.threads):
             for trial, progress in done:
                 self.train_steps += progress.steps if is_search else 0
                 if progress.outcome is None:

@@ -1,11 +1,11 @@
 """The history that the search is given, and the decision that it returns."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
+from resweep_core.execution.batching import Sizing
 from resweep_core.execution.requests import Outcome, TrialRequest
-from resweep_core.kinds.base import Plan
 from resweep_core.terms import Metrics
 
 CandidateStatus = Literal[
@@ -92,13 +92,6 @@ class History:
     out_of_time: bool = False
     """Whether the time budget is spent. If so, a `search` stage may be incomplete, and the
     candidates are those of every running round."""
-
-
-class Sizing(NamedTuple):
-    """What batching needs to know about a candidate."""
-
-    plan: Plan
-    batch_key: Hashable
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 
 from resweep_core.execution.requests import Outcome
 from resweep_core.search.history import Summary
@@ -29,24 +30,20 @@ def best_of(outcomes: Sequence[Outcome], metric: str, direction: Direction) -> i
 def summaries(trials: Sequence[Metrics]) -> dict[str, Summary]:
     """Summarise each metric over the trials that gave it a value."""
     if len(trials) == 1:
-        return {name: Summary(v, v, None, int(v is not None)) for name, v in trials[0].items()}
-    found: dict[str, list[float]] = {}
-    for metrics in trials:
-        for name, value in metrics.items():
-            values = found.setdefault(name, [])
-            if value is not None:
-                values.append(value)
-    return {name: _summary(values) for name, values in found.items()}
+        return {name: Summary(v, v, None, 0 if v is None else 1) for name, v in trials[0].items()}
+    names = dict.fromkeys(chain.from_iterable(trials))
+    return {name: _summary([metrics.get(name) for metrics in trials]) for name in names}
 
 
-def _summary(values: list[float]) -> Summary:
+def _summary(given: list[float | None]) -> Summary:
+    values = [value for value in given if value is not None]
     count = len(values)
     if count < 2:
         only = values[0] if values else None
         return Summary(only, only, None, count)
-    mean = _mean(values)
-    sd = math.hypot(*(value - mean for value in values)) / math.sqrt(count - 1)
-    sd = sd if min(values) < max(values) else 0.0  # The mean of equal values may be rounded.
+    mean, sd = _mean(values), 0.0
+    if values.count(values[0]) < count:  # The mean of equal values may be rounded.
+        sd = math.dist(values, [mean] * count) / math.sqrt(count - 1)
     return Summary(_finite(mean), _median(values), _finite(sd), count)
 
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from resweep.store.records import StageRow
-from resweep_core.execution.batching import Item, batch
+from resweep_core.execution.batching import Sizing, batch
 from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.search.decide import Search
 from resweep_core.search.earlier import with_others
-from resweep_core.search.history import Candidate, Decision, History, Sizing, Stage
+from resweep_core.search.history import Candidate, Decision, History, Stage
 
 
 class OpenStage:
@@ -129,12 +129,8 @@ def _open(
         for id in sorted(counts)
     }
     stops = before.stops if before else {}
-    items = [
-        Item(request, *sizings[request.candidate], stops.get(request.candidate, 0))
-        for request in requests
-    ]
     row = StageRow(index, stage.phase, stage.round, stage.number, len(counts), len(requests))
     begun = OpenStage(row, sizings, counts)
     if before and stage.phase == "confirm":
         begun.first_seeds = before.outcomes_to_decide_on()
-    return Opening(decision, begun, batch(items, *room))
+    return Opening(decision, begun, batch(requests, sizings, *room, stops))

@@ -25,9 +25,10 @@ from resweep.store.inheritance import read_start
 from resweep.store.journal import Changes, Journal, fail_sweep
 from resweep.store.leases import Lease
 from resweep.store.recovery import Checkpoint, read_checkpoint
+from resweep_core.execution.batching import Sizing
 from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.search.earlier import KEPT_LIMIT, ends_round, select_earlier
-from resweep_core.search.history import Candidate, History, Sizing, Verdict
+from resweep_core.search.history import Candidate, History, Verdict
 from resweep_core.search.ranking import loss
 
 logger = logging.getLogger(__name__)

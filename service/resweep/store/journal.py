@@ -1,21 +1,21 @@
 """A dispatcher's writes to a sweep. Each is one transaction, refused if its lease is stale."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, exists, select, update
 
-from resweep.store.bulk import put_rows
+from resweep.store.bulk import put_columns, put_rows
 from resweep.store.database import Database
 from resweep.store.ending import end_sweep
 from resweep.store.leases import Lease, StaleError, fence
 from resweep.store.pieces import write_pieces
-from resweep.store.records import JobRow, StageRow, candidate_columns
+from resweep.store.records import JobRow, StageOutcomes, StageRow, candidate_columns
 from resweep.store.sort_keys import store_parameters
 from resweep.store.superseded import put_trials
 from resweep.store.tables import candidates, jobs, models, stages, sweeps, traces, trials
-from resweep_core.execution.requests import Outcome, TrialRequest
+from resweep_core.execution.requests import Outcome
 from resweep_core.search.history import Candidate
 from resweep_core.terms import Direction
 
@@ -40,9 +40,7 @@ class Changes:
     columns: dict[str, Any] = field(default_factory=dict)
     """New values for the sweep's own row."""
     stages: dict[int, StageRow] = field(default_factory=dict)
-    outcomes: list[tuple[StageRow, Sequence[tuple[TrialRequest, Outcome]]]] = field(
-        default_factory=list
-    )
+    outcomes: list[StageOutcomes] = field(default_factory=list)
     candidates: dict[int, Candidate] = field(default_factory=dict)
     scored_after: dict[int, float] = field(default_factory=dict)
     """The sweep's wall time when a candidate got a new score."""
@@ -82,8 +80,8 @@ class Journal:
             stages: [{"sweep_id": id, **stage._asdict()} for stage in changes.stages.values()],
             jobs: [{"sweep_id": id, **job._asdict()} for job in changes.new_jobs.values()],
         }
-        results = self._trial_rows(changes)
-        changed = self._candidate_rows(changes)
+        changed = candidate_columns(id, changes.candidates.values(), self.direction)
+        changed["scored_after"] = list(map(changes.scored_after.get, changes.candidates))
         with self.database.write() as connection:
             fence(connection, self.lease, **changes.columns)
             self._end_jobs(connection, changes.ended_jobs)
@@ -93,8 +91,8 @@ class Journal:
                 put_rows(connection, table, new)
             if changes.stages or changes.is_last:
                 store_parameters(connection, id, changes.candidates.values())
-            put_trials(connection, id, results)
-            put_rows(connection, candidates, changed, keep_if_null=("scored_after",))
+            put_trials(connection, id, self.metric, changes.outcomes)
+            put_columns(connection, candidates, changed, keep_if_null=("scored_after",))
             for request, outcome in (each for _, some in changes.outcomes for each in some):
                 if outcome.model:
                     write_pieces(connection, models, outcome.model, sweep_id=id)
@@ -122,36 +120,6 @@ class Journal:
             named = {"sweep": self.lease.sweep_id, "ids": [id for id, _ in some]}
             if set(map(tuple, connection.execute(_END_JOBS, named))) != set(some):
                 raise StaleError(f"a job of sweep {self.lease.sweep_id} has already ended")
-
-    def _candidate_rows(self, changes: Changes) -> list[dict[str, Any]]:
-        rows = [candidate_columns(each, self.direction) for each in changes.candidates.values()]
-        for row in rows:
-            row["sweep_id"] = self.lease.sweep_id
-            row["scored_after"] = changes.scored_after.get(row["id"])
-        return rows
-
-    def _trial_rows(self, changes: Changes) -> list[dict[str, Any]]:
-        id, metric = self.lease.sweep_id, self.metric
-        return [
-            {
-                "sweep_id": id,
-                "candidate": request.candidate,
-                "trial": request.trial,
-                "phase": stage.phase,
-                "stage_index": stage.stage_index,
-                "stage": stage.stage,
-                "stop": request.stop,
-                "size": request.size,
-                "part": request.part,
-                "status": outcome.status,
-                "score": outcome.metrics.get(metric),
-                "metrics": outcome.metrics,
-                "baselines": outcome.baselines or None,
-                "reason": outcome.reason,
-            }
-            for stage, some in changes.outcomes
-            for request, outcome in some
-        ]
 
 
 def fail_sweep(database: Database, lease: Lease, error: str) -> None:

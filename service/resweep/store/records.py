@@ -1,17 +1,24 @@
 """Convert the search's objects to rows, and back."""
 
 from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
+from pydantic import TypeAdapter
 from sqlalchemy import Row
 
-from resweep_core.execution.requests import TrialRequest
+from resweep.store.bulk import json_texts
+from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.search.history import Candidate, Phase, Summary, Verdict
 from resweep_core.search.ranking import rank
 from resweep_core.terms import Direction
 
 AnyRow = Row[*tuple[Any, ...]]
+
+# Dataclasses are encoded several times faster if their type is known.
+_summaries_json = TypeAdapter(dict[str, Summary]).serializer.to_json
 
 
 @dataclass
@@ -55,6 +62,10 @@ class StageRow(NamedTuple):
     rank_correlation: float | None = None
 
 
+StageOutcomes = tuple[StageRow, Sequence[tuple[TrialRequest, Outcome]]]
+"""Some requests of a stage, with their outcomes."""
+
+
 class JobRow(NamedTuple):
     id: int
     attempt: int
@@ -65,25 +76,19 @@ def job_of(row: AnyRow) -> JobRow:
     return JobRow(row.id, row.attempt, [TrialRequest(*fields) for fields in row.requests])
 
 
-def candidate_columns(candidate: Candidate, direction: Direction) -> dict[str, Any]:
-    rank_stage, rank_score, _ = rank(candidate, direction)
+def candidate_columns(
+    sweep_id: str, changed: Collection[Candidate], direction: Direction
+) -> dict[str, Sequence[Any]]:
+    ranks = [rank(each, direction) for each in changed]
+    plain = ("id", "round", "status", "stage", "score", "reason", "best_trial")
     return {
-        "id": candidate.id,
-        "round": candidate.round,
-        "params": candidate.params,
-        "status": candidate.status,
-        "stage": candidate.stage,
-        "score": candidate.score,
-        "rank_stage": rank_stage,
-        "rank_score": rank_score,
-        "stage_scores": candidate.stage_scores,
-        # Plain maps are encoded several times faster than dataclasses.
-        "metrics": {
-            name: {"mean": each.mean, "median": each.median, "sd": each.sd, "n": each.n}
-            for name, each in candidate.metrics.items()
-        },
-        "reason": candidate.reason,
-        "best_trial": candidate.best_trial,
+        "sweep_id": [sweep_id] * len(changed),
+        **{name: list(map(attrgetter(name), changed)) for name in plain},
+        "rank_stage": [each[0] for each in ranks],
+        "rank_score": [each[1] for each in ranks],
+        "params": json_texts(each.params for each in changed),
+        "stage_scores": json_texts(each.stage_scores for each in changed),
+        "metrics": [_summaries_json(each.metrics).decode() for each in changed],
     }
 
 
