@@ -33,6 +33,10 @@ _MOST_REQUESTS = 4096
 _MOST_STATE_BYTES = 256 << 20
 
 
+Starts = Mapping[tuple[int, int], int]
+"""By candidate and trial, the step of each state that a request may resume from."""
+
+
 class Sizing(NamedTuple):
     """What batching needs to know about a candidate."""
 
@@ -54,13 +58,13 @@ def batch(
     sizings: Mapping[int, Sizing],
     cpus: int,
     bytes_per_cpu: float,
-    starts: Mapping[int, int] = MappingProxyType({}),
+    starts: Starts = MappingProxyType({}),
 ) -> list[list[TrialRequest]]:
     """Group the requests of one stage into jobs, in the order to run them.
 
-    A job holds one trial number and one batch key. Jobs take up to a slice. The first ones grow,
-    so that results reach the dispatcher in a steady stream, and the last ones shrink, so that all
-    workers finish together. `starts` are the steps at which candidates are expected to resume.
+    A job holds one trial number and one batch key, and its trials start at the same step. Jobs take
+    up to a slice. The first ones grow, so that results reach the dispatcher in a steady stream,
+    and the last ones shrink, so that all workers finish together.
     """
     groups = _groups(requests, sizings, starts)
     work = sum(group.seconds for group in groups)
@@ -138,19 +142,18 @@ def memory_bytes(plans: Sequence[Plan]) -> int:
 
 
 def _groups(
-    requests: Sequence[TrialRequest], sizings: Mapping[int, Sizing], starts: Mapping[int, int]
+    requests: Sequence[TrialRequest], sizings: Mapping[int, Sizing], starts: Starts
 ) -> list[_Group]:
     # Most candidates share their sizing, whose identity is far quicker to hash than its value.
-    equal: dict[Hashable, list[TrialRequest]] = defaultdict(list)
+    equal: dict[tuple[Hashable, int, int], list[TrialRequest]] = defaultdict(list)
     for request in requests:
-        candidate = request.candidate
-        equal[request[1:4], id(sizings[candidate]), starts.get(candidate)].append(request)
+        start = starts.get(request[:2], 0)
+        equal[request[1:4], start, id(sizings[request.candidate])].append(request)
     groups: dict[Hashable, _Group] = defaultdict(_Group)
-    for some in equal.values():
-        first = some[0]
-        plan, key = sizings[first.candidate]
-        training = (first.stop - starts.get(first.candidate, 0)) * plan.step_seconds
-        group = groups[first.trial, first.stop, first.part, key]
+    for (trial_stop_part, start, _), some in equal.items():
+        plan, key = sizings[some[0].candidate]
+        training = max(0, some[0].stop - start) * plan.step_seconds
+        group = groups[trial_stop_part, start, key]
         group.requests += some
         group.plans.add(plan)
         group.seconds += len(some) * (_REQUEST_SECONDS + training + plan.score_seconds)

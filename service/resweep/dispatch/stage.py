@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from resweep.store.records import StageRow
-from resweep_core.execution.batching import Sizing, batch
+from resweep_core.execution.batching import Sizing, Starts, batch
 from resweep_core.execution.requests import Outcome, TrialRequest
 from resweep_core.search.decide import Search
 from resweep_core.search.earlier import with_others
@@ -27,8 +27,6 @@ class OpenStage:
         """By candidate and trial, until they are taken."""
         self.first_seeds: Mapping[tuple[int, int], Outcome] = {}
         """In the second stage of the confirmation, the outcomes of its first."""
-        self.stops: dict[int, int] = {}
-        """The step at which a candidate's trials have left their states."""
         self.awaits_older_round = False
         self._trial_counts = trial_counts
 
@@ -51,8 +49,6 @@ class OpenStage:
             trials[request.trial] = outcome
             if len(trials) == self._trial_counts[id]:
                 finished.append(id)
-                if request.keep_state:
-                    self.stops[id] = request.stop
         return finished
 
     def outcomes_to_decide_on(self) -> dict[tuple[int, int], Outcome]:
@@ -65,10 +61,11 @@ class OpenStage:
 
 
 class Room(NamedTuple):
-    """What batching needs to know about the workers."""
+    """What batching needs to know about the workers and the cached states."""
 
     cpus: int
     bytes_per_cpu: float
+    starts: Starts
 
 
 class Opening(NamedTuple):
@@ -128,9 +125,8 @@ def _open(
         id: decision.sizings.get(id) or search.sizing(candidates[id].params)
         for id in sorted(counts)
     }
-    stops = before.stops if before else {}
     row = StageRow(index, stage.phase, stage.round, stage.number, len(counts), len(requests))
     begun = OpenStage(row, sizings, counts)
     if before and stage.phase == "confirm":
         begun.first_seeds = before.outcomes_to_decide_on()
-    return Opening(decision, begun, batch(requests, sizings, *room, stops))
+    return Opening(decision, begun, batch(requests, sizings, *room))

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from resweep_core.execution.batching import Starts
 from resweep_core.execution.requests import TrialRequest
 
 _Trial = tuple[int, int]
@@ -49,6 +50,9 @@ class States:
             each.state if each and _can_resume(each, request) else None
             for each, request in zip(found, requests, strict=True)
         ]
+
+    def starts(self, owner: Hashable) -> Starts:
+        return {trial: saved.request.stop for trial, saved in self._saved[owner].items()}
 
     def put(self, owner: Hashable, saved: Saved) -> None:
         self._remove(owner, trial := saved.request[:2])

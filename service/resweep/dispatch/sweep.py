@@ -101,7 +101,7 @@ class SweepRun(Workload):
             verdict=self._verdict,
             out_of_time=self.is_cut_short,
         )
-        room = Room(nodes.cpus, nodes.bytes_per_cpu)
+        room = Room(nodes.cpus, nodes.bytes_per_cpu, self._states.starts(self.owner))
         return partial(self._decide, ended, self._candidates.copy(), history, room)
 
     def saving(self, running: Iterable[Job]) -> Task | None:
