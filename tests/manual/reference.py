@@ -16,8 +16,8 @@ _INTRODUCTION = """\
 # The spec
 
 A spec is YAML or JSON. An unknown field, or a value out of range, is refused at submission with
-its path. A field whose default is – may be left out, and its meaning says what holds then.
-[How the search works](search.md) shows the fields at work, and `resweep schema` prints them
+its path. Where the default is shown as –, the last column says what happens without the field.
+[How the search works](search.md) explains the search's fields, and `resweep schema` prints them all
 [for an editor](command-line.md#completion-in-an-editor)."""
 
 _SHARED = (SeriesExperiment, Connectivity)

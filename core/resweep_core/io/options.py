@@ -14,11 +14,12 @@ class FileOptions(Section):
     """How the bytes of a file become a table."""
 
     sheet: int | str | None = None
-    """A workbook's sheet, by name or by position from 0. Absent: the first visible with cells."""
+    """A workbook's sheet, by name or by position from 0. By default, the first that is neither
+    hidden nor empty."""
     encoding: str | None = Field(None, min_length=1, max_length=40)
-    """The encoding of text, such as `cp1252` or `utf-16`. Absent: UTF-8."""
+    """The encoding of text, such as `cp1252` or `utf-16`. By default UTF-8."""
     separator: str | None = Field(None, pattern=r"^([\t -!#-~]|tab|\\t)$")
-    """The character between cells, or `tab`. A blank stands for any run of blanks."""
+    """The character between cells, or `tab`. A space stands for any run of spaces."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark."""
     date_format: str | None = Field(None, pattern="%", max_length=100)
@@ -44,13 +45,13 @@ class DataOptions(FileOptions):
     """How a table becomes a dataset."""
 
     missing: tuple[float | str, ...] = Field((), max_length=100)
-    """Markers of a missing value, such as -200. `text` stands for every cell that is no number."""
+    """Values that mark missing data, such as -200. `text` marks every cell that is not a number."""
     real: tuple[float, ...] = Field((), max_length=100)
     """Values that look like such markers but are measurements."""
     time: int | str | None = None
-    """The column of times, or `none` to keep the file's order. Absent: a column of dates."""
+    """The column of times, or `none` to keep the file's order. By default, a column of dates."""
     series: int | str | None = None
-    """The column that names each row's series. Absent: `unique_id`, if there is one."""
+    """The column that names each row's series. By default `unique_id`, if there is one."""
     hold_out: HoldOut = "time"
     """What validation and test data are: the latest steps of each series, or the last series."""
 

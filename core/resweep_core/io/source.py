@@ -26,7 +26,7 @@ class DataSource(DataOptions):
     file: str | None = Field(None, min_length=1)
     """A file that the command line or the Python client uploads. The server never opens it."""
     dt: float | None = Field(None, gt=0)
-    """The time between two steps. Absent: a system's usual step, and 1 for a file."""
+    """The time between two steps. By default a system's usual step, and 1 for a file."""
     lyapunov: float | None = Field(None, gt=0)
     """A file's largest Lyapunov exponent per unit of time, for `valid_time` in Lyapunov times."""
 

@@ -74,9 +74,9 @@ class Bounds(Section):
     """What a metric must stay within."""
 
     min: float | None = None
-    """The least that is allowed."""
+    """The smallest value that is allowed."""
     max: float | None = None
-    """The most that is allowed."""
+    """The largest value that is allowed."""
 
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
@@ -128,19 +128,20 @@ class SearchSettings(Section):
     """How candidates are drawn and discarded."""
 
     sampler: Sampler | None = None
-    """If absent: `grid` where the space only lists values and no count is given, else `gp`."""
+    """How candidates are drawn. By default `gp`, or `grid` if the space only lists values and
+    neither `candidates` nor `rounds` is given."""
     candidates: int | None = Field(None, ge=1)
     """How many are drawn in each round. A grid takes every point once."""
     rounds: int | None = Field(None, ge=1)
-    """How many times candidates are drawn, each time in the light of the earlier ones."""
+    """How many times candidates are drawn, each time using the results so far."""
     lag: int = Field(0, ge=0, le=MAX_LAG)
     """How many of the latest rounds a new round is drawn without, so that it can run beside them.
     If absent, it is 1 where a large cluster widens the rounds."""
     patience: int | None = Field(None, ge=1)
     """End the search after this many rounds in a row that improve the best score by under 1%.
-    If absent: as suits the kind where `rounds` is absent too, and otherwise never."""
+    By default 4, but if `rounds` is given, all of them are run."""
     discard: Discard | None = None
-    """If absent: none for a grid, the defaults for other samplers. Null trains all fully."""
+    """By default, every sampler but `grid` discards. With null, all candidates train fully."""
 
 
 class Confirm(Section):
@@ -152,7 +153,7 @@ class Confirm(Section):
     """New trials for each finalist. The winner's are then scored on test data."""
     first_seeds: int | None = Field(None, ge=2)
     """After this many of the new seeds, only finalists that may still beat the leader go on.
-    If absent: 3, but all of them where `finalists` or `seeds` is given."""
+    By default 3, or all of them if `finalists` or `seeds` is given."""
     average: int = Field(1, ge=1, le=100)
     """The winner is a weighted average of this many of the best candidates.
     Only a `direct` forecast allows more than 1."""

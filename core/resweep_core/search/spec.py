@@ -40,7 +40,7 @@ class Spec(Section):
     """The task and the model. Its `kind` decides its other fields."""
     space: _Space | None = None
     """Axes by the dotted path of a field of the experiment; for a grid, also a list of such maps,
-    whose points are joined. `auto` is a good space for the kind, less the fields that are set.
+    whose points are joined. `auto` chooses axes for the fields that the spec does not set.
     If absent, the experiment is the one candidate."""
     compare: Compare | None = Field(None, exclude_if=lambda compare: compare is None)
     """Values by the dotted path of a field of the experiment. Each combination is a cell, which
@@ -58,7 +58,7 @@ class Spec(Section):
     aggregate: Aggregate = "mean"
     """How the objective of a candidate's trials becomes its score."""
     seed: int = Field(0, ge=0, le=2**63 - 1)
-    """The source of all that is random in the sweep."""
+    """The seed of all random numbers in the sweep."""
     confirm: Confirm | None = Confirm()
     """Choose the winner on new seeds, then score it on test data. Null turns both off."""
     time_budget: float | None = Field(None, gt=0, le=1e9)

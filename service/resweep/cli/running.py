@@ -127,7 +127,7 @@ def tune(
     time_budget: Annotated[
         float | None, Option(metavar="SECONDS", help="Then go on with the best so far.")
     ] = None,
-    seed: Annotated[int, Option(metavar="N", help="The source of all that is random.")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="The seed of all random numbers.")] = 0,
     output: Annotated[Path | None, options.output("Write the model to this file.")] = None,
     cpus: Cpus = None,
     home: Home = None,

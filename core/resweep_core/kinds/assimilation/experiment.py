@@ -86,7 +86,7 @@ class Assimilation(Experiment):
     burn_in: LeadIn | None = None
     """Its first cycles, which are not scored. By default the system's."""
     reservoir: MemberReservoir | None = MemberReservoir()
-    """Null is no network: the readout is given `ngrc`, or without that the inputs."""
+    """With null there is no network, and the readout is given `ngrc` or else the inputs."""
     ngrc: MemberNgrc | None = None
     readout: MemberReadout = MemberReadout()
     washout: LeadIn | None = None

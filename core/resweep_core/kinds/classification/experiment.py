@@ -67,7 +67,7 @@ class Classification(Experiment):
     test: CasesForTest | None = None
     """If absent, a stratified part of `data` is the test."""
     test_share: float | None = Field(None, ge=0, le=0.9)
-    """The share of `data` that is held out for the test. Absent: 0.2, or 0 with a `test` file."""
+    """The share of `data` that is held out as test cases: by default 0.2, or 0 with `test`."""
     balanced: bool = False
     """Predict as if all classes were equally common, and rank by `balanced_accuracy`."""
     reservoir: RingBank = RingBank()

@@ -80,7 +80,7 @@ class SeriesExperiment(Experiment):
     )
     """Metrics that plugins register, to measure too. One that the spec ranks by is added."""
     reservoir: Reservoir | None = Reservoir()
-    """Null is no network: the readout is given `ngrc`, or without that the inputs."""
+    """With null there is no network, and the readout is given `ngrc` or else the inputs."""
     ngrc: Ngrc | None = None
     sal: Sal | None = None
     readout: Readout = Readout()

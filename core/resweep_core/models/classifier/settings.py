@@ -17,8 +17,8 @@ class RingBank(Section):
     """A bank of dilated ring reservoirs, whose states are pooled over each case."""
 
     units: int | None = Field(None, ge=1, le=65_536)
-    """In all rings together, rounded up to rings of 64. Absent: 6,144 for up to 1,000 training
-    cases, 3,072 for up to 2,000, and 768 for more."""
+    """The units of all rings, rounded up to rings of 64. By default 6,144 for up to 1,000
+    training cases, 3,072 for up to 2,000, and 768 for more."""
     spectral_radius: float = Field(0.85, ge=0, le=10)
     """The weight from each unit to the next."""
     input_scale: float = Field(0.3, ge=1e-6, le=100)

@@ -24,7 +24,7 @@ Scale = Annotated[float, Field(ge=0, le=1e6)]
 
 
 class Connectivity(Section):
-    """The settings that every kind of network has. A kind's subclass sets its own defaults."""
+    """The settings that every kind of network has. Some kinds have their own defaults."""
 
     default_scaling: ClassVar[tuple[str, float]] = ("spectral_radius", 0.9)
     scale_fields = frozenset({"spectral_radius", "gain", "input_scale", "bias_scale"})
@@ -41,7 +41,7 @@ class Connectivity(Section):
     gain: Scale | None = None
     """Scales the recurrent weights to a variance of gain² / (density × units)."""
     input_scale: Scale = 0.1
-    """Input weights are uniform on ± this; 0 turns the path off."""
+    """Input weights are uniform on ± this. With 0, the network gets no input."""
     bias_scale: Scale = 0.1
     """Biases are uniform on ± this."""
 
@@ -207,7 +207,7 @@ class Sal(Section):
     weights: Literal["recurrent", "all"] = "recurrent"
     """`all` adjusts a unit's input and feedback weights too."""
     during_training: bool = False
-    """Go on beside FORCE, whenever a unit is below the target, and freeze nothing."""
+    """Continue SAL during FORCE, on any unit that is below the target, and freeze no unit."""
 
 
 NETWORK_METRICS: dict[str, Direction] = {
