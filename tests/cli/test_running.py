@@ -101,3 +101,14 @@ def test_a_bad_spec_exits_with_2_and_names_each_field(cli, service):
     assert printed.out == ""
     assert "error: seeds: " in printed.err
     assert "error: sead: " in printed.err
+
+
+def test_the_report_gives_the_penalty_that_auto_chose(cli, service):
+    experiment = {"kind": "narma", "train_steps": 300, "reservoir": {"units": 10}}
+    space = {"readout.regularization": {"values": ["auto", 1e6]}}
+    spec = {"experiment": experiment, "space": space, "seeds": 1, "confirm": {"seeds": 1}}
+    with Client(service.url) as client:
+        sweep = client.wait(client.submit(spec), progress=False)
+        penalty = client.model(sweep).about["regularization"]
+    shown = cli("show", sweep.id, "--server", service.url).out
+    assert float(shown.partition("auto, which chose ")[2].split()[0]) == penalty

@@ -120,7 +120,7 @@ def test_predict_gives_the_models_own_numbers(cli):
     assert list(written.index) == list(range(1, 31))
     np.testing.assert_array_equal(written, numbers(onward))
     assert "overwrite" in cli("predict", "model.npz", "new.csv", "-o", "new.csv", status=2).err
-    assert "no resweep model" in cli("predict", "new.csv", "--steps", 1, status=2).err
+    assert "not a resweep model" in cli("predict", "new.csv", "--steps", 1, status=2).err
 
 
 def test_predict_names_each_recording(cli):

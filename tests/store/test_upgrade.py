@@ -59,6 +59,8 @@ def assert_answers_as_before(api, *names):
     for path, before in RECORDED["answers"].items():
         if any(IDS[name] in path for name in names):
             answer = api.get(path).json()
+            if "progress" in before:  # It has gained fields, as the answer itself has.
+                answer["progress"] = {name: answer["progress"][name] for name in before["progress"]}
             assert {field: answer[field] for field in before} == before, path
 
 
