@@ -1,8 +1,10 @@
 """Run a sweep with an installed resweep, plot it, and fetch all that its dashboard is made of."""
 
 import json
+import os
 import pkgutil
 import re
+import secrets
 import subprocess
 import sys
 from importlib import import_module
@@ -14,6 +16,7 @@ import httpx
 
 CHECKOUT = Path(__file__).parents[1]
 STATIC = CHECKOUT / "service/resweep/web/static"
+HAS_CLUSTER = os.environ.get("EXTRAS") == "cluster"
 
 
 def resweep(*arguments):
@@ -22,7 +25,7 @@ def resweep(*arguments):
 
 def import_everything():
     """Fails on a dependency that only the tests or the extras bring along."""
-    assert not any(map(find_spec, ("ray", "psycopg")))
+    assert all(bool(find_spec(name)) == HAS_CLUSTER for name in ("ray", "psycopg"))
     for package in ("resweep", "resweep_core", "resweep_workers"):
         assert files(package).is_relative_to(sys.prefix)
         assert (files(package) / "py.typed").is_file()
@@ -36,7 +39,19 @@ def run_an_example():
     report = json.loads(resweep("run", "spec.yaml", "--json"))
     assert report["best"]["test"]["nmse"]["mean"] < report["best"]["baselines"]["linear"]["nmse"]
     resweep("plot", report["sweep"]["id"], "-o", "figure.pdf")
-    return report["sweep"]["id"]
+    return report
+
+
+def run_it_on_ray(report):
+    os.environ["RESWEEP_RAY_TOKEN"] = secrets.token_urlsafe(32)
+    command = ["resweep", "worker", "--head", "--node-address", "127.0.0.1"]
+    with subprocess.Popen(command) as head:
+        try:
+            again = resweep("run", "spec.yaml", "--json", "--ray-address", "127.0.0.1:6379")
+        finally:
+            head.terminate()
+    assert json.loads(again)["best"]["test"] == report["best"]["test"]
+    print("Ray gives the same result.")
 
 
 def fetch_the_dashboard(address, sweep_id):
@@ -63,12 +78,14 @@ def fetch_the_dashboard(address, sweep_id):
 
 
 import_everything()
-sweep_id = run_an_example()
+report = run_an_example()
+if HAS_CLUSTER:
+    run_it_on_ray(report)
 command = ["resweep", "serve", "--port", "0"]
 with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
     try:
         announcement = next(line for line in server.stderr if "is serving at" in line)
-        fetch_the_dashboard(re.search(r"http://\S+", announcement)[0], sweep_id)
+        fetch_the_dashboard(re.search(r"http://\S+", announcement)[0], report["sweep"]["id"])
     finally:
         server.terminate()
         print(server.stderr.read(), end="", file=sys.stderr)
