@@ -54,10 +54,10 @@ class Ridge:
         return weights
 
     def path(self) -> tuple[Floats, Floats]:
-        """Return falling penalties [K], a decade apart, and the weights [K, M, F] of each.
+        """Return falling penalties [K], and the weights [K, M, F] of each.
 
-        This is the regularization path. It starts where the weights are almost 0, and ends where
-        they stop changing or the penalty is lost in rounding. The fit must use QR.
+        This is the regularization path. It starts where the weights are almost 0, and falls by
+        decades until they stop changing. Its last penalty is lost in rounding. The fit must use QR.
         """
         factors = [sums.blocks() for _, sums in self._groups if isinstance(sums, _QrFactor)]
         norm = max(_EPSILON, *(float(np.linalg.norm(triangle)) for triangle, _ in factors))
@@ -70,7 +70,9 @@ class Ridge:
             weights[:, group] = solve_for_each(triangle, rotated, penalties)
         changes = np.abs(weights - weights[-1]).max(axis=(1, 2))
         count = 1 + np.count_nonzero(changes > _CONVERGED * np.abs(weights[-1]).max())
-        return penalties[:count], weights[:count]
+        # On data without noise, even that last small change decides the error.
+        kept = np.union1d(np.arange(count), [len(penalties) - 1])
+        return penalties[kept], weights[kept]
 
 
 def needs_qr(regularization: float, rows: int, features: int) -> bool:
