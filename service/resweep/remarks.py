@@ -110,8 +110,8 @@ def _differ(scores: Sequence[float], direction: str) -> bool:
 def _remedy(sweep: Sweep, stage: int) -> str:
     if (size := sweep.size_in(stage)) < 1:
         return (
-            f"Its models have only {size:.0%} of their units: raise search.discard.sizes or "
-            "search.discard.size_keep, or set search.discard.sizes to []."
+            f"Its models have only {size:.0%} of their {sweep.sized_by}: raise "
+            "search.discard.sizes or search.discard.size_keep, or set search.discard.sizes to []."
         )
     return (
         "Give it a larger share of the training in search.discard.stages, raise "

@@ -138,7 +138,8 @@ class Sweep(Result):
     """How many times less training it took than without discarding. Null until it succeeds."""
     stages: list[Stage]
     sizes: list[float] = []
-    """The share of the units that each stage's trials have. If empty, all have their full size."""
+    """The share of the units that each stage's trials have, or for a direct forecast of the series.
+    If empty, all have their full size."""
     error: str | None
     """Why the sweep failed."""
     note: str | None
@@ -172,6 +173,11 @@ class Sweep(Result):
         """The `steps` of a forecast that is scored at every step ahead."""
         steps: int | None = self.resolved_spec["experiment"].get("steps")
         return steps
+
+    @property
+    def sized_by(self) -> str:
+        """What the stages by size have a share of."""
+        return "series" if self.is_direct else "units"
 
     def size_in(self, stage: int) -> float:
         return self.sizes[stage - 1] if self.sizes and stage else 1.0

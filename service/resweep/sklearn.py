@@ -215,7 +215,7 @@ class _EchoStateNetwork(_Tuned):
         input_scale: float | None = None,
         bias_scale: float | None = None,
         leak_rate: float | None = None,
-        regularization: float | None = None,
+        regularization: float | str | None = None,
         density: float = 0.1,
         topology: str = "random",
         activation: str = "tanh",
@@ -267,8 +267,10 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, _EchoStateNetwork):
     ----------
     units, density, topology, activation
         As in the spec's `reservoir`.
-    spectral_radius, input_scale, bias_scale, leak_rate, regularization : float or None
+    spectral_radius, input_scale, bias_scale, leak_rate : float or None
         As in the spec. None is tuned during `fit`, on the last quarter of the steps.
+    regularization : float, "auto" or None
+        As in the spec. With "auto" or None, each candidate chooses its own on those steps.
     washout : int or None
         The first steps, which are not fitted. None is 100, or a tenth of the steps if less.
     candidates : int

@@ -71,6 +71,16 @@ def test_a_regressor_goes_on_from_its_training_data_at_every_call():
     assert cross_val_score(pipeline, INPUTS, DELAYED, cv=TimeSeriesSplit(2)).min() > 0.99
 
 
+def test_a_regressor_with_nothing_to_tune_still_chooses_its_penalty():
+    scales = {"spectral_radius": 0.5, "input_scale": 0.1, "bias_scale": 0.1, "leak_rate": 1}
+    regressor = ReservoirRegressor(**SMALL, **scales, regularization="auto")
+    noise = np.random.default_rng(1).normal(size=DELAYED.shape)
+    clean, noisy = (
+        regressor.fit(INPUTS, y).model_.about["regularization"] for y in (DELAYED, noise)
+    )
+    assert clean < 1e-3 < noisy
+
+
 def test_a_transformer_gives_a_linear_model_memory():
     pipeline = make_pipeline(ReservoirTransformer(**SMALL, leak_rate=1), Ridge(1e-9))
     search = GridSearchCV(pipeline, {"reservoirtransformer__spectral_radius": [0.001, 0.7]}, cv=2)

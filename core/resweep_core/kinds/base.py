@@ -31,7 +31,7 @@ class Plan(NamedTuple):
     memory_bytes: int
     """The most memory that the trial needs while it runs."""
     units: int = 0
-    """The size of the model, if `Experiment.at_size` can make it smaller."""
+    """The model's units, or the series of a direct forecast, if `at_size` can make them fewer."""
 
     @property
     def steps(self) -> int:
@@ -53,6 +53,8 @@ class Budget(NamedTuple):
     """Above 1, the kind's winner may be an average of its best candidates."""
     sizes: tuple[float, ...] = ()
     """The stages by size, for a kind whose small models rank settings as its large ones do."""
+    size_keep: float | None = None
+    """The share of a round that gets through them, if not the usual one."""
     patience: int = 4
     """The rounds without a gain that end the search."""
 
@@ -95,6 +97,10 @@ class Experiment(Section, ABC):
         """Return the value in use, by dotted path, of each field whose default depends on other
         fields or on the data. They are stored with a sweep, so later defaults cannot change it."""
         return {}
+
+    def open_fields(self) -> tuple[str, ...]:
+        """Dotted paths that are set, but whose value leaves them to `space: auto`."""
+        return ()
 
     def absent_metrics(self) -> dict[str, str]:
         """Metrics that are always None with the present settings, each with the reason."""

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from resweep_core.caching import shared_value
 from resweep_core.datasets.dataset import Dataset
@@ -95,6 +95,9 @@ class Forecast(SourcedExperiment):
     )
     """Direct forecasters to average, in place of `forecaster`, `reservoir` and `readout`."""
 
+    _size: float = PrivateAttr(1.0)
+    """The share of the series that a direct forecaster is given."""
+
     @model_validator(mode="after")
     def _fields_suit_the_method(self) -> Self:
         if self.steps and self.horizon:
@@ -109,7 +112,6 @@ class Forecast(SourcedExperiment):
             "readout.method": self.readout.method != "ridge",
             "ngrc": self.ngrc,
             "readout.input_noise": self.readout.input_noise,
-            "readout.regularization": self.readout.regularization == "auto",
             "readout.features": self.readout.features != ("state",),
             **{f"reservoir.{name}": getattr(self.reservoir, name, None) for name in RECURSIVE_ONLY},
         }
@@ -187,6 +189,11 @@ class Forecast(SourcedExperiment):
             return super().auto_space()
         return ONE_LEAD_SPACE if self.horizon else AUTO_SPACE
 
+    def open_fields(self) -> tuple[str, ...]:
+        # A search of the penalty costs one fit for each candidate, and a choice inside it many.
+        is_open = self.is_direct and self.readout.regularization == "auto"
+        return ("readout.regularization",) * is_open
+
     def batch_key(self) -> Hashable:
         return None if self.is_direct else super().batch_key()
 
@@ -198,23 +205,36 @@ class Forecast(SourcedExperiment):
         return describe_choice(self.data, task.schema, task.split, tables)
 
     def plan(self, tables: Tables) -> Plan:
-        if self.is_direct:
-            return self._direct_task(TrialSeed(0), tables).plan(self._members)
-        return super().plan(tables)
+        if not self.is_direct:
+            return super().plan(tables)
+        task = self._direct_task(TrialSeed(0), tables)
+        return self._sized(task).plan(self._members, max(1, int(task.split.ends[:, 0].sum())))
+
+    def at_size(self, size: float) -> Self:
+        if not self.is_direct:
+            return super().at_size(size)
+        smaller = self.model_copy()
+        smaller._size = size
+        return smaller
+
+    def _sized(self, task: DirectTask) -> DirectTask:
+        if self._size == 1:
+            return task
+        return shared_value((task, self._size), partial(task.at_size, self._size))
 
     def trial(self, seed: TrialSeed, tables: Tables) -> Trial[Any]:
         if not self.is_direct:
             return super().trial(seed, tables)
         from resweep_core.kinds.direct.trial import DirectTrial
 
-        task = self._direct_task(seed, tables)
+        task = self._sized(self._direct_task(seed, tables))
         about = partial(describe_model, self, self.data, task.schema, seed, tables)
         return DirectTrial(task, self._members, seed, about, self.extra_metrics)
 
     @property
     def _members(self) -> Sequence[MemberSettings]:
         given = self.readout.regularization
-        penalty = DEFAULT_REGULARIZATION if given is None else float(given)
+        penalty = DEFAULT_REGULARIZATION if given is None else given
         return self.members or [
             MemberSettings(
                 forecaster=self.forecaster, reservoir=self.reservoir, regularization=penalty

@@ -11,7 +11,7 @@ Regularization = Annotated[float, Field(ge=0, le=1e30)]
 Rate = Annotated[float, Field(gt=0, le=2)]
 RecurrentRate = Annotated[float, Field(ge=0, le=100)]
 
-_NumberOrAuto = Annotated[
+NumberOrAuto = Annotated[
     Annotated[Regularization, Tag("one")] | Annotated[Literal["auto"], Tag("word")],
     Discriminator(lambda given: "word" if given == "auto" else "one"),
 ]
@@ -26,7 +26,7 @@ class Readout(Section):
 
     method: Literal["ridge", "force"] = "ridge"
     """`ridge` solves for the weights at once; `force` learns them step by step."""
-    regularization: _NumberOrAuto | None = None
+    regularization: NumberOrAuto | None = None
     """The penalty on the squared weights, beside the summed squared error. By default 1e-6 for
     ridge and 1 for FORCE. With `auto`, each ridge trial chooses its own on validation data."""
     features: FeatureNames = ("state",)

@@ -78,7 +78,7 @@ class Search:
         self.shares = tuple(rung.share for rung in rungs)
         """The share of the training that is done at the end of each stage."""
         self.sizes = tuple(rung.size for rung in rungs)
-        """The share of the units that the trials of each stage have."""
+        """The share of the units or series that the trials of each stage have."""
         self.stages = len(rungs)
         self.candidates = int(min(space.size, strategy.candidates * strategy.rounds))
         """The candidates of all rounds. Fewer are drawn if some points are the same experiment."""

@@ -21,7 +21,7 @@ class Rung:
     keep: float = 1.0
     """The share of its candidates that may go on."""
     size: float = 1.0
-    """The share of the units that its trials have."""
+    """The share of the units or series that its trials have."""
 
     @property
     def is_small(self) -> bool:

@@ -99,10 +99,12 @@ class Discard(Section):
     require: dict[str, Bounds] = Field(default_factory=dict)
     """Bounds on any metrics, which a candidate must meet after every stage."""
     sizes: list[Annotated[float, Field(gt=0, lt=1)]] | None = Field(None, max_length=MAX_STAGES)
-    """Rising shares of the units, for stages that come before those above. If absent: those that
-    suit the kind, but none where `stages`, `keep`, `threshold` or `require` is given."""
+    """Rising shares of the units, or of a direct forecast's series, for stages that come before
+    those above. If absent: those that suit the kind, but none where `stages`, `keep`, `threshold`
+    or `require` is given."""
     size_keep: _Share = 1 / 32
-    """The share of a round's candidates that get through all the stages by size."""
+    """The share of a round's candidates that get through all the stages by size. If absent, it is
+    1/4 for a forecast with `steps`."""
 
     @property
     def shares(self) -> list[float]:

@@ -114,12 +114,12 @@ class Spec(Section):
     def subspaces(self) -> list[dict[str, Axis]]:
         """The space as a list of maps from paths to axes, with `auto` written out."""
         if isinstance(self.space, str):
-            ignored = self.experiment.ignored_fields()
+            ignored, left_open = self.experiment.ignored_fields(), self.experiment.open_fields()
             return [
                 {
                     path: Axis.model_validate(axis)
                     for path, axis in self.experiment.auto_space().items()
-                    if not fields.is_set(self.experiment, path)
+                    if (path in left_open or not fields.is_set(self.experiment, path))
                     and not any(fields.covers(outer, path) for outer in ignored)
                 }
             ]

@@ -42,6 +42,8 @@ def strategy_of(settings: SearchSettings, space: Space) -> Strategy:
     if discard and discard.sizes is None:
         is_open = not discard.model_fields_set & {"stages", "keep", "threshold", "require"}
         discard = discard.model_copy(update={"sizes": list(budget.sizes if is_open else ())})
+    if discard and budget.size_keep and "size_keep" not in discard.model_fields_set:
+        discard = discard.model_copy(update={"size_keep": budget.size_keep})
     if sampler == "grid":
         return Strategy(sampler, int(space.size), 1, discard)
     left_open = settings.sampler is None and settings.candidates is None

@@ -18,7 +18,7 @@ from resweep.views.wording import (
     plus_minus,
     scored_steps,
     short_names,
-    with_units,
+    with_size,
 )
 from resweep_core.wording import counted
 
@@ -168,7 +168,7 @@ def _score_and_spread(sweep: Sweep, candidate: Candidate) -> tuple[str | None, s
 def _status(sweep: Sweep, candidate: Candidate) -> str:
     if candidate.status == "completed" or sweep.progress.stages == 1 or not candidate.stage:
         return candidate.status
-    size = with_units(sweep.size_in(candidate.stage))
+    size = with_size(sweep.size_in(candidate.stage), sweep.sized_by)
     return f"{candidate.status}, stage {candidate.stage}/{sweep.progress.stages}{size}"
 
 

@@ -19,7 +19,7 @@ from resweep.views.wording import (
     plus_minus,
     sentences,
     settings,
-    with_units,
+    with_size,
 )
 from resweep_core.errors import InputError
 from resweep_core.wording import counted
@@ -123,7 +123,7 @@ class Comparison:
         what = counted_sample(len(shown), self.sample.total, unbiased)
         if self.stage < stages:
             what += f", as of stage {self.stage} of {stages}"
-            what += with_units(self.source.sweep.size_in(self.stage))
+            what += with_size(self.source.sweep.size_in(self.stage), self.source.sweep.sized_by)
         elif not lacks:
             what += ", fully trained"
         what += on_validation_data(self.source.sweep.kind)

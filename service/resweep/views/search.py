@@ -78,7 +78,7 @@ def stages(source: Source) -> View:
     caption = sentences(
         f"{counted_sample(len(sample.candidates), sample.total)}.",
         *(
-            f"Stage {stage} has {size:.0%} of the units."
+            f"Stage {stage} has {size:.0%} of the {sweep.sized_by}."
             for stage, size in enumerate(sweep.sizes, 1)
             if size < 1
         ),

@@ -82,7 +82,7 @@ def _origin(source: Source, candidate: Candidate, trial: int) -> str:
     chosen = " (its best in the search)" if source.options.trial is None else ""
     partial = f", trained only to stage {candidate.stage} of {stages}"
     if (size := source.sweep.size_in(candidate.stage)) < 1:
-        partial += f" and scored there with {size:.0%} of its units"
+        partial += f" and scored there with {size:.0%} of its {source.sweep.sized_by}"
     return f"Candidate {candidate.id}, trial {trial}{chosen}{partial * (candidate.stage < stages)}."
 
 

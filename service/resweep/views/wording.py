@@ -30,9 +30,9 @@ def on_validation_data(kind: str) -> str:
     return "" if kind == "function" else ", on validation data"
 
 
-def with_units(size: float) -> str:
-    """Say what share of its units a model has, unless it has all."""
-    return f", with {size:.0%} of the units" * (size < 1)
+def with_size(size: float, sized_by: str) -> str:
+    """Say what share of the units or series a trial has, unless it has all."""
+    return f", with {size:.0%} of the {sized_by}" * (size < 1)
 
 
 def short_names(paths: Iterable[str]) -> dict[str, str]:

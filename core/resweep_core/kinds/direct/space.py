@@ -4,7 +4,9 @@ from typing import Any
 
 from resweep_core.kinds.base import Budget
 
-BUDGET = Budget(candidates=16, rounds=2, seeds=1, confirm_seeds=1, average=8)
+BUDGET = Budget(
+    candidates=16, rounds=2, seeds=1, confirm_seeds=1, average=8, sizes=(1 / 8,), size_keep=1 / 4
+)
 """A direct forecaster hardly varies with its seed, and an average gains more than a long search."""
 
 AUTO_SPACE: dict[str, dict[str, Any]] = {

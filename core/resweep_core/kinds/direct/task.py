@@ -21,9 +21,12 @@ from resweep_core.datasets.splits import HoldOut, Split
 from resweep_core.errors import InputError
 from resweep_core.kinds.base import Plan
 from resweep_core.models.direct.history import Roles, Series, series_of
-from resweep_core.models.direct.settings import ForecastTask, MemberSettings
+from resweep_core.models.direct.settings import PENALTIES, ForecastTask, MemberSettings
 from resweep_core.models.direct.windows import Windows
 from resweep_core.terms import Part
+
+_MIN_SERIES, _MIN_ORIGINS = 25, 1500
+"""The least that a stage by size keeps."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +94,28 @@ class DirectTask:
     def nbytes(self) -> int:
         return 20 * sum(each.values.nbytes for each in self.series)
 
+    def at_size(self, size: float) -> "DirectTask":
+        """Keep a fixed sample of that share of the series and origins, if that leaves enough."""
+        ends, count = self.split.ends, len(self.series)
+        if size * count < _MIN_SERIES or size * self._origins < _MIN_ORIGINS:
+            return self
+        # Short and long series are sampled in proportion, and the longest is always kept.
+        order = np.lexsort((np.random.default_rng(0).random(count), ends[:, 0]))
+        kept = np.sort(order[np.linspace(0, count - 1, round(size * count)).astype(int)])
+        small = replace(
+            self,
+            series=[self.series[at]._replace(id=id) for id, at in enumerate(kept.tolist())],
+            forecast=self.forecast._replace(origins=round(size * self._origins)),
+            split=replace(self.split, ends=ends[kept]),
+        )
+        return small if small._unscored("validation") is None else self
+
+    @property
+    def _origins(self) -> int:
+        columns = len(self.roles.groups[0])
+        rows = int(self.split.ends[:, 3].sum()) * columns
+        return min(rows, self.forecast.most_origins(len(self.series) * columns))
+
     def windows(self, part: Part) -> list[tuple[Panel, Windows]]:
         """List each group's panel, trained up to the part, and the part's windows."""
         return self._validation if part == "validation" else self._windows(1)
@@ -115,22 +140,28 @@ class DirectTask:
     def check_parts(self, names: tuple[str, ...]) -> None:
         """Raise InputError if a column has nothing to be scored on in one of the parts."""
         for part in ("validation", "test"):
-            for group, (_, windows) in zip(self.roles.groups, self.windows(part), strict=True):
-                if np.isnan(windows.only_lead(self.lead).targets).all():
-                    message = f"{names[group[0]]} has no value to score in the {part} part"
-                    raise InputError(f"{message}; choose other columns or sizes", f"{part}_steps")
+            if (column := self._unscored(part)) is not None:
+                message = f"{names[column]} has no value to score in the {part} part"
+                raise InputError(f"{message}; choose other columns or sizes", f"{part}_steps")
 
-    def plan(self, members: Sequence[MemberSettings]) -> Plan:
+    def _unscored(self, part: Part) -> int | None:
+        """Return a column that has no value in the part's windows, if there is one."""
+        for group, (_, windows) in zip(self.roles.groups, self.windows(part), strict=True):
+            if np.isnan(windows.only_lead(self.lead).targets).all():
+                return group[0]
+        return None
+
+    def plan(self, members: Sequence[MemberSettings], training: int) -> Plan:
+        """Estimate a trial's cost. `training` counts the steps of all series, sampled or not."""
         ends, task, groups = self.split.ends, self.forecast, self.roles.groups
-        rows = int(ends[:, 3].sum()) * len(groups[0])
-        origins = min(rows, task.most_origins(len(self.series) * len(groups[0])))
+        rows, origins = int(ends[:, 3].sum()) * len(groups[0]), self._origins
         cells, seconds, memory = origins * task.steps * (2 + 7 * len(task.seasons)), 0.0, 0
         for member in members:
             units = member.reservoir.units * member.reservoir.layers if member.reservoir else 0
             features = units + member.forecaster.lags + 50
-            seconds += 3e-8 * cells + 1e-10 * origins * features**2 + rows * (5e-7 + 1e-8 * units)
+            fit = 3e-8 * cells + 1e-10 * origins * features**2 + rows * (5e-7 + 1e-8 * units)
+            seconds += fit * (1 + len(PENALTIES) * (member.regularization == "auto"))
             memory = max(memory, 60 * cells + 32 * origins * features + 32 * features**2)
-        training = max(1, int(ends[:, 0].sum()))
         return Plan(
             preparation=0,
             training=training,
@@ -139,6 +170,7 @@ class DirectTask:
             score_seconds=1e-3,
             state_bytes=len(groups) * 16 * origins * task.steps,
             memory_bytes=memory + (400 + 32 * sum(self.roles)) * rows,
+            units=len(self.series),
         )
 
 

@@ -11,6 +11,7 @@ from resweep_core.arrays import Floats
 from resweep_core.evaluation.extra_metrics import mean_over_series
 from resweep_core.evaluation.paired import paired_p_value
 from resweep_core.kinds.base import Trial
+from resweep_core.kinds.direct.penalty import with_chosen_penalty
 from resweep_core.kinds.direct.task import DirectTask
 from resweep_core.kinds.direct.tracing import trace_of
 from resweep_core.models.direct.baselines import Baselines
@@ -34,6 +35,8 @@ _shared_forecasts: WeakKeyDictionary[DirectTask, list[Forecasts]] = WeakKeyDicti
 
 @dataclass
 class DirectState:
+    settings: Sequence[MemberSettings] = ()
+    """The members' settings, once each has a number for its penalty."""
     members: dict[Part, list[Forecasts]] = field(default_factory=dict)
     """The members' forecasts of a part's windows, for each group of columns."""
 
@@ -104,7 +107,15 @@ class DirectTrial(Trial[DirectState]):
             for each, (panel, _) in zip(held_out, task.windows("validation"), strict=True)
         ]
         about |= {"steps": int(task.split.ends[:, 3].sum()), "runs_free": False}
-        return DirectModel(self.recipe.fit(task.series, task.split.ends[:, 3], calibrations), about)
+        recipe = self._recipe(state)
+        about["regularization"] = [member.penalty for member in recipe.members]
+        return DirectModel(recipe.fit(task.series, task.split.ends[:, 3], calibrations), about)
+
+    def _recipe(self, state: DirectState) -> Recipe:
+        state.settings = state.settings or [
+            with_chosen_penalty(each, self.task, self.recipe.seed) for each in self.recipe.members
+        ]
+        return self.recipe._replace(members=state.settings)
 
     def _test_errors(self, state: DirectState) -> dict[str, Any]:
         """Return each column's rmse by steps ahead, and by series."""
@@ -120,7 +131,7 @@ class DirectTrial(Trial[DirectState]):
 
     def _held_out(self, state: DirectState, part: Part) -> list[HeldOut]:
         if part not in self._held:
-            task, recipe, groups = self.task, self.recipe, self.task.windows(part)
+            task, recipe, groups = self.task, self._recipe(state), self.task.windows(part)
             if part not in state.members:
                 state.members[part] = [
                     member_forecasts(recipe.members, panel, task.forecast, recipe.seed, own.origins)

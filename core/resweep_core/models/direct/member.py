@@ -69,7 +69,7 @@ def fit_member(
         features.at(rows, task.leads),
         transform.apply(targets, rows[:, None]),
         np.exp(own.forgetting * (panel.age[rows] / panel.training[series] - 1)),
-        settings.regularization,
+        settings.penalty,
         own.loss == "absolute",
         series,
         len(panel.ids),

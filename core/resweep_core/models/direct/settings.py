@@ -8,10 +8,12 @@ from pydantic import Field, model_validator
 from resweep_core.arrays import Integers
 from resweep_core.errors import InputError
 from resweep_core.models.esn.settings import Reservoir, Share
-from resweep_core.models.readout import Regularization
+from resweep_core.models.readout import NumberOrAuto
 from resweep_core.section import Section
 
 DEFAULT_REGULARIZATION = 0.1
+PENALTIES = (1.0, 0.1, 1e-2, 1e-3, 1e-5, 1e-7, 1e-10)
+"""What `regularization: auto` chooses from."""
 MAX_FORECAST_STEPS = 3000
 RECURSIVE_ONLY = ("feedback_scale", "state_noise", "weights", "local")
 """The fields of a reservoir that a direct forecaster does not take."""
@@ -52,8 +54,14 @@ class MemberSettings(Section):
     forecaster: ForecasterSettings = ForecasterSettings()
     reservoir: Reservoir | None = Reservoir()
     """Null leaves a linear model of the other features."""
-    regularization: Regularization = DEFAULT_REGULARIZATION
+    regularization: NumberOrAuto = DEFAULT_REGULARIZATION
     """As `readout.regularization`."""
+
+    @property
+    def penalty(self) -> float:
+        """The number that a fit uses. A trial replaces `auto` before it fits."""
+        assert self.regularization != "auto"
+        return self.regularization
 
     @model_validator(mode="after")
     def _reservoir_suits_the_method(self) -> Self:
@@ -70,6 +78,8 @@ class ForecastTask(NamedTuple):
     seasons: tuple[float, ...]
     wanted: int | None = None
     """How many of the steps a prediction needs, if not all."""
+    origins: int | None = None
+    """How many origins are fitted, in place of the usual number."""
 
     @property
     def leads(self) -> Integers:
@@ -85,4 +95,4 @@ class ForecastTask(NamedTuple):
         wanted = max(
             2000, min(100_000 // self.steps, 20_000), min(1000 * series, 12_000), 60 * series
         )
-        return max(500, min(wanted, 30_000, _CELLS // self.steps))
+        return self.origins or max(500, min(wanted, 30_000, _CELLS // self.steps))
