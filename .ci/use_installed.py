@@ -19,8 +19,8 @@ STATIC = CHECKOUT / "service/resweep/web/static"
 HAS_CLUSTER = os.environ.get("EXTRAS") == "cluster"
 
 
-def resweep(*arguments):
-    return subprocess.check_output(["resweep", *arguments], text=True)
+def resweep(*arguments, **variables):
+    return subprocess.check_output(["resweep", *arguments], text=True, env=os.environ | variables)
 
 
 def import_everything():
@@ -47,7 +47,7 @@ def run_it_on_ray(report):
     command = ["resweep", "worker", "--head", "--node-address", "127.0.0.1"]
     with subprocess.Popen(command) as head:
         try:
-            again = resweep("run", "spec.yaml", "--json", "--ray-address", "127.0.0.1:6379")
+            again = resweep("run", "spec.yaml", "--json", RESWEEP_RAY_ADDRESS="127.0.0.1:6379")
         finally:
             head.terminate()
     assert json.loads(again)["best"]["test"] == report["best"]["test"]
