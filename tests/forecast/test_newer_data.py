@@ -72,6 +72,12 @@ def test_spikes_are_detected_and_the_readings_after_them_are_not(model):
     np.testing.assert_allclose(found.temperature_expected, NEW.temperature[[1250, 1333]], atol=1)
 
 
+def test_a_chance_outlier_in_smooth_data_causes_no_others():
+    frame = dated("h", y=np.sin(0.2 * np.arange(3000)) + noise(3000, 0.001))
+    model = tuned(frame[:1000], search=False, steps=3)
+    assert len(model.detect(frame[1000:], 95).values) < 0.08 * 2000
+
+
 def test_too_many_windows_are_refused(model):
     with pytest.raises(InputError, match="room for 46 windows of 24 steps"):
         model.backtest(OLD, 47)

@@ -33,10 +33,10 @@ def find_outliers(
     which, rows = np.repeat(np.arange(len(series)), list(map(len, steps))), np.concatenate(steps)
     actual = np.vstack([each.values[own] for each, own in zip(series, steps, strict=True)])
     actual = actual[:, : forecaster.recipe.roles.targets]
-    # The second pass leaves out what the first found, which would mislead the next forecasts.
+    # An outlier misleads the next forecasts, so the second pass has its forecast in its place.
     for _ in range(2):
         expected = forecaster.predict(series, [own - 1 for own in steps], 1, [level])[:, 0]
         is_outside = (actual < expected[:, :, 1]) | (actual > expected[:, :, 2])
         for row, column in np.argwhere(is_outside & ~np.roll(is_outside, 1, axis=0)):
-            series[which[row]].values[rows[row], column] = np.nan
+            series[which[row]].values[rows[row], column] = expected[row, column, 0]
     return Checked(which, rows, np.dstack([actual, expected]), is_outside)
