@@ -69,7 +69,7 @@ def test_states_are_left_to_replay_only_where_storing_them_would_keep_workers_wa
         requests, sizings = stage_of(100, steps=steps, state=state)
         return state_slots(requests, sizings[0].plan, cpus)
 
-    assert slots(2) == slots(256, steps=10_000) == 100
+    assert slots(2) == slots(256, steps=40_000) == 100
     assert 1 == slots(10_000) < slots(256) < 100
     assert slots(256, state=1000) == 0
 

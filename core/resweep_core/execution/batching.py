@@ -20,8 +20,11 @@ _REQUEST_SECONDS = 1e-4
 _LONGEST_SLICE_SECONDS = 3.0
 _SECONDS_PER_CPU = 0.01
 """Slices last at least this long per CPU of the cluster, so that one dispatcher keeps up."""
-_STORING_SECONDS = 3e-4
-"""The dispatcher's time for each state in Ray's object store, with room for its other work."""
+_STORING_SECONDS = 1e-3
+"""The dispatcher's time for each state in Ray's object store, with room for its other work.
+
+Results queue behind states, so it is about ten times what storing one takes.
+"""
 _SENDING_SECONDS = 6e-4
 """The dispatcher's time for each job."""
 _FEW_CPUS = 64
