@@ -36,7 +36,7 @@ def with_remarks(
     if widened_for:
         search = sweep.resolved_spec["search"]
         sweep.warnings.append(
-            f"To fill the cluster's {widened_for:,} CPUs, this sweep has search.candidates: "
+            f"To use more of the cluster's {widened_for:,} CPUs, this sweep has search.candidates: "
             f"{search['candidates']}, rounds: {search['rounds']} and lag: {search['lag']}. "
             "Set those to get the same results elsewhere."
         )

@@ -142,11 +142,17 @@ def test_a_large_cluster_gets_wide_rounds_that_the_resolved_spec_repeats(sqlite)
     def submitted(*machines):
         with Bench(*machines).dispatching(sqlite):
             wait_for(lambda: read_cluster(sqlite).cpus == sum(each.cpus for each in machines))
-            return sweeps.cancel(sqlite, submit(sqlite, narma(search={})).id)
+            spec = narma(search={"discard": None}, seeds=2)
+            spec["experiment"] = {
+                "kind": "narma",
+                "train_steps": 1_000_000,
+                "reservoir": {"units": 50},
+            }
+            return sweeps.cancel(sqlite, submit(sqlite, spec).id)
 
     usual, wide = submitted(machine("a", 128)), submitted(machine("a", 64), machine("b", 64))
     assert (usual.resolved_spec["search"]["lag"], usual.warnings) == (0, [])
-    assert "128 CPUs, this sweep has search.candidates: 512" in wide.warnings[0]
+    assert "128 CPUs, this sweep has search.candidates: 64," in wide.warnings[0]
     again = submit(sqlite, wide.resolved_spec)
     assert (again.resolved_spec, again.warnings) == (wide.resolved_spec, [])
 

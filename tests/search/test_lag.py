@@ -38,14 +38,22 @@ def test_a_spent_budget_cancels_every_running_round():
     assert (len(sweep.candidates), sweep.winner.round) == (18, 1)
 
 
-def test_only_rounds_of_an_open_size_are_widened():
-    def resolved(cpus, space=BOWL, **search):
-        spec = toy_spec(space=space, search=search, seeds=2)
-        found = Search(spec, {}, cpus=cpus).resolved_spec()["search"]
-        return found["candidates"], found["rounds"], found["lag"]
+def resolved(cpus, space=BOWL, seconds=10, **search):
+    spec = toy_spec({"training": int(seconds * 1e9)}, space=space, search=search, seeds=2)
+    found = Search(spec, {}, cpus=cpus).resolved_spec()["search"]
+    return found["candidates"], found["rounds"], found["lag"]
 
-    _, rounds, lag = resolved(0)
-    assert (lag, resolved(256)) == (0, (1024, rounds, 1))
-    assert resolved(256, lag=0) == (1024, rounds, 0)
+
+def test_a_round_is_widened_only_until_it_takes_as_long_as_one_trial():
+    assert resolved(256, discard=None)[0] == 128, "a trial for each worker"
+    assert resolved(256)[0] == pytest.approx(128 * 9, rel=0.05), "discarding leaves a ninth"
+    assert resolved(1024, seconds=0.4)[0] == resolved(4096, seconds=0.4)[0] == 500
+    assert resolved(1024, seconds=0.01) == resolved(0)
+
+
+def test_only_rounds_of_an_open_size_are_widened():
+    (_, rounds, lag), wide = resolved(0), resolved(256)[0]
+    assert (lag, resolved(256)) == (0, (wide, rounds, 1))
+    assert resolved(256, lag=0) == (wide, rounds, 0)
     assert resolved(256, candidates=20, rounds=3) == (20, 3, 0)
     assert resolved(256, {"size": {"low": 1, "high": 300}}) == (300, 1, 0)

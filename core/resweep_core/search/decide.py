@@ -48,9 +48,7 @@ class Search:
         self._spec, self._tables, self._start = spec, tables, start or Start()
         self._space = space = spec.search_space()
         usual = strategy_of(spec.search, space)
-        self._strategy = strategy = widened(usual, spec, space.size, cpus)
-        self.is_widened = strategy != usual
-        limits.check_counts(spec, strategy)
+        limits.check_counts(spec, usual)
         refuse(
             checks.impossible_values(
                 spec, space, lambda p: self._checked_plan(space.canonicalize(p)[1])
@@ -59,6 +57,8 @@ class Search:
         examples = list(filter(self._fits, space.examples()))
         plans_at = cache(lambda size: [each.at_size(size).plan(tables) for each in examples])
         plans = plans_at(1.0)
+        self._strategy = strategy = widened(usual, spec, space.size, cpus, plans_at)
+        self.is_widened = strategy != usual
         self._rungs = rungs = rungs_of(strategy.discard, plans_at, strategy.candidates)
         self._task_fields = checks.swept_task_fields(space)
         extrapolation = SizeExtrapolation(space.subspaces[0], spec.direction)
