@@ -32,7 +32,7 @@ _STATE_BYTES_PER_SECOND = 20e6
 """A slice lasts a second per this many bytes of state, whose transfer takes about a tenth."""
 _LARGE_STATE_BYTES = 100 << 10
 """Ray returns smaller objects to the dispatcher in any case."""
-_MOST_REQUESTS = 4096
+_MOST_REQUESTS = 1024
 _MOST_STATE_BYTES = 256 << 20
 
 

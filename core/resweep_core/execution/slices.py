@@ -61,6 +61,8 @@ def run_slice(
     with one_thread(), np.errstate(all="ignore"):
         for group in _groups(seed, running, tables):
             _run_or_isolate(seed, group, tables, deadline)
+            for entry in group:
+                del entry.trial, entry.state
             if time.monotonic() > deadline:
                 break
     for entry in running:
@@ -123,8 +125,6 @@ def _run_or_isolate(seed: int, group: list[_Running], tables: Tables, deadline: 
             for entry in group:
                 _set_up(seed, entry, tables)
                 _run_or_isolate(seed, [entry], tables, deadline)
-    for entry in group:
-        entry.state = None
 
 
 def _run(group: list[_Running], tables: Tables, deadline: float) -> None:

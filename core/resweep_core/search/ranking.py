@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 import numpy as np
 
@@ -27,7 +28,11 @@ def rank(candidate: Candidate, direction: Direction) -> tuple[int, float, int]:
 
 
 def ranked(candidates: Iterable[Candidate], direction: Direction) -> list[Candidate]:
-    return sorted(candidates, key=lambda candidate: rank(candidate, direction))
+    """Sort by `rank`. Three stable sorts on numbers are quicker than one on tuples."""
+    ordered = sorted(candidates, key=attrgetter("id"))
+    ordered.sort(key=lambda candidate: loss(candidate.score, direction))
+    ordered.sort(key=attrgetter("stage"), reverse=True)
+    return ordered
 
 
 def thinned(best_first: Sequence[Candidate], count: int) -> Sequence[Candidate]:

@@ -23,6 +23,8 @@ def aggregated(
 
 def best_of(outcomes: Sequence[Outcome], metric: str, direction: Direction) -> int:
     """Return the index of the best trial."""
+    if len(outcomes) == 1:
+        return 0
     losses = [loss(outcome.metrics.get(metric), direction) for outcome in outcomes]
     return losses.index(min(losses))
 

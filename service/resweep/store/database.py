@@ -46,7 +46,8 @@ _TRANSIENT_STATES = ("08", "40", "53", "55P03", "57", "58")
 _DISK_FULL_STATE = "53100"
 # A frozen process must not keep a sweep's row locked.
 _IDLE_TIMEOUT = f"idle_in_transaction_session_timeout = '{_WAIT_SECONDS}s'"
-_POOL = {"pool_size": 8, "max_overflow": 16, "pool_timeout": _WAIT_SECONDS}
+# The connection that was used last comes first, since only its page cache is still valid.
+_POOL = {"pool_size": 8, "max_overflow": 16, "pool_timeout": _WAIT_SECONDS, "pool_use_lifo": True}
 
 
 class now(FunctionElement[float]):  # noqa: N801  Reads as the SQL function that it is.
