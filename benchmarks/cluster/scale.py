@@ -95,7 +95,8 @@ def efficiency(checks, trials, run):
 def rounds(checks, trials, run):
     def rows():
         for workers in TARGETS:
-            usual = force_sweep(False, seeds=2) | {"search": {}}
+            # With no patience, every search runs all its rounds, whatever the made-up scores.
+            usual = force_sweep(False, seeds=2) | {"search": {"patience": None}}
             narrow, wide = (
                 Search(parse_spec(usual), {}, cpus=cpus).resolved_spec()["search"]
                 for cpus in (0, workers)

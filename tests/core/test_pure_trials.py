@@ -4,6 +4,8 @@ import pytest
 
 from resweep_core.execution.requests import TrialRequest
 from resweep_core.execution.slices import Work, run_slice
+from resweep_core.models.esn.settings import Reservoir, Sal
+from resweep_core.models.readout import Readout
 from resweep_core.search.parsing import parse_experiment
 from tests.core.trials import outcomes
 
@@ -87,6 +89,21 @@ def test_a_score_is_the_same_with_stages_and_slices(case):
                     ended[i] = progress.outcome
     assert [ended[i] for i in range(3)] == outcomes(documents)
     assert trained == steps, "a survivor goes on from its last stage"
+
+
+@pytest.mark.parametrize("method", ["ridge", "force"])
+def test_every_scale_of_a_trial_is_its_own_in_a_batch(method):
+    def document(x):
+        names = Reservoir.scale_fields - {"gain"}
+        reservoir = {"units": 12, "density": 0.5} | dict.fromkeys(names, x)
+        readout = {"method": method} | dict.fromkeys(Readout.scale_fields, x)
+        sal = {"steps": 50} | dict.fromkeys(Sal.scale_fields, x / 10)
+        return NARMA | {"reservoir": reservoir, "readout": readout, "sal": sal}
+
+    documents = [document(0.1), document(0.2)]
+    together = outcomes(documents)
+    assert {outcome.status for outcome in together} == {"completed"}
+    assert together[1:] == outcomes(documents[1:]) != together[:1]
 
 
 def test_penalties_that_share_a_fit_score_as_they_do_alone():

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Hashable, Mapping
 from functools import partial
 from threading import Lock
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self, cast
 
 import numpy as np
 from cachetools import LRUCache, cached
@@ -36,6 +36,9 @@ from resweep_core.models.readout import Readout
 from resweep_core.randomness import TrialSeed
 from resweep_core.registry import NameIn, on_change
 from resweep_core.terms import Direction
+
+if TYPE_CHECKING:
+    from resweep_core.kinds.series.trial import SeriesTrial
 
 Steps = Annotated[int, Field(ge=2, le=MAX_STEPS)]
 
@@ -246,15 +249,16 @@ class SeriesExperiment(Experiment):
         return SeriesTrial(esn, task, self.directions, about)
 
     def trial_like(self, other: Trial[Any], seed: TrialSeed, tables: Tables) -> Trial[Any]:
-        from resweep_core.kinds.series.trial import SeriesTrial
-
-        # A plugin's own scale fields may change the data.
-        if type(other) is not SeriesTrial or _task_of(self, tables) is not other.task:
+        like = cast("SeriesTrial", other)
+        # A subclass may build its trials differently, or have scale fields that change the data.
+        if (
+            type(self).trial is not SeriesExperiment.trial
+            or _task_of(self, tables) is not like.task
+        ):
             return self.trial(seed, tables)
-        reservoir, features = sized(self.reservoir_in_use, tables), other.esn.settings.features
-        esn = other.esn.rescaled(EsnSettings(reservoir, self.sal, self.readout, features))
-        about = partial(describe_model, self, self.source, other.schema, seed, tables)
-        return SeriesTrial(esn, other.task, other.metrics, about)
+        reservoir, features = sized(self.reservoir_in_use, tables), like.esn.settings.features
+        about = partial(describe_model, self, self.source, like.schema, seed, tables)
+        return like.rescaled(EsnSettings(reservoir, self.sal, self.readout, features), about)
 
     def _data(self, task: Task, seed: TrialSeed, tables: Tables) -> SupervisedData:
         is_field = self.reservoir_in_use.local is not None

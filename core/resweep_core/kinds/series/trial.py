@@ -10,6 +10,7 @@ from resweep_core.kinds.base import Trial
 from resweep_core.kinds.series.export import export
 from resweep_core.kinds.series.task import Task
 from resweep_core.kinds.series.tracing import trace_of
+from resweep_core.models.esn.settings import EsnSettings
 from resweep_core.models.esn.training import (
     EchoStateNetwork,
     EsnState,
@@ -33,6 +34,10 @@ class SeriesTrial(Trial[EsnState]):
     ) -> None:
         self.esn, self.schema, self.metrics, self._about = esn, task.schema, metrics, about
         self.task, self.together = task, esn.batch_size
+
+    def rescaled(self, settings: EsnSettings, about: Callable[[], dict[str, Any]]) -> Self:
+        """Return the trial of this seed and task for other settings of the same structure."""
+        return type(self)(self.esn.rescaled(settings), self.task, self.metrics, about)
 
     def start(self) -> EsnState:
         return self.esn.start()
