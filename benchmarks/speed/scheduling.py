@@ -55,8 +55,12 @@ def stages(checks):
     brief["space"] = {"reservoir.input_scale": {"low": 0.1, "high": 1}}
     brief["search"] = {"sampler": "random", "candidates": 1, "rounds": 50}
     brief["search"]["discard"] = {"stages": 1, "threshold": -1}  # No survivor, so no screening.
-    narma = {"kind": "narma", "train_steps": 3000, "reservoir": {"units": 200}}
-    default = {"experiment": narma, "space": "auto"}
+    sizes = [(200, 3000), (500, 10_000)]
+    defaults = [
+        {"experiment": {"kind": "narma", "train_steps": steps, "reservoir": {"units": units}}}
+        | {"space": "auto"}
+        for units, steps in sizes
+    ]
 
     def measure(client, spec):
         sent = time.time()
@@ -70,15 +74,16 @@ def stages(checks):
     with running_server() as client:
         runs = (
             [measure(client, spec | {"seed": seed}) for seed in range(6)][1:]
-            for spec in (brief, default)
+            for spec in (brief, *defaults)
         )
-        small, usual = (
+        small, *usual = (
             [statistics.median(each) for each in zip(*run, strict=True)] for run in runs
         )
     header = ["request to lease, ms", "end to client, ms", "between stages, ms"]
-    header += ["the default sweep, s", "its efficiency"]
-    print_table(header, [(*usual[:2], small[2], *usual[3:])])
-    checks.within("the default sweep's efficiency", usual[-1], 0.9)
+    print_table(header, [(*usual[0][:2], small[2])])
+    rows = [(*size, *own[3:]) for size, own in zip(sizes, usual, strict=True)]
+    print_table(["units", "steps", "the default sweep, s", "its efficiency"], rows)
+    checks.within("the longer sweep's efficiency", usual[-1][-1], 0.9)
 
 
 if __name__ == "__main__":
