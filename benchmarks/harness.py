@@ -2,6 +2,7 @@
 
 import math
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -29,6 +30,7 @@ def running_server(cpus: int = CPUS) -> Iterator[resweep.Client]:
         with resweep.Client() as client:
             yield client
         return
+    os.environ.setdefault("RESWEEP_TOKEN", secrets.token_hex(24))  # For commands and browsers too.
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as home, Path(home, "log").open("w") as log:
@@ -36,7 +38,7 @@ def running_server(cpus: int = CPUS) -> Iterator[resweep.Client]:
         command = [sys.executable, "-m", "resweep", "serve", *options]
         with subprocess.Popen(command, stdout=log, stderr=log) as server:
             try:
-                with resweep.Client(f"http://127.0.0.1:{port}", home=home, retries=8) as client:
+                with resweep.Client(f"http://127.0.0.1:{port}", retries=8) as client:
                     small = {"kind": "narma", "train_steps": 500}
                     sweep(client, {"experiment": small, "seeds": 8 * cpus, "confirm": None})
                     yield client

@@ -6,12 +6,14 @@ The browser runs on the same CPUs as the workers, which is the worst case.
 """
 
 import argparse
+import json
+import os
 import shutil
 import statistics
 import time
 from typing import Any
 
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, BrowserContext, Page, sync_playwright
 
 import resweep
 from benchmarks.harness import Checks, print_table, running_server
@@ -49,11 +51,17 @@ def spec(candidates: int, train_steps: int, units: int) -> dict[str, Any]:
     }
 
 
+def signed_in_page(context: BrowserContext) -> Page:
+    token = json.dumps(os.environ.get("RESWEEP_TOKEN", ""))
+    context.add_init_script(f"sessionStorage.setItem('resweep-token', {token})")
+    return context.new_page()
+
+
 def seconds_to_open(browser: Browser, url: str, sweep_id: str, tab: str) -> float:
     """With nothing in the browser's cache, until the tab's charts or rows are drawn."""
     path, selector, count = TABS[tab]
     with browser.new_context() as context:
-        page = context.new_page()
+        page = signed_in_page(context)
         began = time.perf_counter()
         page.goto(f"{url}/#/sweeps/{sweep_id}/{path}", wait_until="commit")
         # Checked at every frame; a locator would wait up to half a second between looks.
@@ -66,7 +74,7 @@ def seconds_to_run(
     client: resweep.Client, browser: Browser, url: str, document: dict[str, Any], tab: str | None
 ) -> float:
     with browser.new_context() as context:
-        page = context.new_page()
+        page = signed_in_page(context)
         sweep = client.submit(document)
         if tab:
             page.goto(f"{url}/#/sweeps/{sweep.id}/{TABS[tab][0]}")
