@@ -46,24 +46,22 @@ def summed_metrics(
 def add_errors(outputs: Floats, targets: Floats, sums: Floats) -> None:
     """Add outputs [models, T, M] to the sums [models, 9, M]. Missing targets are left out."""
     for model in range(outputs.shape[0]):
-        for t in range(targets.shape[0]):
-            for k in range(targets.shape[1]):
+        for k in range(targets.shape[1]):
+            own = sums[model, :, k]
+            count, squared, absolute, origin, y_sum, yy, z_sum, zz, yz = own
+            for t in range(targets.shape[0]):
                 target, output = targets[t, k], outputs[model, t, k]
                 if math.isnan(target):
                     continue
                 # Moments are taken about the first target, so that a large mean cancels no digits.
-                if sums[model, 0, k] == 0:
-                    sums[model, 3, k] = target
-                origin, error = sums[model, 3, k], output - target
-                y, z = target - origin, output - origin
-                sums[model, 0, k] += 1
-                sums[model, 1, k] += error * error
-                sums[model, 2, k] += abs(error)
-                sums[model, 4, k] += y
-                sums[model, 5, k] += y * y
-                sums[model, 6, k] += z
-                sums[model, 7, k] += z * z
-                sums[model, 8, k] += y * z
+                if count == 0:
+                    origin = target
+                error, y, z = output - target, target - origin, output - origin
+                count, squared, absolute = count + 1, squared + error * error, absolute + abs(error)
+                y_sum, z_sum = y_sum + y, z_sum + z
+                yy, zz, yz = yy + y * y, zz + z * z, yz + y * z
+            own[0], own[1], own[2], own[3], own[4] = count, squared, absolute, origin, y_sum
+            own[5], own[6], own[7], own[8] = yy, z_sum, zz, yz
 
 
 @kernel
