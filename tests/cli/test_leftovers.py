@@ -6,6 +6,7 @@ import shlex
 import signal
 import subprocess
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from resweep.client.connection import connect
@@ -50,7 +51,9 @@ def test_closing_the_terminal_pauses_the_sweep_and_no_other_was_run(tmp_path):
         run = [*RESWEEP, "run", tmp_path / "spec.json", "--home", tmp_path, "--cpus", "1"]
         # The first process of a session gets the terminal that it opens, and then its SIGHUP.
         in_terminal = ["sh", "-c", f'exec "$@" <>{os.ttyname(terminal)} >&0 2>&0', "sh", *run]
-        with subprocess.Popen(in_terminal, start_new_session=True) as process:
+        # The tests themselves may run under nohup, which the command would obey.
+        heed = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+        with subprocess.Popen(in_terminal, start_new_session=True, preexec_fn=heed) as process:
             shown = b""
             while len(shown.partition(b"Sweep ")[2]) < 12:
                 shown += os.read(screen, 1000)

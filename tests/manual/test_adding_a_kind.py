@@ -69,5 +69,6 @@ def test_a_plugin_gives_the_same_on_local_workers_and_on_ray(monkeypatch, reques
         assert reason.count("plugin mine") == 2
         sweeps = [client.wait(client.submit(spec), progress=False) for spec in specs]
         assert [results(client, sweep) for sweep in sweeps] == local
-        for view in set(get_args(ViewName)) - {"curves", "confusion", "forecast", "backtest"}:
+        for_other_sweeps = {"curves", "confusion", "forecast", "backtest", "cells"}
+        for view in set(get_args(ViewName)) - for_other_sweeps:
             assert client.view(sweeps[1], view).charts, view
