@@ -183,9 +183,15 @@ class Sweep(Result):
         return self.sizes[stage - 1] if self.sizes and stage else 1.0
 
     def is_cut_by_score(self, round: int, stage: int) -> bool:
-        """Whether the best scores went on. Later rounds cut a stage by size by expected scores."""
-        lag: int = self.resolved_spec["search"].get("lag", 0)
-        return self.size_in(stage) == 1 or round <= 1 + lag
+        """Whether the best scores went on.
+
+        Once more candidates have completed than there are axes, small models go on by a prediction.
+        """
+        seen = round - self.resolved_spec["search"].get("lag", 0)
+        last = (each for each in self.stages if each.stage == self.progress.stages)
+        completed = sum(each.kept or 0 for each in last if each.round < seen)
+        axes = sum("low" in axis or len(axis["values"]) > 1 for axis in self.axes.values())
+        return self.size_in(stage) == 1 or completed <= max(1, axes)
 
     def score_of(self, summary: Summary) -> float | None:
         return summary.median if self.aggregate == "median" else summary.mean

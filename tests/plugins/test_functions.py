@@ -125,6 +125,17 @@ def test_a_misleading_stage_is_named_though_each_default_round_has_one_survivor(
     assert [each[:16] for each in sweep.warnings] == ["Stage 3 misleads"]
 
 
+def test_a_stage_by_size_is_judged_only_in_the_rounds_that_it_cut_by_score(run):
+    experiment = {"kind": "narma", "train_steps": 500, "reservoir": {"units": 128}}
+    spec = {"experiment": experiment, "space": "auto", "search": {"candidates": 64, "rounds": 4}}
+    report = run(spec | ONCE)
+    for round, is_by_score in enumerate([True, True, False, False], 1):
+        own = [each for each in report.candidates if each.round == round]
+        best = sorted(own, key=lambda each: each.stage_scores[0])[:4]
+        assert all(each.status == "completed" for each in best) == is_by_score
+        assert report.sweep.is_cut_by_score(round, 1) == is_by_score
+
+
 @pytest.mark.parametrize("discard", [None, {"stages": [0.1], "keep": 0.1}])
 def test_training_that_was_lost_is_not_saved(run, discard):
     def loss(params, seed, share):

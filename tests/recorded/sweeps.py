@@ -58,7 +58,8 @@ def _few(experiment):
 
 
 def _sampled(sampler):
-    search = {"sampler": sampler, "candidates": 6, "rounds": 3}
+    # With few candidates, CMA's covariance has equal eigenvalues, and rounding picks its axes.
+    search = {"sampler": sampler, "candidates": 32 if sampler == "cma" else 6, "rounds": 3}
     return {"experiment": NARMA, "space": "auto", "search": search}
 
 
@@ -72,7 +73,7 @@ SPECS = {
     "stages by size": {
         "experiment": NARMA | {"reservoir": {"units": 128}},
         "space": "auto",
-        "search": {"candidates": 12, "rounds": 2},
+        "search": {"candidates": 12, "rounds": 3},
     },
     "grid": _grid(NARMA, reservoir__topology=["random", "ring"], reservoir__leak_rate=[0.5, 1]),
     "ridge by both solvers": _grid(NARMA, readout__regularization=[0, 1e-20, 1e-3]),
@@ -118,7 +119,9 @@ SPECS = {
         for system in ("lorenz96", "kitagawa", "linear")
     },
     "filter of reservoirs": _grid(
-        TWIN | {"model": "reservoir", "train_steps": 500, "reservoir": SMALL},
+        # Over many cycles, a chaotic system would amplify the rounding of each CPU.
+        {"kind": "assimilation", "cycles": 5, "burn_in": 2, "model": "reservoir"}
+        | {"train_steps": 500, "reservoir": SMALL, "readout": {"regularization": 1e-3}},
         filter__particles=[21, 40],
     ),
     "filter of a file": {"experiment": {"kind": "assimilation", **FILE, "readout": {"passes": 2}}},

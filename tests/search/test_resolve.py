@@ -37,8 +37,8 @@ def test_auto_and_defaults_that_depend_on_other_fields_are_written_out():
     assert spec["space"]["reservoir.leak_rate"] == {"low": 0.5, "high": 1, "log": False}
     assert "reservoir.spectral_radius" not in spec["space"]
     assert (spec["objective"], spec["seeds"], spec["confirm"]["seeds"]) == ("nmse", 2, 10)
-    assert [spec["search"][name] for name in ("sampler", "candidates", "rounds")] == ["gp", 96, 4]
-    assert (spec["search"]["discard"]["sizes"], spec["confirm"]["first_seeds"]) == ([0.25, 0.5], 3)
+    assert [spec["search"][name] for name in ("sampler", "candidates", "rounds")] == ["gp", 64, 6]
+    assert (spec["search"]["discard"]["sizes"], spec["confirm"]["first_seeds"]) == ([0.25], 3)
     assert spec["search"]["discard"]["stages"] == 4
     experiment = spec["experiment"]
     sizes = [experiment[name] for name in ("washout", "train_steps", "test_steps")]

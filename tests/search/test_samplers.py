@@ -6,7 +6,7 @@ import optuna
 import pytest
 
 from resweep_core.search.decide import Search
-from resweep_core.search.gaussian_process import most_promising
+from resweep_core.search.gaussian_process import most_promising, promising_order
 from resweep_core.search.history import History
 from tests.search.toy import BOWL, UNIT, toy_spec, toy_sweep
 
@@ -125,3 +125,10 @@ def test_tpe_leaves_the_log_level_of_the_users_own_studies(caplog):
     caplog.set_level("INFO", "optuna")
     toy_sweep(space=BOWL, search={"sampler": "tpe", "candidates": 4, "rounds": 2}, confirm=None)
     assert optuna.logging.get_verbosity() == optuna.logging.INFO
+
+
+def test_a_batch_is_spread_over_what_is_unknown():
+    best_first = np.array([[0.5], [0.45], [0.55]])
+    options = np.array([[0.0], [0.001], [0.002], [0.99]])
+    assert promising_order(options, best_first, 2, kappa=1000)[:2] == [0, 3]
+    assert sorted(promising_order(options, best_first, 9, kappa=1000)) == [0, 1, 2, 3]

@@ -2,12 +2,13 @@
 
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from resweep_core.evaluate import evaluate
 from resweep_core.search.decide import Search
 from resweep_core.search.driver import run_sweep
-from resweep_core.search.extrapolation import SizeExtrapolation
+from resweep_core.search.full_size import FullSizeGuide
 from resweep_core.search.history import Candidate
 from resweep_core.search.parsing import parse_spec
 from tests.search.toy import BOWL, UNIT, toy_spec, toy_sweep
@@ -26,15 +27,17 @@ def stages(units=200, search=None, **experiment):
 
 
 def test_a_small_model_trains_for_the_least_share_that_suits_it():
-    assert stages() == [(0.25, 0.333), (0.5, 1), (1, 1)]
-    assert stages(train_steps=100_000) == [(0.25, 0.037), (0.5, 0.037), (1, 1)]
-    assert stages(100) == [(0.5, 0.333), (1, 1)]
+    assert stages() == [(0.25, 0.333), (1, 1)]
+    assert stages(train_steps=100_000) == [(0.25, 0.037), (1, 1)]
+    twice = {"discard": {"sizes": [0.25, 0.5]}}
+    assert stages(search=twice) == [(0.25, 0.333), (0.5, 1), (1, 1)]
+    assert stages(100) == [(0.25, 0.333), (1, 1)]
     assert stages(50) == [(1, 0.333), (1, 1)]
 
 
 def test_a_wide_round_is_cut_by_training_too():
     found = stages(train_steps=100_000, search={"candidates": 1000})
-    assert found[2:] == [(1, 0.111), (1, 0.333), (1, 1)]
+    assert found[1:] == [(1, 0.037), (1, 0.111), (1, 0.333), (1, 1)]
 
 
 @pytest.mark.parametrize("discard", [{"stages": 4}, {"threshold": 0.5}, {"keep": 1}, {"sizes": []}])
@@ -56,19 +59,41 @@ def test_survivors_are_scored_as_if_they_had_never_been_small():
     assert evaluate(alone)["nmse"] == winner.score
 
 
-@pytest.mark.parametrize(("direction", "power"), [("min", 1), ("max", -1)])
-def test_a_small_model_is_credited_with_the_gain_of_its_completed_neighbours(direction, power):
-    def candidate(id, x, *errors):
-        scores, status = [e**power for e in errors], "completed" if errors[1:] else "running"
-        return Candidate(id, 1, {"x": x}, status, len(errors), scores[-1], tuple(scores))
+def guide(direction="min", **space):
+    return FullSizeGuide(toy_spec(space=space).search_space().subspaces[0], direction)
 
-    extrapolation = SizeExtrapolation(
-        toy_spec(space={"x": UNIT}).search_space().subspaces[0], direction
-    )
-    completed = [candidate(i, x, 1.0, 10.0**-x) for i, x in enumerate((0.0, 0.3, 0.7, 1.0))]
-    small = [candidate(4, 0.1, 1.0), candidate(5, 0.9, 2.0), candidate(6, 0.9, 20.0)]
-    assert [each.id for each in extrapolation.ranked(small, completed)] == [5, 4, 6]
-    assert extrapolation.ranked(small, completed[:2]) is None
+
+def scored(id, params, *scores):
+    status = "completed" if scores[1:] else "running"
+    return Candidate(id, 1, params, status, len(scores), scores[-1], scores)
+
+
+@pytest.mark.parametrize(("direction", "sign"), [("min", 1), ("max", -1)])
+def test_small_models_go_on_where_full_ones_did_well_whatever_their_own_score(direction, sign):
+    earlier = [scored(i, {"x": x}, sign * x, -sign * x) for i, x in enumerate(np.linspace(0, 1, 8))]
+    small = [scored(8 + i, {"x": x}, sign * x) for i, x in enumerate((0.1, 0.5, 0.9))]
+    small.append(scored(11, {"x": 1.0}, None))
+    own = guide(direction, x=UNIT)
+    assert [each.id for each in own.ranked(small, 1, earlier)] == [10, 9, 8, 11]
+    assert own.ranked(small, 1, earlier[:1]) is None
+
+
+def test_a_small_score_decides_where_it_has_predicted_the_final_one():
+    rng = np.random.default_rng(0)
+    earlier = [scored(i, {"x": x}, e, e / 2) for i, (x, e) in enumerate(rng.random((16, 2)))]
+    small = [scored(16 + i, {"x": 0.9 - e}, e) for i, e in enumerate((0.05, 0.5, 0.85))]
+    assert [each.id for each in guide(x=UNIT).ranked(small, 1, earlier)] == [16, 17, 18]
+
+
+@pytest.mark.parametrize("count", [16, 3000])
+def test_a_round_is_drawn_where_full_models_did_well_and_not_where_small_ones_did(count):
+    rng, own = np.random.default_rng(0), guide(x=UNIT)
+    earlier = [scored(i, {"x": x}, x, (x - 0.8) ** 2) for i, x in enumerate(np.linspace(0, 1, 12))]
+    earlier += [scored(12 + i, {"x": x}, x) for i, x in enumerate(rng.random(100))]
+    drawn = [point["x"] for point in own.subspace.at(own.draw(count, earlier, rng))]
+    assert len(set(drawn)) == count
+    assert np.median(drawn) == pytest.approx(0.8, abs=0.1)
+    assert own.draw(count, earlier[12:], rng) is None
 
 
 @pytest.mark.parametrize(

@@ -94,9 +94,10 @@ def test_a_stage_by_size_is_named_as_one_in_captions_and_warnings(viewer):
     assert "Stage 1 has 25% of the units." in viewer.view("stages").caption
     [warning] = viewer.api.get(f"/v1/sweeps/{viewer.id}").json()["warnings"]
     assert "only 25% of their units: raise search.discard.sizes" in warning
-    with viewer.database.write() as connection:  # Later rounds allow for the gain from growing.
+    with viewer.database.write() as connection:  # After nine have completed, a prediction cuts.
         for table in (stages, candidates):
             connection.execute(table.update().where(table.c.sweep_id == viewer.id).values(round=2))
+        connection.execute(stages.insert().values(**stage, stage_index=0, stage=2, candidates=9))
     assert viewer.api.get(f"/v1/sweeps/{viewer.id}").json()["warnings"] == []
 
 

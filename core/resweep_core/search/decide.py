@@ -16,7 +16,7 @@ from resweep_core.search import checks, fields, limits
 from resweep_core.search.dimensions import identity
 from resweep_core.search.discard import DiscardRule
 from resweep_core.search.draw import RoundSampler
-from resweep_core.search.extrapolation import SizeExtrapolation
+from resweep_core.search.full_size import FullSizeGuide
 from resweep_core.search.history import Candidate, Decision, History, Stage
 from resweep_core.search.patience import is_stalled
 from resweep_core.search.problems import refuse
@@ -61,10 +61,10 @@ class Search:
         self.is_widened = strategy != usual
         self._rungs = rungs = rungs_of(strategy.discard, plans_at, strategy.candidates)
         self._task_fields = checks.swept_task_fields(space)
-        extrapolation = SizeExtrapolation(space.subspaces[0], spec.direction)
-        by_size = extrapolation if rungs[0].is_small else None
+        guide = FullSizeGuide(space.subspaces[0], spec.direction)
+        by_size = guide if rungs[0].is_small else None
         self._sampler = RoundSampler(space, strategy, spec.seed, spec.direction, by_size)
-        self._discard_rule = DiscardRule(spec, rungs, strategy.discard, extrapolation)
+        self._discard_rule = DiscardRule(spec, rungs, strategy.discard, guide)
         self._confirmation = Confirmation(spec, self._discard_rule, self._plan)
 
         self.direction = spec.direction

@@ -8,7 +8,7 @@ import numpy as np
 
 from resweep_core.execution.requests import Outcome
 from resweep_core.search import scoring
-from resweep_core.search.extrapolation import SizeExtrapolation
+from resweep_core.search.full_size import FullSizeGuide
 from resweep_core.search.history import Candidate, CandidateStatus
 from resweep_core.search.ranking import loss, ranked
 from resweep_core.search.schedule import Rung
@@ -16,17 +16,13 @@ from resweep_core.search.settings import Discard
 from resweep_core.search.spec import Spec
 from resweep_core.terms import Direction
 
-_KAPPA = 0.5
-"""Small models are ranked by a confidence bound, this many standard deviations better than the
-expected final score, which favours untried settings."""
-
 
 @dataclass(frozen=True)
 class DiscardRule:
     spec: Spec
     rungs: Sequence[Rung]
     discard: Discard | None
-    extrapolation: SizeExtrapolation
+    guide: FullSizeGuide
 
     @cached_property
     def _objective(self) -> tuple[str, Direction]:
@@ -70,9 +66,10 @@ class DiscardRule:
     ) -> tuple[list[Candidate], list[Candidate]]:
         """Split the running candidates into those that go on and those that are discarded."""
         passed = ranked((c for c in candidates if c.status == "running"), self.spec.direction)
-        if (rung := self.rungs[stage - 1]).is_small:
-            passed = self.extrapolation.ranked(passed, earlier, _KAPPA) or passed
+        rung = self.rungs[stage - 1]
         count = rung.kept(len(candidates))
+        if rung.is_small:
+            passed = self.guide.ranked(passed, count, earlier) or passed
         reason = f"not among the best {count} of the {len(candidates)} in its stage"
         if rung.is_small:
             reason = f"not among the {count} most promising of {len(candidates)} smaller models"

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from resweep_core.randomness import TrialSeed
-from resweep_core.search import scatter
+from resweep_core.search import ranking, scatter
 from resweep_core.search.dimensions import Positions
-from resweep_core.search.extrapolation import SizeExtrapolation
+from resweep_core.search.full_size import FullSizeGuide
 from resweep_core.search.history import Candidate
-from resweep_core.search.ranking import can_win, rank, thinned
+from resweep_core.search.ranking import can_win, thinned
 from resweep_core.search.space import Params, Space, Subspace
 from resweep_core.search.strategy import Strategy
 from resweep_core.terms import Direction
@@ -31,7 +31,7 @@ class RoundSampler:
     strategy: Strategy
     seed: int
     direction: Direction
-    extrapolation: SizeExtrapolation | None
+    guide: FullSizeGuide | None
     """Given if the first stages train smaller reservoirs."""
 
     def points(self, round: int, earlier: Sequence[Candidate]) -> Iterator[Params]:
@@ -95,10 +95,10 @@ class RoundSampler:
         """Draw positions guided by earlier scores, or return None if there are none."""
         if all(candidate.score is None for candidate in earlier):
             return None
-        count, best_first = self.strategy.candidates, sorted(earlier, key=self._sort_key)
-        best_first = (
-            self.extrapolation and self.extrapolation.ranked(earlier, earlier)
-        ) or best_first
+        count, guide = self.strategy.candidates, self.strategy.sampler == "gp" and self.guide
+        if guide and (positions := guide.draw(count, earlier, rng)) is not None:
+            return positions
+        best_first = ranking.best_first(earlier, self.direction)
         if self.strategy.sampler in ("random", "sobol", "gp"):
             return self._around_survivors(subspace, round, best_first, rng)
         if self.strategy.sampler == "tpe":
@@ -110,7 +110,3 @@ class RoundSampler:
 
         points = subspace.positions([candidate.params for candidate in best_first], rng)
         return cma.draw(count, points, [candidate.id for candidate in best_first], count, rng)
-
-    def _sort_key(self, candidate: Candidate) -> tuple[bool, bool, int, float, int]:
-        """Like `rank`, but a candidate that diverged or missed a requirement goes last."""
-        return not can_win(candidate), candidate.score is None, *rank(candidate, self.direction)

@@ -35,6 +35,11 @@ def ranked(candidates: Iterable[Candidate], direction: Direction) -> list[Candid
     return ordered
 
 
+def best_first(candidates: Iterable[Candidate], direction: Direction) -> list[Candidate]:
+    """Sort as `ranked` does, but a candidate that diverged or missed a requirement goes last."""
+    return sorted(candidates, key=lambda c: (not can_win(c), c.score is None, *rank(c, direction)))
+
+
 def thinned(best_first: Sequence[Candidate], count: int) -> Sequence[Candidate]:
     """Select at most `count` candidates: the best quarter, and an even sample of the rest."""
     if len(best_first) <= count:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from resweep_core.arrays import Floats
 from resweep_core.search.dimensions import Dimension, Positions
 
 _FIRST_WIDTH = 0.25
@@ -36,7 +37,7 @@ def parents(best_first: Positions, count: int) -> Positions:
 
 
 def around(
-    centres: Positions, spread: Positions, width: float, dimensions: Sequence[Dimension]
+    centres: Positions, spread: Positions, width: float | Floats, dimensions: Sequence[Dimension]
 ) -> Positions:
     """Turn evenly spread positions into a truncated Gaussian about each centre.
 
@@ -46,7 +47,7 @@ def around(
 
     start, end = ndtr(-centres / width), ndtr((1 - centres) / width)
     near = np.clip(centres + width * ndtri(start + spread * (end - start)), 0, 1)
-    chance = min(1.0, 2 * width)
+    chance = np.minimum(1.0, 2 * width)
     is_redrawn = (spread < chance) & [each.size > 1 for each in dimensions]
     redrawn = np.where(is_redrawn, spread / chance, centres)
     return np.where([each.ordered for each in dimensions], near, redrawn)

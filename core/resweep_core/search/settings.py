@@ -102,7 +102,7 @@ class Discard(Section):
     """Rising shares of the units, or of a direct forecast's series, for stages that come before
     those above. If absent: those that suit the kind, but none where `stages`, `keep`, `threshold`
     or `require` is given."""
-    size_keep: _Share = 1 / 32
+    size_keep: _Share = 1 / 16
     """The share of a round's candidates that get through all the stages by size. If absent, it is
     1/4 for a forecast with `steps`."""
 

@@ -26,7 +26,8 @@ FEW = {"seeds": 1, "confirm": {"finalists": 1, "seeds": 2}}
 AUTO = {"space": "auto", "search": {"candidates": 3, "rounds": 1}, **FEW}
 NARMA = {"kind": "narma", "train_steps": 200, "validation_steps": 60, "test_steps": 60}
 PAUSED = {
-    "experiment": NARMA | {"reservoir": {"units": 100}},
+    # With a tiny penalty, the scores would depend on how the CPU rounds.
+    "experiment": NARMA | {"reservoir": {"units": 100}, "readout": {"regularization": 1e-4}},
     "space": "auto",
     "search": {"candidates": 12, "rounds": 2, "lag": 1, "discard": {"sizes": [0.5]}},
     **FEW,

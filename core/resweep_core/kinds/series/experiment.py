@@ -151,7 +151,7 @@ class SeriesExperiment(Experiment):
         can_shrink = reservoir and reservoir.units >= _UNITS_TO_SHRINK and not reservoir.weights
         if self.readout.method != "ridge" or self.ngrc or not can_shrink:
             return Budget()
-        return Budget(candidates=96, rounds=4, sizes=(1 / 4, 1 / 2))
+        return Budget(candidates=64, rounds=6, sizes=(1 / 4,))
 
     def auto_space(self) -> dict[str, dict[str, Any]]:
         space: dict[str, dict[str, Any]] = {
