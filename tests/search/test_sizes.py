@@ -1,16 +1,19 @@
 """Stages by size, the end of a search that has stalled, and confirmation in two stages."""
 
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 import pytest
 
 from resweep_core.evaluate import evaluate
 from resweep_core.search.decide import Search
+from resweep_core.search.draw import RoundSampler
 from resweep_core.search.driver import run_sweep
 from resweep_core.search.full_size import FullSizeGuide
 from resweep_core.search.history import Candidate
 from resweep_core.search.parsing import parse_spec
+from resweep_core.search.strategy import Strategy
 from tests.search.toy import BOWL, UNIT, toy_spec, toy_sweep
 
 NARMA = {"kind": "narma", "washout": 50, "train_steps": 1500, "validation_steps": 200}
@@ -85,15 +88,14 @@ def test_a_small_score_decides_where_it_has_predicted_the_final_one():
     assert [each.id for each in guide(x=UNIT).ranked(small, 1, earlier)] == [16, 17, 18]
 
 
-@pytest.mark.parametrize("count", [16, 3000])
-def test_a_round_is_drawn_where_full_models_did_well_and_not_where_small_ones_did(count):
-    rng, own = np.random.default_rng(0), guide(x=UNIT)
+@pytest.mark.parametrize("sampler", ["gp", "tpe", "sobol", "random"])
+def test_a_round_is_drawn_where_full_models_did_well_and_not_where_small_ones_did(sampler):
     earlier = [scored(i, {"x": x}, x, (x - 0.8) ** 2) for i, x in enumerate(np.linspace(0, 1, 12))]
-    earlier += [scored(12 + i, {"x": x}, x) for i, x in enumerate(rng.random(100))]
-    drawn = [point["x"] for point in own.subspace.at(own.draw(count, earlier, rng))]
-    assert len(set(drawn)) == count
-    assert np.median(drawn) == pytest.approx(0.8, abs=0.1)
-    assert own.draw(count, earlier[12:], rng) is None
+    small = np.random.default_rng(0).random(300)
+    earlier += [scored(12 + i, {"x": x}, x) for i, x in enumerate(small)]
+    space, strategy = toy_spec(space={"x": UNIT}).search_space(), Strategy(sampler, 64, 6, None)
+    points = RoundSampler(space, strategy, 0, "min", guide(x=UNIT)).points(4, earlier)
+    assert sum(point["x"] < 0.15 for point in islice(points, 64)) <= 6
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,8 @@ class RoundSampler:
         survivors = [candidate.params for candidate in filter(can_win, best_first)][:most]
         if not survivors:
             return None
-        uses_gp = self.strategy.sampler == "gp" and len(best_first) > 1
+        # The guide's process picks among small models, and does better if they are varied.
+        uses_gp = self.strategy.sampler == "gp" and not self.guide and len(best_first) > 1
         options = int(np.clip(_OPTIONS_PER_ROUND // count, 1, _OPTIONS)) if uses_gp else 1
         centres = scatter.parents(subspace.positions(survivors, rng), count).repeat(options, axis=0)
         spread, width = self._space_filling(subspace, len(centres), rng), scatter.width_in(round)
@@ -95,15 +96,14 @@ class RoundSampler:
         """Draw positions guided by earlier scores, or return None if there are none."""
         if all(candidate.score is None for candidate in earlier):
             return None
-        count, guide = self.strategy.candidates, self.strategy.sampler == "gp" and self.guide
-        if guide and (positions := guide.draw(count, earlier, rng)) is not None:
-            return positions
-        best_first = ranking.best_first(earlier, self.direction)
+        count, best_first = self.strategy.candidates, ranking.best_first(earlier, self.direction)
         if self.strategy.sampler in ("random", "sobol", "gp"):
             return self._around_survivors(subspace, round, best_first, rng)
         if self.strategy.sampler == "tpe":
             from resweep_core.search import tpe
 
+            if self.guide:  # Otherwise TPE would settle where small models do best.
+                best_first = list(self.guide.observed(earlier)) or best_first
             observed = [candidate.params for candidate in thinned(best_first, tpe.TRAINING_POINTS)]
             return tpe.draw(count, subspace.positions(observed, rng), subspace.dimensions, rng)
         from resweep_core.search import cma

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from resweep_core.arrays import Floats
 from resweep_core.search.dimensions import Dimension, Positions
 
 _FIRST_WIDTH = 0.25
@@ -37,7 +36,7 @@ def parents(best_first: Positions, count: int) -> Positions:
 
 
 def around(
-    centres: Positions, spread: Positions, width: float | Floats, dimensions: Sequence[Dimension]
+    centres: Positions, spread: Positions, width: float, dimensions: Sequence[Dimension]
 ) -> Positions:
     """Turn evenly spread positions into a truncated Gaussian about each centre.
 
@@ -47,7 +46,7 @@ def around(
 
     start, end = ndtr(-centres / width), ndtr((1 - centres) / width)
     near = np.clip(centres + width * ndtri(start + spread * (end - start)), 0, 1)
-    chance = np.minimum(1.0, 2 * width)
+    chance = min(1.0, 2 * width)
     is_redrawn = (spread < chance) & [each.size > 1 for each in dimensions]
     redrawn = np.where(is_redrawn, spread / chance, centres)
     return np.where([each.ordered for each in dimensions], near, redrawn)
