@@ -208,11 +208,15 @@ def main() -> None:
     parts = ["files", "competitions", "transformers", "bikes", "rows", "peers"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("parts", nargs="*", choices=parts)
+    # With `choices`, Python 3.11 would refuse an empty list.
+    parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--earlier", type=int, default=0)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--no-reservoir", action="store_true")
-    benchmark = Benchmark(options := parser.parse_args())
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"no part is called {', '.join(unknown)}; choose from {', '.join(parts)}")
+    benchmark = Benchmark(options)
     with threadpool_limits(1):
         warm_up = pd.DataFrame({"time": data.dates(99, "D"), "y": np.sin(np.arange(99))})
         benchmark.tune(warm_up, 7)
