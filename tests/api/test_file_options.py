@@ -42,12 +42,13 @@ def test_a_file_is_read_by_its_options_and_each_series_is_forecast_with_its_date
     new = saved(SHOPS, tmp_path / "new.csv")
     printed = resweep("predict", tmp_path / "model.npz", new, "--steps", 2).stdout
     assert printed.startswith("shop,time,sales\nMalmö,03/04/2024,10.1")
+    stored = {each.id for each in client.datasets()}
     for history in (new, SHOPS.set_index(["shop", "day"]), pl.from_pandas(SHOPS)):
         found = client.predict(sweep, history, steps=2)
         assert found.series == ["Malmö", "Malmö", "Köln", "Köln"]
         assert found.times == ["03/04/2024", "03/05/2024"] * 2
         assert np.ravel(found.outputs) == pytest.approx([10.125, 20.25] * 2, abs=0.1)
-    assert [each.id for each in client.datasets() if not each.sweeps] == []
+    assert {each.id for each in client.datasets()} == stored
 
 
 def test_a_refusal_names_the_option_that_settles_it(client, tmp_path):
