@@ -156,6 +156,8 @@ def _option(option):
     if "maxLength" in option:
         return f"{words} of up to {option['maxLength']} characters"
     if "minimum" in option and "maximum" in option:
+        if option["minimum"] == option["maximum"]:
+            return _number(option["minimum"])
         return f"{words} {_number(option['minimum'])} to {_number(option['maximum'])}"
     bounds = [f"{sign} {_number(option[key])}" for key, sign in _BOUNDS.items() if key in option]
     return f"{words} {' and '.join(bounds)}".strip()

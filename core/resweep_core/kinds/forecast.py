@@ -78,7 +78,7 @@ class Forecast(SourcedExperiment):
     known: Columns | None = None
     """Further columns that are known in advance, and are used at the step that they are for."""
     steps: Annotated[int, Field(ge=1, le=MAX_FORECAST_STEPS)] | None = None
-    """Forecast and score steps 1 to this. With `direct` and no `horizon`, it suits the interval."""
+    """Forecast and score steps 1 to this. For `direct`, the default depends on the season."""
     horizon: Annotated[int, Field(ge=1, le=100_000)] | None = None
     """Score only this many steps ahead, in place of `steps`. For `recursive`, 1 by default."""
     season: Seasons | None = None
