@@ -113,7 +113,7 @@ class ReservoirClassifier(ClassifierMixin, _Tuned):
     Parameters
     ----------
     units : int or None
-        The units of all rings together. None suits the number of cases.
+        The units of all rings together. None chooses them from the number of training cases.
     spectral_radius, input_scale, dilation : float or None
         As in the spec's `reservoir`. None is tuned during `fit`.
     scaling : "channel", "case" or None

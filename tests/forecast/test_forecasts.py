@@ -141,3 +141,19 @@ def test_a_bad_field_is_named(fields, path):
     with pytest.raises(InputError) as refusal:
         swept(dated(y=noise(100)), **fields)
     assert path in refusal.value.path
+
+
+@pytest.mark.parametrize(
+    ("freq", "rows", "steps"),
+    [
+        ("h", 400, 24),
+        ("D", 200, 14),
+        ("W", 200, 13),
+        ("MS", 200, 12),
+        ("QS", 200, 8),
+        ("D", 80, 10),
+    ],
+)
+def test_the_default_horizon_follows_from_the_season(freq, rows, steps):
+    model = tuned(dated(freq, value=noise(rows)), search=False)
+    assert len(model.about["forecast_rmse"]) == steps

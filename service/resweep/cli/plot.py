@@ -20,7 +20,8 @@ def plot(
         ViewName | None,
         Argument(
             metavar="[VIEW]",
-            help=f"{', '.join(get_args(ViewName))}. [default: suits the sweep]",
+            help=f"{', '.join(get_args(ViewName))}. "
+            "[default: cells for a comparison, curves for a grid, else parameters]",
         ),
     ] = None,
     output: Annotated[

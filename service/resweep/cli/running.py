@@ -78,7 +78,7 @@ def tune(
         _Columns, Option(metavar="COLUMN", help="Known in advance, such as a holiday. Repeatable.")
     ] = None,
     steps: Annotated[
-        int | None, Option(metavar="N", help="Forecast steps 1 to N. [default: suits the interval]")
+        int | None, Option(metavar="N", help="Forecast steps 1 to N. [default: from the season]")
     ] = None,
     horizon: Annotated[
         int | None, Option(metavar="STEPS", help="Score only this far ahead, in place of --steps.")
