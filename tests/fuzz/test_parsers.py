@@ -12,7 +12,10 @@ import pytest
 
 from resweep_core.errors import InputError
 from resweep_core.io.reading import read_table
-from resweep_core.models.base import Model
+from resweep_core.models.base import Model, load_model
+from resweep_core.search.driver import run_sweep
+from resweep_core.search.parsing import parse_spec
+from tests.recorded.sweeps import SPECS, TABLES
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit on memory")
@@ -22,6 +25,42 @@ def test_damaged_input_is_read_or_refused():
     assert done.returncode == 0, done.stderr
     for parser, counts in json.loads(done.stdout).items():
         assert counts.keys() == {"read", "refused"}, parser
+
+
+@pytest.fixture(scope="module")
+def three_series():
+    return run_sweep(parse_spec(SPECS["direct forecast of three series"]), TABLES).model
+
+
+@pytest.mark.parametrize("table", ["forecast_rmse", "series_rmse"])
+@pytest.mark.parametrize("row", [[1.5, [1.5]], [1.5, "1.5"], [1.5, 10**400], [1.5], [1.5] * 3, 1.5])
+def test_a_damaged_row_of_test_errors_is_refused_on_loading(three_series, table, row, tmp_path):
+    model, path = Model.from_bytes(three_series), tmp_path / "model.npz"
+    model.about[table][-1] = [1.5, None]
+    model.save(path)
+    assert load_model(path).about[table][-1] == [1.5, None]
+    model.about[table][-1] = row
+    model.save(path)
+    with pytest.raises(InputError, match="damaged"):
+        load_model(path)
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        {"lead": -1},
+        {"lead": 3001},
+        {"lead": 10**9},
+        {"roles": [10**15, 0, 0]},
+        {"roles": [10**15, 2 - 10**15, 0]},
+    ],
+)
+def test_a_size_that_no_sweep_gives_is_refused_on_loading(three_series, changed):
+    arrays = dict(np.load(io.BytesIO(three_series)))
+    arrays["settings"] = json.dumps(json.loads(arrays["settings"].item()) | changed)
+    np.savez(file := io.BytesIO(), **arrays)
+    with pytest.raises(InputError, match="damaged"):
+        Model.from_bytes(file.getvalue())
 
 
 def zipped(content, method=zipfile.ZIP_DEFLATED, claimed=None):

@@ -175,7 +175,11 @@ class Model(ABC):
 
     def check(self) -> None:
         """Run on a few rows, so that an inconsistent model file raises an error at once."""
-        np.array(self.about.get("forecast_rmse", ()), float)  # Longer forecasts quote all of it.
+        # Other forecasts quote test errors that these runs do not reach.
+        for row in (*self.about.get("forecast_rmse", ()), *self.about.get("series_rmse", ())):
+            for _, error in zip(self.output_names, row, strict=True):
+                if not isinstance(error, float | None):
+                    raise ValueError("a test error is not a number")
         rows = np.zeros((2, len(self.input_names)))
         for inputs, steps in ((rows, None), (rows.T[None], None), (None, 2)):
             with suppress(InputError, DivergenceError):  # No model takes all three.

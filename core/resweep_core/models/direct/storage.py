@@ -34,7 +34,7 @@ class _Header(BaseModel):
     roles: Roles
     steps: int = Field(ge=1, le=MAX_FORECAST_STEPS)
     seasons: tuple[Season, ...]
-    lead: int | None
+    lead: int | None = Field(ge=1, le=MAX_FORECAST_STEPS)
     seed: TrialSeed
     lags: list[list[Annotated[int, Field(ge=1, le=2000)]]]
     """What each member of each group uses, which short series may have cut."""
@@ -75,6 +75,8 @@ def forecaster_to_arrays(forecaster: Forecaster) -> Arrays:
 def forecaster_from_arrays(arrays: Arrays) -> Forecaster:
     header = _Header.model_validate_json(arrays["settings"].item())
     roles, ensembles = header.roles, []
+    # This comes first, because it checks the numbers of columns against the data.
+    series = series_from_arrays("fitted", arrays, roles)
     for group in range(len(roles.groups)):
         members = []
         for index, settings in enumerate(header.members):
@@ -95,10 +97,7 @@ def forecaster_from_arrays(arrays: Arrays) -> Forecaster:
         intervals = Intervals(**_within(f"{group}.intervals", arrays))
         calibration = Calibration(header.blends[group], intervals, header.one_step_errors[group])
         ensembles.append(Ensemble(members, Baselines(arrays[f"{group}.linear"]), calibration))
-    task, series = (
-        ForecastTask(header.steps, header.seasons),
-        series_from_arrays("fitted", arrays, roles),
-    )
+    task = ForecastTask(header.steps, header.seasons)
     recipe = Recipe(header.members, roles, task, header.lead, header.seed)
     return Forecaster(
         recipe, series, arrays["fitted_steps"].astype(np.int64).reshape(len(series)), ensembles
@@ -127,6 +126,8 @@ def series_from_arrays(prefix: str, arrays: Arrays, roles: Roles) -> list[Series
     numbers = own["numbers"].astype(np.int64).reshape(len(labels), 4)
     if (numbers[:, 3] < 1).any():
         raise ValueError("a series has no steps")
+    if min(roles) < 0:
+        raise ValueError("a number of columns is negative")
     values = np.split(
         floats(own["values"], numbers[:, 3].sum(), sum(roles)), np.cumsum(numbers[:-1, 3])
     )
