@@ -65,7 +65,8 @@ class Network:
         _libc("unshare", _NETWORK_NAMESPACE)
         _ip(
             "link set lo up",
-            "link add name lab up type bridge",
+            # A bridge with no MAC address takes a cable's, and changes it when that host goes.
+            "link add name lab address 02:00:00:00:00:01 up type bridge",
             f"address add {_SUBNET}.1/24 dev lab",
         )
         return self
