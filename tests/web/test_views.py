@@ -306,6 +306,13 @@ def test_every_baseline_that_wins_is_named(viewer):
     assert "persistence is no worse (0.15)" in viewer.view("winner").notes[-1]
 
 
+def test_a_model_that_explains_nothing_is_no_win_over_worse_ones(viewer):
+    viewer.store([(point(), [0.1])], sweep={"verdict": verdict(0, 55, linear=70, mean=90)})
+    view = viewer.view("winner")
+    assert view.notes[-1].endswith("explains none of the variance of the test data (nmse 55).")
+    assert not view.findings
+
+
 @pytest.mark.parametrize(("baseline", "notes"), [(0.205, 1), (0.3, 0)])
 def test_a_lead_within_the_spread_over_seeds_is_no_win(viewer, baseline, notes):
     viewer.store([(point(), [0.1])], sweep={"verdict": verdict(0, 0.2, linear=baseline)})

@@ -54,6 +54,11 @@ def standing(sweep: Sweep, best: Best, metric: str) -> Standing | None:
             remark = ". Unlike this readout, it also reads earlier rows"
         text = f"The {baseline_name(name)} baseline {does} ({scores}){also}{remark}."
         return Standing("behind", text)
+    nmse = sweep.score_of(best.test["nmse"]) if best.test and "nmse" in best.test else None
+    if nmse is not None and nmse >= 1 and "persistence" not in baselines:
+        # Where the targets drift, a useless model can stay ahead of the training mean throughout.
+        text = "The winner has the better score, but explains none of the variance of the test data"
+        return Standing("level", f"{text} (nmse {nmse:.4g}).")
     # The paired test is of errors, and says nothing about a valid time.
     p_values = {} if is_of_free_runs else baseline_scores(best, "p_value")
     paired = "paired over the test errors" + f", as a {sweep.aggregate} over seeds" * (
