@@ -17,6 +17,11 @@ def read_token(home: Path) -> str | None:
     return words[0] if words else None
 
 
+def token_owner(home: Path) -> int:
+    """Return the id of the user who made the home's token."""
+    return (home.expanduser() / _FILE).stat().st_uid
+
+
 def ensure_token(home: Path) -> str:
     """Return the home's token, after making one if there is none. Raises OSError."""
     home.mkdir(mode=0o700, parents=True, exist_ok=True)

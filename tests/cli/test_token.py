@@ -1,6 +1,10 @@
 """A default server is private to the owner of its home."""
 
+import os
+import socket
 import stat
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -51,6 +55,30 @@ def test_the_token_of_a_home_is_sent_to_loopback_only(tmp_path, host, is_sent):
         token = ensure_token(tmp_path)  # As by a server that starts after its client.
         list(client.sweeps())
     assert sent == [f"Bearer {token}" if is_sent else None]
+
+
+def first_request(listener):
+    """Answer it with an empty list. A connection that sends nothing is passed over."""
+    while True:
+        with listener.accept()[0] as connection:
+            if request := connection.recv(4096):
+                connection.sendall(b'HTTP/1.0 200 OK\r\n\r\n{"items": [], "next": null}')
+                return request.decode()
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid(), reason="only root can be another user")
+@pytest.mark.parametrize(("user", "is_sent"), [(0, True), (1001, True), (1002, False)])
+def test_the_token_of_a_home_is_kept_from_another_users_port(tmp_path, user, is_sent):
+    token = ensure_token(tmp_path)
+    os.chown(tmp_path / "token", 1001, -1)
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        os.fchown(listener.fileno(), user, -1)
+        listener.settimeout(30)
+        request = pool.submit(first_request, listener)
+        url = f"localhost:{listener.getsockname()[1]}"
+        with resweep.Client(url, home=tmp_path, retries=0) as client:
+            assert list(client.sweeps()) == []
+    assert (token in request.result()) == is_sent
 
 
 def test_an_empty_or_damaged_token_never_opens_the_server(cli, tmp_path):

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,8 +12,8 @@ from socksio import SOCKSError
 
 from resweep.addresses import is_loopback
 from resweep.client import errors
+from resweep.client.home_token import ForeignServerError, HomeToken
 from resweep.results import Problem
-from resweep.tokens import read_token
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
@@ -51,7 +51,7 @@ class Session:
         if token and not (token.isascii() and token.isprintable() and token == token.strip()):
             raise errors.InvalidInputError("a token is printable ASCII with no blanks around it")
         self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
-        self._home, self._retries = home, retries
+        self._retries = retries
         try:
             if transport is None and is_loopback(address.host):
                 # With a transport of its own, httpx leaves the environment's proxies alone.
@@ -61,7 +61,7 @@ class Session:
                 headers={"Authorization": f"Bearer {token}"} if token else {},
                 timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
                 transport=transport,
-                event_hooks={"request": [self._add_home_token]},
+                event_hooks={"request": [HomeToken(home)]},
             )
         except OSError as error:
             raise errors.InvalidInputError(f"check SSL_CERT_FILE: {error}") from error
@@ -99,7 +99,7 @@ class Session:
     @contextmanager
     def stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
         try:
-            with self._http.stream(method, path, **options) as response:
+            with closing(self._open(method, path, **options)) as response:
                 if not response.is_success:
                     raise self._refusal(response)
                 yield response
@@ -111,11 +111,11 @@ class Session:
             message = f"no answer from {self.url}: its proxy does not answer as SOCKS 5"
             raise errors.UnavailableError(message) from error
 
-    def _add_home_token(self, request: httpx.Request) -> None:
-        """Read the token for each request, since a server that is starting may not have made it."""
-        wanted = is_loopback(request.url.host) and "Authorization" not in request.headers
-        if wanted and (token := read_token(self._home)):
-            request.headers["Authorization"] = f"Bearer {token}"
+    def _open(self, method: str, path: str, **options: Any) -> httpx.Response:
+        try:
+            return self._http.send(self._http.build_request(method, path, **options), stream=True)
+        except ForeignServerError:  # It may be a server that needs no token.
+            return self._http.send(self._http.build_request(method, path, **options), stream=True)
 
     def _refusal(self, response: httpx.Response) -> errors.ResweepError:
         try:
